@@ -1,0 +1,102 @@
+"""Batches by token count, from pairs of like length (section 5.1)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from model.tokens import END, PAD, START
+
+# Sources cost much less than targets, which pay for the output layer, so they may fill a batch this many times over.
+SOURCE_ALLOWANCE = 2
+
+
+class Batch(NamedTuple):
+    source: np.ndarray  # int32 [batch, source], ending in END
+    prefix: np.ndarray  # int32 [batch, target], starting with START
+    labels: np.ndarray  # int32 [batch, target], ending in END
+
+    @property
+    def target_tokens(self) -> int:
+        return int(np.count_nonzero(self.labels != PAD))
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """Sentence i is ids[offsets[i]:offsets[i + 1]], without START or END."""
+
+    ids: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def from_arrow(cls, column: pa.ChunkedArray) -> Self:
+        lists = column.cast(pa.large_list(pa.int32())).combine_chunks()
+        return cls(lists.values.to_numpy(), lists.offsets.to_numpy())
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """With the END that a batch adds."""
+        return np.diff(self.offsets) + 1
+
+    def padded(self, rows: np.ndarray) -> np.ndarray:
+        """rows: int [batch]. Returns int32 [batch, longest + 1], each sentence followed by END."""
+        starts = self.offsets[rows]
+        lengths = self.offsets[rows + 1] - starts
+        columns = np.arange(lengths.max() + 1)
+        matrix = np.where(columns == lengths[:, None], END, PAD).astype("int32")
+        inside = columns < lengths[:, None]
+        matrix[inside] = self.ids[(starts[:, None] + columns)[inside]]
+        return matrix
+
+
+@dataclass(frozen=True)
+class TokenPairs:
+    source: Sentences
+    target: Sentences
+
+    @classmethod
+    def from_arrow(cls, table: pa.Table) -> Self:
+        """table: `source` and `target` columns of id lists."""
+        return cls(Sentences.from_arrow(table["source"]), Sentences.from_arrow(table["target"]))
+
+    def __len__(self) -> int:
+        return len(self.source.offsets) - 1
+
+    def batch(self, rows: np.ndarray) -> Batch:
+        labels = self.target.padded(rows)
+        prefix = np.insert(labels[:, :-1], 0, START, axis=1)
+        return Batch(self.source.padded(rows), np.where(prefix == END, PAD, prefix), labels)
+
+
+def group_by_length(pairs: TokenPairs, rows: np.ndarray, batch_tokens: int) -> list[np.ndarray]:
+    """Splits `rows` into groups of at most `batch_tokens` target tokens, padding included, or of one longer pair."""
+    source, target = pairs.source.lengths[rows], pairs.target.lengths[rows]
+    sizes = np.maximum(target, -(-source // SOURCE_ALLOWANCE))
+    order = np.lexsort((source, sizes))  # Stable, so pairs of one length stay in the order given.
+    rows, sizes = rows[order], sizes[order]
+    groups = []
+    start = 0
+    while start < len(rows):
+        ahead = sizes[start : start + batch_tokens // sizes[start]]
+        count = max(1, int(np.count_nonzero(ahead * np.arange(1, len(ahead) + 1) <= batch_tokens)))
+        groups.append(rows[start : start + count])
+        start += count
+    return groups
+
+
+def one_pass(pairs: TokenPairs, batch_tokens: int) -> Iterator[Batch]:
+    return map(pairs.batch, group_by_length(pairs, np.arange(len(pairs)), batch_tokens))
+
+
+def endless_batches(pairs: TokenPairs, weights: np.ndarray, batch_tokens: int, seed: int) -> Iterator[Batch]:
+    """Shuffled passes. weights: float [pairs], how often each pair occurs in a pass, on average."""
+    if not weights.any():
+        raise ValueError("There are no pairs to train on.")
+    random = np.random.default_rng(seed)
+    while True:
+        repeats = np.floor(weights + random.random(len(pairs))).astype("int64")
+        groups = group_by_length(pairs, random.permutation(np.repeat(np.arange(len(pairs)), repeats)), batch_tokens)
+        for index in random.permutation(len(groups)):
+            yield pairs.batch(groups[index])

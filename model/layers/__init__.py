@@ -1,0 +1,1 @@
+"""The layers of the Transformer, one idea a file."""

@@ -1,0 +1,78 @@
+"""The decoder stack (section 3.1): over a whole target for training, or a token at a time for search."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from model.layers.feed_forward import FeedForward
+from model.layers.masks import causal_mask
+from model.layers.multi_head_attention import KeysAndValues, MultiHeadAttention
+from model.layers.residual import Residual, layer_norm
+from model.settings import Shape
+from model.tensor import Tensor
+
+type PerLayer = tuple[KeysAndValues, ...]
+
+
+class DecoderLayer(keras.layers.Layer):
+    def __init__(self, shape: Shape, dropout: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.self_attention = MultiHeadAttention(shape.width, shape.heads, name=f"{self.name}_self")
+        self.around_self_attention = Residual(shape.norm, dropout, name=f"{self.name}_self")
+        self.cross_attention = MultiHeadAttention(shape.width, shape.heads, name=f"{self.name}_cross")
+        self.around_cross_attention = Residual(shape.norm, dropout, name=f"{self.name}_cross")
+        self.feed_forward = FeedForward(shape.width, shape.feed_forward, name=f"{self.name}_feed_forward")
+        self.around_feed_forward = Residual(shape.norm, dropout, name=f"{self.name}_feed_forward")
+
+    def call(self, states: Tensor, source: KeysAndValues, source_visible: Tensor, training: bool = False) -> Tensor:
+        """states: [batch, target, width]; source_visible: the padding mask. Returns the shape of states."""
+        inputs = self.around_self_attention.enter(states)
+        update = self.self_attention(inputs, self.self_attention.project(inputs), causal_mask(ops.shape(states)[1]))
+        states = self.around_self_attention(states, update, training=training)
+        return self._read_source(states, source, source_visible, training)
+
+    def step(
+        self, states: Tensor, past: KeysAndValues, source: KeysAndValues, source_visible: Tensor
+    ) -> tuple[Tensor, KeysAndValues]:
+        """Extends every beam by one position.
+
+        states: [batch, beam, width]; past has batch * beam rows. Returns the shape of states, and the longer past.
+        """
+        inputs = ops.reshape(self.around_self_attention.enter(states), (-1, 1, states.shape[-1]))
+        latest = self.self_attention.project(inputs)
+        past = KeysAndValues(*(ops.concatenate(halves, axis=2) for halves in zip(past, latest, strict=True)))
+        update = ops.reshape(self.self_attention(inputs, past), ops.shape(states))
+        # A sentence's beams act as so many queries, so they share one copy of its keys.
+        return self._read_source(self.around_self_attention(states, update), source, source_visible, False), past
+
+    def _read_source(self, states: Tensor, source: KeysAndValues, visible: Tensor, training: bool) -> Tensor:
+        update = self.cross_attention(self.around_cross_attention.enter(states), source, visible)
+        states = self.around_cross_attention(states, update, training=training)
+        update = self.feed_forward(self.around_feed_forward.enter(states))
+        return self.around_feed_forward(states, update, training=training)
+
+
+class Decoder(keras.layers.Layer):
+    def __init__(self, shape: Shape, dropout: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.stack = [DecoderLayer(shape, dropout, name=f"decoder_{index}") for index in range(shape.decoder_layers)]
+        self.final_norm = layer_norm("decoder_norm") if shape.norm == "pre" else keras.layers.Identity()
+
+    def project(self, encoded: Tensor) -> PerLayer:
+        """What each layer's cross-attention reads. encoded: [batch, source, width]."""
+        return tuple(layer.cross_attention.project(encoded) for layer in self.stack)
+
+    def call(self, states: Tensor, encoded: Tensor, source_visible: Tensor, training: bool = False) -> Tensor:
+        """states: [batch, target, width]; encoded: [batch, source, width]. Returns the shape of states."""
+        for layer, source in zip(self.stack, self.project(encoded), strict=True):
+            states = layer(states, source, source_visible, training=training)
+        return self.final_norm(states)
+
+    def step(self, states: Tensor, past: PerLayer, source: PerLayer, source_visible: Tensor) -> tuple[Tensor, PerLayer]:
+        """`DecoderLayer.step` through the whole stack."""
+        extended = []
+        for layer, layer_past, layer_source in zip(self.stack, past, source, strict=True):
+            states, layer_past = layer.step(states, layer_past, layer_source, source_visible)
+            extended.append(layer_past)
+        return self.final_norm(states), tuple(extended)

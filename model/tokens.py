@@ -1,0 +1,12 @@
+"""The token ids that every vocabulary shares."""
+
+PAD = 0
+UNKNOWN = 1  # SentencePiece requires it. With byte fallback it never occurs.
+START = 2
+END = 3
+
+# Stand-ins for protected spans, in a private-use plane so that ordinary text does not contain them.
+RESERVED_PIECES = tuple(chr(0x10FF00 + number) for number in range(64))
+FIRST_RESERVED = 4
+FIRST_BYTE = FIRST_RESERVED + len(RESERVED_PIECES)
+FIRST_TEXT = FIRST_BYTE + 256

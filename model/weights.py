@@ -1,0 +1,40 @@
+"""A model's weights as plain arrays, under names that depend on neither the Keras version nor the back end."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import keras
+
+type Weights = dict[str, np.ndarray]
+
+
+def _named_variables(model: keras.Model) -> dict[str, keras.Variable]:
+    """Names such as `decoder_0_cross_query/kernel`: each layer that owns weights has a name of its own."""
+    return {"/".join(variable.path.split("/")[-2:]): variable for variable in model.weights}
+
+
+def weights_of(model: keras.Model) -> Weights:
+    return {name: np.array(variable.numpy(), "float32") for name, variable in _named_variables(model).items()}
+
+
+def assign_weights(model: keras.Model, weights: Weights) -> None:
+    variables = _named_variables(model)
+    if variables.keys() != weights.keys():
+        raise ValueError(f"The weights are of another model: {sorted(variables.keys() ^ weights.keys())[:3]} differ.")
+    for name, variable in variables.items():
+        variable.assign(weights[name])
+
+
+def save_weights(weights: Weights, path: Path) -> None:
+    with path.open("wb") as file:
+        np.savez(file, allow_pickle=False, **weights)
+
+
+def load_weights(path: Path) -> Weights:
+    with path.open("rb") as file:
+        return dict(np.load(file))
