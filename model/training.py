@@ -10,6 +10,7 @@ import keras
 
 from model.averaging import WeightAverage
 from model.batching import Batch, TokenPairs, one_pass
+from model.errors import InputError
 from model.schedule import WarmupSchedule
 from model.settings import Recipe, Shape
 from model.transformer import Transformer
@@ -42,10 +43,6 @@ class Trained:
     weights: Weights
     step: int  # The one that the weights are from.
     checks: list[Progress]
-
-
-class DivergedError(ArithmeticError):
-    pass
 
 
 def _step_for_backend(model: Transformer, recipe: Recipe) -> Step:
@@ -98,7 +95,7 @@ def train(
         loss_sum += step.update(batch) * batch.target_tokens
         tokens += batch.target_tokens
         if not math.isfinite(loss_sum):
-            raise DivergedError(f"The loss stopped being a number at step {number}.")
+            raise InputError(f"The loss stopped being a number at step {number}. Lower training.learning_rate.")
         is_check = number % check_every == 0 or number == recipe.steps
         if is_check or number % max(1, recipe.steps // AVERAGED_SAMPLES) == 0:
             average.add(latest := weights_of(model))

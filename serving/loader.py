@@ -1,0 +1,48 @@
+"""Loads and runs a SavedModel as TF Serving does: through a Session, with its warm-up requests first."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_text  # noqa: F401  Registers the SentencePiece ops.
+from tensorflow_serving.apis import prediction_log_pb2
+
+from model.errors import InputError
+from serving.version import VersionFolder
+
+
+class LoadedModel:
+    """Safe to call from several threads."""
+
+    def __init__(self, path: Path) -> None:
+        self._session = tf.compat.v1.Session(graph=tf.Graph())
+        try:
+            with self._session.graph.as_default():
+                self.signatures = tf.compat.v1.saved_model.loader.load(self._session, ["serve"], str(path)).signature_def
+            self._warm_up(VersionFolder(path).warm_up_requests)
+        except (OSError, RuntimeError, ValueError, tf.errors.OpError) as error:
+            cause = str(error).strip().splitlines()[0]
+            raise InputError(f"{path} does not load as a SavedModel ({cause}). Copy it again, whole.") from error
+
+    def run(self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0) -> dict[str, np.ndarray]:
+        definition = self.signatures[signature]
+        fetches = {name: tensor.name for name, tensor in definition.outputs.items()}
+        feeds = {
+            tensor.name: np.asarray(inputs[name], tf.as_dtype(tensor.dtype).as_numpy_dtype)
+            for name, tensor in definition.inputs.items()
+        }
+        return self._session.run(fetches, feeds, options=tf.compat.v1.RunOptions(timeout_in_ms=timeout_ms))
+
+    def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
+        """`run` with plain lists, and with text as `str`."""
+        decode = np.vectorize(lambda text: text.decode(errors="replace"), otypes=[object])
+        outputs = self.run(signature, inputs)
+        return {name: (decode(array) if array.dtype == object else array).tolist() for name, array in outputs.items()}
+
+    def _warm_up(self, requests: Path) -> None:
+        for record in tf.compat.v1.io.tf_record_iterator(str(requests)) if requests.exists() else ():
+            request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
+            inputs = {name: tf.make_ndarray(tensor) for name, tensor in request.inputs.items()}
+            self.run(request.model_spec.signature_name, inputs)

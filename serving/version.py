@@ -1,0 +1,73 @@
+"""A version folder: a SavedModel whose `assets.extra` holds all that is needed to train on from it."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from model.errors import InputError
+from model.settings import Shape
+from serving.settings import DecodingSettings, Languages
+from serving.stored import read_json, write_json
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    run: int
+    languages: Languages
+    shape: Shape
+    max_length: int
+    vocabulary_ceiling: int
+    decoding: DecodingSettings
+    training: dict[str, Any] = field(default_factory=dict)  # The recipe that made the weights.
+    parent: int | None = None  # The version that was served when this one was made.
+    fingerprint: dict[str, str] = field(default_factory=dict)  # Of the data and settings that it was made from.
+    data_digests: list[str] = field(default_factory=list)  # Of every file that the weights ever trained on.
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)  # By test set.
+    best_bleu: dict[str, float] = field(default_factory=dict)  # In this version's line, by digest of the test set.
+    format_version: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class VersionFolder:
+    path: Path
+
+    @property
+    def assets(self) -> Path:
+        return self.path / "assets.extra"
+
+    @property
+    def vocabulary(self) -> Path:
+        return self.assets / "sentencepiece.model"
+
+    @property
+    def weights(self) -> Path:
+        return self.assets / "weights.npz"
+
+    @property
+    def pair_hashes(self) -> Path:
+        return self.assets / "pair_hashes.npz"
+
+    @property
+    def warm_up_requests(self) -> Path:
+        return self.assets / "tf_serving_warmup_requests"
+
+    def manifest(self) -> Manifest:
+        path = self.assets / "manifest.json"
+        if not path.is_file():
+            raise InputError(f"{path} is missing, so this is not a whole transloom model. Restore or remove the folder.")
+        if (found := json.loads(path.read_bytes())["format_version"]) > FORMAT_VERSION:
+            raise InputError(f"{self.path} has format {found}, and this transloom reads {FORMAT_VERSION}. Upgrade it.")
+        return read_json(path, Manifest)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        write_json(self.assets / "manifest.json", manifest)
+
+
+def versions_in(base: Path) -> dict[int, Path]:
+    """As TF Serving finds them: every child whose name is a number, lowest first."""
+    children = base.iterdir() if base.is_dir() else ()
+    return dict(sorted((int(child.name), child) for child in children if child.name.isascii() and child.name.isdigit()))
