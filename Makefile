@@ -7,7 +7,7 @@ setup:
 	@$(PYTHON) scripts/setup_env.py
 
 demo: setup
-	@$(BIN)/python -P -m pipeline.demo demo
+	@$(BIN)/transloom demo demo
 
 test: setup
 	$(BIN)/pytest

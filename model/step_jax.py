@@ -18,7 +18,9 @@ def _padded(batch: Batch) -> Batch:
     def rounded(size: int) -> int:
         return max(8, 1 << (size - 1).bit_length())
 
-    return Batch(*(np.pad(ids, [(0, rounded(size) - size) for size in ids.shape], constant_values=PAD) for ids in batch))
+    return Batch(
+        *(np.pad(ids, [(0, rounded(size) - size) for size in ids.shape], constant_values=PAD) for ids in batch)
+    )
 
 
 class JaxStep:

@@ -1,0 +1,8 @@
+"""The configuration, the graph of components, its runner and the command line."""
+
+import os
+
+import model  # noqa: F401  Sets TensorFlow's environment before anything imports it.
+
+os.environ["KERAS_BACKEND"] = "tensorflow"  # The export is a TensorFlow graph, whatever ~/.keras says.
+os.environ["TF_USE_LEGACY_KERAS"] = "0"  # Or importing TFX sets it to 1.

@@ -20,7 +20,9 @@ class LoadedModel:
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
             with self._session.graph.as_default():
-                self.signatures = tf.compat.v1.saved_model.loader.load(self._session, ["serve"], str(path)).signature_def
+                self.signatures = tf.compat.v1.saved_model.loader.load(
+                    self._session, ["serve"], str(path)
+                ).signature_def
             self._warm_up(VersionFolder(path).warm_up_requests)
         except (OSError, RuntimeError, ValueError, tf.errors.OpError) as error:
             cause = str(error).strip().splitlines()[0]

@@ -92,7 +92,7 @@ def _from_rows(rows: Any, names: list[str]) -> dict[str, list]:
             expected, got = ("object", "value/list") if named else ("value/list", "object")
             raise ApiError(f"Expecting {expected} but got {got} at item {index} of input list")
         if named and (unknown := row.keys() - names):
-            raise ApiError(f"Failed to process element: {index}. JSON object: does not have named input: {min(unknown)}")
+            raise ApiError(f"Failed to process element: {index}. Signature does not have named input: {min(unknown)}")
         if named and len(row) != len(names):
             raise ApiError(f"Failed to process element: {index}. JSON object: keys must be equal to: {','.join(names)}")
     return {name: [row[name] for row in rows] for name in names} if named else {names[0]: rows}

@@ -58,7 +58,7 @@ class VersionFolder:
     def manifest(self) -> Manifest:
         path = self.assets / "manifest.json"
         if not path.is_file():
-            raise InputError(f"{path} is missing, so this is not a whole transloom model. Restore or remove the folder.")
+            raise InputError(f"{path} is missing: this is no whole transloom model. Restore or remove the folder.")
         if (found := json.loads(path.read_bytes())["format_version"]) > FORMAT_VERSION:
             raise InputError(f"{self.path} has format {found}, and this transloom reads {FORMAT_VERSION}. Upgrade it.")
         return read_json(path, Manifest)

@@ -1,0 +1,1 @@
+"""Finding, reading and hashing parallel text, without Beam or TensorFlow."""

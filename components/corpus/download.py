@@ -1,0 +1,35 @@
+"""Fetches a URL once."""
+
+import hashlib
+import logging
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
+
+import requests
+
+from model.errors import InputError
+from serving.stored import replacing
+
+log = logging.getLogger("transloom")
+
+
+def is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
+def download(url: str, folder: Path) -> Path:
+    name = PurePosixPath(urlsplit(url).path).name.lstrip(".") or "corpus"
+    path = folder / hashlib.sha256(url.encode()).hexdigest()[:16] / name
+    if path.exists():
+        return path
+    log.info("Downloading %s", url)
+    try:
+        # Some corpus sites refuse the default agent of `requests`.
+        with requests.get(url, stream=True, timeout=30, headers={"User-Agent": "transloom"}) as reply:
+            reply.raise_for_status()
+            with replacing(path) as file:
+                file.writelines(reply.iter_content(2**20))
+    except requests.RequestException as error:
+        cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
+        raise InputError(f"{url}: the download failed ({cause}). Check the URL, or give a local copy.") from error
+    return path

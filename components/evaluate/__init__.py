@@ -1,0 +1,1 @@
+"""Evaluate: translates the test sets with the exported models, and scores them."""

@@ -1,0 +1,28 @@
+"""The TFX component."""
+
+from pathlib import Path
+
+from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArtifact
+from tfx.dsl.component.experimental.decorators import component
+from tfx.types.standard_artifacts import Model, ModelEvaluation
+
+from components.artifacts import RunPlan, SelectedPairs, main_file
+from components.evaluate.evaluation import evaluate
+from components.ingest.selection import Selection
+from components.plan import planning
+from serving.loader import LoadedModel
+from serving.stored import write_json
+
+
+@component
+def Evaluate(
+    plan: InputArtifact[RunPlan],
+    pairs: InputArtifact[SelectedPairs],
+    model: InputArtifact[Model],
+    evaluation: OutputArtifact[ModelEvaluation],
+) -> None:
+    planned = planning.Plan.read(plan.uri)
+    candidate, served = LoadedModel(Path(model.uri)), LoadedModel(planned.served.path) if planned.served else None
+    result = evaluate(planned, Selection.read(Path(pairs.uri)), candidate, served, Path(evaluation.uri))
+    write_json(main_file(evaluation), result)
+    evaluation.set_float_custom_property("bleu", result.scores.bleu)

@@ -1,0 +1,1 @@
+"""Export: makes the candidate's version folder."""

@@ -1,0 +1,1 @@
+"""Gate: decides whether the candidate may replace the served model."""

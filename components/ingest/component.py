@@ -1,0 +1,33 @@
+"""The TFX component."""
+
+import logging
+from pathlib import Path
+
+import apache_beam as beam
+from tfx.dsl.component.experimental.annotations import BeamComponentParameter, InputArtifact, OutputArtifact
+from tfx.dsl.component.experimental.decorators import component
+
+from components.artifacts import RunPlan, SelectedPairs
+from components.ingest.parse import parse_new_inputs
+from components.ingest.select import select
+from components.plan import planning
+
+log = logging.getLogger("transloom")
+
+
+@component(use_beam=True)
+def Ingest(
+    plan: InputArtifact[RunPlan],
+    pairs: OutputArtifact[SelectedPairs],
+    beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,
+) -> None:
+    planned = planning.Plan.read(plan.uri)
+    parse_new_inputs(planned, beam_pipeline)
+    selection = select(planned)
+    selection.write(Path(pairs.uri))
+    summary = selection.summary
+    log.info("Pairs: %s", ", ".join(f"{count:,} {split}" for split, count in summary.pairs.items()))
+    if summary.dropped:
+        log.info("Not trained on: %s", ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items()))
+    if planned.served:
+        log.info(f"Against version {planned.baseline}: {summary.new_pairs:,} new, {summary.removed_pairs:,} removed")

@@ -1,0 +1,139 @@
+"""Decides, pair by pair, what is trained on, what is held out and what is new."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from components.corpus.parts import read_rows
+from components.ingest.ledger import MOST_HELD_OUT, Ledger, Split
+from components.ingest.selection import Selection, Summary, TestSet
+from components.ingest.sieve import Sieve
+from components.ingest.work import Work, choose_work
+from components.learnt import Learnt, no_hashes
+from components.plan.planning import Plan
+from components.plan.survey import Input
+from model.errors import InputError
+
+LONGEST_PIECE = 16  # SentencePiece's limit, in characters. A text over this many times max_length cannot fit.
+_COLUMNS = ("source", "target", "pair", "key")
+
+
+def select(plan: Plan) -> Selection:
+    """The inputs must have been parsed."""
+    served = Learnt.read(plan.served.pair_hashes) if plan.served else Learnt()
+    warnings: list[str] = []
+    user_dev = [_users_set(plan, plan.dev, warnings)] if plan.dev else []
+    user_tests = [_users_set(plan, inputs, warnings) for inputs in plan.tests]
+    kept = _sift(plan, served, user_dev + user_tests)
+
+    is_held_out = kept["split"] != Split.TRAIN
+    held_out_pairs = kept["pair"][is_held_out]
+    kept["new"] = ~np.isin(kept["pair"], np.concatenate([served.train, served.held_out]))
+    own_dev, own_test = (_held_out_sets(plan, kept, split) for split in (Split.DEV, Split.TEST))
+    counts = {
+        "dev": sum(map(len, user_dev)) + int((kept["split"] == Split.DEV).sum()),
+        "test": sum(map(len, user_tests)) + int((kept["split"] == Split.TEST).sum()),
+    }
+    kept.drop("held_out", is_held_out)
+    _require_pairs(kept, counts["test"])
+
+    new, removed = int(kept["new"].sum()), int((~np.isin(served.train, kept["pair"])).sum())
+    arrived = kept["new"] & (kept["run"] > plan.last_finished_run)
+    work = Work.FRESH if plan.fresh else choose_work(plan.changed, new > 0, arrived.any(), removed > 0)
+    earlier = served if work == Work.FINETUNE else Learnt()
+    learnt = Learnt(
+        train=np.sort(kept["pair"]),
+        held_out=np.sort(held_out_pairs),
+        seen_pairs=np.union1d(earlier.seen_pairs, kept["pair"]),
+        seen_keys=np.union1d(earlier.seen_keys, kept["key"]),
+    )
+
+    own_names = {True: "held-out new" if plan.served else "held-out", False: "held-out earlier"}
+    test_sets = [TestSet(name, True) for name in _set_names(plan.tests)]
+    test_sets += [TestSet(own_names[is_new], False) for is_new in own_test]
+    dev_sets = [*((False, table) for table in user_dev), *own_dev.items()]
+    order = np.argsort(kept["pair"])  # So that the order of files and rows has no effect on the model.
+    return Selection(
+        Summary(
+            work, {"train": len(kept), **counts}, kept.dropped, int(kept["new"].sum()), removed, test_sets, warnings
+        ),
+        train=pa.table({name: kept[name][order] for name in ("row", "weight", "new")}),
+        dev=_dev_table(dev_sets),
+        tests=[*user_tests, *own_test.values()],
+        learnt=served if work == Work.EXPORT else learnt,
+    )
+
+
+def folders_of(plan: Plan, inputs: list[Input]) -> list[Path]:
+    return [plan.workspace.pairs / each.digest for each in inputs]
+
+
+def _sift(plan: Plan, served: Learnt, users_sets: list[pa.Table]) -> Sieve:
+    """The distinct usable pairs, each with its `split` and the `run` that first saw it."""
+    job = plan.job
+    kept = Sieve(folders_of(plan, plan.train), [each.weight for each in plan.train])
+    kept.drop("empty", kept["shorter"] == 0)
+    if plan.exclude:
+        kept.drop("excluded", np.isin(kept["pair"], read_rows(folders_of(plan, plan.exclude), ["pair"])["pair"]))
+    kept.drop("too_long", kept["longer"] > LONGEST_PIECE * job.model.max_length)
+    kept.keep_highest("duplicate", "pair", kept["weight"])
+    users_keys = np.concatenate([no_hashes(), *(table["key"].to_numpy() for table in users_sets)])
+    kept.drop("held_out", np.isin(kept["key"], users_keys))
+
+    ledger = Ledger.read(plan.workspace.ledger)
+    given = {Split.TEST: plan.tests, Split.DEV: plan.dev}
+    hold_out = [split for split, inputs in given.items() if plan.served or not inputs]
+    ledger = ledger.extended(kept["pair"], kept["key"], plan.run, hold_out, served.seen_keys)
+    rows = ledger.rows_of(kept["pair"])
+    kept["split"], kept["run"] = ledger.split[rows], ledger.run[rows]
+    if plan.tests or (kept["split"] == Split.TEST).any():  # Or else the run stops, and these get another chance.
+        ledger.write(plan.workspace.ledger)
+    if job.data.conflicts == "latest":
+        kept.keep_highest("superseded", "source_hash", rows)
+    return kept
+
+
+def _users_set(plan: Plan, inputs: list[Input], warnings: list[str]) -> pa.Table:
+    table = read_rows(folders_of(plan, inputs), _COLUMNS)
+    pairs = table.filter((pc.field("source") != "") | (pc.field("target") != ""))
+    if blank := len(table) - len(pairs):
+        warnings.append(f"{inputs[0].corpus} has {blank:,} blank line(s), which are not scored.")
+    return pairs
+
+
+def _held_out_sets(plan: Plan, kept: Sieve, split: Split) -> dict[bool, pa.Table]:
+    """The new and the earlier pairs of a split, each bounded so that evaluation does not grow with the corpus."""
+    sets = {}
+    for is_new in (True, False):
+        chosen = (kept["split"] == split) & (kept["new"] == is_new)
+        rows = kept["row"][chosen][np.argsort(kept["pair"][chosen])][:MOST_HELD_OUT]
+        if len(rows):
+            sets[is_new] = read_rows(folders_of(plan, plan.train), _COLUMNS, rows)
+    return sets
+
+
+def _dev_table(sets: list[tuple[bool, pa.Table]]) -> pa.Table:
+    columns = {side: [text for _, table in sets for text in table[side].to_pylist()] for side in ("source", "target")}
+    is_new = [new for new, table in sets for _ in range(len(table))]
+    return pa.table(
+        {**columns, "new": is_new}, pa.schema({"source": pa.utf8(), "target": pa.utf8(), "new": pa.bool_()})
+    )
+
+
+def _set_names(tests: list[list[Input]]) -> list[str]:
+    names = [inputs[0].corpus.streams[0].plain_name.name for inputs in tests]
+    repeated = {name for name, count in Counter(names).items() if count > 1}
+    return [f"{name} ({number})" if name in repeated else name for number, name in enumerate(names, 1)]
+
+
+def _require_pairs(kept: Sieve, test_pairs: int) -> None:
+    if not len(kept):
+        dropped = ", ".join(f"{count:,} {reason}" for reason, count in kept.dropped.items())
+        raise InputError(f"No pair of data.train is left to train on ({dropped}). Add pairs that are in no test set.")
+    if not test_pairs:
+        raise InputError(
+            "There is no pair to test on: only one in twenty new sentences is held out. Add pairs, or set data.test."
+        )

@@ -1,0 +1,54 @@
+"""What Ingest hands to the later steps."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from components.ingest.work import Work
+from components.learnt import Learnt
+from serving.stored import read_json, write_json
+
+
+@dataclass(frozen=True)
+class TestSet:
+    __test__ = False  # Not a test case, whatever its name says to pytest.
+
+    name: str
+    is_users: bool
+
+
+@dataclass(frozen=True)
+class Summary:
+    work: Work
+    pairs: dict[str, int]
+    dropped: dict[str, int]
+    new_pairs: int
+    removed_pairs: int
+    test_sets: list[TestSet]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Selection:
+    summary: Summary
+    train: pa.Table  # `row` (counted through the plan's training inputs), `weight` and `new`, in order of pair hash.
+    dev: pa.Table  # `source`, `target` and `new`.
+    tests: list[pa.Table]  # `source`, `target`, `pair` and `key`, for each of the summary's test sets.
+    learnt: Learnt  # What the candidate will have learnt.
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / "summary.json", self.summary)
+        tables = {"train": self.train, "dev": self.dev, **{f"test-{n}": table for n, table in enumerate(self.tests)}}
+        for name, table in tables.items():
+            pq.write_table(table, folder / f"{name}.parquet", compression="zstd")
+        self.learnt.write(folder / "learnt.npz")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        summary = read_json(folder / "summary.json", Summary)
+        names = ["train", "dev", *(f"test-{number}" for number in range(len(summary.test_sets)))]
+        train, dev, *tests = (pq.read_table(folder / f"{name}.parquet") for name in names)
+        return cls(summary, train, dev, tests, Learnt.read(folder / "learnt.npz"))

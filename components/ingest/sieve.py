@@ -1,0 +1,56 @@
+"""Drops training rows by rule, and counts each under the first rule that it breaks."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from components.corpus import parts
+
+
+class Sieve:
+    """Holds the hashes and lengths of the rows that are still kept, and none of their text."""
+
+    def __init__(self, folders: list[Path], weights: list[float]) -> None:
+        found = [
+            _describe(part, weight)
+            for folder, weight in zip(folders, weights, strict=True)
+            for part in parts.parts_of(folder)
+        ]
+        self._columns = {name: np.concatenate([part[name] for part in found]) for name in found[0]}
+        self._columns["row"] = np.arange(len(self))
+        self.dropped: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._columns["pair"])
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        return self._columns[column]
+
+    def __setitem__(self, column: str, values: np.ndarray) -> None:
+        self._columns[column] = values
+
+    def drop(self, reason: str, unwanted: np.ndarray) -> None:
+        """unwanted: bool, for each row that is still kept."""
+        if unwanted.any():
+            self.dropped[reason] = self.dropped.get(reason, 0) + int(unwanted.sum())
+            self._columns = {name: values[~unwanted] for name, values in self._columns.items()}
+
+    def keep_highest(self, reason: str, column: str, rank: np.ndarray) -> None:
+        """Of rows that are equal in `column`, keeps the first of those with the highest rank."""
+        order = np.argsort(-rank, kind="stable")
+        unwanted = np.ones(len(self), "bool")
+        unwanted[order[np.unique(self[column][order], return_index=True)[1]]] = False
+        self.drop(reason, unwanted)
+
+
+def _describe(part: Path, weight: float) -> dict[str, np.ndarray]:
+    table = pq.read_table(part)
+    lengths = [pc.utf8_length(table[side]).to_numpy() for side in ("source", "target")]
+    return {
+        **{name: table[name].to_numpy() for name in ("pair", "key", "source_hash")},
+        "shorter": np.minimum(*lengths),
+        "longer": np.maximum(*lengths),
+        "weight": np.full(len(table), weight, "float32"),
+    }

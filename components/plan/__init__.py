@@ -1,0 +1,1 @@
+"""Plan: digests the inputs and the settings, and says whether there is work."""

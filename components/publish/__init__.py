@@ -1,0 +1,1 @@
+"""Publish: makes a version visible to TF Serving."""

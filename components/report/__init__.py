@@ -1,0 +1,1 @@
+"""Report: checks the data's statistics and writes the run's record."""

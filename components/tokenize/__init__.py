@@ -1,0 +1,1 @@
+"""Tokenize: turns the chosen pairs into token ids."""

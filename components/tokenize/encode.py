@@ -1,0 +1,73 @@
+"""The Beam job that turns parsed pairs into token ids, and the choice of those that fit the model."""
+
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+import apache_beam as beam
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from sentencepiece import SentencePieceProcessor
+
+from components.corpus import parts
+from components.ingest.selection import Selection
+from components.plan.planning import Plan
+from model.errors import InputError
+
+SIDES = ["source", "target"]
+
+
+class Tokenized(NamedTuple):
+    train: pa.Table  # `source` and `target` as id lists, `weight` and `new`.
+    dev: pa.Table  # `source`, `target` and `new`.
+    too_long: int  # Training pairs.
+
+
+class _EncodePart(beam.DoFn):
+    def __init__(self, vocabulary: bytes) -> None:
+        self._vocabulary = vocabulary
+
+    def setup(self) -> None:
+        self._processor = SentencePieceProcessor(model_proto=self._vocabulary)
+
+    def process(self, paths: tuple[Path, Path]) -> None:
+        text, destination = paths
+        pq.write_table(_encode(pq.read_table(text, columns=SIDES), self._processor), destination, compression="zstd")
+
+
+def tokenize(plan: Plan, selection: Selection, vocabulary: bytes, pipeline: beam.Pipeline) -> Tokenized:
+    workspace = plan.workspace
+    cache = workspace.tokens / hashlib.sha256(vocabulary).hexdigest()[:16]
+    folders = [cache / each.digest for each in plan.train]
+    if missing := {folder for folder in folders if not parts.is_complete(folder)}:
+        for folder in missing:
+            parts.begin(folder)
+        work = [
+            (part, folder / part.name) for folder in missing for part in parts.parts_of(workspace.pairs / folder.name)
+        ]
+        with pipeline as root:
+            _ = root | beam.Create(work) | "Encode" >> beam.ParDo(_EncodePart(vocabulary))
+        for folder in missing:
+            parts.complete(folder)
+
+    chosen = parts.read_rows(folders, SIDES, selection.train["row"].to_numpy())
+    chosen = chosen.append_column("weight", selection.train["weight"]).append_column("new", selection.train["new"])
+    dev = _encode(selection.dev, SentencePieceProcessor(model_proto=vocabulary))
+    max_length = plan.job.model.max_length
+    train = _fitting(chosen, max_length)
+    if not len(train):
+        raise InputError(f"Every training pair is over {max_length} pieces. Split them, or raise model.max_length.")
+    return Tokenized(
+        train, _fitting(dev.append_column("new", selection.dev["new"]), max_length), len(chosen) - len(train)
+    )
+
+
+def _encode(text: pa.Table, processor: SentencePieceProcessor) -> pa.Table:
+    ids = {side: processor.encode(text[side].to_pylist()) if len(text) else [] for side in SIDES}
+    return pa.table(ids, pa.schema({side: pa.large_list(pa.int32()) for side in SIDES}))
+
+
+def _fitting(table: pa.Table, max_length: int) -> pa.Table:
+    longer = pc.max_element_wise(*(pc.list_value_length(table[side]) for side in SIDES))
+    return table.filter(pc.less_equal(longer, max_length))

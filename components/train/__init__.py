@@ -1,0 +1,1 @@
+"""Train: makes the candidate's weights."""

@@ -1,0 +1,1 @@
+"""Vocabulary: learns the SentencePiece model, or keeps the served one."""

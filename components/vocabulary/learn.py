@@ -1,0 +1,64 @@
+"""Learns the joint SentencePiece vocabulary."""
+
+import io
+import sys
+import tempfile
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import sentencepiece
+
+from model.tokens import END, FIRST_TEXT, PAD, RESERVED_PIECES, START, UNKNOWN
+
+ALPHABET_SHARE = 0.6  # Of the pieces. Chinese has enough characters to leave none for words.
+CHARACTERS_PER_MERGE = 200  # With more merges, a small corpus turns into pieces that occur once and teach nothing.
+
+
+def learn_vocabulary(sentences: Sequence[str], ceiling: int) -> bytes:
+    """A BPE model of at most `ceiling` pieces. Characters that it lacks are spelt as bytes."""
+    counts: Counter[str] = Counter()
+    for sentence in sentences:
+        counts.update(sentence)
+    common = counts.most_common(int((ceiling - FIRST_TEXT) * ALPHABET_SHARE))
+    alphabet = {character for character, count in common if count > 1} or {common[0][0]}
+    # SentencePiece fails when its own alphabet exceeds the size, so it never sees the characters that are left out.
+    hide_the_rest = {ord(character): " " for character in counts.keys() - alphabet}
+
+    model = io.BytesIO()
+    with tempfile.TemporaryDirectory() as folder:
+        rules = Path(folder, "rules.tsv")
+        rules.write_text("".join(_normalization_rules()))
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=(sentence.translate(hide_the_rest) for sentence in sentences),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=min(ceiling, FIRST_TEXT + len(alphabet) + 1 + counts.total() // CHARACTERS_PER_MERGE),
+            hard_vocab_limit=False,
+            byte_fallback=True,
+            character_coverage=1.0,
+            max_sentence_length=2**17,
+            normalization_rule_tsv=str(rules),
+            user_defined_symbols=list(RESERVED_PIECES),
+            pad_id=PAD,
+            unk_id=UNKNOWN,
+            bos_id=START,
+            eos_id=END,
+            minloglevel=2,
+        )
+    return model.getvalue()
+
+
+def _normalization_rules() -> Iterator[str]:
+    """NFC, and every space as a plain one. SentencePiece's default, NFKC, would rewrite full-width punctuation."""
+
+    def rule(before: str, after: str) -> str:
+        return "\t".join(" ".join(f"{ord(character):X}" for character in side) for side in (before, after)) + "\n"
+
+    for character in map(chr, range(sys.maxunicode + 1)):
+        if character.isspace() and character != " ":
+            yield rule(character, " ")
+        elif (decomposed := unicodedata.normalize("NFD", character)) != character:
+            composed = unicodedata.normalize("NFC", character)
+            yield rule(decomposed if composed == character else character, composed)

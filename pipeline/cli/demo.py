@@ -1,0 +1,49 @@
+"""`transloom demo`."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from pipeline.cli import options
+from pipeline.cli.outcome import command_line, print_outcome
+from pipeline.cli.run import run_with_progress
+from pipeline.cli.screen import StepFailedError, plain_console
+from pipeline.config import load_job
+from pipeline.demo.project import UNSEEN, write_project
+from serving.client import RemoteModel, translate
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@options.verbose
+def demo(folder: Path, verbose: bool) -> None:
+    """Train Chinese to English on a generated corpus in DIR, serve the model, and ask it over HTTP."""
+    config = write_project(folder)
+    click.echo(f"The corpus in {folder} is generated from a small grammar. It is not real text.", err=True)
+    print_outcome(plain_console(), run_with_progress(load_job(config), fresh=False, verbose=verbose))
+    with running_server(config) as url:
+        click.echo(f"\nSentences that it never saw, sent to {url}:predict")
+        for source, translation in zip(UNSEEN, translate(RemoteModel(url), UNSEEN), strict=True):
+            click.echo(f"  {source} → {translation}")
+    click.echo(f"\nServe it:  {command_line('serve', config)}")
+    click.echo(
+        f"""Try it:    curl -d '{{"instances": ["{UNSEEN[0]}"]}}' http://127.0.0.1:8501/v1/models/demo:predict"""
+    )
+
+
+@contextmanager
+def running_server(model: Path) -> Iterator[str]:
+    """`transloom serve` in a process of its own, on a free port. Yields the model's URL."""
+    command = [sys.executable, "-P", "-m", "pipeline.cli", "serve", str(model.absolute()), "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
+        try:
+            assert server.stderr is not None
+            if not (line := server.stderr.readline().strip()).startswith("Serving"):
+                raise StepFailedError(f"The server did not start: {line}")
+            yield line.split()[-1]
+        finally:
+            server.terminate()

@@ -1,0 +1,95 @@
+"""`transloom evaluate`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from components.corpus.download import is_url
+from components.corpus.readers import Corpus
+from components.corpus.streams import Stream
+from components.evaluate.scoring import score, sentence_statistics
+from components.evaluate.significance import compare
+from model.errors import InputError
+from pipeline.cli import options
+from pipeline.cli.models import find_local_model, open_model
+from pipeline.cli.screen import quiet
+from serving.client import translate
+from serving.settings import primary_language
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("model", required=False)
+@click.option("--test", type=_FILE, multiple=True, help="With MODEL: a TSV file, or twice for two aligned files.")
+@click.option("--hypotheses", type=_FILE, help="Without MODEL: the translations, one a line.")
+@click.option("--references", type=_FILE, multiple=True, help="Their references. Repeat it for several.")
+@click.option("--target", metavar="LANG", help="The translations' language, which decides BLEU's tokenizer.")
+@click.option("--baseline", type=_FILE, help="Another system's translations, to test against.")
+@options.overrides
+@options.as_json
+@options.verbose
+def evaluate(
+    model: str | None,
+    test: tuple[Path, ...],
+    hypotheses: Path | None,
+    references: tuple[Path, ...],
+    target: str | None,
+    baseline: Path | None,
+    overrides: tuple[str, ...],
+    as_json: bool,
+    verbose: bool,
+) -> None:
+    """Score translations with sacreBLEU's BLEU and chrF: from files, or made by MODEL."""
+    if model and len(test) in (1, 2) and not hypotheses and not references:
+        if not target and not is_url(model):
+            target = find_local_model(model, overrides).newest.manifest().languages.target
+        language = _language(target)
+        pairs = [pair for pair in Corpus(tuple(map(Stream, test))).pairs() if any(pair)]
+        expected = [_aligned(test[0], [pair.target for pair in pairs])]
+        with quiet(verbose):
+            outputs = list(translate(open_model(model, overrides), (pair.source for pair in pairs)))
+    elif hypotheses and references and not model and not test:
+        language = _language(target)
+        outputs = _aligned(hypotheses, list(Stream(hypotheses).lines()))
+        expected = [_aligned(path, list(Stream(path).lines()), len(outputs)) for path in references]
+    else:
+        raise click.UsageError("Give either MODEL and --test, or --hypotheses, --references and --target.")
+
+    scores = score(outputs, expected, language)
+    fields, text = asdict(scores), f"BLEU {scores.bleu:.4f}\nchrF {scores.chrf:.4f}\n{scores.signature}"
+    if baseline:
+        others = _aligned(baseline, list(Stream(baseline).lines()), len(outputs))
+        found = compare(
+            sentence_statistics(outputs, expected, language), sentence_statistics(others, expected, language)
+        )
+        fields |= {
+            "baseline_bleu": found.baseline,
+            "difference": found.difference,
+            "interval": found.interval,
+            "p_value": found.p_better,
+        }
+        text += (
+            f"\nAgainst the baseline's {found.baseline:.4f}: {found.difference:+.2f} BLEU, 95% interval "
+            f"{found.interval[0]:+.2f} to {found.interval[1]:+.2f}, p = {found.p_better:.4f} for being better"
+        )
+    click.echo(json.dumps(fields) if as_json else text)
+
+
+def _language(target: str | None) -> str:
+    if not target:
+        raise InputError("--target is missing. Give the translations' language, such as en or zh.")
+    try:
+        return primary_language(target)
+    except ValueError as error:
+        raise InputError(f"--target: {error}.") from None
+
+
+def _aligned(path: Path, lines: list[str], count: int | None = None) -> list[str]:
+    if not lines:
+        raise InputError(f"{path} is empty, so there is nothing to score.")
+    if count is not None and len(lines) != count:
+        raise InputError(f"{path} has {len(lines):,} lines for {count:,} translations. It needs one line for each.")
+    return lines
