@@ -104,7 +104,7 @@ def main() -> None:
     call(sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", INSTALLERS, *INSTALLER_PINS)
     uv = INSTALLERS / "bin" / "uv"
     call(uv, "venv", "--quiet", "--clear", "--no-project", "--python", suitable_python(), VENV)
-    install = [uv, "pip", "install", "--quiet", "--python", VENV / "bin" / "python", "--no-deps"]
+    install: list[str | Path] = [uv, "pip", "install", "--quiet", "--python", VENV / "bin" / "python", "--no-deps"]
     print("Installing the pinned packages", flush=True)
     # Without bytecode, every import of TFX costs half a minute or more.
     call(*install, "--compile-bytecode", "--requirements", "requirements.txt")

@@ -52,7 +52,7 @@ class Stream:
 
     def digest(self) -> str:
         with self._opened() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
     def lines(self, encoding: str = "utf-8") -> Iterator[str]:
         with self._opened() as file:

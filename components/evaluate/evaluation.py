@@ -73,10 +73,9 @@ def _with_comparison(result: SetResult, compared: pa.Table, language: str) -> Se
     if not len(compared):
         return result
     references = [compared["target"].to_pylist()]
-    statistics = (
-        sentence_statistics(compared[name].to_pylist(), references, language) for name in ("candidate", "served")
-    )
-    return replace(result, comparison=compare(next(statistics), next(statistics)))
+    candidate = sentence_statistics(compared["candidate"].to_pylist(), references, language)
+    served = sentence_statistics(compared["served"].to_pylist(), references, language)
+    return replace(result, comparison=compare(candidate, served))
 
 
 def _with_history(result: SetResult, digest: str, served: VersionFolder | None) -> SetResult:

@@ -57,9 +57,7 @@ def select(plan: Plan) -> Selection:
     dev_sets = [*((False, table) for table in user_dev), *own_dev.items()]
     order = np.argsort(kept["pair"])  # So that the order of files and rows has no effect on the model.
     return Selection(
-        Summary(
-            work, {"train": len(kept), **counts}, kept.dropped, int(kept["new"].sum()), removed, test_sets, warnings
-        ),
+        Summary(work, {"train": len(kept), **counts}, kept.dropped, new, removed, test_sets, warnings),
         train=pa.table({name: kept[name][order] for name in ("row", "weight", "new")}),
         dev=_dev_table(dev_sets),
         tests=[*user_tests, *own_test.values()],

@@ -64,7 +64,7 @@ def tokenize(plan: Plan, selection: Selection, vocabulary: bytes, pipeline: beam
 
 
 def _encode(text: pa.Table, processor: SentencePieceProcessor) -> pa.Table:
-    ids = {side: processor.encode(text[side].to_pylist()) if len(text) else [] for side in SIDES}
+    ids: dict[str, list] = {side: processor.encode(text[side].to_pylist()) if len(text) else [] for side in SIDES}
     return pa.table(ids, pa.schema({side: pa.large_list(pa.int32()) for side in SIDES}))
 
 

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+
+from components.evaluate import significance
+from components.evaluate.scoring import bleu_from, score, sentence_statistics
+from components.evaluate.significance import Difference, compare, holm
+from components.gate.verdict import SetResult, decide
+from components.settings import GateSettings
+
+
+@pytest.fixture(scope="module")
+def system(generated):
+    """The sentence statistics of a simulated system that gets each word wrong with some probability."""
+    references = [target for _, target in generated]
+
+    def system(error_rate, seed, sentences=3_000):
+        random = np.random.default_rng(seed)
+        outputs = [
+            " ".join("wrong" if random.random() < error_rate else word for word in reference.split())
+            for reference in references[:sentences]
+        ]
+        return sentence_statistics(outputs, [references[:sentences]], "en")
+
+    return system
+
+
+def compared(difference, p_better, pairs=1_000, p_worse=0.5, name="set", **fields):
+    found = Difference(30 + difference, 30, difference, (difference - 1, difference + 1), p_better, p_worse)
+    return SetResult(name, pairs, found.candidate, 50, comparison=found, **fields)
+
+
+def passes(*sets, must_improve=True, **settings):
+    return decide(sets, sets[0].bleu, GateSettings(**settings), True, must_improve).publish
+
+
+def from_statistics(candidate, baseline):
+    found = compare(candidate, baseline)
+    return SetResult("set", len(candidate), found.candidate, 0, comparison=found)
+
+
+def test_summed_statistics_give_sacrebleus_own_score():
+    outputs, references = (
+        ["The cat sat on the mat.", "", "A dog"],
+        [["The cat sat on a mat.", "Yes", "A big dog barks."]],
+    )
+
+    total = sentence_statistics(outputs, references, "en").sum(axis=0)
+
+    assert 0 < bleu_from(total) == score(outputs, references, "en").bleu
+
+
+@pytest.mark.parametrize(
+    ("language", "tokenizer"), [("de", "13a"), ("zh_CN", "zh"), ("jpn", "ja-mecab"), ("th", "char")]
+)
+def test_the_tokenizer_follows_the_target_language(language, tokenizer):
+    assert f"tok:{tokenizer}" in score(["a"], [["a"]], language).signature
+
+
+def test_a_real_gain_passes_and_a_real_loss_does_not(system):
+    better, worse = system(0.2, seed=1, sentences=500), system(0.3, seed=2, sentences=500)
+    gain = compare(better, worse)
+
+    assert 0 < gain.interval[0] < gain.difference < gain.interval[1]
+    assert gain == compare(better, worse)
+    assert passes(from_statistics(better, worse))
+    assert not passes(from_statistics(worse, better), must_improve=False)
+
+
+def test_identical_outputs_never_pass(system):
+    same = system(0.3, seed=1, sentences=300)
+
+    assert compare(same, same).p_better == 1
+    assert not passes(from_statistics(same, same))
+
+
+@pytest.mark.parametrize("sizes", [(2,), (60,), (5, 60, 250)])
+def test_equally_good_systems_pass_one_time_in_twenty_at_most(system, sizes, monkeypatch):
+    monkeypatch.setattr(significance, "RESAMPLES", 119)  # The test is exact for any number. This one is quick.
+    first, second, random, trials = system(0.3, seed=1), system(0.3, seed=2), np.random.default_rng(0), 300
+
+    def trial():
+        rows = [random.choice(len(first), size, replace=False) for size in sizes]
+        swaps = [random.random((size, 1)) < 0.5 for size in sizes]  # So that neither is better, even by luck.
+        return passes(
+            *(
+                from_statistics(np.where(swap, first[some], second[some]), np.where(swap, second[some], first[some]))
+                for some, swap in zip(rows, swaps, strict=True)
+            )
+        )
+
+    assert sum(trial() for _ in range(trials)) / trials <= 0.05 + 2 * (0.05 * 0.95 / trials) ** 0.5
+
+
+def test_holm_makes_a_marginal_gain_among_several_sets_insufficient():
+    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+    assert passes(compared(1, 0.04))
+    assert not passes(compared(1, 0.04), compared(0, 0.5))
+
+
+def test_a_measured_drop_over_the_tolerance_blocks_any_gain():
+    gain = compared(20, 0.001)
+
+    assert passes(gain, compared(-0.9, 0.9, p_worse=0.01))
+    assert not passes(gain, compared(-1.1, 0.8, pairs=200, p_worse=0.2))
+    assert passes(gain, compared(-1.1, 0.8), tolerance=2)
+
+
+def test_a_small_set_blocks_only_when_significantly_worse():
+    gain = compared(20, 0.001)
+
+    assert passes(gain, compared(-5, 0.8, pairs=199, p_worse=0.2))
+    assert passes(gain, compared(-5, 0.8, pairs=1_000, left_out=900, p_worse=0.2))
+    assert not passes(gain, compared(-5, 0.99, pairs=199, p_worse=0.01))
+
+
+def test_small_losses_cannot_add_up():
+    verdict = decide([compared(20, 0.001), compared(-0.6, 0.8, best_earlier=30.6)], 50, GateSettings(), True, True)
+
+    assert not verdict.publish
+    assert "1.20 BLEU against the best earlier score" in verdict.reason
+
+
+def test_no_regression_can_be_enough():
+    level = compared(-0.2, 0.7)
+
+    assert not passes(level)
+    assert passes(level, must_improve=False)
+    assert passes(level, require="no_regression")
+
+
+def test_the_floor_and_manual_publishing_apply_to_the_first_model_too():
+    def first_passes(**settings):
+        return decide([SetResult("set", 100, 19.0, 40.0)], 19.0, GateSettings(**settings), False, False).publish
+
+    assert first_passes(min_bleu=19)
+    assert not first_passes(min_bleu=19.1)
+    assert not first_passes(publish="manual")
+
+
+def test_nothing_to_compare_on_is_no_pass():
+    assert not passes(SetResult("set", 100, 99.0, 99.0, left_out=100), must_improve=False)

@@ -1,0 +1,73 @@
+import keras
+import numpy as np
+import pytest
+
+from model.batching import Batch
+from model.schedule import WarmupSchedule
+from model.settings import Shape
+from model.transformer import Transformer
+from model.weights import assign_weights, load_weights, save_weights, weights_of
+
+SOURCE = np.array([[5, 6, 7, 8, 3], [9, 4, 3, 0, 0]], "int32")
+PREFIX = np.array([[2, 9, 8, 7], [2, 4, 5, 6]], "int32")
+
+
+@pytest.fixture(scope="module", params=["pre", "post"])
+def model(request):
+    keras.utils.set_random_seed(0)
+    return Transformer(Shape(2, 2, 16, 32, 4, request.param), 12, dropout=0.1)
+
+
+@pytest.mark.filterwarnings("ignore:You are using a softmax")
+def test_cached_decoding_equals_the_full_pass(model):
+    encoded, cache = model.encode(SOURCE), model.empty_cache(2)
+    stepwise = []
+    for position in range(PREFIX.shape[1]):
+        logits, cache = model.step(PREFIX[:, position, None], np.int32(position), cache, encoded)
+        stepwise.append(logits)
+
+    np.testing.assert_allclose(np.concatenate(stepwise, axis=1), model(SOURCE, PREFIX), atol=1e-4)
+
+
+def test_no_position_sees_the_future(model):
+    other = PREFIX.copy()
+    other[:, 2] = 11
+
+    before, after = model(SOURCE, PREFIX).numpy(), model(SOURCE, other).numpy()
+
+    np.testing.assert_allclose(after[:, :2], before[:, :2], atol=1e-6)
+    assert not np.allclose(after[:, 3], before[:, 3], atol=1e-3)
+
+
+def test_no_position_sees_the_padding(model):
+    unpadded = model(SOURCE[1:, :3], PREFIX[1:])
+
+    np.testing.assert_allclose(model(SOURCE, PREFIX)[1:], unpadded, atol=1e-4)
+    assert not np.allclose(model(np.where(SOURCE, SOURCE, 5), PREFIX)[1:], unpadded, atol=1e-3)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.2])
+def test_loss_is_smoothed_cross_entropy_over_the_real_tokens(model, smoothing):
+    labels = np.array([[9, 8, 7, 3], [4, 3, 0, 0]], "int32")
+    each = keras.losses.categorical_crossentropy(np.eye(12)[labels], model(SOURCE, PREFIX), True, smoothing)
+
+    loss = model.batch_loss(Batch(SOURCE, PREFIX, labels), smoothing)
+
+    assert float(loss) == pytest.approx(each.numpy()[labels != 0].mean(), rel=1e-5)
+
+
+def test_saved_weights_and_config_rebuild_the_model(model, tmp_path):
+    save_weights(weights_of(model), tmp_path / "weights.npz")
+    rebuilt = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(model))
+    assign_weights(rebuilt, load_weights(tmp_path / "weights.npz"))
+
+    assert len(weights_of(model)) == len(model.weights)  # No two share a name.
+    np.testing.assert_array_equal(rebuilt(SOURCE, PREFIX), model(SOURCE, PREFIX))
+
+
+@pytest.mark.parametrize("step", [1, 100, 3_999, 4_000, 4_001, 100_000])
+def test_schedule_is_the_papers_formula_also_after_serialising(step):
+    schedules = keras.optimizers.schedules
+    schedule = schedules.deserialize(schedules.serialize(WarmupSchedule((512 * 4_000) ** -0.5, 4_000)))
+
+    assert float(schedule(step - 1)) == pytest.approx(512**-0.5 * min(step**-0.5, step * 4_000**-1.5), rel=1e-5)

@@ -1,0 +1,44 @@
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from pipeline.demo.project import write_pairs
+
+CONFIG = """
+name: toy
+languages: {source: zh, target: en}
+data: {train: corpus, test: test.tsv}
+vocabulary: {size: 700}
+model: {layers: 1, width: 64, feed_forward: 128}
+training: {steps: 600, batch_tokens: 512, learning_rate: 0.008}
+"""
+
+
+@pytest.fixture(scope="session")
+def material(generated):
+    """The first model sees no question, so that questions are new material for it."""
+    statements = [pair for pair in generated if "吗" not in pair.chinese]
+    questions = [pair for pair in generated if "吗" in pair.chinese]
+    return SimpleNamespace(test=statements[:200], train=statements[200:], questions=questions)
+
+
+@pytest.fixture(scope="session")
+def first_run(tmp_path_factory, transloom, material):
+    folder = tmp_path_factory.mktemp("first run")
+    (folder / "job.yaml").write_text(CONFIG)
+    write_pairs(folder / "test.tsv", material.test)
+    write_pairs(folder / "corpus/a.tsv", [*material.train, material.train[0], ("词 " * 300, "long")])
+    for module in ("model", "pipeline"):
+        (folder / f"{module}.py").write_text("raise SystemExit('The wrong module was imported.')")
+    done = transloom("run", "job.yaml", "--json", cwd=folder)
+    return SimpleNamespace(
+        folder=folder, config=folder / "job.yaml", result=json.loads(done.stdout), stderr=done.stderr
+    )
+
+
+@pytest.fixture
+def config(first_run, tmp_path):
+    """Of a copy of the first run's folder, which a test may change."""
+    return shutil.copytree(first_run.folder, tmp_path / "copy") / "job.yaml"

@@ -1,0 +1,128 @@
+"""A whole run through the installed command, and the use of its model."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import requests
+import sacrebleu
+
+from components.records import read_records
+from components.workspace import Workspace
+from pipeline import local
+from pipeline.cli.demo import running_server
+from pipeline.config import load_job
+
+STEPS = ["Plan", "Ingest", "Vocabulary", "Tokenize", "StatisticsGen", "ExampleValidator", "Train", "Export", "Evaluate"]
+STEPS += ["Gate", "Publish", "Report"]
+
+
+@pytest.fixture(scope="module")
+def url(first_run):
+    with running_server(first_run.config) as url:
+        yield url
+
+
+def completed_steps(workspace):
+    with closing(sqlite3.connect(workspace.metadata)) as database:
+        query = "SELECT Type.name FROM Execution JOIN Type ON type_id = Type.id WHERE last_known_state = 3"
+        return [name.rpartition(".")[2] for (name,) in database.execute(query)]
+
+
+def test_the_result_accounts_for_every_pair(first_run, material):
+    result = first_run.result
+
+    assert (result["status"], result["version"]) == ("published", 1)
+    assert Path(result["model_dir"]) == first_run.folder / "workspace/serving/toy/1"
+    assert Path(result["candidate_dir"], "saved_model.pb").is_file()
+    assert Path(result["report"]).is_file()
+    assert result["dropped"] == {"duplicate": 1, "too_long": 1, "held_out": result["pairs"]["dev"]}
+    assert result["pairs"]["train"] + sum(result["dropped"].values()) == len(material.train) + 2
+    assert result["bleu"] > 80
+
+
+def test_the_screen_shows_each_step_and_no_chatter(first_run):
+    assert set(STEPS) <= set(first_run.stderr.splitlines())
+    assert "tokens/s" in first_run.stderr
+    assert not [word for word in ("tensorflow", "absl", "beam", "WARNING") if word in first_run.stderr]
+
+
+def test_ml_metadata_holds_every_step(first_run):
+    assert set(STEPS) <= set(completed_steps(Workspace(load_job(first_run.config))))
+
+
+def test_the_served_answers_are_right_and_score_as_reported(first_run, material, url):
+    sources, references = zip(*material.test, strict=True)
+
+    answers = requests.post(f"{url}:predict", json={"instances": ["我爱机器学习", *sources]}).json()["predictions"]
+
+    assert answers[0] == "I love machine learning."
+    assert sacrebleu.corpus_bleu(answers[1:], [references]).score == pytest.approx(first_run.result["bleu"], abs=0.1)
+
+
+def test_translate_is_line_for_line_from_a_config_a_folder_or_a_url(first_run, transloom, url):
+    for model in (first_run.config, first_run.result["model_dir"], url):
+        done = transloom("translate", model, stdin="\ufeff我爱机器学习\r\n\n我爱机器学习。")
+
+        assert (done.stdout, done.stderr) == ("I love machine learning.\n\nI love machine learning.\n", "")
+
+
+def test_translate_lists_alternatives(transloom, url):
+    row = json.loads(transloom("translate", url, "--n-best", 3, "--json", stdin="我爱机器学习\n").stdout)
+
+    assert len(set(row["translations"])) == 3
+    assert row["scores"] == sorted(row["scores"], reverse=True)
+    assert "404" in transloom("translate", url + "-other", stdin="a\n", code=2).stderr
+
+
+def test_evaluate_on_a_model_repeats_the_runs_score(first_run, transloom):
+    done = transloom("evaluate", "job.yaml", "--test", "test.tsv", "--json", cwd=first_run.folder)
+
+    assert json.loads(done.stdout)["bleu"] == pytest.approx(first_run.result["bleu"])
+
+
+def test_a_second_run_is_unchanged_also_in_another_folder(first_run, config, transloom):
+    (config.parent / "corpus/a.tsv").touch()
+
+    result = json.loads(transloom("run", config, "--json").stdout)
+
+    assert result["status"] == "unchanged"
+    assert all(result[key] == first_run.result[key] for key in ("version", "bleu", "chrf", "pairs", "dropped"))
+    assert Path(result["model_dir"]).is_relative_to(config.parent)
+
+
+def test_the_graph_itself_stops_after_plan_when_nothing_changed(config):
+    from pipeline.graph import build_pipeline
+    from pipeline.launch import launch_all
+
+    job = load_job(config)
+    before = completed_steps(Workspace(job))
+
+    launch_all(build_pipeline(job), "direct")
+
+    assert sorted(completed_steps(Workspace(job))) == sorted([*before, "Plan"])
+    assert read_records(Workspace(job))[-1].status == "unchanged"
+
+
+def test_a_failed_step_skips_the_rest_exits_non_zero_and_is_tried_again(config, transloom):
+    job = load_job(config, ["decoding.beam_size=2"])
+    workspace = Workspace(job)
+    weights = workspace.version(1).weights.read_bytes()
+    workspace.version(1).weights.write_bytes(weights[:100])
+
+    done = transloom("run", config, "--set", "decoding.beam_size=2", "--json", code=1)
+
+    assert done.stdout == ""
+    assert "Train" in done.stderr.splitlines()
+    assert "Export" not in done.stderr.splitlines()
+    assert "Traceback" in Path(done.stderr.split("is in ")[-1].strip()).read_text()
+    assert (read_records(workspace)[-1].status, workspace.served_version()) == ("failed", 1)
+
+    workspace.version(1).weights.write_bytes(weights)
+    again = local.run(job)
+
+    assert (again.status, again.work, again.version) == ("published", "export", 2)
+    assert workspace.version(2).manifest().decoding.beam_size == 2
+    assert workspace.version(2).weights.read_bytes() == weights

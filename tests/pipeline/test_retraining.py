@@ -1,0 +1,66 @@
+"""Real retrainings, each on a moved copy of the first run's workspace."""
+
+import json
+from pathlib import Path
+
+from components.workspace import Workspace
+from pipeline import local
+from pipeline.config import load_job
+from pipeline.demo.project import write_pairs
+from serving.client import translate
+from serving.loader import LoadedModel
+
+
+def answers(folder, pairs):
+    return list(translate(LoadedModel(Path(folder)), [source for source, _ in pairs]))
+
+
+def test_new_material_is_learnt_and_published_and_can_be_rolled_back(config, material, transloom):
+    job = load_job(config)
+    workspace = Workspace(job)
+    write_pairs(config.parent / "corpus/questions.tsv", material.questions[20:])
+
+    record = local.run(job)
+
+    old, new = record.sets
+    assert (record.status, record.work, record.version, record.parent) == ("published", "finetune", 2, 1)
+    assert new.comparison.difference > 10
+    assert old.comparison.difference > -1
+    assert any("vocabulary no longer fits" in warning for warning in record.warnings)
+    assert workspace.version(2).vocabulary.read_bytes() == workspace.version(1).vocabulary.read_bytes()
+    assert len(workspace.version(2).manifest().data_digests) == 2
+    assert workspace.version(2).manifest().best_bleu == {old.digest: max(old.bleu, old.comparison.baseline)}
+    assert all(answer.endswith("?") for answer in answers(workspace.version(2).path, material.questions[:20]))
+
+    transloom("rollback", config)
+    (config.parent / "corpus/questions.tsv").unlink()
+    assert local.run(job).status == "unchanged"
+
+    history = json.loads(transloom("history", config, "--json").stdout)
+    assert [run["status"] for run in history["runs"]] == ["published", "published", "rolled_back", "unchanged"]
+    assert [version["removed_pairs_seen"] for version in history["versions"]] == [0, record.new_pairs, 0]
+    assert f"Version 2 trained on {record.new_pairs:,} pairs that" in transloom("history", config).stdout
+    assert workspace.version(3).weights.read_bytes() == workspace.version(1).weights.read_bytes()
+
+
+def test_a_worse_candidate_is_rejected_kept_and_can_be_promoted(config, material, transloom):
+    workspace = Workspace(load_job(config))
+    before = answers(workspace.version(1).path, material.test)
+    misaligned = zip(material.train, material.train[1:], strict=False)
+    write_pairs(config.parent / "corpus/bad.tsv", [(a.chinese, f"Oh {b.english} " * 3) for a, b in misaligned])
+    write_pairs(config.parent / "later.tsv", material.train[:100] + material.questions[:30])
+
+    overrides = ["data.test=[test.tsv, later.tsv]", "training.finetune_steps=60"]
+    done = transloom("run", "job.yaml", *(f"--set={each}" for each in overrides), "--json", cwd=config.parent)
+
+    result = json.loads(done.stdout)
+    assert (result["status"], result["version"]) == ("rejected", 1)
+    assert "test.tsv lost" in result["reason"]
+    assert 80 < result["sets"][1]["left_out"] <= 100  # Some of the hundred were held out for dev.
+    assert "Drift in target_length" in done.stderr
+    assert answers(result["model_dir"], material.test) == before != answers(result["candidate_dir"], material.test)
+
+    transloom("promote", config, "--run", result["run"], "--reason", "Only a trial")
+
+    assert workspace.served_version() == 2
+    assert "Only a trial" in transloom("history", config).stdout

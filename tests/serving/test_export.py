@@ -1,0 +1,128 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import sentencepiece
+import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
+from tensorflow_serving.apis import prediction_log_pb2
+
+from model.search import BeamSearch
+from model.tokens import END
+from model.transformer import Transformer
+from model.weights import assign_weights, load_weights
+from serving.client import alternatives, translate
+from serving.loader import LoadedModel
+from serving.version import VersionFolder
+
+TEXTS = ["我爱机器学习", "她昨天没有在学校喝咖啡。", "你"]
+TEXT_OPS_IN_TF_SERVING = {"SentencepieceOp", "SentencepieceTokenizeOp", "SentencepieceDetokenizeOp"}
+# Imports nothing of this project's, as the server does not.
+BARE_SESSION = """
+import json, sys
+import tensorflow as tf
+import tensorflow_text
+session = tf.compat.v1.Session(graph=tf.Graph())
+with session.graph.as_default():
+    signatures = tf.compat.v1.saved_model.loader.load(session, ["serve"], sys.argv[1]).signature_def
+texts = json.loads(sys.argv[2])
+values = {"text": texts, "beam_size": [3] * len(texts), "n_best": [2] * len(texts)}
+def run(name, output):
+    feeds = {tensor.name: values[key] for key, tensor in signatures[name].inputs.items()}
+    return session.run(signatures[name].outputs[output].name, feeds)
+answers = run("serving_default", "translation"), run("n_best", "translations")[:, 0]
+print(json.dumps([[text.decode() for text in texts] for texts in answers]))
+"""
+
+
+@pytest.fixture(scope="module")
+def loaded(exported):
+    return LoadedModel(exported)
+
+
+def test_every_signature_runs_in_a_fresh_process_under_the_session_loader(exported, loaded):
+    command = [sys.executable, "-P", "-c", BARE_SESSION, exported, json.dumps(TEXTS)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == [list(translate(loaded, TEXTS))] * 2
+
+
+def test_the_graph_has_only_ops_that_tf_serving_has(exported):
+    (meta_graph,) = saved_model_pb2.SavedModel.FromString((exported / "saved_model.pb").read_bytes()).meta_graphs
+    functions = meta_graph.graph_def.library.function
+    nodes = [*meta_graph.graph_def.node, *(node for function in functions for node in function.node_def)]
+    ops = {node.op for node in nodes}
+
+    assert {op for op in ops if not hasattr(tf.raw_ops, op)} == TEXT_OPS_IN_TF_SERVING
+    assert not [op for op in ops if "PyFunc" in op or op.startswith("Xla")]
+    assert not [
+        each for each in (*nodes, *functions) if "_XlaMustCompile" in each.attr and each.attr["_XlaMustCompile"].b
+    ]
+
+
+def test_the_weights_are_stored_once(exported):
+    stored = sum(path.stat().st_size for path in (exported / "variables").iterdir())
+
+    assert stored < 1.5 * sum(array.nbytes for array in load_weights(VersionFolder(exported).weights).values())
+
+
+def test_there_is_a_warm_up_request_for_every_signature(exported, loaded):
+    records = tf.data.TFRecordDataset(str(VersionFolder(exported).warm_up_requests)).as_numpy_iterator()
+    requests = [prediction_log_pb2.PredictionLog.FromString(record).predict_log.request for record in records]
+
+    assert {each.model_spec.signature_name for each in requests} == set(loaded.signatures) - {"__saved_model_init_op"}
+
+
+@pytest.mark.filterwarnings("ignore:You are using a softmax")
+def test_the_graph_gives_what_plain_search_gives_from_the_folders_own_files(exported, loaded):
+    folder = VersionFolder(exported)
+    pieces = sentencepiece.SentencePieceProcessor(model_file=str(folder.vocabulary))
+    model = Transformer(folder.manifest().shape, pieces.vocab_size())
+    assign_weights(model, load_weights(folder.weights))
+    ids = pieces.encode(TEXTS[0])
+    options = (np.array([value], "int32") for value in (3, 1, min(3 * len(ids) + 10, 32)))
+
+    expected = BeamSearch(model, np.array([[*ids, END]], "int32"), *options, alpha=1.0).run()
+
+    ((actual,),) = alternatives(loaded, TEXTS[:1], beam_size=0, n_best=1)
+    assert actual.translation == pieces.decode(np.trim_zeros(expected.tokens.numpy()[0, 0]).tolist()).strip()
+    assert actual.score == pytest.approx(float(expected.scores[0, 0]), abs=1e-3)
+
+
+def test_a_sentence_is_the_same_alone_and_in_a_batch_of_several_searches(loaded, generated):
+    texts = [source for source, _ in generated[:150]]
+
+    together = list(translate(loaded, texts))
+
+    assert len(set(together)) > 10
+    assert together[::15] == [next(translate(loaded, [text])) for text in texts[::15]]
+
+
+def test_blank_and_broken_rows_fail_nothing(loaded):
+    answers = loaded.predict("serving_default", {"text": ["", " \t\n", b"\xff", "\ufffd", TEXTS[0]]})["translation"]
+
+    assert answers[:2] == ["", ""]
+    assert answers[2] == answers[3]
+    assert answers[4] == next(translate(loaded, TEXTS[:1]))
+    assert loaded.predict("serving_default", {"text": []}) == {"translation": []}
+
+
+def test_text_over_the_length_limit_is_translated_in_parts(loaded):
+    part = " ".join(["the"] * 16)
+
+    whole, one = translate(loaded, [f"{part} {part} {part}", part])
+
+    assert one
+    assert whole == f"{one} {one} {one}"
+
+
+def test_options_are_per_row_and_clamped(loaded):
+    outputs = loaded.predict("n_best", {"text": TEXTS, "beam_size": [1, 10**6, -5], "n_best": [1, 4, 0]})
+    counts = [sum(score > -1e8 for score in row) for row in outputs["scores"]]
+
+    assert counts == [1, 4, 1]
+    assert outputs["scores"][1] == sorted(outputs["scores"][1], reverse=True)
+    assert outputs["translations"][0][0] == next(alternatives(loaded, TEXTS[:1], 1, 1))[0].translation
