@@ -1,37 +1,45 @@
-"""The kinds of artifact that the steps hand each other, each with the files in it."""
+"""The kinds of artifact that the steps hand each other.
 
-from pathlib import Path
+Kubeflow imports an artifact's class by its TYPE_NAME, which may hold only one dot. `components` exposes these for it.
+"""
 
 from tfx.types import Artifact, standard_artifacts
 
+from serving.files import Place, place
+
 
 class RunPlan(Artifact):
-    TYPE_NAME = "transloom.Plan"
+    TYPE_NAME = "components.RunPlan"
 
 
 class SelectedPairs(Artifact):
-    TYPE_NAME = "transloom.SelectedPairs"
+    TYPE_NAME = "components.SelectedPairs"
 
 
 class VocabularyModel(Artifact):
-    TYPE_NAME = "transloom.Vocabulary"
+    TYPE_NAME = "components.VocabularyModel"
 
 
 class TokenIds(Artifact):
-    TYPE_NAME = "transloom.TokenIds"
+    TYPE_NAME = "components.TokenIds"
 
 
 class TrainedWeights(Artifact):
-    TYPE_NAME = "transloom.Weights"
+    TYPE_NAME = "components.TrainedWeights"
 
 
 _FILES = {
     VocabularyModel.TYPE_NAME: "sentencepiece.model",
     TrainedWeights.TYPE_NAME: "training.json",
+    standard_artifacts.Schema.TYPE_NAME: "schema.pbtxt",
     standard_artifacts.ModelEvaluation.TYPE_NAME: "evaluation.json",
     standard_artifacts.ModelBlessing.TYPE_NAME: "verdict.json",
 }
 
 
-def main_file(artifact: Artifact) -> Path:
-    return Path(artifact.uri, _FILES[artifact.type_name])
+def folder(artifact: Artifact) -> Place:
+    return place(artifact.uri)
+
+
+def main_file(artifact: Artifact) -> Place:
+    return folder(artifact) / _FILES[artifact.type_name]

@@ -1,10 +1,12 @@
 """Which pairs a version was made from, as hashes. Its folder holds them, so it is enough for a warm start."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Self
 
 import numpy as np
+
+from components.tables import read_arrays, write_arrays
+from serving.files import Place
 
 
 def no_hashes() -> np.ndarray:
@@ -19,9 +21,8 @@ class Learnt:
     seen_keys: np.ndarray = field(default_factory=no_hashes)  # and the keys of their sources.
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        with np.load(path) as arrays:
-            return cls(**arrays)
+    def read(cls, path: Place) -> Self:
+        return cls(**read_arrays(path))
 
-    def write(self, path: Path) -> None:
-        np.savez(path, **vars(self))
+    def write(self, path: Place) -> None:
+        write_arrays(path, vars(self))

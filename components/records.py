@@ -1,15 +1,16 @@
 """One JSON record per run, rollback or promotion: the truth about what happened."""
 
+import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, Literal
 
 from components.gate.verdict import SetResult
 from components.workspace import Workspace
-from serving.stored import read_json, write_json
+from serving.files import Place, children, read_json, to_json, write_json
 
 Status = Literal["published", "rejected", "unchanged", "failed", "rolled_back", "promoted"]
+PUBLISHING = ("published", "promoted", "rolled_back")
 FINISHED = ("published", "rejected", "unchanged")
 
 
@@ -27,10 +28,11 @@ class Record:
     version: int | None  # Served afterwards.
     started: datetime = field(default_factory=now)
     finished: datetime = field(default_factory=now)
+    attempt: str | None = None  # Names its folder of artifacts.
     parent: int | None = None
     work: str | None = None
     candidate_dir: str | None = None
-    report: str | None = None
+    report_run: int | None = None  # For an unchanged run, the one whose figures it repeats.
     bleu: float | None = None
     chrf: float | None = None
     signature: str | None = None
@@ -47,13 +49,18 @@ class Record:
     fingerprint: dict[str, str] = field(default_factory=dict)
 
 
-def record_path(workspace: Workspace, run: int) -> Path:
+def record_path(workspace: Workspace, run: int) -> Place:
     return workspace.records / f"{run:06d}.json"
 
 
 def read_records(workspace: Workspace) -> list[Record]:
     """Oldest first."""
-    return [read_json(path, Record) for path in sorted(workspace.records.glob("[0-9]*.json"))]
+    return [read_json(path, Record) for path in children(workspace.records) if path.suffix == ".json"]
+
+
+def read_record(workspace: Workspace, run: int) -> Record | None:
+    path = record_path(workspace, run)
+    return read_json(path, Record) if path.exists() else None
 
 
 def write_record(workspace: Workspace, record: Record) -> Record:
@@ -67,3 +74,14 @@ def next_run(records: list[Record]) -> int:
 
 def last_finished(records: list[Record]) -> Record | None:
     return next((record for record in reversed(records) if record.status in FINISHED), None)
+
+
+def public_fields(workspace: Workspace, record: Record) -> dict[str, Any]:
+    """What `--json` prints."""
+    private = ("fingerprint", "attempt", "report_run")
+    return {
+        **{key: value for key, value in json.loads(to_json(record)).items() if key not in private},
+        "model_dir": record.version and str(workspace.version(record.version).path),
+        "candidate_dir": record.candidate_dir and str(workspace.root / record.candidate_dir),
+        "report": str(record_path(workspace, record.report_run or record.run)),
+    }

@@ -1,7 +1,8 @@
 """The sections of the configuration that the steps own, and the whole of it as one job."""
 
+import re
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import PurePosixPath
 from typing import Literal
 
 from model.settings import PRESETS, ModelSettings, TrainingSettings, bounded
@@ -38,6 +39,7 @@ class DataSettings:
     test: tuple[CorpusEntry, ...] = ()
     exclude: tuple[CorpusEntry, ...] = ()
     conflicts: Literal["both", "latest"] = "both"
+    settle_seconds: float = bounded(2.0, ge=0, le=3_600)
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,46 @@ class GateSettings:
 
 
 @dataclass(frozen=True)
+class PublishSettings:
+    to: str | None = None
+    verify_url: str | None = None
+    verify_seconds: float = bounded(120.0, gt=0, le=86_400)
+
+    def __post_init__(self) -> None:
+        if self.verify_url and not re.match("https?://.+/v1/models/.", self.verify_url):
+            raise ValueError("verify_url is a model's URL, such as http://127.0.0.1:8501/v1/models/NAME")
+
+
+@dataclass(frozen=True)
+class KeepSettings:
+    versions: int = bounded(5, ge=1)
+    runs: int = bounded(5, ge=1)
+
+
+@dataclass(frozen=True)
+class NotifySettings:
+    webhook: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.webhook and not self.webhook.startswith(("http://", "https://", "$")):
+            raise ValueError("webhook is a URL, or $VARIABLE for one in the environment")
+
+
+@dataclass(frozen=True)
+class MySqlSettings:
+    host: str
+    database: str
+    user: str
+    port: int = bounded(3306, ge=1, le=65_535)
+    password_variable: str = "TRANSLOOM_MYSQL_PASSWORD"  # The configuration is stored with every run.
+
+
+@dataclass(frozen=True)
+class MetadataSettings:
+    mysql: MySqlSettings | None = None
+
+
+@dataclass(frozen=True)
 class Job:
     """A whole configuration, with absolute paths."""
 
@@ -66,7 +108,15 @@ class Job:
     training: TrainingSettings = field(default_factory=TrainingSettings)
     decoding: DecodingSettings = field(default_factory=DecodingSettings)
     gate: GateSettings = field(default_factory=GateSettings)
-    workspace: Path = Path("workspace")
+    publish: PublishSettings = field(default_factory=PublishSettings)
+    keep: KeepSettings = field(default_factory=KeepSettings)
+    notify: NotifySettings = field(default_factory=NotifySettings)
+    metadata: MetadataSettings = field(default_factory=MetadataSettings)
+    workspace: str = field(default="workspace", metadata={"min_length": 1})
+
+    def __post_init__(self) -> None:
+        if self.publish.to and PurePosixPath(self.publish.to).is_relative_to(self.workspace):
+            raise ValueError("publish.to lies inside the workspace; give a place outside it")
 
     @property
     def vocabulary_ceiling(self) -> int:

@@ -9,7 +9,7 @@ Norm = Literal["pre", "post"]
 
 def bounded(default: Any, **bounds: float) -> Any:
     """A field whose bounds (`ge`, `gt`, `le`, `lt`) are checked when a configuration is loaded."""
-    return field(default=default, metadata=bounds)
+    return field(default=default, metadata={**bounds, "strict": True})  # Or `true` would pass for 1.
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,7 @@ class TrainingSettings:
     dropout: float | None = bounded(None, ge=0, lt=1)
     label_smoothing: float | None = bounded(None, ge=0, lt=1)
     seed: int = bounded(1, ge=0, lt=2**31)
+    checkpoint_seconds: float = bounded(60.0, ge=0)
 
     def recipe(self, preset: Preset, target_tokens: int) -> Recipe:
         """The recipe for a corpus with that many target tokens."""

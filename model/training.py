@@ -1,15 +1,16 @@
 """The training loop (section 5)."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Protocol
 
 import keras
 
-from model.averaging import WeightAverage
 from model.batching import Batch, TokenPairs, one_pass
+from model.checkpoint import Checkpoint, Progress
 from model.errors import InputError
 from model.schedule import WarmupSchedule
 from model.settings import Recipe, Shape
@@ -28,90 +29,93 @@ class Step(Protocol):
         """The cross-entropy per target token, without dropout or smoothing."""
 
 
-@dataclass(frozen=True)
-class Progress:
-    """The loss and the speed are those since the last check. `dev_loss` is set only at a check."""
-
-    step: int
-    loss: float
-    tokens_per_second: float
-    dev_loss: float | None = None
-
-
-@dataclass(frozen=True)
-class Trained:
-    weights: Weights
-    step: int  # The one that the weights are from.
-    checks: list[Progress]
-
-
-def _step_for_backend(model: Transformer, recipe: Recipe) -> Step:
-    schedule = WarmupSchedule(recipe.learning_rate, recipe.warmup_steps)
-    optimizer = keras.optimizers.Adam(schedule, beta_1=0.9, beta_2=0.98, epsilon=1e-9)
-    optimizer.build(model.trainable_variables)
+def _step_for_backend(model: Transformer, optimizer: keras.Optimizer, smoothing: float) -> Step:
     if keras.backend.backend() == "jax":
         from model.step_jax import JaxStep
 
-        return JaxStep(model, optimizer, recipe.label_smoothing)
+        return JaxStep(model, optimizer, smoothing)
     from model.step_tensorflow import TensorFlowStep
 
-    return TensorFlowStep(model, optimizer, recipe.label_smoothing)
+    return TensorFlowStep(model, optimizer, smoothing)
 
 
-def _dev_loss(step: Step, dev_sets: Sequence[TokenPairs], batch_tokens: int) -> float:
-    """Each set counts the same whatever its size, so that a small new one is not drowned."""
+class Training:
+    """Its result is the last averaged weights or, if the recipe has a patience, those with the lowest dev loss."""
 
-    def of_set(pairs: TokenPairs) -> float:
-        total = sum(step.loss(batch) * batch.target_tokens for batch in one_pass(pairs, batch_tokens))
-        return total / int(pairs.target.lengths.sum())
+    def __init__(
+        self,
+        shape: Shape,
+        vocabulary_size: int,
+        recipe: Recipe,
+        dev_sets: Sequence[TokenPairs] = (),
+        start: Weights | None = None,
+    ) -> None:
+        keras.utils.set_random_seed(recipe.seed)
+        self._recipe = recipe
+        self._dev_sets = [pairs for pairs in dev_sets if len(pairs)]
+        self._check_every = math.ceil(recipe.steps / CHECKS)
+        self._model = Transformer(shape, vocabulary_size, recipe.dropout)
+        if start is not None:
+            assign_weights(self._model, start)
+        schedule = WarmupSchedule(recipe.learning_rate, recipe.warmup_steps)
+        optimizer = keras.optimizers.Adam(schedule, beta_1=0.9, beta_2=0.98, epsilon=1e-9)
+        optimizer.build(self._model.trainable_variables)
+        self._variables = [*self._model.variables, *optimizer.variables]
+        self._step = _step_for_backend(self._model, optimizer, recipe.label_smoothing)
+        self.state = Checkpoint()
 
-    return sum(map(of_set, dev_sets)) / len(dev_sets)
+    def checkpoint(self) -> Checkpoint:
+        return replace(self.state, variables=[variable.numpy() for variable in self._variables])
 
+    def resume(self, checkpoint: Checkpoint) -> None:
+        for variable, value in zip(self._variables, checkpoint.variables, strict=True):
+            variable.assign(value)
+        self.state = replace(checkpoint, variables=[])
 
-def train(
-    shape: Shape,
-    vocabulary_size: int,
-    recipe: Recipe,
-    batches: Iterator[Batch],
-    dev_sets: Sequence[TokenPairs] = (),
-    start: Weights | None = None,
-    on_step: Callable[[Progress], None] = lambda progress: None,
-) -> Trained:
-    """Returns the last averaged weights or, if the recipe has a patience, those with the lowest dev loss."""
-    keras.utils.set_random_seed(recipe.seed)
-    model = Transformer(shape, vocabulary_size, recipe.dropout)
-    if start is not None:
-        assign_weights(model, start)
-    step = _step_for_backend(model, recipe)
-    dev_sets = [pairs for pairs in dev_sets if len(pairs)]
-    average = WeightAverage()
-    checks: list[Progress] = []
-    best, best_loss = Trained({}, 0, checks), math.inf
-    check_every = math.ceil(recipe.steps / CHECKS)
-    loss_sum, tokens, since = 0.0, 0, time.monotonic()
-
-    for number in range(1, recipe.steps + 1):
-        batch = next(batches)
-        loss_sum += step.update(batch) * batch.target_tokens
-        tokens += batch.target_tokens
-        if not math.isfinite(loss_sum):
-            raise InputError(f"The loss stopped being a number at step {number}. Lower training.learning_rate.")
-        is_check = number % check_every == 0 or number == recipe.steps
-        if is_check or number % max(1, recipe.steps // AVERAGED_SAMPLES) == 0:
-            average.add(latest := weights_of(model))
-        speed = tokens / (time.monotonic() - since)
-        if not is_check:
-            on_step(Progress(number, loss_sum / tokens, speed))
-            continue
-
-        assign_weights(model, average.weights)
-        dev_loss = _dev_loss(step, dev_sets, recipe.batch_tokens) if dev_sets else None
-        assign_weights(model, latest)
-        checks.append(Progress(number, loss_sum / tokens, speed, dev_loss))
-        on_step(checks[-1])
+    def run(self, batches: Iterator[Batch], on_step: Callable[[Progress], None] = lambda progress: None) -> Weights:
+        """batches: from the first step on, also when resuming."""
+        state, steps = self.state, self._recipe.steps
+        batches = itertools.islice(batches, state.step, None)
         loss_sum, tokens, since = 0.0, 0, time.monotonic()
-        if dev_loss is None or recipe.patience is None or dev_loss < best_loss:
-            best, best_loss = Trained(average.weights, number, checks), dev_loss or 0.0
-        elif number - best.step >= recipe.patience * check_every:
-            break
-    return best
+        while state.step < steps and not self._is_out_of_patience():
+            batch = next(batches)
+            loss_sum += self._step.update(batch) * batch.target_tokens
+            tokens += batch.target_tokens
+            state.step += 1
+            if not math.isfinite(loss_sum):
+                raise InputError(f"The loss stopped being a number at step {state.step}. Lower training.learning_rate.")
+            progress = Progress(state.step, loss_sum / tokens, tokens / (time.monotonic() - since))
+            is_check = state.step % self._check_every == 0 or state.step == steps
+            if is_check or state.step % max(1, steps // AVERAGED_SAMPLES) == 0:
+                state.average.add(weights_of(self._model))
+            if is_check:
+                progress = self._check(progress)
+                loss_sum, tokens, since = 0.0, 0, time.monotonic()
+            on_step(progress)
+        return state.best
+
+    def _check(self, progress: Progress) -> Progress:
+        state = self.state
+        progress = replace(progress, dev_loss=self._dev_loss() if self._dev_sets else None)
+        lowest = min((check.dev_loss or math.inf for check in state.checks), default=math.inf)
+        if progress.dev_loss is None or self._recipe.patience is None or progress.dev_loss < lowest:
+            state.best, state.best_step = state.average.weights, state.step
+        state.checks.append(progress)
+        return progress
+
+    def _is_out_of_patience(self) -> bool:
+        patience = self._recipe.patience
+        return patience is not None and self.state.step - self.state.best_step >= patience * self._check_every
+
+    def _dev_loss(self) -> float:
+        """Of the averaged weights. Each set counts the same whatever its size, so a small new one is not drowned."""
+
+        def of_set(pairs: TokenPairs) -> float:
+            batches = one_pass(pairs, self._recipe.batch_tokens)
+            return sum(self._step.loss(batch) * batch.target_tokens for batch in batches) / pairs.target.lengths.sum()
+
+        latest = weights_of(self._model)
+        assign_weights(self._model, self.state.average.weights)
+        losses = [of_set(pairs) for pairs in self._dev_sets]
+        assign_weights(self._model, latest)
+        return float(sum(losses) / len(losses))

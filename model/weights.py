@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -30,11 +29,9 @@ def assign_weights(model: keras.Model, weights: Weights) -> None:
         variable.assign(weights[name])
 
 
-def save_weights(weights: Weights, path: Path) -> None:
-    with path.open("wb") as file:
-        np.savez(file, allow_pickle=False, **weights)
+def save_weights(weights: Weights, file: IO[bytes]) -> None:
+    np.savez(file, allow_pickle=False, **weights)
 
 
-def load_weights(path: Path) -> Weights:
-    with path.open("rb") as file:
-        return dict(np.load(file))
+def load_weights(file: IO[bytes]) -> Weights:
+    return dict(np.load(file))

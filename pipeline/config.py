@@ -12,7 +12,6 @@ import pydantic
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 
-from components.corpus.download import is_url
 from components.settings import Job
 from model.errors import InputError
 
@@ -65,7 +64,7 @@ def _anchored(document: dict, folder: Path) -> dict:
     """With every data entry as a mapping in a list, and every path absolute."""
 
     def absolute(location: Any) -> Any:
-        if not isinstance(location, str) or not location or is_url(location):
+        if not isinstance(location, str) or not location or "://" in location:
             return location
         return os.path.normpath(folder / os.path.expanduser(location))
 
@@ -77,6 +76,8 @@ def _anchored(document: dict, folder: Path) -> dict:
 
     if "workspace" in document:
         document["workspace"] = absolute(document["workspace"])
+    if isinstance(publish := document.get("publish"), dict) and "to" in publish:
+        publish["to"] = absolute(publish["to"])
     if isinstance(data := document.get("data"), dict):
         for key in _ENTRY_LISTS:
             if data.get(key) is not None:
@@ -115,7 +116,7 @@ def _origin(location: tuple, path: Path, text: bytes, overrides: Sequence[str]) 
 
 
 def _keys_of(kind: Any, prefix: str = "") -> list[str]:
-    kind = typing.get_args(kind)[0] if typing.get_origin(kind) is tuple else kind
+    kind = (*typing.get_args(kind), kind)[0]  # Of a list of entries, or of an optional section.
     fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
     return [key for each in fields for key in (prefix + each.name, *_keys_of(each.type, f"{prefix}{each.name}."))]
 
@@ -137,4 +138,4 @@ def _explain(problem: Any) -> str:
             return f"{key} takes a mapping of keys and values. docs/configuration.md shows its form."
         case "string_pattern_mismatch":
             return f"{key} may hold up to 63 letters, digits, dots, dashes and underscores, since it is part of a URL."
-    return f"{key}: {problem['msg'].removeprefix('Value error, ')}."
+    return f"{key}: {problem['msg'].removeprefix('Value error, ')}.".removeprefix(": ")

@@ -1,4 +1,4 @@
-"""Runs the nodes of a compiled pipeline one at a time."""
+"""Runs the nodes of a pipeline one at a time."""
 
 import logging
 import sys
@@ -13,29 +13,37 @@ from tfx.proto.orchestration import pipeline_pb2
 log = logging.getLogger("transloom")
 
 
-def launch_all(pipeline: Pipeline, run_id: str) -> None:
-    """Stops at the first failure, which TFX's own local runner logs and runs past if it is in resolving inputs."""
+def compile_run(pipeline: Pipeline, run_id: str) -> pipeline_pb2.Pipeline:
     compiled = Compiler().compile(pipeline)
     runtime_parameter_utils.substitute_runtime_parameter(compiled, {"pipeline-run-id": run_id})
-    del sys.argv[1:]  # TFX's Beam executors parse them as their own flags.
-    for node in compiled.nodes:
-        log.info(node.pipeline_node.node_info.id, extra={"starts_step": True})
-        launch_node(compiled, node.pipeline_node)
+    return compiled
 
 
-def launch_node(compiled: pipeline_pb2.Pipeline, node: pipeline_pb2.PipelineNode) -> bool:
-    """Returns False if its condition skipped it."""
-    name = node.node_info.id
+def launch_all(pipeline: Pipeline, run_id: str) -> None:
+    """Stops at the first failure, which TFX's own local runner logs and runs past if it is in resolving inputs."""
+    compiled = compile_run(pipeline, run_id)
+    for name in (node.pipeline_node.node_info.id for node in compiled.nodes):
+        log.info(name, extra={"starts_step": True})
+        launch_node(compiled, name)
+
+
+def launch_node(compiled: pipeline_pb2.Pipeline, name: str) -> bool:
+    """Returns False if its condition skipped it. A node that has finished in this run is not run again."""
+    (node,) = (each.pipeline_node for each in compiled.nodes if each.pipeline_node.node_info.id == name)
     deployment = runner_utils.extract_local_deployment_config(compiled)
     store = metadata.Metadata(deployment.metadata_connection_config.database_connection_config)
-    launched = launcher.Launcher(
-        node,
-        store,
-        compiled.pipeline_info,
-        compiled.runtime_spec,
-        runner_utils.extract_executor_spec(deployment, name),
-        runner_utils.extract_custom_driver_spec(deployment, name),
-    ).launch()
+    arguments, sys.argv = sys.argv, sys.argv[:1]  # TFX's Beam executors would parse them as their own flags.
+    try:
+        launched = launcher.Launcher(
+            node,
+            store,
+            compiled.pipeline_info,
+            compiled.runtime_spec,
+            runner_utils.extract_executor_spec(deployment, name),
+            runner_utils.extract_custom_driver_spec(deployment, name),
+        ).launch()
+    finally:
+        sys.argv = arguments
     if launched.execution_id is None:
         return False
     with store as connection:

@@ -2,34 +2,54 @@
 
 import uuid
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from components.plan.planning import make_plan, record_unchanged
-from components.records import Record, read_records, write_record
+from components.records import Record, read_records
 from components.settings import Job
+from components.upkeep.ending import fail, finish, notify
+from components.upkeep.prune import prune
 from components.workspace import Workspace
+from serving.files import remove
+
+type LoggingTo = Callable[[Path], AbstractContextManager]
 
 
 def run(
-    job: Job, fresh: bool = False, logging_to: Callable[[Path], AbstractContextManager] = lambda path: nullcontext()
+    job: Job, fresh: bool = False, allow_removal: bool = False, logging_to: LoggingTo = lambda path: nullcontext()
 ) -> Record:
     """logging_to: wraps the part of the run in which TensorFlow, TFX and Beam talk, and is given its log file."""
-    workspace = Workspace(job)
-    with workspace.locked():
-        plan = make_plan(job, fresh)
+    holds_lock = False
+    try:
+        workspace = Workspace(job)
+        with workspace.locked():
+            holds_lock = True
+            return _run_locked(workspace, fresh, allow_removal, logging_to)
+    except Exception as error:
+        if not holds_lock:
+            notify(job, {"status": "failed", "reason": str(error)})
+        raise
+
+
+def _run_locked(workspace: Workspace, fresh: bool, allow_removal: bool, logging_to: LoggingTo) -> Record:
+    job, attempt = workspace.job, uuid.uuid4().hex[:12]
+    try:
+        plan = make_plan(job, attempt, fresh, allow_removal)
         if plan.unchanged_because:
-            return record_unchanged(plan)
-        try:
+            finish(workspace, record_unchanged(plan))
+        else:
             with logging_to(workspace.logs / f"{plan.run:06d}.log"):
                 # Only now, so that a fault in the input or an unchanged run never waits for TensorFlow.
                 from pipeline.graph import build_pipeline
                 from pipeline.launch import launch_all
 
-                # A killed run leaves no record, so its number comes again, and TFX would take up its old nodes.
-                launch_all(build_pipeline(job, fresh), f"{plan.run}-{uuid.uuid4().hex[:8]}")
-        except (Exception, KeyboardInterrupt) as error:
-            reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
-            write_record(workspace, Record(plan.run, "failed", reason, workspace.served_version(), plan.started))
-            raise
-        return read_records(workspace)[-1]
+                launch_all(build_pipeline(job, attempt, fresh), attempt)
+    except (Exception, KeyboardInterrupt) as error:
+        with suppress(OSError):
+            remove(workspace.artifacts / attempt)  # First, since on a full disk this makes room for the record.
+        fail(job, str(error) or type(error).__name__)
+        with suppress(Exception):
+            prune(workspace)
+        raise
+    return read_records(workspace)[-1]

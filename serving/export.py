@@ -8,6 +8,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from model.transformer import Transformer
 from model.weights import Weights, assign_weights, save_weights
+from serving.files import Place, replacing
 from serving.graph import TranslationGraph
 from serving.version import Manifest, VersionFolder
 
@@ -48,12 +49,13 @@ def export(weights: Weights, vocabulary: bytes, manifest: Manifest, path: Path) 
     folder = VersionFolder(path)
     folder.write_manifest(manifest)
     folder.vocabulary.write_bytes(vocabulary)
-    save_weights(weights, folder.weights)
+    with replacing(folder.weights) as file:
+        save_weights(weights, file)
     _write_warm_up_requests(folder.warm_up_requests)
     return folder
 
 
-def _write_warm_up_requests(path: Path) -> None:
+def _write_warm_up_requests(path: Place) -> None:
     """One per signature, so that a version that cannot answer fails to load and never evicts a good one."""
     with tf.io.TFRecordWriter(str(path)) as writer:
         for signature, inputs in _WARM_UP_REQUESTS.items():

@@ -1,7 +1,6 @@
 """Loads and runs a SavedModel as TF Serving does: through a Session, with its warm-up requests first."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,20 @@ import tensorflow_text  # noqa: F401  Registers the SentencePiece ops.
 from tensorflow_serving.apis import prediction_log_pb2
 
 from model.errors import InputError
+from serving.files import Place, read_locally
 from serving.version import VersionFolder
 
 
 class LoadedModel:
     """Safe to call from several threads."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Place) -> None:
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
-            with self._session.graph.as_default():
-                self.signatures = tf.compat.v1.saved_model.loader.load(
-                    self._session, ["serve"], str(path)
-                ).signature_def
-            self._warm_up(VersionFolder(path).warm_up_requests)
+            with read_locally(path) as local, self._session.graph.as_default():
+                meta_graph = tf.compat.v1.saved_model.loader.load(self._session, ["serve"], str(local))
+                self.signatures = meta_graph.signature_def
+                self._warm_up(VersionFolder(local).warm_up_requests)
         except (OSError, RuntimeError, ValueError, tf.errors.OpError) as error:
             cause = str(error).strip().splitlines()[0]
             raise InputError(f"{path} does not load as a SavedModel ({cause}). Copy it again, whole.") from error
@@ -43,7 +42,7 @@ class LoadedModel:
         outputs = self.run(signature, inputs)
         return {name: (decode(array) if array.dtype == object else array).tolist() for name, array in outputs.items()}
 
-    def _warm_up(self, requests: Path) -> None:
+    def _warm_up(self, requests: Place) -> None:
         for record in tf.compat.v1.io.tf_record_iterator(str(requests)) if requests.exists() else ():
             request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
             inputs = {name: tf.make_ndarray(tensor) for name, tensor in request.inputs.items()}

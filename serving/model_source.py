@@ -2,10 +2,10 @@
 
 import logging
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 from model.errors import InputError
+from serving.files import Place
 from serving.loader import LoadedModel
 
 log = logging.getLogger("transloom")
@@ -19,7 +19,7 @@ class Servable(NamedTuple):
 class ModelSource:
     """A new version loads before the old one goes, and one that fails to load leaves the old one serving."""
 
-    def __init__(self, name: str, find_versions: Callable[[], dict[int, Path]]) -> None:
+    def __init__(self, name: str, find_versions: Callable[[], dict[int, Place]]) -> None:
         self.name = name
         self._find_versions = find_versions
         version, path = max(find_versions().items())
@@ -27,7 +27,11 @@ class ModelSource:
         self.ended: dict[int, str] = {}  # Each with its error, or "" if it was replaced.
 
     def poll(self) -> None:
-        versions = self._find_versions()
+        try:
+            versions = self._find_versions()
+        except Exception as error:  # Each remote file system has errors of its own.
+            log.warning("Version %d keeps serving: the versions cannot be listed (%s)", self.current.version, error)
+            return
         highest = max(versions, default=self.current.version)
         if highest == self.current.version or self.ended.get(highest):
             return

@@ -2,13 +2,12 @@
 
 import json
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from model.errors import InputError
 from model.settings import Shape
+from serving.files import Place, children, read_json, write_json
 from serving.settings import DecodingSettings, Languages
-from serving.stored import read_json, write_json
 
 FORMAT_VERSION = 1
 
@@ -33,30 +32,38 @@ class Manifest:
 
 @dataclass(frozen=True)
 class VersionFolder:
-    path: Path
+    path: Place
 
     @property
-    def assets(self) -> Path:
+    def graph(self) -> Place:
+        return self.path / "saved_model.pb"
+
+    @property
+    def manifest_path(self) -> Place:
+        return self.assets / "manifest.json"
+
+    @property
+    def assets(self) -> Place:
         return self.path / "assets.extra"
 
     @property
-    def vocabulary(self) -> Path:
+    def vocabulary(self) -> Place:
         return self.assets / "sentencepiece.model"
 
     @property
-    def weights(self) -> Path:
+    def weights(self) -> Place:
         return self.assets / "weights.npz"
 
     @property
-    def pair_hashes(self) -> Path:
+    def pair_hashes(self) -> Place:
         return self.assets / "pair_hashes.npz"
 
     @property
-    def warm_up_requests(self) -> Path:
+    def warm_up_requests(self) -> Place:
         return self.assets / "tf_serving_warmup_requests"
 
     def manifest(self) -> Manifest:
-        path = self.assets / "manifest.json"
+        path = self.manifest_path
         if not path.is_file():
             raise InputError(f"{path} is missing: this is no whole transloom model. Restore or remove the folder.")
         if (found := json.loads(path.read_bytes())["format_version"]) > FORMAT_VERSION:
@@ -64,10 +71,10 @@ class VersionFolder:
         return read_json(path, Manifest)
 
     def write_manifest(self, manifest: Manifest) -> None:
-        write_json(self.assets / "manifest.json", manifest)
+        write_json(self.manifest_path, manifest)
 
 
-def versions_in(base: Path) -> dict[int, Path]:
-    """As TF Serving finds them: every child whose name is a number, lowest first."""
-    children = base.iterdir() if base.is_dir() else ()
-    return dict(sorted((int(child.name), child) for child in children if child.name.isascii() and child.name.isdigit()))
+def versions_in(base: Place) -> dict[int, Place]:
+    """Every child whose name is a number and that has its graph, which is written last. Lowest first."""
+    numbered = {int(child.name): child for child in children(base) if child.name.isascii() and child.name.isdigit()}
+    return {number: numbered[number] for number in sorted(numbered) if VersionFolder(numbered[number]).graph.exists()}

@@ -1,10 +1,17 @@
+import http.server
 import itertools
+import json
 import subprocess
 import sys
+import threading
 from pathlib import Path
+from types import SimpleNamespace
 
+import boto3
 import pytest
+import s3fs
 from hypothesis import settings
+from moto.server import ThreadedMotoServer
 
 import pipeline  # noqa: F401  Sets the environment before any test imports TensorFlow.
 from pipeline.demo.project import distinct_pairs
@@ -39,3 +46,43 @@ def transloom():
         return done
 
     return run
+
+
+@pytest.fixture
+def webhook():
+    """A real endpoint on loopback. It keeps what it is sent, and answers with its `status`."""
+    endpoint = SimpleNamespace(received=[], status=200)
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            endpoint.received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(endpoint.status)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        endpoint.url = f"http://127.0.0.1:{server.server_port}/hook"
+        yield endpoint
+        server.shutdown()
+
+
+@pytest.fixture
+def bucket(monkeypatch, tmp_path):
+    """The URI of an empty bucket on an S3 server on loopback: no folders, and no atomic rename."""
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    environment = {
+        "AWS_ENDPOINT_URL": "http://{}:{}".format(*server.get_host_and_port()),
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    s3fs.S3FileSystem.clear_instance_cache()
+    name = f"bucket-{server.get_host_and_port()[1]}"
+    boto3.Session().client("s3").create_bucket(Bucket=name)
+    yield f"s3://{name}"
+    server.stop()

@@ -2,13 +2,13 @@
 
 import hashlib
 import logging
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 import requests
 
 from model.errors import InputError
-from serving.stored import replacing
+from serving.files import Place, replacing
 
 log = logging.getLogger("transloom")
 
@@ -17,9 +17,13 @@ def is_url(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
 
 
-def download(url: str, folder: Path) -> Path:
+def download_folder_name(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()[:16]
+
+
+def download(url: str, folder: Place) -> Place:
     name = PurePosixPath(urlsplit(url).path).name.lstrip(".") or "corpus"
-    path = folder / hashlib.sha256(url.encode()).hexdigest()[:16] / name
+    path = folder / download_folder_name(url) / name
     if path.exists():
         return path
     log.info("Downloading %s", url)

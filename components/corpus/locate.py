@@ -3,97 +3,132 @@
 import glob
 import zipfile
 from collections import defaultdict
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from components.corpus.download import download, is_url
 from components.corpus.readers import Corpus
 from components.corpus.streams import Stream
 from components.settings import CorpusEntry
 from model.errors import InputError
+from serving.files import Place, files_under, matching, place
 from serving.settings import Languages, primary_language
 
 _TABLE_SUFFIXES = {".tsv", ".tab", ".txt"}
+_TEMPORARY_SUFFIXES = {".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download", ".swp"}
 _NOTES = {"readme", "license", "licence", "copying", "notice", "_about"}
 
 
-class Located(NamedTuple):
-    corpora: list[Corpus]
-    skipped: list[Stream]
+@dataclass(frozen=True)
+class Trouble:
+    """Why some files cannot be used now. A file that is `unfinished` may just need more time."""
+
+    paths: list[str]
+    message: str
+    unfinished: bool = False
 
 
-def locate(entry: CorpusEntry, languages: Languages, downloads: Path) -> Located:
+@dataclass(frozen=True)
+class Located:
+    corpora: list[Corpus] = field(default_factory=list)
+    troubles: list[Trouble] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def locate(entry: CorpusEntry, languages: Languages, downloads: Place) -> Located:
+    found = Located()
     if entry.source and entry.target:
-        sources, targets = (_streams(side, downloads)[0] for side in (entry.source, entry.target))
-        if len(sources) != len(targets):
-            raise InputError(
-                f"{entry.source} names {len(sources)} file(s) and {entry.target} names {len(targets)}. "
-                "Each source file needs its target file."
-            )
-        return Located([Corpus(sides, None, entry.encoding) for sides in zip(sources, targets, strict=True)], [])
-    streams, is_one_file = _streams(entry.path or "", downloads)
+        sources, targets = (_streams(side, downloads, found)[0] for side in (entry.source, entry.target))
+        _align(sources, targets, entry, found)
+        return found
+    streams, is_one_file = _streams(entry.path or "", downloads, found)
     if is_one_file:
-        return Located([Corpus(tuple(streams), entry.columns, entry.encoding)], [])
-    return _sort_out(streams, entry, languages)
+        found.corpora.append(Corpus(tuple(streams), entry.columns, entry.encoding))
+    else:
+        _sort_out(streams, entry, languages, found)
+    return found
 
 
-def _streams(location: str, downloads: Path) -> tuple[list[Stream], bool]:
+def _streams(location: str, downloads: Place, found: Located) -> tuple[list[Stream], bool]:
     """Also says whether the location names one plain file, which is then read whatever it is called."""
-    named = download(location, downloads) if is_url(location) else Path(location)
-    matches = [named] if named.exists() else sorted(map(Path, glob.glob(location, recursive=True)))
-    if not matches:
+    named = download(location, downloads) if is_url(location) else place(location)
+    matches = [named] if named.exists() else matching(location)
+    if not matches and glob.has_magic(named.name) and named.parent.is_dir():
+        found.notes.append(f"{location} matches no file.")
+    elif not matches:
         raise InputError(f"{location}: no such file or folder. Paths in a configuration start at its own folder.")
-    files = {file for match in matches for file in (_files_under(match) if match.is_dir() else [match])}
-    streams = [stream for file in sorted(files) for stream in _members(file)]
-    return streams, streams == [Stream(named)]
+    files = {str(file): file for match in matches for file in (files_under(match) if match.is_dir() else [match])}
+    streams = []
+    for name, file in sorted(files.items()):
+        if name != str(named) and file.suffix.lower() in _TEMPORARY_SUFFIXES:
+            found.notes.append(f"Deferred {name}: it has a temporary name.")
+        else:
+            streams += _members(file, found)
+    return streams, streams == [Stream(str(named))]
 
 
-def _files_under(folder: Path) -> list[Path]:
-    return [path for name in glob.glob("**", root_dir=folder, recursive=True) if not (path := folder / name).is_dir()]
-
-
-def _members(file: Path) -> list[Stream]:
+def _members(file: Place, found: Located) -> list[Stream]:
     if file.suffix.lower() != ".zip":
-        return [Stream(file)]
+        return [Stream(str(file))]
     try:
-        with zipfile.ZipFile(file) as archive:
-            return [Stream(file, name) for name in sorted(archive.namelist()) if not name.endswith("/")]
+        with file.open("rb") as content, zipfile.ZipFile(content) as archive:
+            return [Stream(str(file), name) for name in sorted(archive.namelist()) if not name.endswith("/")]
     except (OSError, zipfile.BadZipFile) as error:
-        raise InputError(f"{file}: cannot be read ({error}). Check that it is whole and readable.") from error
+        found.troubles.append(Trouble([str(file)], f"{file}: cannot be read ({error}). Check that it is whole."))
+        return []
+
+
+def _align(sources: list[Stream], targets: list[Stream], entry: CorpusEntry, found: Located) -> None:
+    """Pairs two globs' files by what their wildcards match, so that one late file shifts no other."""
+    patterns = (entry.source or "", entry.target or "")
+    if len(sources) == len(targets) == 1 and not all(map(glob.has_magic, patterns)):
+        found.corpora.append(Corpus((sources[0], targets[0]), None, entry.encoding))
+        return
+    sides: defaultdict[str, tuple[list[Stream], list[Stream]]] = defaultdict(lambda: ([], []))
+    for side, (pattern, streams) in enumerate(zip(patterns, (sources, targets), strict=True)):
+        before, *rest = glob.magic_check.split(pattern.removeprefix("file://"))
+        for stream in streams:
+            name = str(stream).removeprefix(before)
+            sides[name.removesuffix(rest[-1]) if rest else name.partition(".")[0]][side].append(stream)
+    _pair_up(sides, entry, found)
 
 
 def _side(name: PurePosixPath, languages: Languages) -> tuple[str, int] | None:
     """For `news.de` or `news.deu.txt`: the name without the language, and 0 for the source or 1 for the target."""
     name = name.with_suffix("") if name.suffix.lower() == ".txt" else name
     tag, wanted = name.suffix.removeprefix("."), [languages.source, languages.target]
+    if set(tag.split("-")) == set(wanted):  # As in `news.en-de.txt`, which holds both.
+        return None
     if tag not in wanted:
         try:
             tag, wanted = primary_language(tag), list(map(primary_language, wanted))
         except ValueError:
             return None
-    names_both = set(name.suffix[1:].split("-")) == {languages.source, languages.target}  # As in `news.en-de.txt`.
-    return (str(name.with_suffix("")), wanted.index(tag)) if tag in wanted and not names_both else None
+    return (str(name.with_suffix("")), wanted.index(tag)) if tag in wanted else None
 
 
-def _sort_out(streams: list[Stream], entry: CorpusEntry, languages: Languages) -> Located:
-    found = Located([], [])
+def _sort_out(streams: list[Stream], entry: CorpusEntry, languages: Languages, found: Located) -> None:
     aligned: defaultdict[str, tuple[list[Stream], list[Stream]]] = defaultdict(lambda: ([], []))
     for stream in streams:
         name = stream.plain_name
-        if name.name.startswith((".", "~$")) or name.name.split(".")[0].lower() in _NOTES:
-            found.skipped.append(stream)
-        elif side := _side(name, languages):
+        is_note = name.name.startswith((".", "~$")) or name.name.split(".")[0].lower() in _NOTES
+        if not is_note and (side := _side(name, languages)):
             aligned[side[0]][side[1]].append(stream)
-        elif name.suffix.lower() in _TABLE_SUFFIXES:
+        elif not is_note and name.suffix.lower() in _TABLE_SUFFIXES:
             found.corpora.append(Corpus((stream,), entry.columns, entry.encoding))
         else:
-            found.skipped.append(stream)
-    for stem, (sources, targets) in aligned.items():
-        if len(sources) != 1 or len(targets) != 1:
-            raise InputError(
-                f"{stem}: found {len(sources)} {languages.source} and {len(targets)} {languages.target} file(s) "
-                "of this name. Aligned text needs one of each."
-            )
-        found.corpora.append(Corpus((sources[0], targets[0]), None, entry.encoding))
+            found.notes.append(f"Skipped {stream}: by its name it is not a corpus.")
+    _pair_up(aligned, entry, found)
     found.corpora.sort(key=str)
-    return found
+
+
+def _pair_up(sides: dict[str, tuple[list[Stream], list[Stream]]], entry: CorpusEntry, found: Located) -> None:
+    for sources, targets in sides.values():
+        streams = (*sources, *targets)
+        if len(sources) == len(targets) == 1:
+            found.corpora.append(Corpus(streams, None, entry.encoding))
+            continue
+        unfinished = len(streams) == 1
+        cause = "its other side is missing" if unfinished else "aligned text needs one file for each language"
+        message = f"{' and '.join(map(str, streams))}: {cause}."
+        found.troubles.append(Trouble([stream.path for stream in streams], message, unfinished))

@@ -31,6 +31,10 @@ class Corpus:
     def __str__(self) -> str:
         return " + ".join(map(str, self.streams))
 
+    @property
+    def paths(self) -> list[str]:
+        return [stream.path for stream in self.streams]
+
     def digest(self) -> str:
         parts = [READER_VERSION, self.columns, self.encoding, *(stream.digest() for stream in self.streams)]
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

@@ -10,23 +10,25 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import IO, Any
 
 from model.errors import InputError
+from serving.files import place, replacing
 
 MAX_LINE_CHARACTERS = 1_000_000
 DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # RuntimeError is what zipfile raises for a password or an unknown method.
-_READ_ERRORS = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_READ_ERRORS = (OSError, KeyError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
 class Stream:
-    path: Path
+    path: str
     member: str | None = None  # Of a zip.
+    copy: str | None = None  # Where its bytes are read from, if not from the original.
 
     def __str__(self) -> str:
         return f"{self.path}/{self.member}" if self.member else str(self.path)
@@ -38,20 +40,30 @@ class Stream:
         return name.with_suffix("") if name.suffix.lower() in DECOMPRESSORS else name
 
     @contextmanager
-    def _opened(self) -> Iterator[IO[bytes]]:
+    def _opened(self, decompressed: bool = True) -> Iterator[IO[bytes]]:
         try:
             with ExitStack() as stack:
-                file: IO[bytes] = stack.enter_context(self.path.open("rb"))
-                if self.member:
+                file: IO[bytes] = stack.enter_context(place(self.copy or self.path).open("rb"))
+                if self.member and not self.copy:
                     file = stack.enter_context(zipfile.ZipFile(file).open(self.member))
-                if decompress := DECOMPRESSORS.get(PurePosixPath(str(self)).suffix.lower()):
+                if decompressed and (decompress := DECOMPRESSORS.get(PurePosixPath(str(self)).suffix.lower())):
                     file = stack.enter_context(decompress(file))
                 yield file
         except _READ_ERRORS as error:
             raise InputError(f"{self}: cannot be read ({error}). Check that it is whole and readable.") from error
 
+    def make_copy(self) -> None:
+        def blocks() -> Iterator[bytes]:
+            """A generator, so that a failure to write is not taken for a fault in the user's file."""
+            with replace(self, copy=None)._opened(decompressed=False) as original:
+                yield from iter(lambda: original.read(2**20), b"")
+
+        assert self.copy is not None
+        with replacing(place(self.copy)) as file:
+            file.writelines(blocks())
+
     def digest(self) -> str:
-        with self._opened() as file:
+        with self._opened(decompressed=False) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
     def lines(self, encoding: str = "utf-8") -> Iterator[str]:

@@ -1,17 +1,15 @@
 """The TFX component."""
 
-from pathlib import Path
-
 from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArtifact
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Model, ModelEvaluation
 
-from components.artifacts import RunPlan, SelectedPairs, main_file
+from components.artifacts import RunPlan, SelectedPairs, folder, main_file
 from components.evaluate.evaluation import evaluate
 from components.ingest.selection import Selection
 from components.plan import planning
+from serving.files import write_json
 from serving.loader import LoadedModel
-from serving.stored import write_json
 
 
 @component
@@ -22,7 +20,7 @@ def Evaluate(
     evaluation: OutputArtifact[ModelEvaluation],
 ) -> None:
     planned = planning.Plan.read(plan.uri)
-    candidate, served = LoadedModel(Path(model.uri)), LoadedModel(planned.served.path) if planned.served else None
-    result = evaluate(planned, Selection.read(Path(pairs.uri)), candidate, served, Path(evaluation.uri))
+    candidate, served = LoadedModel(folder(model)), LoadedModel(planned.served.path) if planned.served else None
+    result = evaluate(planned, Selection.read(folder(pairs)), candidate, served, folder(evaluation))
     write_json(main_file(evaluation), result)
     evaluation.set_float_custom_property("bleu", result.scores.bleu)

@@ -3,11 +3,9 @@
 import logging
 import time
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from components.corpus.hashing import digest_of
 from components.evaluate.scoring import Scores, score, sentence_statistics
@@ -16,7 +14,9 @@ from components.gate.verdict import SetResult
 from components.ingest.selection import Selection
 from components.learnt import Learnt
 from components.plan.planning import Plan
+from components.tables import write_table
 from serving.client import Predictor, translate
+from serving.files import Place
 from serving.version import VersionFolder
 
 log = logging.getLogger("transloom")
@@ -33,7 +33,7 @@ class Evaluation:
 
 
 def evaluate(
-    plan: Plan, selection: Selection, candidate: Predictor, served: Predictor | None, folder: Path
+    plan: Plan, selection: Selection, candidate: Predictor, served: Predictor | None, folder: Place
 ) -> Evaluation:
     """Leaves each set's translations in `folder`."""
     started, language = time.monotonic(), plan.job.languages.target
@@ -50,11 +50,11 @@ def evaluate(
         if test_set.is_users and len(compared):
             result = _with_history(result, digest_of(compared["pair"].to_numpy()), plan.served)
         log.info("%s: BLEU %.2f, chrF %.2f on %s pairs", result.name, result.bleu, result.chrf, f"{result.pairs:,}")
-        pq.write_table(table, folder / f"set-{number}.parquet", compression="zstd")
+        write_table(folder / f"set-{number}.parquet", table)
         results.append(result)
         tables.append(table)
 
-    headline = tables[0] if plan.tests else pa.concat_tables(tables)
+    headline = tables[0] if plan.inputs.tests else pa.concat_tables(tables)
     shown = headline.select(["source", "candidate", "target"]).rename_columns(["source", "translation", "reference"])
     rows = np.unique(np.arange(1, SAMPLES + 1) * len(shown) // (SAMPLES + 1))
     return Evaluation(_score(headline, language), results, shown.take(rows).to_pylist(), time.monotonic() - started)

@@ -1,6 +1,5 @@
 """The candidate's manifest and folder."""
 
-from pathlib import Path
 from typing import Any
 
 from components.ingest.selection import Selection
@@ -8,16 +7,17 @@ from components.ingest.work import Work
 from components.plan.planning import Plan
 from model.weights import Weights
 from serving.export import export
+from serving.files import Place, written_locally
 from serving.version import Manifest
 
 _PARTS_IN_THE_WEIGHTS = ("train", "training", "weights", "finetuning")
 
 
 def export_candidate(
-    plan: Plan, selection: Selection, weights: Weights, vocabulary: bytes, recipe: dict[str, Any], path: Path
+    plan: Plan, selection: Selection, weights: Weights, vocabulary: bytes, recipe: dict[str, Any], path: Place
 ) -> None:
     job, work = plan.job, selection.summary.work
-    fingerprint, digests = plan.fingerprint, {each.digest for each in plan.train}
+    fingerprint, digests = plan.fingerprint, {each.digest for each in plan.inputs.train}
     if plan.served and work == Work.FINETUNE:
         digests |= set(plan.served.manifest().data_digests)
     elif plan.served and work == Work.EXPORT:
@@ -37,4 +37,5 @@ def export_candidate(
         fingerprint=fingerprint,
         data_digests=sorted(digests),
     )
-    selection.learnt.write(export(weights, vocabulary, manifest, path).pair_hashes)
+    with written_locally(path) as local:
+        selection.learnt.write(export(weights, vocabulary, manifest, local).pair_hashes)

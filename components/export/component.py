@@ -1,17 +1,15 @@
 """The TFX component."""
 
-from pathlib import Path
-
 from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArtifact
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Model
 
-from components.artifacts import RunPlan, SelectedPairs, TrainedWeights, VocabularyModel, main_file
+from components.artifacts import RunPlan, SelectedPairs, TrainedWeights, VocabularyModel, folder, main_file
 from components.export.candidate import export_candidate
 from components.ingest.selection import Selection
 from components.plan import planning
-from model.weights import load_weights
-from serving.stored import read_json
+from components.tables import read_arrays
+from serving.files import read_json
 
 
 @component
@@ -24,9 +22,9 @@ def Export(
 ) -> None:
     export_candidate(
         planning.Plan.read(plan.uri),
-        Selection.read(Path(pairs.uri)),
-        load_weights(Path(weights.uri, "weights.npz")),
+        Selection.read(folder(pairs)),
+        read_arrays(folder(weights) / "weights.npz"),
         main_file(vocabulary).read_bytes(),
         read_json(main_file(weights), dict)["recipe"],
-        Path(model.uri),
+        folder(model),
     )

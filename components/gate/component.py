@@ -1,18 +1,16 @@
 """The TFX component."""
 
-from pathlib import Path
-
 from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArtifact
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import ModelBlessing, ModelEvaluation
 
-from components.artifacts import RunPlan, SelectedPairs, main_file
+from components.artifacts import RunPlan, SelectedPairs, folder, main_file
 from components.evaluate.evaluation import Evaluation
 from components.gate.verdict import decide
 from components.ingest.selection import Selection
 from components.ingest.work import must_improve
 from components.plan import planning
-from serving.stored import read_json, write_json
+from serving.files import read_json, write_json
 
 
 @component
@@ -22,7 +20,7 @@ def Gate(
     evaluation: InputArtifact[ModelEvaluation],
     blessing: OutputArtifact[ModelBlessing],
 ) -> None:
-    planned, summary = planning.Plan.read(plan.uri), Selection.read(Path(pairs.uri)).summary
+    planned, summary = planning.Plan.read(plan.uri), Selection.read(folder(pairs)).summary
     result = read_json(main_file(evaluation), Evaluation)
     strict = must_improve(summary.work, summary.removed_pairs > 0)
     verdict = decide(result.sets, result.scores.bleu, planned.job.gate, planned.baseline is not None, strict)

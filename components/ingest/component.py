@@ -1,13 +1,12 @@
 """The TFX component."""
 
 import logging
-from pathlib import Path
 
 import apache_beam as beam
 from tfx.dsl.component.experimental.annotations import BeamComponentParameter, InputArtifact, OutputArtifact
 from tfx.dsl.component.experimental.decorators import component
 
-from components.artifacts import RunPlan, SelectedPairs
+from components.artifacts import RunPlan, SelectedPairs, folder
 from components.ingest.parse import parse_new_inputs
 from components.ingest.select import select
 from components.plan import planning
@@ -24,7 +23,7 @@ def Ingest(
     planned = planning.Plan.read(plan.uri)
     parse_new_inputs(planned, beam_pipeline)
     selection = select(planned)
-    selection.write(Path(pairs.uri))
+    selection.write(folder(pairs))
     summary = selection.summary
     log.info("Pairs: %s", ", ".join(f"{count:,} {split}" for split, count in summary.pairs.items()))
     if summary.dropped:

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from serving.stored import replacing
+from components.tables import read_table, write_table
+from serving.files import Place
 
 HELD_OUT_SHARE = 0.05
 MOST_HELD_OUT = 1_000
@@ -36,15 +35,14 @@ class Ledger:
     run: np.ndarray
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Place) -> Self:
         if not path.exists():
             return cls(*(np.empty(0, dtype) for dtype in ("uint64", "uint64", "uint8", "uint32")))
-        table = pq.read_table(path)
+        table = read_table(path)
         return cls(**{name: table[name].to_numpy() for name in table.column_names})
 
-    def write(self, path: Path) -> None:
-        with replacing(path) as file:
-            pq.write_table(pa.table(vars(self)), file, use_dictionary=["split", "run"])
+    def write(self, path: Place) -> None:
+        write_table(path, pa.table(vars(self)))
 
     def rows_of(self, pairs: np.ndarray) -> np.ndarray:
         return _positions(pairs, self.pair)

@@ -2,17 +2,18 @@
 
 import itertools
 from collections.abc import Iterator
-from pathlib import Path
 
 import apache_beam as beam
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from components.corpus import parts
 from components.corpus.hashing import pair_hash, source_key, text_hash
 from components.corpus.readers import Corpus, Pair
 from components.plan.planning import Plan
-from model.errors import InputError
+from components.plan.survey import hashes_of
+from components.tables import write_table
+from components.tokenize.cache import forget_tokens
+from serving.files import place, remove
 
 PAIRS_PER_PART = 20_000
 _HASHES = [(name, pa.uint64()) for name in ("pair", "key", "source_hash")]
@@ -20,30 +21,32 @@ _SCHEMA = pa.schema([("source", pa.large_string()), ("target", pa.large_string()
 
 
 def parse_new_inputs(plan: Plan, pipeline: beam.Pipeline) -> None:
-    inputs = {each.digest: each for each in itertools.chain(plan.train, plan.dev, plan.exclude, *plan.tests)}
-    folders = {digest: plan.workspace.pairs / digest for digest in inputs}
-    work = [(inputs[digest].corpus, folder) for digest, folder in folders.items() if not parts.is_complete(folder)]
+    """Reads the snapshots that Plan took, never the files, which may have changed since."""
+    workspace, inputs = plan.workspace, plan.inputs
+    excluded = hashes_of(inputs.exclude, workspace)
+    unparsed = [each for each in inputs.train if not each.is_parsed(workspace, excluded)]
+    unparsed += [each for each in inputs.evaluated if not each.is_parsed(workspace, excluded[:0])]
+    work = {each.digest: (each.snapshot(workspace), str(workspace.pairs / each.digest)) for each in unparsed}
     if not work:
         return
-    for _, folder in work:
-        parts.begin(folder)
+    for digest in work:
+        remove(workspace.pairs / digest)
+        forget_tokens(workspace, digest)
     with pipeline as files:
-        batches = files | beam.Create(work) | "Read" >> beam.FlatMapTuple(_batches)
+        batches = files | beam.Create(list(work.values())) | "Read" >> beam.FlatMapTuple(_batches)
         _ = batches | "Hash and write" >> beam.MapTuple(_write_part)
-    for corpus, folder in work:
-        if corpus.digest() != folder.name:
-            raise InputError(f"{corpus} changed while it was being read. Run again once it is whole.")
+    for folder in (workspace.pairs / digest for digest in work):
         if not parts.parts_of(folder):
-            _write_part(parts.part_path(folder, 0), ())
+            _write_part(str(parts.part_path(folder, 0)), ())
         parts.complete(folder)
 
 
-def _batches(corpus: Corpus, folder: Path) -> Iterator[tuple[Path, tuple]]:
+def _batches(corpus: Corpus, folder: str) -> Iterator[tuple[str, tuple]]:
     for number, batch in enumerate(itertools.batched(corpus.pairs(), PAIRS_PER_PART)):
-        yield parts.part_path(folder, number), batch
+        yield str(parts.part_path(place(folder), number)), batch
 
 
-def _write_part(path: Path, pairs: tuple[Pair, ...]) -> None:
+def _write_part(path: str, pairs: tuple[Pair, ...]) -> None:
     columns = {
         "source": [pair.source for pair in pairs],
         "target": [pair.target for pair in pairs],
@@ -51,4 +54,4 @@ def _write_part(path: Path, pairs: tuple[Pair, ...]) -> None:
         "key": [source_key(pair.source) for pair in pairs],
         "source_hash": [text_hash(pair.source) for pair in pairs],
     }
-    pq.write_table(pa.table(columns, _SCHEMA), path, compression="zstd")
+    write_table(place(path), pa.table(columns, _SCHEMA))

@@ -1,7 +1,6 @@
 """Decides, pair by pair, what is trained on, what is held out and what is new."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +13,10 @@ from components.ingest.sieve import Sieve
 from components.ingest.work import Work, choose_work
 from components.learnt import Learnt, no_hashes
 from components.plan.planning import Plan
-from components.plan.survey import Input
+from components.plan.survey import Input, hashes_of
+from components.tables import write_hashes
 from model.errors import InputError
+from serving.files import Place
 
 LONGEST_PIECE = 16  # SentencePiece's limit, in characters. A text over this many times max_length cannot fit.
 _COLUMNS = ("source", "target", "pair", "key")
@@ -25,8 +26,8 @@ def select(plan: Plan) -> Selection:
     """The inputs must have been parsed."""
     served = Learnt.read(plan.served.pair_hashes) if plan.served else Learnt()
     warnings: list[str] = []
-    user_dev = [_users_set(plan, plan.dev, warnings)] if plan.dev else []
-    user_tests = [_users_set(plan, inputs, warnings) for inputs in plan.tests]
+    user_dev = [_users_set(plan, plan.inputs.dev, warnings)] if plan.inputs.dev else []
+    user_tests = [_users_set(plan, inputs, warnings) for inputs in plan.inputs.tests]
     kept = _sift(plan, served, user_dev + user_tests)
 
     is_held_out = kept["split"] != Split.TRAIN
@@ -39,6 +40,7 @@ def select(plan: Plan) -> Selection:
     }
     kept.drop("held_out", is_held_out)
     _require_pairs(kept, counts["test"])
+    write_hashes(plan.workspace.selected_pairs, kept["pair"])
 
     new, removed = int(kept["new"].sum()), int((~np.isin(served.train, kept["pair"])).sum())
     arrived = kept["new"] & (kept["run"] > plan.last_finished_run)
@@ -52,7 +54,7 @@ def select(plan: Plan) -> Selection:
     )
 
     own_names = {True: "held-out new" if plan.served else "held-out", False: "held-out earlier"}
-    test_sets = [TestSet(name, True) for name in _set_names(plan.tests)]
+    test_sets = [TestSet(name, True) for name in _set_names(plan.inputs.tests)]
     test_sets += [TestSet(own_names[is_new], False) for is_new in own_test]
     dev_sets = [*((False, table) for table in user_dev), *own_dev.items()]
     order = np.argsort(kept["pair"])  # So that the order of files and rows has no effect on the model.
@@ -65,29 +67,28 @@ def select(plan: Plan) -> Selection:
     )
 
 
-def folders_of(plan: Plan, inputs: list[Input]) -> list[Path]:
+def folders_of(plan: Plan, inputs: list[Input]) -> list[Place]:
     return [plan.workspace.pairs / each.digest for each in inputs]
 
 
 def _sift(plan: Plan, served: Learnt, users_sets: list[pa.Table]) -> Sieve:
     """The distinct usable pairs, each with its `split` and the `run` that first saw it."""
     job = plan.job
-    kept = Sieve(folders_of(plan, plan.train), [each.weight for each in plan.train])
+    kept = Sieve(folders_of(plan, plan.inputs.train), [each.weight for each in plan.inputs.train])
+    kept.drop("excluded", np.isin(kept["pair"], hashes_of(plan.inputs.exclude, plan.workspace)))
     kept.drop("empty", kept["shorter"] == 0)
-    if plan.exclude:
-        kept.drop("excluded", np.isin(kept["pair"], read_rows(folders_of(plan, plan.exclude), ["pair"])["pair"]))
     kept.drop("too_long", kept["longer"] > LONGEST_PIECE * job.model.max_length)
     kept.keep_highest("duplicate", "pair", kept["weight"])
     users_keys = np.concatenate([no_hashes(), *(table["key"].to_numpy() for table in users_sets)])
     kept.drop("held_out", np.isin(kept["key"], users_keys))
 
     ledger = Ledger.read(plan.workspace.ledger)
-    given = {Split.TEST: plan.tests, Split.DEV: plan.dev}
+    given = {Split.TEST: plan.inputs.tests, Split.DEV: plan.inputs.dev}
     hold_out = [split for split, inputs in given.items() if plan.served or not inputs]
     ledger = ledger.extended(kept["pair"], kept["key"], plan.run, hold_out, served.seen_keys)
     rows = ledger.rows_of(kept["pair"])
     kept["split"], kept["run"] = ledger.split[rows], ledger.run[rows]
-    if plan.tests or (kept["split"] == Split.TEST).any():  # Or else the run stops, and these get another chance.
+    if plan.inputs.tests or (kept["split"] == Split.TEST).any():  # Or else the run stops, and these get another chance.
         ledger.write(plan.workspace.ledger)
     if job.data.conflicts == "latest":
         kept.keep_highest("superseded", "source_hash", rows)
@@ -109,7 +110,7 @@ def _held_out_sets(plan: Plan, kept: Sieve, split: Split) -> dict[bool, pa.Table
         chosen = (kept["split"] == split) & (kept["new"] == is_new)
         rows = kept["row"][chosen][np.argsort(kept["pair"][chosen])][:MOST_HELD_OUT]
         if len(rows):
-            sets[is_new] = read_rows(folders_of(plan, plan.train), _COLUMNS, rows)
+            sets[is_new] = read_rows(folders_of(plan, plan.inputs.train), _COLUMNS, rows)
     return sets
 
 

@@ -1,15 +1,14 @@
 """What Ingest hands to the later steps."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from components.ingest.work import Work
 from components.learnt import Learnt
-from serving.stored import read_json, write_json
+from components.tables import read_table, write_table
+from serving.files import Place, read_json, write_json
 
 
 @dataclass(frozen=True)
@@ -39,16 +38,16 @@ class Selection:
     tests: list[pa.Table]  # `source`, `target`, `pair` and `key`, for each of the summary's test sets.
     learnt: Learnt  # What the candidate will have learnt.
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Place) -> None:
         write_json(folder / "summary.json", self.summary)
         tables = {"train": self.train, "dev": self.dev, **{f"test-{n}": table for n, table in enumerate(self.tests)}}
         for name, table in tables.items():
-            pq.write_table(table, folder / f"{name}.parquet", compression="zstd")
+            write_table(folder / f"{name}.parquet", table)
         self.learnt.write(folder / "learnt.npz")
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
+    def read(cls, folder: Place) -> Self:
         summary = read_json(folder / "summary.json", Summary)
         names = ["train", "dev", *(f"test-{number}" for number in range(len(summary.test_sets)))]
-        train, dev, *tests = (pq.read_table(folder / f"{name}.parquet") for name in names)
+        train, dev, *tests = (read_table(folder / f"{name}.parquet") for name in names)
         return cls(summary, train, dev, tests, Learnt.read(folder / "learnt.npz"))

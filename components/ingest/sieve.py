@@ -1,18 +1,17 @@
 """Drops training rows by rule, and counts each under the first rule that it breaks."""
 
-from pathlib import Path
-
 import numpy as np
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from components.corpus import parts
+from components.tables import read_table
+from serving.files import Place
 
 
 class Sieve:
     """Holds the hashes and lengths of the rows that are still kept, and none of their text."""
 
-    def __init__(self, folders: list[Path], weights: list[float]) -> None:
+    def __init__(self, folders: list[Place], weights: list[float]) -> None:
         found = [
             _describe(part, weight)
             for folder, weight in zip(folders, weights, strict=True)
@@ -45,8 +44,8 @@ class Sieve:
         self.drop(reason, unwanted)
 
 
-def _describe(part: Path, weight: float) -> dict[str, np.ndarray]:
-    table = pq.read_table(part)
+def _describe(part: Place, weight: float) -> dict[str, np.ndarray]:
+    table = read_table(part)
     lengths = [pc.utf8_length(table[side]).to_numpy() for side in ("source", "target")]
     return {
         **{name: table[name].to_numpy() for name in ("pair", "key", "source_hash")},

@@ -1,50 +1,51 @@
 """Compares the inputs and settings, by content, with those of the last finished run. Imports no TensorFlow."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import datetime
-from pathlib import Path
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from components.corpus.hashing import digest_of
-from components.corpus.locate import locate
-from components.learnt import no_hashes
-from components.plan.survey import Input, survey
+from components.learnt import Learnt
+from components.plan.intake import Inputs, take_in
+from components.plan.survey import hashes_of
+from components.publish.versions import settle
 from components.records import Record, last_finished, next_run, now, read_records, write_record
-from components.settings import CorpusEntry, Job
+from components.settings import Job
+from components.tables import read_hashes, write_hashes
 from components.workspace import Workspace
 from model.errors import InputError
-from serving.stored import read_json, replacing, write_json
+from serving.files import place, read_json, write_json
 from serving.version import Manifest, VersionFolder
+
+LARGEST_LOSS = 0.1
 
 
 @dataclass(frozen=True)
 class Plan:
     job: Job
     run: int
+    attempt: str
     started: datetime
     fresh: bool
     baseline: int | None  # The served version.
     last_finished_run: int
-    train: list[Input]
-    dev: list[Input]
-    tests: list[list[Input]]  # One list for each set.
-    exclude: list[Input]
+    inputs: Inputs
     fingerprint: dict[str, str]
     changed: list[str]  # The parts of the fingerprint that differ from the last finished run's.
     unchanged_because: str | None
-    warnings: list[str]
 
     @classmethod
     def read(cls, folder: str) -> Self:
-        return read_json(Path(folder, "plan.json"), cls)
+        return read_json(place(folder) / "plan.json", cls)
 
     def write(self, folder: str) -> None:
-        write_json(Path(folder, "plan.json"), self)
+        write_json(place(folder) / "plan.json", self)
 
-    @property
+    @cached_property
     def workspace(self) -> Workspace:
         return Workspace(self.job)
 
@@ -53,37 +54,19 @@ class Plan:
         return None if self.baseline is None else self.workspace.version(self.baseline)
 
 
-def make_plan(job: Job, fresh: bool = False) -> Plan:
-    workspace = Workspace(job)
-    started = now()
-    warnings: list[str] = []
-
-    def inputs(*entries: CorpusEntry) -> list[Input]:
-        found = []
-        for entry in entries:
-            corpora, skipped = locate(entry, job.languages, workspace.downloads)
-            warnings.extend(f"Skipped {stream}: by its name it is not a corpus." for stream in skipped)
-            found += [Input(corpus, corpus.digest(), entry.weight) for corpus in corpora]
-        return found
-
-    def hashes(sources: list[Input], whole_only: bool, needed_for: str | None = None) -> np.ndarray:
-        surveys = [survey(source, workspace.surveys) for source in sources]
-        if needed_for and not any(found.whole.any() for found in surveys):
-            where = ", ".join(str(source.corpus) for source in sources[:3]) or "any file named *.tsv, *.txt or *.LANG"
-            raise InputError(f"{needed_for} is empty: no pair in {where} has both a source and a target. Add some.")
-        return np.concatenate([no_hashes(), *(s.hashes[s.whole] if whole_only else s.hashes for s in surveys)])
-
-    train, dev, exclude = inputs(*job.data.train), inputs(*job.data.dev), inputs(*job.data.exclude)
-    tests = [inputs(entry) for entry in job.data.test]
-    pairs = np.setdiff1d(hashes(train, True, "data.train"), hashes(exclude, True))
+def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool = False) -> Plan:
+    workspace, started = Workspace(job), now()
+    workspace.create()
+    settle(workspace)
+    inputs = take_in(workspace)
+    read = np.unique(hashes_of(inputs.train, workspace))
+    pairs = np.setdiff1d(read, hashes_of(inputs.exclude, workspace))
     fingerprint = {
         "train": digest_of(pairs) + job.data.conflicts,
-        "dev": digest_of(hashes(dev, False, "data.dev" if job.data.dev else None)),
-        "test": ",".join(digest_of(hashes(test, False, "An entry of data.test")) for test in tests),
+        "dev": digest_of(hashes_of(inputs.dev, workspace, whole_only=False)),
+        "test": ",".join(digest_of(hashes_of(test, workspace, whole_only=False)) for test in inputs.tests),
         **_settings_fingerprint(job),
     }
-    with replacing(workspace.current_pairs) as file:
-        np.save(file, pairs)
 
     records = read_records(workspace)
     last = last_finished(records)
@@ -91,28 +74,31 @@ def make_plan(job: Job, fresh: bool = False) -> Plan:
     served = None if baseline is None else workspace.version(baseline).manifest()
     changed = [part for part, value in fingerprint.items() if not last or last.fingerprint.get(part) != value]
     unchanged_because = None
-    if last and not fresh and records[-1].version == baseline:
+    if last and not fresh and [each for each in records if each.status != "failed"][-1].version == baseline:
         if not changed:
-            unchanged_because = f"Nothing has changed since run {last.run}."
+            unchanged_because = f"Nothing has changed since run {last.report_run or last.run}."
         elif served and served.fingerprint == fingerprint:
             unchanged_because = f"The data and the settings are again those of version {baseline}."
     if served and not fresh and not unchanged_because:
         _refuse_another_model(job, served)
+    if baseline and served and served.languages == job.languages and not allow_removal:
+        _refuse_a_large_loss(workspace, baseline, read)
+
+    write_hashes(workspace.current_pairs, pairs)
+    write_json(workspace.current_inputs, inputs)
+    write_json(workspace.latest_attempt, attempt)
     return Plan(
         job=job,
         run=next_run(records),
+        attempt=attempt,
         started=started,
         fresh=fresh or served is None,
         baseline=baseline,
         last_finished_run=last.run if last else 0,
-        train=train,
-        dev=dev,
-        tests=tests,
-        exclude=exclude,
+        inputs=inputs,
         fingerprint=fingerprint,
         changed=changed,
         unchanged_because=unchanged_because,
-        warnings=warnings,
     )
 
 
@@ -120,19 +106,32 @@ def record_unchanged(plan: Plan) -> Record:
     last = last_finished(read_records(plan.workspace))
     assert last is not None
     assert plan.unchanged_because is not None
-    figures = replace(last, work=None, new_pairs=0, removed_pairs=0, training={}, evaluation_seconds=None, parent=None)
-    record = replace(
-        figures,
+    repeated = ("candidate_dir", "bleu", "chrf", "signature", "pairs", "dropped", "sets")
+    record = Record(
         run=plan.run,
         status="unchanged",
         reason=plan.unchanged_because,
         version=plan.baseline,
         started=plan.started,
-        finished=now(),
-        warnings=plan.warnings,
+        report_run=last.report_run or last.run,
+        warnings=plan.inputs.warnings,
         fingerprint=plan.fingerprint,
+        **{name: getattr(last, name) for name in repeated},
     )
     return write_record(plan.workspace, record)
+
+
+def _refuse_a_large_loss(workspace: Workspace, baseline: int, read: np.ndarray) -> None:
+    """Known pairs are those of the served version that the latest run still had. Excluding a pair is not losing it."""
+    learnt = Learnt.read(workspace.version(baseline).pair_hashes)
+    known = np.union1d(learnt.train, learnt.held_out)
+    if workspace.current_pairs.exists():
+        known = np.intersect1d(known, read_hashes(workspace.current_pairs), assume_unique=True)
+    if (lost := len(np.setdiff1d(known, read, assume_unique=True))) > LARGEST_LOSS * len(known):
+        raise InputError(
+            f"{lost:,} of the {len(known):,} known pairs ({lost / len(known):.0%}) are gone from data.train. "
+            "Check that every folder is mounted or, if this is meant, run once with --allow-removal."
+        )
 
 
 def _settings_fingerprint(job: Job) -> dict[str, str]:
@@ -142,6 +141,7 @@ def _settings_fingerprint(job: Job) -> dict[str, str]:
         return {key: value for key, value in asdict(section).items() if value != defaults[key]}
 
     training = given(job.training)
+    training.pop("checkpoint_seconds", None)
     parts = {
         "finetuning": training.pop("finetune_steps", None),
         "training": training,

@@ -1,14 +1,23 @@
-"""Reads each new input once, so that its faults are told, and its pairs known, before any work starts."""
+"""An input file as a run knows it: by its digest, a snapshot of its bytes, and the hashes of its pairs."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from components.corpus import parts
 from components.corpus.hashing import pair_hash
 from components.corpus.readers import Corpus
-from serving.stored import replacing
+from components.tables import read_arrays, read_hashes, write_arrays
+from components.workspace import Workspace
+from serving.files import remove
+
+ERASED = "erased.npz"  # In a folder of parsed pairs: those whose text `prune --removed` blanked.
+
+
+class Survey(NamedTuple):
+    hashes: np.ndarray  # Of every line that is not blank.
+    whole: np.ndarray  # bool, for each of them: whether both sides have text.
 
 
 @dataclass(frozen=True)
@@ -17,18 +26,45 @@ class Input:
     digest: str
     weight: float
 
+    def snapshot(self, workspace: Workspace) -> Corpus:
+        """The same corpus, read from the workspace's copy, which no one else writes."""
+        folder = workspace.snapshots / self.digest
+        streams = (replace(stream, copy=str(folder / str(side))) for side, stream in enumerate(self.corpus.streams))
+        return replace(self.corpus, streams=tuple(streams))
 
-class Survey(NamedTuple):
-    hashes: np.ndarray  # Of every line that is not blank.
-    whole: np.ndarray  # bool, for each of them: whether both sides have text.
+    def take_snapshot(self, workspace: Workspace) -> bool:
+        """Reads the file once, so that its faults are told before any work starts. False if it has changed."""
+        folder, snapshot = workspace.snapshots / self.digest, self.snapshot(workspace)
+        try:
+            for stream in snapshot.streams:
+                stream.make_copy()
+            if snapshot.digest() == self.digest:
+                found = ((pair_hash(pair), all(pair)) for pair in snapshot.pairs() if any(pair))
+                rows = np.fromiter(found, [("hashes", "uint64"), ("whole", "bool")])
+                write_arrays(workspace.surveys / f"{self.digest}.npz", {name: rows[name] for name in Survey._fields})
+                parts.complete(folder)
+        finally:
+            if not parts.is_complete(folder):
+                remove(folder)
+        return parts.is_complete(folder)
+
+    def is_surveyed(self, workspace: Workspace) -> bool:
+        return (workspace.surveys / f"{self.digest}.npz").exists()
+
+    def survey(self, workspace: Workspace) -> Survey:
+        return Survey(**read_arrays(workspace.surveys / f"{self.digest}.npz"))
+
+    def is_parsed(self, workspace: Workspace, excluded: np.ndarray) -> bool:
+        """Not if text was erased that is wanted again."""
+        folder = workspace.pairs / self.digest
+        return parts.is_complete(folder) and bool(np.isin(read_hashes(folder / ERASED), excluded).all())
+
+    def is_held(self, workspace: Workspace, excluded: np.ndarray) -> bool:
+        """Whether a run can do without the file itself."""
+        has_text = parts.is_complete(workspace.snapshots / self.digest) or self.is_parsed(workspace, excluded)
+        return has_text and self.is_surveyed(workspace)
 
 
-def survey(source: Input, cache: Path) -> Survey:
-    path = cache / f"{source.digest}.npz"
-    if not path.exists():
-        found = ((pair_hash(pair), all(pair)) for pair in source.corpus.pairs() if any(pair))
-        rows = np.fromiter(found, [("hashes", "uint64"), ("whole", "bool")])
-        with replacing(path) as file:
-            np.savez(file, hashes=rows["hashes"], whole=rows["whole"])
-    with np.load(path) as arrays:
-        return Survey(**arrays)
+def hashes_of(inputs: list[Input], workspace: Workspace, whole_only: bool = True) -> np.ndarray:
+    surveys = [each.survey(workspace) for each in inputs]
+    return np.concatenate([np.empty(0, "uint64"), *(s.hashes[s.whole] if whole_only else s.hashes for s in surveys)])

@@ -1,1 +1,1 @@
-"""Report: checks the data's statistics and writes the run's record."""
+"""Report: adds the checks of the data to the run's record, and ends the run."""

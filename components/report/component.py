@@ -1,49 +1,34 @@
 """The TFX component."""
 
-from pathlib import Path
+from dataclasses import replace
 
 from tfx.dsl.component.experimental.annotations import InputArtifact
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import (
     ExampleAnomalies,
     ExampleStatistics,
-    Model,
-    ModelBlessing,
-    ModelEvaluation,
     PushedModel,
 )
 
-from components.artifacts import RunPlan, SelectedPairs, TokenIds, TrainedWeights, main_file
-from components.evaluate.evaluation import Evaluation
-from components.gate.verdict import Verdict
-from components.ingest.selection import Selection
+from components.artifacts import RunPlan, folder
 from components.plan import planning
+from components.records import read_record, write_record
 from components.report.data_checks import check_data
-from components.report.record import record_run
-from serving.stored import read_json
+from components.upkeep.ending import finish
+from serving.files import read_locally
 
 
 @component
 def Report(
     plan: InputArtifact[RunPlan],
-    pairs: InputArtifact[SelectedPairs],
-    tokens: InputArtifact[TokenIds],
     statistics: InputArtifact[ExampleStatistics],
     anomalies: InputArtifact[ExampleAnomalies],
-    weights: InputArtifact[TrainedWeights],
-    model: InputArtifact[Model],
-    evaluation: InputArtifact[ModelEvaluation],
-    blessing: InputArtifact[ModelBlessing],
     pushed: InputArtifact[PushedModel],
 ) -> None:
-    """`pushed` is an input so that the record is written after publishing."""
-    record_run(
-        planning.Plan.read(plan.uri),
-        Selection.read(Path(pairs.uri)).summary,
-        tokens.get_int_custom_property("too_long"),
-        read_json(main_file(weights), dict),
-        Path(model.uri),
-        read_json(main_file(evaluation), Evaluation),
-        read_json(main_file(blessing), Verdict),
-        check_data(Path(statistics.uri), Path(anomalies.uri)),
-    )
+    """`pushed` is an input so that this runs after Publish, whose record it completes."""
+    planned = planning.Plan.read(plan.uri)
+    record = read_record(planned.workspace, planned.run)
+    assert record is not None
+    with read_locally(folder(statistics)) as local_statistics, read_locally(folder(anomalies)) as local_anomalies:
+        warnings = list(dict.fromkeys(record.warnings + check_data(local_statistics, local_anomalies)))
+    finish(planned.workspace, write_record(planned.workspace, replace(record, warnings=warnings)))

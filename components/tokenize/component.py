@@ -2,19 +2,19 @@
 
 import json
 import logging
-from pathlib import Path
 
 import apache_beam as beam
-import pyarrow.parquet as pq
 from tfx.dsl.component.experimental.annotations import BeamComponentParameter, InputArtifact, OutputArtifact
 from tfx.dsl.component.experimental.decorators import component
-from tfx.types.standard_artifacts import Examples
+from tfx.types.standard_artifacts import Examples, Schema
 
-from components.artifacts import RunPlan, SelectedPairs, TokenIds, VocabularyModel, main_file
+from components.artifacts import RunPlan, SelectedPairs, TokenIds, VocabularyModel, folder, main_file
 from components.ingest.selection import Selection
 from components.plan import planning
+from components.tables import write_table
 from components.tokenize.encode import tokenize
-from components.tokenize.sample import write_samples
+from components.tokenize.sample import SCHEMA, write_samples
+from serving.files import write_bytes, written_locally
 
 log = logging.getLogger("transloom")
 
@@ -26,14 +26,17 @@ def Tokenize(
     vocabulary: InputArtifact[VocabularyModel],
     tokens: OutputArtifact[TokenIds],
     sample: OutputArtifact[Examples],
+    schema: OutputArtifact[Schema],
     beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,
 ) -> None:
-    planned, selection = planning.Plan.read(plan.uri), Selection.read(Path(pairs.uri))
+    planned, selection = planning.Plan.read(plan.uri), Selection.read(folder(pairs))
     tokenized = tokenize(planned, selection, main_file(vocabulary).read_bytes(), beam_pipeline)
-    pq.write_table(tokenized.train, Path(tokens.uri, "train.parquet"), compression="zstd")
-    pq.write_table(tokenized.dev, Path(tokens.uri, "dev.parquet"), compression="zstd")
+    write_table(folder(tokens) / "train.parquet", tokenized.train)
+    write_table(folder(tokens) / "dev.parquet", tokenized.dev)
     tokens.set_int_custom_property("too_long", tokenized.too_long)
-    sample.split_names = json.dumps(write_samples(tokenized.train, Path(sample.uri)))
+    with written_locally(folder(sample)) as local:
+        sample.split_names = json.dumps(write_samples(tokenized.train, local))
+    write_bytes(main_file(schema), SCHEMA.read_bytes())
     if tokenized.too_long:
         log.info(f"Not trained on: {tokenized.too_long:,} too_long, over {planned.job.model.max_length} pieces")
     if long_dev := len(selection.dev) - len(tokenized.dev):

@@ -1,19 +1,19 @@
 """The Beam job that turns parsed pairs into token ids, and the choice of those that fit the model."""
 
-import hashlib
-from pathlib import Path
 from typing import NamedTuple
 
 import apache_beam as beam
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from sentencepiece import SentencePieceProcessor
 
 from components.corpus import parts
 from components.ingest.selection import Selection
 from components.plan.planning import Plan
+from components.tables import read_table, write_table
+from components.tokenize.cache import vocabulary_digest
 from model.errors import InputError
+from serving.files import place
 
 SIDES = ["source", "target"]
 
@@ -31,21 +31,18 @@ class _EncodePart(beam.DoFn):
     def setup(self) -> None:
         self._processor = SentencePieceProcessor(model_proto=self._vocabulary)
 
-    def process(self, paths: tuple[Path, Path]) -> None:
-        text, destination = paths
-        pq.write_table(_encode(pq.read_table(text, columns=SIDES), self._processor), destination, compression="zstd")
+    def process(self, paths: tuple[str, str]) -> None:
+        text, destination = map(place, paths)
+        write_table(destination, _encode(read_table(text, SIDES), self._processor))
 
 
 def tokenize(plan: Plan, selection: Selection, vocabulary: bytes, pipeline: beam.Pipeline) -> Tokenized:
     workspace = plan.workspace
-    cache = workspace.tokens / hashlib.sha256(vocabulary).hexdigest()[:16]
-    folders = [cache / each.digest for each in plan.train]
+    cache = workspace.tokens / vocabulary_digest(vocabulary)
+    folders = [cache / each.digest for each in plan.inputs.train]
     if missing := {folder for folder in folders if not parts.is_complete(folder)}:
-        for folder in missing:
-            parts.begin(folder)
-        work = [
-            (part, folder / part.name) for folder in missing for part in parts.parts_of(workspace.pairs / folder.name)
-        ]
+        texts = ((part, to) for to in missing for part in parts.parts_of(workspace.pairs / to.name))
+        work = [(str(part), str(to / part.name)) for part, to in texts]
         with pipeline as root:
             _ = root | beam.Create(work) | "Encode" >> beam.ParDo(_EncodePart(vocabulary))
         for folder in missing:
@@ -58,9 +55,8 @@ def tokenize(plan: Plan, selection: Selection, vocabulary: bytes, pipeline: beam
     train = _fitting(chosen, max_length)
     if not len(train):
         raise InputError(f"Every training pair is over {max_length} pieces. Split them, or raise model.max_length.")
-    return Tokenized(
-        train, _fitting(dev.append_column("new", selection.dev["new"]), max_length), len(chosen) - len(train)
-    )
+    dev = _fitting(dev.append_column("new", selection.dev["new"]), max_length)
+    return Tokenized(train, dev, len(chosen) - len(train))
 
 
 def _encode(text: pa.Table, processor: SentencePieceProcessor) -> pa.Table:

@@ -6,14 +6,18 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from sentencepiece import SentencePieceProcessor
 
 from components.ingest.work import Work
 from components.plan.planning import Plan
+from components.tables import read_arrays
+from components.train.resuming import Checkpoints
 from model.batching import TokenPairs, endless_batches
+from model.checkpoint import Progress
 from model.finetuning import finetuning_recipe, replay_weights
 from model.settings import PRESETS
-from model.training import Progress, train
-from model.weights import Weights, load_weights
+from model.training import Training
+from model.weights import Weights
 
 log = logging.getLogger("transloom")
 
@@ -25,11 +29,11 @@ _DESCRIPTIONS = {
 }
 
 
-def fit(plan: Plan, work: Work, table: pa.Table, dev: pa.Table, vocabulary_size: int) -> tuple[Weights, dict[str, Any]]:
+def fit(plan: Plan, work: Work, table: pa.Table, dev: pa.Table, vocabulary: bytes) -> tuple[Weights, dict[str, Any]]:
     """table, dev: as Tokenize writes them. Returns the weights, and an account of their training."""
     job, preset = plan.job, PRESETS[plan.job.model.preset]
     description = f"Trained {_DESCRIPTIONS[work].format(plan.baseline)}."
-    start = load_weights(plan.served.weights) if plan.served and work in (Work.FINETUNE, Work.EXPORT) else None
+    start = read_arrays(plan.served.weights) if plan.served and work in (Work.FINETUNE, Work.EXPORT) else None
     if plan.served and start and work == Work.EXPORT:
         log.info(description)
         return start, {"description": description, "recipe": plan.served.manifest().training}
@@ -45,20 +49,27 @@ def fit(plan: Plan, work: Work, table: pa.Table, dev: pa.Table, vocabulary_size:
     else:
         recipe, dev_tables = job.training.recipe(preset, int(tokens.sum())), [dev]
 
-    def show(progress: Progress) -> None:
+    log.info("Training for %s steps %s", f"{recipe.steps:,}", _DESCRIPTIONS[work].format(plan.baseline))
+    size = SentencePieceProcessor(model_proto=vocabulary).vocab_size()
+    training = Training(job.model.shape(), size, recipe, [TokenPairs.from_arrow(each) for each in dev_tables], start)
+    checkpoints = Checkpoints(plan, work, recipe, vocabulary)
+    if checkpoint := checkpoints.latest():
+        log.info("Resuming from the checkpoint at step %d", checkpoint.step)
+        training.resume(checkpoint)
+
+    def after_step(progress: Progress) -> None:
         line = f"loss {progress.loss:.2f}, {progress.tokens_per_second:,.0f} tokens/s"
         if progress.dev_loss is not None:
             log.info("Step %d of %d: %s, dev loss %.3f", progress.step, recipe.steps, line, progress.dev_loss)
         log.debug(line, extra={"progress": (progress.step, recipe.steps)})
+        checkpoints.save_if_due(training)
 
-    log.info("Training for %s steps %s", f"{recipe.steps:,}", _DESCRIPTIONS[work].format(plan.baseline))
-    batches = endless_batches(pairs, weights, recipe.batch_tokens, recipe.seed)
-    dev_sets = [TokenPairs.from_arrow(each) for each in dev_tables]
-    trained = train(job.model.shape(), vocabulary_size, recipe, batches, dev_sets, start, show)
-    checks = [asdict(check) for check in trained.checks]
-    return trained.weights, {
+    trained = training.run(endless_batches(pairs, weights, recipe.batch_tokens, recipe.seed), after_step)
+    checkpoints.save(training)  # A failure in a later step then costs no training.
+    return trained, {
         "description": description,
         "recipe": asdict(recipe),
-        "step": trained.step,
-        "checks": checks,
+        "resumed_from": checkpoint.step if checkpoint else None,
+        "best_step": training.state.best_step,
+        "checks": [asdict(check) for check in training.state.checks],
     }

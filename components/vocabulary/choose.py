@@ -13,5 +13,5 @@ def choose_vocabulary(plan: Plan, selection: Selection) -> bytes:
     if plan.served and not plan.fresh:
         return plan.served.vocabulary.read_bytes()
     rows = selection.train["row"].to_numpy()[:SAMPLED_PAIRS]  # In order of hash, so this is a fair sample.
-    text = read_rows(folders_of(plan, plan.train), ["source", "target"], rows)
+    text = read_rows(folders_of(plan, plan.inputs.train), ["source", "target"], rows)
     return learn_vocabulary(text["source"].to_pylist() + text["target"].to_pylist(), plan.job.vocabulary_ceiling)

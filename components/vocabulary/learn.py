@@ -2,11 +2,9 @@
 
 import io
 import sys
-import tempfile
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import sentencepiece
 
@@ -27,38 +25,37 @@ def learn_vocabulary(sentences: Sequence[str], ceiling: int) -> bytes:
     hide_the_rest = {ord(character): " " for character in counts.keys() - alphabet}
 
     model = io.BytesIO()
-    with tempfile.TemporaryDirectory() as folder:
-        rules = Path(folder, "rules.tsv")
-        rules.write_text("".join(_normalization_rules()))
-        sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=(sentence.translate(hide_the_rest) for sentence in sentences),
-            model_writer=model,
-            model_type="bpe",
-            vocab_size=min(ceiling, FIRST_TEXT + len(alphabet) + 1 + counts.total() // CHARACTERS_PER_MERGE),
-            hard_vocab_limit=False,
-            byte_fallback=True,
-            character_coverage=1.0,
-            max_sentence_length=2**17,
-            normalization_rule_tsv=str(rules),
-            user_defined_symbols=list(RESERVED_PIECES),
-            pad_id=PAD,
-            unk_id=UNKNOWN,
-            bos_id=START,
-            eos_id=END,
-            minloglevel=2,
-        )
+    normalizer = sentencepiece.SentencePieceNormalizer(
+        norm_map=list(_normalization_rules()),
+        add_dummy_prefix=True,
+        escape_whitespaces=True,
+        remove_extra_whitespaces=True,
+    )
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=(sentence.translate(hide_the_rest) for sentence in sentences),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=min(ceiling, FIRST_TEXT + len(alphabet) + 1 + counts.total() // CHARACTERS_PER_MERGE),
+        hard_vocab_limit=False,
+        byte_fallback=True,
+        character_coverage=1.0,
+        max_sentence_length=2**17,
+        normalizer=normalizer,
+        user_defined_symbols=list(RESERVED_PIECES),
+        pad_id=PAD,
+        unk_id=UNKNOWN,
+        bos_id=START,
+        eos_id=END,
+        minloglevel=2,
+    )
     return model.getvalue()
 
 
-def _normalization_rules() -> Iterator[str]:
+def _normalization_rules() -> Iterator[tuple[str, str]]:
     """NFC, and every space as a plain one. SentencePiece's default, NFKC, would rewrite full-width punctuation."""
-
-    def rule(before: str, after: str) -> str:
-        return "\t".join(" ".join(f"{ord(character):X}" for character in side) for side in (before, after)) + "\n"
-
     for character in map(chr, range(sys.maxunicode + 1)):
         if character.isspace() and character != " ":
-            yield rule(character, " ")
+            yield character, " "
         elif (decomposed := unicodedata.normalize("NFD", character)) != character:
             composed = unicodedata.normalize("NFC", character)
-            yield rule(decomposed if composed == character else character, composed)
+            yield decomposed if composed == character else character, composed

@@ -9,9 +9,10 @@ from pathlib import Path
 import click
 
 from pipeline.cli import options
+from pipeline.cli.exits import StepFailedError
 from pipeline.cli.outcome import command_line, print_outcome
 from pipeline.cli.run import run_with_progress
-from pipeline.cli.screen import StepFailedError, plain_console
+from pipeline.cli.screen import plain_console
 from pipeline.config import load_job
 from pipeline.demo.project import UNSEEN, write_project
 from serving.client import RemoteModel, translate
@@ -24,7 +25,7 @@ def demo(folder: Path, verbose: bool) -> None:
     """Train Chinese to English on a generated corpus in DIR, serve the model, and ask it over HTTP."""
     config = write_project(folder)
     click.echo(f"The corpus in {folder} is generated from a small grammar. It is not real text.", err=True)
-    print_outcome(plain_console(), run_with_progress(load_job(config), fresh=False, verbose=verbose))
+    print_outcome(plain_console(), run_with_progress(load_job(config), verbose))
     with running_server(config) as url:
         click.echo(f"\nSentences that it never saw, sent to {url}:predict")
         for source, translation in zip(UNSEEN, translate(RemoteModel(url), UNSEEN), strict=True):
@@ -36,9 +37,9 @@ def demo(folder: Path, verbose: bool) -> None:
 
 
 @contextmanager
-def running_server(model: Path) -> Iterator[str]:
+def running_server(model: Path | str) -> Iterator[str]:
     """`transloom serve` in a process of its own, on a free port. Yields the model's URL."""
-    command = [sys.executable, "-P", "-m", "pipeline.cli", "serve", str(model.absolute()), "--port", "0"]
+    command = [sys.executable, "-P", "-m", "pipeline.cli", "serve", str(model), "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
         try:
             assert server.stderr is not None

@@ -47,21 +47,21 @@ def evaluate(
         if not target and not is_url(model):
             target = find_local_model(model, overrides).newest.manifest().languages.target
         language = _language(target)
-        pairs = [pair for pair in Corpus(tuple(map(Stream, test))).pairs() if any(pair)]
+        pairs = [pair for pair in Corpus(tuple(Stream(str(path)) for path in test)).pairs() if any(pair)]
         expected = [_aligned(test[0], [pair.target for pair in pairs])]
         with quiet(verbose):
             outputs = list(translate(open_model(model, overrides), (pair.source for pair in pairs)))
     elif hypotheses and references and not model and not test:
         language = _language(target)
-        outputs = _aligned(hypotheses, list(Stream(hypotheses).lines()))
-        expected = [_aligned(path, list(Stream(path).lines()), len(outputs)) for path in references]
+        outputs = _aligned(hypotheses, list(Stream(str(hypotheses)).lines()))
+        expected = [_aligned(path, list(Stream(str(path)).lines()), len(outputs)) for path in references]
     else:
         raise click.UsageError("Give either MODEL and --test, or --hypotheses, --references and --target.")
 
     scores = score(outputs, expected, language)
     fields, text = asdict(scores), f"BLEU {scores.bleu:.4f}\nchrF {scores.chrf:.4f}\n{scores.signature}"
     if baseline:
-        others = _aligned(baseline, list(Stream(baseline).lines()), len(outputs))
+        others = _aligned(baseline, list(Stream(str(baseline)).lines()), len(outputs))
         found = compare(
             sentence_statistics(outputs, expected, language), sentence_statistics(others, expected, language)
         )

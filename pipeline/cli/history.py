@@ -4,18 +4,15 @@ import json
 from pathlib import Path
 
 import click
-import numpy as np
 
-from components.learnt import Learnt
 from components.publish import versions
-from components.records import Record, read_records
+from components.records import PUBLISHING, Record, public_fields, read_records
+from components.upkeep.ending import finish
+from components.upkeep.monitoring import health, removed_pairs_seen
 from components.workspace import Workspace
 from pipeline.cli import options
-from pipeline.cli.outcome import outcome_fields
+from pipeline.cli.screen import showing_progress
 from pipeline.config import load_job
-from serving.version import VersionFolder, versions_in
-
-_PUBLISHING = ("published", "promoted", "rolled_back")
 
 
 @click.command()
@@ -25,11 +22,11 @@ _PUBLISHING = ("published", "promoted", "rolled_back")
 def history(config: Path, overrides: tuple[str, ...], as_json: bool) -> None:
     """List every run with its data, scores, verdict and parent."""
     workspace = Workspace(load_job(config, overrides))
-    records, served, removed = read_records(workspace), workspace.served_version(), _removed_pairs_seen(workspace)
+    records, served, removed = read_records(workspace), workspace.served_version(), removed_pairs_seen(workspace)
     if as_json:
-        runs = [outcome_fields(record, workspace) for record in records]
+        runs = [public_fields(workspace, record) for record in records]
         listed = [{"version": version, "removed_pairs_seen": count} for version, count in removed.items()]
-        click.echo(json.dumps({"version": served, "runs": runs, "versions": listed}, ensure_ascii=False))
+        click.echo(json.dumps({**health(workspace, records), "runs": runs, "versions": listed}, ensure_ascii=False))
         return
     for record in records:
         click.echo("\n    ".join(_describe(record, removed)))
@@ -45,7 +42,7 @@ def rollback(config: Path, to: int | None, overrides: tuple[str, ...], as_json: 
     """Serve an earlier version again, as a copy under the next number."""
     workspace = Workspace(load_job(config, overrides))
     with workspace.locked():
-        _announce(versions.rollback(workspace, to), workspace, as_json)
+        _finish_and_tell(versions.rollback(workspace, to), workspace, as_json)
 
 
 @click.command()
@@ -58,28 +55,19 @@ def promote(config: Path, run: int, reason: str, overrides: tuple[str, ...], as_
     """Overrule the gate, and publish a rejected candidate."""
     workspace = Workspace(load_job(config, overrides))
     with workspace.locked():
-        _announce(versions.promote(workspace, run, reason), workspace, as_json)
+        _finish_and_tell(versions.promote(workspace, run, reason), workspace, as_json)
 
 
-def _announce(record: Record, workspace: Workspace, as_json: bool) -> None:
+def _finish_and_tell(record: Record, workspace: Workspace, as_json: bool) -> None:
+    with showing_progress():
+        finish(workspace, record)
     text = f"{record.reason}\nVersion {record.version} is served."
-    click.echo(json.dumps(outcome_fields(record, workspace), ensure_ascii=False) if as_json else text)
-
-
-def _removed_pairs_seen(workspace: Workspace) -> dict[int, int]:
-    """For each version, how many of the pairs that it trained on were gone or excluded at the latest run."""
-    current = np.load(workspace.current_pairs) if workspace.current_pairs.exists() else None
-    return {
-        version: 0
-        if current is None
-        else len(np.setdiff1d(Learnt.read(VersionFolder(path).pair_hashes).seen_pairs, current, assume_unique=True))
-        for version, path in versions_in(workspace.serving).items()
-    }
+    click.echo(json.dumps(public_fields(workspace, record), ensure_ascii=False) if as_json else text)
 
 
 def _describe(record: Record, removed: dict[int, int]) -> list[str]:
     head = f"Run {record.run}  {record.started:%Y-%m-%d %H:%M} UTC  {record.status}"
-    head += f"  version {record.version}" if record.status in _PUBLISHING else ""
+    head += f"  version {record.version}" if record.status in PUBLISHING else ""
     head += f"  parent {record.parent}" if record.parent else ""
     lines = [head, record.reason]
     if record.status in ("published", "rejected"):
@@ -90,6 +78,6 @@ def _describe(record: Record, removed: dict[int, int]) -> list[str]:
         for each in record.sets:
             change = f" ({each.comparison.difference:+.2f}, p = {each.p_adjusted:.3f})" if each.comparison else ""
             lines.append(f"{each.name}: BLEU {each.bleu:.2f}{change} on {each.pairs:,} pairs")
-    if record.status in _PUBLISHING and (count := removed.get(record.version or 0)):
+    if record.status in PUBLISHING and (count := removed.get(record.version or 0)):
         lines.append(f"! Version {record.version} trained on {count:,} pairs that have since been removed or excluded.")
     return lines

@@ -1,5 +1,6 @@
 """What MODEL on the command line stands for."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from components.workspace import Workspace
 from model.errors import InputError
 from pipeline.config import load_job
 from serving.client import Predictor, RemoteModel
+from serving.files import Place, place
 from serving.version import VersionFolder, versions_in
 
 
@@ -16,9 +18,9 @@ from serving.version import VersionFolder, versions_in
 class LocalModel:
     """path: a version folder, or the folder that holds a model's numbered versions."""
 
-    path: Path
+    path: Place
 
-    def versions(self) -> dict[int, Path]:
+    def versions(self) -> dict[int, Place]:
         if not (self.path / "saved_model.pb").exists():
             return versions_in(self.path)
         is_published = self.path.parent.parent.name == "serving" and self.path.name.isdecimal()
@@ -30,10 +32,10 @@ class LocalModel:
 
 
 def find_local_model(model: str, overrides: Sequence[str]) -> LocalModel:
-    path = Path(model)
+    path = place(model if "://" in model else os.path.abspath(model))
     if not path.exists():
         raise InputError(f"{model}: no such file or folder. Give a configuration or a SavedModel folder.")
-    found = LocalModel(path.absolute() if path.is_dir() else Workspace(load_job(path, overrides)).serving)
+    found = LocalModel(path if path.is_dir() else Workspace(load_job(Path(model), overrides)).serving)
     if not found.versions():
         raise InputError(f"{found.path} holds no model. `transloom run CONFIG` trains and publishes one.")
     return found

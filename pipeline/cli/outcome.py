@@ -1,4 +1,4 @@
-"""A run's result, for people and as JSON."""
+"""A run's result, for people."""
 
 import json
 import shlex
@@ -6,7 +6,6 @@ import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -14,16 +13,6 @@ from rich.table import Table
 from components.gate.verdict import SetResult
 from components.records import Record
 from components.workspace import Workspace
-from serving.stored import to_json
-
-
-def outcome_fields(record: Record, workspace: Workspace) -> dict[str, Any]:
-    fields = json.loads(to_json(record))
-    del fields["fingerprint"]
-    for key in ("candidate_dir", "report"):
-        fields[key] = fields[key] and str(workspace.root / fields[key])
-    fields["model_dir"] = record.version and str(workspace.version(record.version).path)
-    return fields
 
 
 def command_line(*arguments: object) -> str:

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import click
 
-from components.records import Record
+from components.records import Record, public_fields
 from components.settings import Job
 from components.workspace import Workspace
 from pipeline import local
 from pipeline.cli import options
-from pipeline.cli.outcome import outcome_fields, print_next_steps, print_outcome
+from pipeline.cli.outcome import print_next_steps, print_outcome
 from pipeline.cli.screen import chatter_to, plain_console, showing_progress
 from pipeline.config import load_job
 
 
-def run_with_progress(job: Job, fresh: bool, verbose: bool) -> Record:
+def run_with_progress(job: Job, verbose: bool, fresh: bool = False, allow_removal: bool = False) -> Record:
     with showing_progress():
-        record = local.run(job, fresh, partial(chatter_to, verbose=verbose))
+        record = local.run(job, fresh, allow_removal, partial(chatter_to, verbose=verbose))
     for warning in record.warnings:
         click.echo(f"Warning: {warning}", err=True)
     return record
@@ -27,15 +27,18 @@ def run_with_progress(job: Job, fresh: bool, verbose: bool) -> Record:
 @click.command()
 @options.config
 @click.option("--fresh", is_flag=True, help="Start from a new vocabulary and new weights.")
+@click.option("--allow-removal", is_flag=True, help="Go on although over 10% of the known pairs are gone.")
 @options.overrides
 @options.as_json
 @options.verbose
-def run(config: Path, fresh: bool, overrides: tuple[str, ...], as_json: bool, verbose: bool) -> None:
+def run(
+    config: Path, fresh: bool, allow_removal: bool, overrides: tuple[str, ...], as_json: bool, verbose: bool
+) -> None:
     """Train on what is new, and publish the model if it passes the gate."""
     job = load_job(config, overrides)
-    record = run_with_progress(job, fresh, verbose)
+    record = run_with_progress(job, verbose, fresh, allow_removal)
     if as_json:
-        click.echo(json.dumps(outcome_fields(record, Workspace(job)), ensure_ascii=False))
+        click.echo(json.dumps(public_fields(Workspace(job), record), ensure_ascii=False))
     else:
         print_outcome(plain_console(), record)
         print_next_steps(plain_console(), record, Workspace(job), config, overrides)

@@ -1,12 +1,13 @@
 """Shows transloom's own progress on standard error, and keeps its libraries' chatter off it."""
 
+import io
 import logging
 import os
 import sys
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import TextIO
@@ -14,15 +15,11 @@ from typing import TextIO
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from model.errors import InputError
+from pipeline.cli.exits import TOLD_PLAINLY, StepFailedError
 
 log = logging.getLogger("transloom")
 
 SECONDS_BETWEEN_LINES = 30  # Where there is no terminal to draw a bar on.
-
-
-class StepFailedError(Exception):
-    """A failure that is not the user's, whose traceback is in a log file."""
 
 
 def plain_console(file: TextIO | None = None) -> Console:
@@ -93,8 +90,8 @@ def _redirected(descriptor: int, to: int) -> Iterator[None]:
     try:
         yield
     finally:
-        sys.stdout.flush()
-        sys.stderr.flush()
+        with suppress(OSError):  # The log's disk may be full.
+            (sys.stdout if descriptor == 1 else sys.stderr).flush()
         os.dup2(saved, descriptor)
         os.close(saved)
 
@@ -110,7 +107,7 @@ def quiet(verbose: bool) -> Iterator[None]:
 def chatter_to(path: Path, verbose: bool) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     sys.stdout.flush()
-    with path.open("a", encoding="utf-8") as file:
+    with io.TextIOWrapper(path.open("ab", buffering=0), "utf-8", write_through=True) as file:
         own_lines = logging.StreamHandler(file)
         own_lines.setLevel(logging.INFO)
         own_lines.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
@@ -119,10 +116,11 @@ def chatter_to(path: Path, verbose: bool) -> Iterator[None]:
         try:
             with _redirected(1, destination), _redirected(2, destination):
                 yield
-        except InputError:
+        except TOLD_PLAINLY:
             raise
         except Exception as error:
-            traceback.print_exc(file=file)
+            with suppress(OSError):
+                traceback.print_exc(file=file)
             summary = traceback.format_exception_only(error)[0].splitlines()[0]
             raise StepFailedError(f"{summary}\nThe later steps were skipped. The whole story is in {path}") from error
         finally:

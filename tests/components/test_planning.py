@@ -1,78 +1,15 @@
-"""Plan and Ingest over a workspace's life, with real files and Beam. Nothing is trained: a version is only its data."""
+"""What is new, what is held out and what work is chosen, over a workspace's life."""
 
 import random
-from dataclasses import replace
 
-import apache_beam as beam
 import numpy as np
 import pytest
 
 from components.corpus.hashing import source_key
-from components.corpus.parts import read_rows
-from components.ingest.parse import parse_new_inputs
-from components.ingest.select import folders_of, select
 from components.ingest.work import Work, must_improve
-from components.plan.planning import make_plan
-from components.publish.versions import promote, publish_candidate, rollback
-from components.records import Record, write_record
+from components.publish.versions import promote, rollback
 from components.workspace import Workspace
 from model.errors import InputError
-from pipeline.config import load_job
-from pipeline.demo.project import write_pairs
-from serving.version import Manifest, VersionFolder
-
-
-class Project:
-    def __init__(self, folder):
-        self.folder = folder
-        (folder / "job.yaml").write_text("{name: m, languages: {source: zh, target: en}, data: {train: corpus}}")
-
-    def write(self, name, pairs):
-        write_pairs(self.folder / name, pairs)
-
-    def job(self, *overrides):
-        return load_job(self.folder / "job.yaml", overrides)
-
-    def plan(self, *overrides, fresh=False):
-        return make_plan(self.job(*overrides), fresh)
-
-    def run(self, *overrides, fresh=False, passes=True):
-        plan = self.plan(*overrides, fresh=fresh)
-        assert not plan.unchanged_because
-        parse_new_inputs(plan, beam.Pipeline("FnApiRunner"))
-        selection, job, workspace = select(plan), plan.job, plan.workspace
-        self.trained = self._pairs(
-            read_rows(folders_of(plan, plan.train), ["source", "target"], selection.train["row"])
-        )
-        self.held_out = self._pairs(selection.dev) | {pair for test in selection.tests for pair in self._pairs(test)}
-
-        candidate = VersionFolder(workspace.root / f"candidate-{plan.run}")
-        fixed = (job.languages, job.model.shape(), job.model.max_length, job.vocabulary_ceiling, job.decoding)
-        candidate.write_manifest(Manifest("m", plan.run, *fixed, parent=plan.baseline, fingerprint=plan.fingerprint))
-        selection.learnt.write(candidate.pair_hashes)
-        version = publish_candidate(workspace, candidate, [], plan.baseline) if passes else plan.baseline
-        record = Record(plan.run, "published" if passes else "rejected", "", version, fingerprint=plan.fingerprint)
-        write_record(workspace, replace(record, candidate_dir=candidate.path.name))
-        self.selection = selection
-        return selection.summary
-
-    @staticmethod
-    def _pairs(table):
-        return set(zip(table["source"].to_pylist(), table["target"].to_pylist(), strict=True))
-
-
-@pytest.fixture
-def project(tmp_path, generated, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    project = Project(tmp_path)
-    project.write("corpus/a.tsv", generated[:400])
-    return project
-
-
-@pytest.fixture
-def served(project):
-    project.run()
-    return project
 
 
 def test_every_row_is_trained_on_or_counted(project, generated):
@@ -227,7 +164,7 @@ def test_only_a_rejected_run_can_be_promoted(served, generated):
     served.run(passes=False)
     workspace = Workspace(served.job())
 
-    with pytest.raises(InputError, match="The latest runs that did: 2"):
+    with pytest.raises(InputError, match="The runs that have one: 2"):
         promote(workspace, 1, "")
     record = promote(workspace, 2, "Legal needs it")
 

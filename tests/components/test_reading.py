@@ -26,8 +26,10 @@ def read(tmp_path):
     def read(**entry):
         places = {key: value for key, value in entry.items() if key in ("path", "source", "target")}
         entry |= {key: value if "://" in value else str(tmp_path / value) for key, value in places.items()}
-        corpora, _ = locate(CorpusEntry(**entry), Languages("de", "en"), tmp_path / "downloads")
-        return [tuple(pair) for corpus in corpora for pair in corpus.pairs() if any(pair)]
+        found = locate(CorpusEntry(**entry), Languages("de", "en"), tmp_path / "downloads")
+        if found.troubles:
+            raise InputError(found.troubles[0].message)
+        return [tuple(pair) for corpus in found.corpora for pair in corpus.pairs() if any(pair)]
 
     return read
 
@@ -108,18 +110,23 @@ def test_a_folder_mixes_tables_aligned_files_and_zips_and_names_what_it_skips(tm
         for name, text in {"c.de-en.de": "c\n", "c.de-en.en": "C\n", "c.de-en.ids": "1\n"}.items():
             archive.writestr(name, text)
 
-    _, skipped = locate(CorpusEntry(str(folder)), Languages("de", "en"), tmp_path)
+    readme, ids = locate(CorpusEntry(str(folder)), Languages("de", "en"), tmp_path).notes
 
     assert sorted(read(path=folder.name)) == [("a", "A"), ("b", "B"), ("c", "C")]
-    assert [stream.plain_name.name for stream in skipped] == ["README.txt", "c.de-en.ids"]
+    assert "README.txt" in readme
+    assert "c.de-en.ids" in ids
     assert read(path="*/**/*.tsv") == [("a", "A")]
 
 
-def test_a_side_without_its_partner_is_an_error(tmp_path, read):
-    (tmp_path / "news.de").write_text("a\n")
+def test_two_globs_are_paired_by_name_and_never_by_position(tmp_path, read):
+    for name in ("week1.src", "week1.tgt", "week2.src", "week2.tgt"):
+        (tmp_path / name).write_text(name)
+    assert read(source="*.src", target="*.tgt") == [("week1.src", "week1.tgt"), ("week2.src", "week2.tgt")]
 
-    with pytest.raises(InputError, match="found 1 de and 0 en"):
-        read(path="news.*")
+    (tmp_path / "week1.tgt").rename(tmp_path / "week3.tgt")
+
+    with pytest.raises(InputError, match=r"week1\.src: its other side is missing"):
+        read(source="*.src", target="*.tgt")
 
 
 def test_a_zip_at_a_url_is_downloaded_once(tmp_path, read):

@@ -1,8 +1,10 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from model.checkpoint import Checkpoint
 from model.errors import InputError
 from model.settings import Recipe
 from tests.model import toy_task
@@ -25,12 +27,31 @@ def test_the_model_learns_on_jax_without_tensorflow():
 def test_patience_stops_when_the_dev_loss_rises_and_keeps_the_best_weights():
     reversed_dev = toy_task.toy_pairs(100, direction=-1, seed=2)  # Gets worse as the model learns to copy.
 
-    trained = toy_task.train_toy(1, Recipe(480, 384, 1e-2, 100, 0.0, patience=2), dev_sets=[reversed_dev])
+    training = toy_task.toy_training(Recipe(480, 384, 1e-2, 100, 0.0, patience=2), [reversed_dev])
 
-    assert trained.step == min(trained.checks, key=lambda check: check.dev_loss).step
-    assert trained.checks[-1].step == trained.step + 2 * 40 < 480
+    training.run(toy_task.toy_batches(1))
+
+    state = training.state
+    assert state.best_step == min(state.checks, key=lambda check: check.dev_loss).step
+    assert state.step == state.best_step + 2 * 40 < 480
+
+
+def test_a_resumed_training_ends_where_an_unbroken_one_does():
+    recipe, saved = Recipe(24, 384, 1e-2, 10, dropout=0.3), {}
+    unbroken = toy_task.toy_training(recipe)
+    expected = unbroken.run(
+        toy_task.toy_batches(1), lambda at: saved.update({at.step: unbroken.checkpoint().to_arrays()})
+    )
+
+    resumed, steps = toy_task.toy_training(recipe), []
+    resumed.resume(Checkpoint.from_arrays(saved[11]))
+    actual = resumed.run(toy_task.toy_batches(1), lambda at: steps.append(at.step))
+
+    assert steps == list(range(12, 25))
+    for name in expected:
+        np.testing.assert_allclose(actual[name], expected[name], atol=1e-5)
 
 
 def test_a_diverging_training_stops_and_names_the_setting():
     with pytest.raises(InputError, match=r"training\.learning_rate"):
-        toy_task.train_toy(1, Recipe(50, 64, 1e30, 1, 0.0))
+        toy_task.toy_training(Recipe(50, 384, 1e30, 1, 0.0)).run(toy_task.toy_batches(1))

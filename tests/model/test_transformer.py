@@ -1,3 +1,5 @@
+import io
+
 import keras
 import numpy as np
 import pytest
@@ -56,10 +58,10 @@ def test_loss_is_smoothed_cross_entropy_over_the_real_tokens(model, smoothing):
     assert float(loss) == pytest.approx(each.numpy()[labels != 0].mean(), rel=1e-5)
 
 
-def test_saved_weights_and_config_rebuild_the_model(model, tmp_path):
-    save_weights(weights_of(model), tmp_path / "weights.npz")
+def test_saved_weights_and_config_rebuild_the_model(model):
+    save_weights(weights_of(model), file := io.BytesIO())
     rebuilt = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(model))
-    assign_weights(rebuilt, load_weights(tmp_path / "weights.npz"))
+    assign_weights(rebuilt, load_weights(io.BytesIO(file.getvalue())))
 
     assert len(weights_of(model)) == len(model.weights)  # No two share a name.
     np.testing.assert_array_equal(rebuilt(SOURCE, PREFIX), model(SOURCE, PREFIX))

@@ -14,7 +14,7 @@ from model.batching import TokenPairs, endless_batches
 from model.search import BeamSearch
 from model.settings import Recipe, Shape
 from model.tokens import FIRST_TEXT
-from model.training import train
+from model.training import Training
 from model.transformer import Transformer
 from model.weights import assign_weights
 
@@ -28,15 +28,17 @@ def toy_pairs(count, direction, seed):
     return TokenPairs.from_arrow(pa.table({"source": sources, "target": [ids[::direction] for ids in sources]}))
 
 
-def train_toy(direction, recipe, **options):
-    pairs = toy_pairs(5_000, direction, seed=0)
-    batches = endless_batches(pairs, np.ones(len(pairs)), recipe.batch_tokens, recipe.seed)
-    return train(SHAPE, VOCABULARY_SIZE, recipe, batches, **options)
+def toy_training(recipe, dev_sets=()):
+    return Training(SHAPE, VOCABULARY_SIZE, recipe, dev_sets)
+
+
+def toy_batches(direction):
+    return endless_batches(toy_pairs(5_000, direction, seed=0), np.ones(5_000), batch_tokens=384, seed=1)
 
 
 def share_right(direction):
     model = Transformer(SHAPE, VOCABULARY_SIZE)
-    assign_weights(model, train_toy(direction, Recipe(700, 384, 1e-2, 100, dropout=0.02)).weights)
+    assign_weights(model, toy_training(Recipe(700, 384, 1e-2, 100, dropout=0.02)).run(toy_batches(direction)))
     unseen = toy_pairs(50, direction, seed=1).batch(np.arange(50))
     found = BeamSearch(model, unseen.source, *(np.full(50, value, "int32") for value in (2, 1, 9)), alpha=1.0).run()
     best = np.asarray(found.tokens)[:, 0]

@@ -9,7 +9,7 @@ from pipeline.demo.project import write_pairs
 CONFIG = """
 name: toy
 languages: {source: zh, target: en}
-data: {train: corpus, test: test.tsv}
+data: {train: corpus, test: test.tsv, settle_seconds: 0}
 vocabulary: {size: 700}
 model: {layers: 1, width: 64, feed_forward: 128}
 training: {steps: 600, batch_tokens: 512, learning_rate: 0.008}

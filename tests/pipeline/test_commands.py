@@ -11,7 +11,7 @@ from pipeline.config import load_job
 WITHOUT_TENSORFLOW = """
 import sys
 sys.modules.update(dict.fromkeys(["tensorflow", "keras", "tfx", "apache_beam"]))
-from pipeline.cli import main
+from pipeline.cli.main import main
 main()
 """
 

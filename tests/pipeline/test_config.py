@@ -21,7 +21,7 @@ def load(tmp_path):
 def test_paths_start_at_the_file_and_those_of_set_at_the_current_folder(load, tmp_path):
     job = load(MINIMAL + "  test: [t.tsv, {source: t.no, target: t.en}]\n", "data.dev=d.tsv")
 
-    assert job.workspace == tmp_path / "workspace"
+    assert job.workspace == str(tmp_path / "workspace")
     assert job.data.train == (CorpusEntry(str(tmp_path / "a.tsv")),)
     assert job.data.test[1] == CorpusEntry(source=str(tmp_path / "t.no"), target=str(tmp_path / "t.en"))
     assert job.data.dev == (CorpusEntry(str(Path.cwd() / "d.tsv")),)

@@ -100,7 +100,7 @@ def test_the_graph_itself_stops_after_plan_when_nothing_changed(config):
     job = load_job(config)
     before = completed_steps(Workspace(job))
 
-    launch_all(build_pipeline(job), "direct")
+    launch_all(build_pipeline(job, "direct"), "direct")
 
     assert sorted(completed_steps(Workspace(job))) == sorted([*before, "Plan"])
     assert read_records(Workspace(job))[-1].status == "unchanged"

@@ -9,10 +9,11 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
+from components.tables import read_arrays
 from model.search import BeamSearch
 from model.tokens import END
 from model.transformer import Transformer
-from model.weights import assign_weights, load_weights
+from model.weights import assign_weights
 from serving.client import alternatives, translate
 from serving.loader import LoadedModel
 from serving.version import VersionFolder
@@ -66,7 +67,7 @@ def test_the_graph_has_only_ops_that_tf_serving_has(exported):
 def test_the_weights_are_stored_once(exported):
     stored = sum(path.stat().st_size for path in (exported / "variables").iterdir())
 
-    assert stored < 1.5 * sum(array.nbytes for array in load_weights(VersionFolder(exported).weights).values())
+    assert stored < 1.5 * sum(array.nbytes for array in read_arrays(VersionFolder(exported).weights).values())
 
 
 def test_there_is_a_warm_up_request_for_every_signature(exported, loaded):
@@ -81,7 +82,7 @@ def test_the_graph_gives_what_plain_search_gives_from_the_folders_own_files(expo
     folder = VersionFolder(exported)
     pieces = sentencepiece.SentencePieceProcessor(model_file=str(folder.vocabulary))
     model = Transformer(folder.manifest().shape, pieces.vocab_size())
-    assign_weights(model, load_weights(folder.weights))
+    assign_weights(model, read_arrays(folder.weights))
     ids = pieces.encode(TEXTS[0])
     options = (np.array([value], "int32") for value in (3, 1, min(3 * len(ids) + 10, 32)))
 

@@ -137,6 +137,7 @@ def test_a_new_version_takes_over_and_a_broken_one_does_not(url, base, exported)
     shutil.copytree(exported, base / "staged").rename(base / "2")
     wait_for(lambda: 2 in statuses(url))
     (base / "3").mkdir()
+    (base / "3/saved_model.pb").write_bytes(b"broken")
     wait_for(lambda: 3 in statuses(url))
 
     assert {version: each["state"] for version, each in statuses(url).items()} == {1: "END", 2: "AVAILABLE", 3: "END"}

@@ -1,0 +1,1 @@
+"""What keeps an unattended workspace in order: pruning, erasing, notifying and monitoring."""

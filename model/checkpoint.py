@@ -1,0 +1,47 @@
+"""All that a training needs to go on from the middle exactly as it would have."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Self
+
+import numpy as np
+
+from model.averaging import WeightAverage
+from model.weights import Weights
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The loss and the speed are those since the last check. `dev_loss` is set only at a check."""
+
+    step: int
+    loss: float
+    tokens_per_second: float
+    dev_loss: float | None = None
+
+
+@dataclass
+class Checkpoint:
+    step: int = 0
+    variables: list[np.ndarray] = field(default_factory=list)  # The model's, its dropout seeds and the optimizer's.
+    average: WeightAverage = field(default_factory=WeightAverage)
+    best: Weights = field(default_factory=dict)
+    best_step: int = 0
+    checks: list[Progress] = field(default_factory=list)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        numbers = [self.step, self.average.samples, self.best_step, [asdict(check) for check in self.checks]]
+        variables = {str(index): array for index, array in enumerate(self.variables)}
+        groups = {"variables": variables, "average": self.average.weights, "best": self.best}
+        arrays = {f"{group}:{name}": array for group, named in groups.items() for name, array in named.items()}
+        return {"numbers": np.array(json.dumps(numbers)), **arrays}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        def group(name: str) -> Weights:
+            return {key.partition(":")[2]: array for key, array in arrays.items() if key.startswith(f"{name}:")}
+
+        step, samples, best_step, checks = json.loads(str(arrays["numbers"]))
+        average = WeightAverage(group("average"), samples)
+        progress = [Progress(**check) for check in checks]
+        return cls(step, list(group("variables").values()), average, group("best"), best_step, progress)

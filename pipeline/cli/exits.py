@@ -1,0 +1,26 @@
+"""Which failures are told in a line or two, and with which exit status."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from components.publish.delivery import NotServedError
+from model.errors import InputError
+
+
+class StepFailedError(Exception):
+    """A failure that is not the user's, whose traceback is in a log file."""
+
+
+TOLD_PLAINLY = (InputError, NotServedError, StepFailedError)
+
+
+@contextmanager
+def exiting_plainly() -> Iterator[None]:
+    try:
+        yield
+    except (*TOLD_PLAINLY, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

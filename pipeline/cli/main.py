@@ -1,0 +1,33 @@
+"""The `transloom` command."""
+
+import click
+
+from pipeline.cli import demo, evaluate, history, init, prune, run, schedule, serve, translate
+from pipeline.cli.exits import exiting_plainly
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="transloom")
+def transloom() -> None:
+    """Train, evaluate and serve your own machine translation model."""
+
+
+for command in (
+    init.init,
+    demo.demo,
+    run.run,
+    translate.translate,
+    serve.serve,
+    evaluate.evaluate,
+    history.history,
+    history.rollback,
+    history.promote,
+    prune.prune,
+    schedule.schedule,
+):
+    transloom.add_command(command)
+
+
+def main() -> None:
+    with exiting_plainly():
+        transloom()

@@ -1,0 +1,68 @@
+"""`transloom schedule`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from components.settings import Job
+from model.errors import InputError
+from pipeline.cli import options
+from pipeline.cli.screen import quiet
+from pipeline.config import load_job
+
+_CRON = re.compile(r"([\w*/,#?-]+ +){4}[\w*/,#?-]+|@(hourly|daily|weekly|monthly|yearly)")
+
+
+@click.command()
+@click.argument("configs", metavar="CONFIG...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--orchestrator", type=click.Choice(["airflow", "kubeflow"]), required=True)
+@click.option("--cron", default="0 2 * * 0", show_default=True, metavar="EXPR")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True, metavar="DIR")
+@click.option("--retries", type=click.IntRange(0, 100), default=2, show_default=True)
+@click.option("--retry-seconds", type=click.IntRange(0), default=60, show_default=True, help="Wait before a retry.")
+@click.option("--train-queue", help="Airflow: the queue for Train.")
+@click.option("--train-pool", help="Airflow: the pool for Train.")
+@click.option("--image", default="transloom:latest", show_default=True, help="Kubeflow: the image of every task.")
+@click.option("--accelerator", help="Kubeflow: Train's, such as nvidia.com/gpu or, on Vertex AI, NVIDIA_L4.")
+@click.option("--accelerators", type=click.IntRange(1), default=1, show_default=True, help="Kubeflow: how many.")
+@options.overrides
+@options.verbose
+def schedule(
+    configs: tuple[Path, ...], orchestrator: str, out: Path, overrides: tuple[str, ...], verbose: bool, **given: Any
+) -> None:
+    """Write what Airflow or Kubeflow Pipelines needs to run each CONFIG on a schedule."""
+    if not _CRON.fullmatch(given["cron"]):
+        raise InputError(f"--cron {given['cron']}: expected five fields, such as '0 2 * * 0', or one such as @weekly.")
+    jobs = [load_job(config, overrides) for config in configs]
+    if len({re.sub("[^a-z0-9]", "-", job.name.lower()) for job in jobs}) < len(jobs):
+        raise InputError("Two of the configurations have the same name. Give each its own.")
+    out.mkdir(parents=True, exist_ok=True)
+    with quiet(verbose):
+        if orchestrator == "airflow":
+            from pipeline.orchestrators.airflow_dag import DagOptions, write_dag
+
+            chosen = DagOptions(**{key: given[key] for key in DagOptions.__annotations__})
+            written = [write_dag(job, path, overrides, chosen, out) for job, path in zip(jobs, configs, strict=True)]
+        else:
+            from pipeline.orchestrators.kubeflow_spec import SpecOptions, write_dockerfile, write_spec
+
+            spec = SpecOptions(**{key: given[key] for key in SpecOptions.__annotations__})
+            written = [*(write_spec(job, spec, out) for job in jobs), write_dockerfile(spec, out)]
+    click.echo("\n".join(map(str, written)))
+    if orchestrator == "kubeflow":
+        click.echo("\n".join(_kubeflow_advice(jobs, given["cron"])), err=True)
+
+
+def _kubeflow_advice(jobs: list[Job], cron: str) -> list[str]:
+    with_seconds = cron if cron.startswith("@") else f"0 {cron}"
+    return [
+        *(
+            f"Warning: the workspace of {job.name} is a local path, which every container would have to mount."
+            for job in jobs
+            if "://" not in job.workspace
+        ),
+        "A compiled pipeline holds no schedule. Create a recurring run for it, with at most one run at once and the "
+        f"cron expression '{with_seconds}' (Kubeflow) or '{cron}' (Vertex AI).",
+    ]

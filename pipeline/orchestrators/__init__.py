@@ -1,0 +1,1 @@
+"""The same graph under Airflow and Kubeflow Pipelines."""
