@@ -1,6 +1,7 @@
 """From an entry of the configuration to the corpora that it names."""
 
 import glob
+import re
 import zipfile
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -86,7 +87,7 @@ def _align(sources: list[Stream], targets: list[Stream], entry: CorpusEntry, fou
         return
     sides: defaultdict[str, tuple[list[Stream], list[Stream]]] = defaultdict(lambda: ([], []))
     for side, (pattern, streams) in enumerate(zip(patterns, (sources, targets), strict=True)):
-        before, *rest = glob.magic_check.split(pattern.removeprefix("file://"))
+        before, *rest = re.split(r"[][*?]", pattern.removeprefix("file://"))
         for stream in streams:
             name = str(stream).removeprefix(before)
             sides[name.removesuffix(rest[-1]) if rest else name.partition(".")[0]][side].append(stream)
