@@ -48,16 +48,18 @@ class Preset:
     recipe: Recipe  # Its steps are a ceiling, reached on a large corpus.
     vocabulary_size: int
     epochs: int
+    when_repeating: dict[str, Any] = field(default_factory=dict)  # Against overfitting, past MANY_PASSES.
 
 
 PRESETS = {
-    "tiny": Preset(Shape(2, 2, 128, 512, 4), Recipe(4_000, 2_048, 3e-3, 300, 0.1), 6_000, epochs=25),
+    "tiny": Preset(Shape(2, 2, 128, 512, 4), Recipe(4_000, 2_048, 3e-3, 300, 0.1), 6_000, 35, {"dropout": 0.2}),
     "small": Preset(Shape(4, 4, 256, 1_024, 4), Recipe(30_000, 4_096, 2e-3, 1_000, 0.3), 8_000, epochs=60),
     # The paper's peak rate is (width * warmup_steps) ** -0.5.
     "base": Preset(Shape(6, 6, 512, 2_048, 8), Recipe(100_000, 25_000, 7e-4, 4_000, 0.1), 32_000, epochs=60),
     "big": Preset(Shape(6, 6, 1_024, 4_096, 16), Recipe(300_000, 25_000, 5e-4, 4_000, 0.3), 32_000, epochs=60),
 }
 FEWEST_DEFAULT_STEPS = 300
+MANY_PASSES = 25
 
 
 def _overrides(section: Any, of: Any) -> dict[str, Any]:
@@ -109,4 +111,6 @@ class TrainingSettings:
         steps = self.steps or min(steps_for_corpus, preset.recipe.steps)
         warmup_steps = min(preset.recipe.warmup_steps, math.ceil(steps / 4))
         recipe = replace(preset.recipe, steps=steps, warmup_steps=warmup_steps)
+        if steps * batch_tokens > MANY_PASSES * target_tokens:
+            recipe = replace(recipe, **preset.when_repeating)
         return replace(recipe, **_overrides(self, recipe))

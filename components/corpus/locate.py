@@ -11,6 +11,7 @@ from components.corpus.download import download, is_url
 from components.corpus.readers import Corpus
 from components.corpus.streams import Stream
 from components.settings import CorpusEntry
+from components.workspace import Workspace
 from model.errors import InputError
 from serving.files import Place, files_under, matching, place
 from serving.settings import Languages, primary_language
@@ -36,23 +37,23 @@ class Located:
     notes: list[str] = field(default_factory=list)
 
 
-def locate(entry: CorpusEntry, languages: Languages, downloads: Place) -> Located:
+def locate(entry: CorpusEntry, workspace: Workspace) -> Located:
     found = Located()
     if entry.source and entry.target:
-        sources, targets = (_streams(side, downloads, found)[0] for side in (entry.source, entry.target))
+        sources, targets = (_streams(side, workspace, found)[0] for side in (entry.source, entry.target))
         _align(sources, targets, entry, found)
         return found
-    streams, is_one_file = _streams(entry.path or "", downloads, found)
+    streams, is_one_file = _streams(entry.path or "", workspace, found)
     if is_one_file:
         found.corpora.append(Corpus(tuple(streams), entry.columns, entry.encoding))
     else:
-        _sort_out(streams, entry, languages, found)
+        _sort_out(streams, entry, workspace.job.languages, found)
     return found
 
 
-def _streams(location: str, downloads: Place, found: Located) -> tuple[list[Stream], bool]:
+def _streams(location: str, workspace: Workspace, found: Located) -> tuple[list[Stream], bool]:
     """Also says whether the location names one plain file, which is then read whatever it is called."""
-    named = download(location, downloads) if is_url(location) else place(location)
+    named = download(location, workspace.downloads) if is_url(location) else place(location)
     matches = [named] if named.exists() else matching(location)
     if not matches and glob.has_magic(named.name) and named.parent.is_dir():
         found.notes.append(f"{location} matches no file.")
@@ -60,7 +61,10 @@ def _streams(location: str, downloads: Place, found: Located) -> tuple[list[Stre
         raise InputError(f"{location}: no such file or folder. Paths in a configuration start at its own folder.")
     files = {str(file): file for match in matches for file in (files_under(match) if match.is_dir() else [match])}
     streams = []
+    our_own = tuple(f"{folder}/" for folder in (workspace.root / "state", workspace.root / "serving"))
     for name, file in sorted(files.items()):
+        if name != str(named) and name.startswith(our_own):  # The workspace may lie inside the corpus's folder.
+            continue
         if name != str(named) and file.suffix.lower() in _TEMPORARY_SUFFIXES:
             found.notes.append(f"Deferred {name}: it has a temporary name.")
         else:

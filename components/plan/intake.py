@@ -88,7 +88,7 @@ class _Intake:
         workspace, job = self._workspace, self._workspace.job
         digested, troubles = [], []
         for entry in entries:
-            located = locate(entry, job.languages, workspace.downloads)
+            located = locate(entry, workspace)
             self.warnings += located.notes
             troubles += located.troubles
             for corpus in located.corpora:

@@ -25,7 +25,7 @@ _DESCRIPTIONS = {
     Work.FRESH: "from new weights",
     Work.RETRAIN: "on the whole corpus, from new weights and the vocabulary of version {}",
     Work.FINETUNE: "on new and replayed pairs, from the weights of version {}",
-    Work.EXPORT: "not at all: the weights are those of version {}",
+    Work.EXPORT: "nothing, and kept the weights of version {}",
 }
 
 
@@ -40,6 +40,7 @@ def fit(plan: Plan, work: Work, table: pa.Table, dev: pa.Table, vocabulary: byte
 
     pairs = TokenPairs.from_arrow(table)
     weights, is_new = table["weight"].to_numpy(), table["new"].to_numpy()
+    weights = weights / weights.mean()  # They are relative, and must not lengthen the training.
     tokens = pairs.target.lengths * weights
     if work == Work.FINETUNE:
         new_tokens, old_tokens = float(tokens[is_new].sum()), float(tokens[~is_new].sum())

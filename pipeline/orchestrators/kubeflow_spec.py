@@ -33,7 +33,9 @@ def write_spec(job: Job, options: SpecOptions, out: Path) -> Path:
         beam_pipeline_args=EMBEDDED_BEAM,
         enable_cache=False,
     )
-    command = ["python", "-P", "-m", "pipeline.orchestrators.kubeflow_task", to_json(job).decode()]
+    # Kubernetes expands $(NAME) in a command, and Kubeflow {{$...}}.
+    job_json = to_json(job).decode().replace("$", "\\u0024")
+    command = ["python", "-P", "-m", "pipeline.orchestrators.kubeflow_task", job_json]
     config = runner.KubeflowV2DagRunnerConfig(
         default_image=options.image, default_commands=command, use_pipeline_spec_2_1=True
     )

@@ -114,3 +114,10 @@ def test_losing_a_tenth_or_excluding_more_needs_no_permission(served, generated)
     served.write("unwanted.tsv", generated[:100])
 
     assert served.run("data.exclude=unwanted.tsv").removed_pairs > 100
+
+
+def test_our_own_files_are_no_corpus(served):
+    plan = served.plan("data.train=.")
+
+    assert plan.unchanged_because
+    assert not [warning for warning in plan.inputs.warnings if "/state/" in warning or "/serving/" in warning]

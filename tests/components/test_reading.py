@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from components.corpus.hashing import source_key
 from components.corpus.locate import locate
 from components.corpus.streams import MAX_LINE_CHARACTERS
-from components.settings import CorpusEntry
+from components.settings import CorpusEntry, DataSettings, Job
+from components.workspace import Workspace
 from model.errors import InputError
 from serving.settings import Languages
 
@@ -22,11 +23,16 @@ TSV = "".join(f"{source}\t{target}\n" for source, target in PAIRS)
 
 
 @pytest.fixture
-def read(tmp_path):
+def workspace(tmp_path):
+    return Workspace(Job("m", Languages("de", "en"), DataSettings(()), workspace=str(tmp_path / "workspace")))
+
+
+@pytest.fixture
+def read(tmp_path, workspace):
     def read(**entry):
         places = {key: value for key, value in entry.items() if key in ("path", "source", "target")}
         entry |= {key: value if "://" in value else str(tmp_path / value) for key, value in places.items()}
-        found = locate(CorpusEntry(**entry), Languages("de", "en"), tmp_path / "downloads")
+        found = locate(CorpusEntry(**entry), workspace)
         if found.troubles:
             raise InputError(found.troubles[0].message)
         return [tuple(pair) for corpus in found.corpora for pair in corpus.pairs() if any(pair)]
@@ -99,7 +105,7 @@ def test_unequal_line_counts_are_both_given(tmp_path, read):
         read(source="a.de", target="a.en")
 
 
-def test_a_folder_mixes_tables_aligned_files_and_zips_and_names_what_it_skips(tmp_path, read):
+def test_a_folder_mixes_tables_aligned_files_and_zips_and_names_what_it_skips(tmp_path, read, workspace):
     folder = tmp_path / "corpus [2026]"
     (folder / "deep").mkdir(parents=True)
     (folder / "README.txt").write_text("Not a corpus")
@@ -110,7 +116,7 @@ def test_a_folder_mixes_tables_aligned_files_and_zips_and_names_what_it_skips(tm
         for name, text in {"c.de-en.de": "c\n", "c.de-en.en": "C\n", "c.de-en.ids": "1\n"}.items():
             archive.writestr(name, text)
 
-    readme, ids = locate(CorpusEntry(str(folder)), Languages("de", "en"), tmp_path).notes
+    readme, ids = locate(CorpusEntry(str(folder)), workspace).notes
 
     assert sorted(read(path=folder.name)) == [("a", "A"), ("b", "B"), ("c", "C")]
     assert "README.txt" in readme
