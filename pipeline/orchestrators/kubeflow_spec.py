@@ -53,7 +53,10 @@ def write_spec(job: Job, options: SpecOptions, out: Path) -> Path:
         train["container"]["resources"] = {"accelerator": accelerator}
 
     path = out / f"transloom_{job.name}.yaml"
-    YAML(typ="safe").dump(spec, path)
+    yaml = YAML(typ="safe")
+    yaml.default_flow_style = False
+    yaml.width = 2**30  # Its folding of a long line can split an escape in two.
+    yaml.dump(spec, path)
     return path
 
 
