@@ -8,6 +8,8 @@ from pathlib import Path
 from pprint import pformat
 from string import Template
 
+from tfx.orchestration.pipeline import Pipeline
+
 from components.settings import Job
 from pipeline.graph import build_steps
 from pipeline.orchestrators.airflow_task import SKIPPED
@@ -25,12 +27,13 @@ class DagOptions:
 def write_dag(job: Job, config: Path, overrides: Sequence[str], options: DagOptions, out: Path) -> Path:
     arguments = [str(config.absolute()), *(f"--set={each}" for each in overrides)]
     train_options = {"queue": options.train_queue, "pool": options.train_pool}
+    steps = Pipeline(job.name, "", components=build_steps(job)).components  # Only a pipeline links them.
     values = {
         "dag_id": f"transloom_{job.name}",
         "cron": options.cron,
         "command": [sys.executable, "-I", "-m", "pipeline.orchestrators.airflow_task", *arguments],
         "folder": str(Path.cwd()) if overrides else "/",
-        "upstream": {step.id: sorted(node.id for node in step.upstream_nodes) for step in build_steps(job)},
+        "upstream": {step.id: sorted(node.id for node in step.upstream_nodes) for step in steps},
         "train_options": {key: value for key, value in train_options.items() if value},
         "retries": options.retries,
         "retry_seconds": options.retry_seconds,
