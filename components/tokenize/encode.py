@@ -12,6 +12,7 @@ from components.ingest.selection import Selection
 from components.plan.planning import Plan
 from components.tables import read_table, write_table
 from components.tokenize.cache import vocabulary_digest
+from components.tokenize.masking import mask_pair
 from model.errors import InputError
 from serving.files import place
 
@@ -60,7 +61,8 @@ def tokenize(plan: Plan, selection: Selection, vocabulary: bytes, pipeline: beam
 
 
 def _encode(text: pa.Table, processor: SentencePieceProcessor) -> pa.Table:
-    ids: dict[str, list] = {side: processor.encode(text[side].to_pylist()) if len(text) else [] for side in SIDES}
+    pairs = list(map(mask_pair, *(text[side].to_pylist() for side in SIDES)))
+    ids = {side: processor.encode([pair[index] for pair in pairs]) if pairs else [] for index, side in enumerate(SIDES)}
     return pa.table(ids, pa.schema({side: pa.large_list(pa.int32()) for side in SIDES}))
 
 

@@ -11,6 +11,7 @@ from sentencepiece import SentencePieceProcessor
 from components.ingest.work import Work
 from components.plan.planning import Plan
 from components.tables import read_arrays
+from components.train.lessons import with_lessons
 from components.train.resuming import Checkpoints
 from model.batching import TokenPairs, endless_batches
 from model.checkpoint import Progress
@@ -38,9 +39,11 @@ def fit(plan: Plan, work: Work, table: pa.Table, dev: pa.Table, vocabulary: byte
         log.info(description)
         return start, {"description": description, "recipe": plan.served.manifest().training}
 
+    processor, real_pairs = SentencePieceProcessor(model_proto=vocabulary), len(table)
+    table = with_lessons(table, processor, job.training.seed)
     pairs = TokenPairs.from_arrow(table)
     weights, is_new = table["weight"].to_numpy(), table["new"].to_numpy()
-    weights = weights / weights.mean()  # They are relative, and must not lengthen the training.
+    weights = weights * real_pairs / weights.sum()  # They are relative, and must not lengthen the training.
     tokens = pairs.target.lengths * weights
     if work == Work.FINETUNE:
         new_tokens, old_tokens = float(tokens[is_new].sum()), float(tokens[~is_new].sum())
@@ -51,7 +54,7 @@ def fit(plan: Plan, work: Work, table: pa.Table, dev: pa.Table, vocabulary: byte
         recipe, dev_tables = job.training.recipe(preset, int(tokens.sum())), [dev]
 
     log.info("Training for %s steps %s", f"{recipe.steps:,}", _DESCRIPTIONS[work].format(plan.baseline))
-    size = SentencePieceProcessor(model_proto=vocabulary).vocab_size()
+    size = processor.vocab_size()
     training = Training(job.model.shape(), size, recipe, [TokenPairs.from_arrow(each) for each in dev_tables], start)
     checkpoints = Checkpoints(plan, work, recipe, vocabulary)
     if checkpoint := checkpoints.latest():
