@@ -1,19 +1,32 @@
 """Beam search over a key-value cache (section 6.1). A beam of one is greedy search."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
-import keras
 import numpy as np
 from keras import ops
 
-from model.layers.decoder import PerLayer
+from model import constraints
+from model.constraints import ABSENT, History
 from model.tensor import Tensor
-from model.tokens import END, FIRST_BYTE, FIRST_RESERVED, PAD, START, UNKNOWN
-from model.transformer import Transformer
+from model.tokens import END, FIRST_BYTE, PAD, START
 
-ABSENT = -1e9  # The score of a slot without a hypothesis. Finite, since strict JSON has no infinity.
-NEVER_EMITTED = (PAD, UNKNOWN, START, *range(FIRST_RESERVED, FIRST_BYTE), *(FIRST_BYTE + byte for byte in b"\n\r"))
+BLOCK = FIRST_BYTE  # The vocabulary is ranked in blocks of this size, so that the first holds the specials.
+
+
+class Network(Protocol):
+    """Its memory is whatever it keeps of the source and of the steps so far."""
+
+    vocabulary_size: int
+
+    def begin(self, source: Tensor, beam: Tensor) -> Any:
+        """source: int32 [batch, source]; beam: int32 []. Returns the memory before the first step."""
+
+    def extend(self, tokens: Tensor, position: Tensor, memory: Any) -> tuple[Tensor, Any]:
+        """tokens: int32 [batch, beam]. Returns logits [batch, beam, vocabulary] and the longer memory."""
+
+    def follow(self, parents: Tensor, memory: Any) -> Any:
+        """parents: int32 [batch, beam]. Gives each beam the memory of the one that it extends."""
 
 
 class Hypotheses(NamedTuple):
@@ -23,13 +36,26 @@ class Hypotheses(NamedTuple):
     scores: Tensor  # float32 [batch, beam]
 
 
+class Options(NamedTuple):
+    in_beam: Tensor  # bool [batch, beam]
+    placed: Tensor  # bool [batch, 2 * beam]: the candidates that rank within the sentence's beam
+    last_slots: Tensor  # int32 [batch, 2]: of the n best, and of the beam
+    limit: Tensor  # float32 [batch, 1]
+    ordered: Tensor  # float32 [batch, 1, specials]
+
+
 class State(NamedTuple):
+    """All but the position go by sentence, so a loop may drop those that are done."""
+
     position: Tensor  # int32 []
+    options: Options
     last: Tensor  # int32 [batch, beam]
-    alive: Hypotheses  # Scored by log-probability.
+    history: History
+    pending: Tensor  # float32 [batch, beam, specials]
+    scores: Tensor  # float32 [batch, beam]: the log-probabilities of the hypotheses that go on
     finished: Hypotheses  # Scored by log-probability over the length penalty.
-    done: Tensor  # bool [batch]
-    cache: PerLayer
+    going: Tensor  # bool [batch, 1]
+    memory: Any
 
 
 type Loop = Callable[[Callable[[State], Tensor], Callable[[State], State], State], State]
@@ -41,102 +67,148 @@ def python_loop(going: Callable[[State], Tensor], advance: Callable[[State], Sta
     return state
 
 
-def _pick(values: Tensor, indices: Tensor) -> Tensor:
-    """values: [batch, candidates, ...]; indices: int [batch, picked]. Returns [batch, picked, ...]."""
-    batch, candidates, *rest = ops.shape(values)
-    rows = ops.arange(batch, dtype="int32")[:, None] * candidates + indices
-    return ops.take(ops.reshape(values, (batch * candidates, *rest)), rows, axis=0)
-
-
 class BeamSearch:
     """Every option is per sentence, so no sentence's result depends on another's.
 
     source: int32 [batch, source], ending in END. beam_size, n_best, limit: int32 [batch]; only the first `n_best`
-    results are final, and `limit` is the most tokens in one, END included.
+    results are final, and `limit` is the most tokens in one, END included. Each result has each reserved piece of its
+    source once, and those where `ordered` (bool, like source) holds in the order of their ids. digits: the ids that
+    may repeat for longer than others. barred: ids that are never emitted.
     """
 
     def __init__(
-        self, model: Transformer, source: Tensor, beam_size: Tensor, n_best: Tensor, limit: Tensor, alpha: float
+        self,
+        model: Network,
+        source: Tensor,
+        beam_size: Tensor,
+        n_best: Tensor,
+        limit: Tensor,
+        alpha: float,
+        ordered: Tensor = False,
+        digits: Sequence[int] = (),
+        barred: Sequence[int] = (),
     ) -> None:
-        self._model = model
-        self._encoded = model.encode(source)
-        self._beam_size, self._n_best, self._limit, self._alpha = beam_size, n_best, limit, alpha
-        self._batch = ops.shape(source)[0]
-        self._width = ops.max(beam_size)
-        self._in_beam = ops.arange(self._width, dtype="int32")[None] < beam_size[:, None]
-        ids = np.arange(model.vocabulary_size)
-        self._forbidden = ops.convert_to_tensor(np.isin(ids, NEVER_EMITTED))
-        self._is_end = ops.convert_to_tensor(ids == END)
+        self._model, self._alpha = model, alpha
+        self._blocks = -(-model.vocabulary_size // BLOCK)
+        self._width = ops.amax(beam_size)
+        self._barred = np.array([*constraints.BARRED_BYTES, *barred], "int32")
+        allowance = np.isin(np.arange(self._blocks * BLOCK), digits) * constraints.DIGIT_ALLOWANCE
+        self._allowance = ops.convert_to_tensor(allowance[None], "int32")
+
+        slots, spans = (ops.shape(source)[0], self._width), constraints.spans_in(source)
+        ranks = ops.arange(2 * self._width, dtype="int32")
+        placed = ranks < beam_size[:, None]
+        no_tokens, absent = ops.zeros((*slots, 0), "int32"), ops.full(slots, ABSENT, "float32")
+        self.start = State(
+            position=ops.zeros((), "int32"),
+            options=Options(
+                in_beam=placed[:, : self._width],
+                placed=placed,
+                last_slots=ops.stack([n_best, beam_size], axis=1) - 1,
+                limit=ops.maximum(ops.cast(limit, "float32")[:, None], ops.sum(spans, 2) + 1),
+                ordered=constraints.spans_in(ops.where(ordered, source, PAD)),
+            ),
+            last=ops.full(slots, START, "int32"),
+            history=History(no_tokens, no_tokens),
+            pending=ops.broadcast_to(spans, (*slots, BLOCK)),
+            scores=ops.where(ranks[: self._width] > 0, absent, 0.0),
+            finished=Hypotheses(no_tokens, absent),
+            going=ops.ones((slots[0], 1), "bool"),
+            memory=model.begin(source, self._width),
+        )
 
     def run(self, loop: Loop = python_loop) -> Hypotheses:
-        slots = (self._batch, self._width)
-        no_tokens = ops.zeros((*slots, 0), "int32")
-        absent = ops.full(slots, ABSENT, "float32")
-        first_slot = ops.equal(ops.arange(self._width, dtype="int32"), 0)
-        start = State(
-            position=ops.zeros((), "int32"),
-            last=ops.full(slots, START, "int32"),
-            alive=Hypotheses(no_tokens, ops.where(first_slot, 0.0, absent)),
-            finished=Hypotheses(no_tokens, absent),
-            done=ops.zeros((self._batch,), "bool"),
-            cache=self._model.empty_cache(self._batch * self._width),
+        return loop(lambda state: ops.any(state.going), self.advance, self.start).finished
+
+    @staticmethod
+    def pick(values: Tensor, indices: Tensor) -> Tensor:
+        """values: [batch, candidates, ...]; indices: int [batch, ...]. Returns the shape of indices, and the rest."""
+        batch, candidates, *rest = ops.shape(values)
+        first = ops.reshape(ops.arange(batch, dtype="int32") * candidates, (-1, *[1] * (len(indices.shape) - 1)))
+        return ops.take(ops.reshape(values, (batch * candidates, *rest)), first + indices, axis=0)
+
+    def advance(self, state: State) -> State:
+        logits, memory = self._model.extend(state.last, state.position, state.memory)
+        length = ops.cast(state.position + 1, "float32")
+        scores, parents, tokens = self._candidates(state, logits, length)
+        ends = ops.equal(tokens, END)
+
+        # An END counts only if it would have had a place in the beam.
+        finishing = ops.logical_and(ops.logical_and(ends, state.options.placed), state.going)
+        new_scores = ops.where(ops.logical_and(finishing, scores > ABSENT / 2), scores / self._penalty(length), ABSENT)
+        finished_scores, kept = self._best(state, ops.concatenate([state.finished.scores, new_scores], 1))
+        finishers = self.pick(
+            ops.concatenate([state.finished.tokens, self.pick(state.history.tokens, parents)], 1), kept
         )
-        return loop(lambda state: ops.logical_not(ops.all(state.done)), self._advance, start).finished
+        finished = Hypotheses(ops.pad(finishers, [(0, 0), (0, 0), (0, 1)]), finished_scores)
+
+        scores, kept = self._best(state, ops.where(ends, ABSENT, scores))
+        parents, last = self.pick(parents, kept), self.pick(tokens, kept)
+        latest = ops.expand_dims(last, 2)
+        return State(
+            position=state.position + 1,
+            options=state.options,
+            last=last,
+            history=History(*(self.pick(each, parents) for each in state.history)).extended(latest),
+            pending=constraints.after_placing(self.pick(state.pending, parents), latest),
+            scores=scores,
+            finished=finished,
+            going=ops.logical_and(state.going, self._may_improve(state.options, scores, finished_scores, length)),
+            memory=self._model.follow(parents, memory),
+        )
 
     def _penalty(self, length: Tensor) -> Tensor:
         """Of Wu et al. 2016, as in the paper."""
-        return ((5 + ops.cast(length, "float32")) / 6) ** self._alpha
+        return ((5 + length) / 6) ** self._alpha
 
-    def _candidates(self, state: State, logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _candidates(self, state: State, logits: Tensor, length: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The scores, parent beams and tokens of the best extensions, each [batch, 2 * beam].
 
-        At most one per beam is END, so twice the beam always leaves enough to go on with.
+        At most one per beam is END, so twice the beam always leaves enough to go on with. They lie in the blocks with
+        the highest maxima, and finding those is far cheaper than ranking every token.
         """
-        too_early = ops.logical_and(self._is_end, ops.equal(state.position, 0))
-        too_late = ops.logical_and(ops.logical_not(self._is_end), (state.position + 1 >= self._limit)[:, None, None])
-        barred = ops.logical_or(ops.logical_or(self._forbidden, too_early), too_late)
-        scores = ops.log_softmax(logits) + ops.cast(barred, "float32") * ABSENT + state.alive.scores[:, :, None]
-        scores, indices = ops.top_k(ops.reshape(scores, (self._batch, -1)), 2 * self._width)
-        return scores, indices // self._model.vocabulary_size, indices % self._model.vocabulary_size
+        if missing := self._blocks * BLOCK - self._model.vocabulary_size:
+            logits = ops.pad(logits, [(0, 0), (0, 0), (0, missing)], constant_values=ABSENT)
+        pending = ops.sum(state.pending, axis=2, keepdims=True)
+        blocks = self._constrained(state, ops.log_softmax(logits), pending + ops.cast(length < 2, "float32"))
+        # With no room for more, only the missing spans and END are left.
+        room = ops.expand_dims(state.options.limit - length, 2)
+        no_room = ops.logical_and(pending >= room, np.arange(self._blocks) > 0)
+        batch = ops.shape(logits)[0]
+        so_far = ops.reshape(ops.where(no_room, ABSENT, ops.expand_dims(state.scores, 2)), (batch, -1))
 
-    def _best(self, scores: Tensor) -> tuple[Tensor, Tensor]:
+        _, best_blocks = ops.top_k(so_far + ops.amax(blocks, axis=2), 2 * self._width)
+        scores = self.pick(blocks, best_blocks) + ops.expand_dims(self.pick(so_far, best_blocks), 2)
+        scores, indices = ops.top_k(ops.reshape(scores, (batch, -1)), 2 * self._width)
+        block = self.pick(best_blocks, indices // BLOCK)
+        tokens = block % self._blocks * BLOCK + indices % BLOCK
+        return scores, block // self._blocks, ops.minimum(tokens, self._model.vocabulary_size - 1)  # Absent ones too.
+
+    def _constrained(self, state: State, scores: Tensor, unfinished: Tensor) -> Tensor:
+        """scores: [batch, beam, vocabulary]. Returns [batch, beam * blocks, BLOCK], with ABSENT for what is barred."""
+        batch, tokens = ops.shape(scores)[0], state.history.tokens
+        specials = constraints.special_scores(scores[:, :, :BLOCK], state.pending, state.options.ordered, unfinished)
+        allowance = self.pick(self._allowance, ops.expand_dims(tokens, 0))[0]
+        looping = state.history.looping_tokens(state.position, allowance)
+        always = np.concatenate([np.arange(BLOCK, dtype="int32"), self._barred])
+        size = self._blocks * BLOCK
+        rows = ops.reshape(ops.arange(0, batch * self._width * size, size, dtype="int32"), (batch, -1, 1))
+        places = ops.concatenate([rows + always, rows + looping], axis=2)
+        values = ops.pad(specials, [(0, 0), (0, 0), (0, len(self._barred) + state.position)], constant_values=ABSENT)
+        flat = ops.scatter_update(ops.reshape(scores, (-1,)), ops.reshape(places, (-1, 1)), ops.reshape(values, (-1,)))
+        return ops.reshape(flat, (batch, -1, BLOCK))
+
+    def _best(self, state: State, scores: Tensor) -> tuple[Tensor, Tensor]:
         """scores: [batch, candidates]. Returns scores and indices [batch, beam], absent past each sentence's beam."""
         scores, indices = ops.top_k(scores, self._width)
-        return ops.where(ops.logical_and(self._in_beam, scores > ABSENT / 2), scores, ABSENT), indices
+        return ops.where(ops.logical_and(state.options.in_beam, scores > ABSENT / 2), scores, ABSENT), indices
 
-    def _advance(self, state: State) -> State:
-        logits, cache = self._model.step(state.last, state.position, state.cache, self._encoded)
-        scores, parents, tokens = self._candidates(state, logits)
-        length = state.position + 1
-        ends = ops.equal(tokens, END)
-        extended = ops.concatenate([_pick(state.alive.tokens, parents), ops.where(ends, PAD, tokens)[:, :, None]], 2)
+    def _may_improve(self, options: Options, scores: Tensor, finished_scores: Tensor, length: Tensor) -> Tensor:
+        """Whether the best that goes on could yet be among the n best, and would be in the beam if it ended now.
 
-        # An END counts only if it would have had a place in the beam.
-        placed = ops.arange(2 * self._width, dtype="int32")[None] < ops.where(state.done, 0, self._beam_size)[:, None]
-        finishing = ops.logical_and(ops.logical_and(ends, placed), scores > ABSENT / 2)
-        new_scores = ops.where(finishing, scores / self._penalty(length), ABSENT)
-        finished_scores, kept = self._best(ops.concatenate([state.finished.scores, new_scores], 1))
-        earlier = ops.pad(state.finished.tokens, [(0, 0), (0, 0), (0, 1)])
-        finished = Hypotheses(_pick(ops.concatenate([earlier, extended], 1), kept), finished_scores)
-
-        alive_scores, kept = self._best(ops.where(ends, ABSENT, scores))
-        rows = ops.reshape(ops.arange(self._batch, dtype="int32")[:, None] * self._width + _pick(parents, kept), (-1,))
-        return State(
-            position=length,
-            last=_pick(tokens, kept),
-            alive=Hypotheses(_pick(extended, kept), alive_scores),
-            finished=finished,
-            done=ops.logical_or(state.done, self._is_done(alive_scores[:, 0], finished_scores, length)),
-            cache=keras.tree.map_structure(lambda past: ops.take(past, rows, axis=0), cache),
-        )
-
-    def _is_done(self, best_alive: Tensor, finished_scores: Tensor, length: Tensor) -> Tensor:
-        """best_alive: [batch]; finished_scores: [batch, beam]. Returns bool [batch]."""
-
-        def score_at(rank: Tensor) -> Tensor:
-            return _pick(finished_scores, rank[:, None] - 1)[:, 0]
-
-        cannot_be_beaten = score_at(self._n_best) >= best_alive / self._penalty(self._limit)
-        beam_is_full_of_better = score_at(self._beam_size) >= best_alive / self._penalty(length)
-        exhausted = ops.logical_or(length >= self._limit, best_alive <= ABSENT / 2)
-        return ops.logical_or(ops.logical_or(cannot_be_beaten, beam_is_full_of_better), exhausted)
+        scores, finished_scores: [batch, beam]. Returns bool [batch, 1].
+        """
+        best = ops.amax(scores, axis=1, keepdims=True)
+        lengths = ops.where(np.array([True, False]), options.limit, length)
+        beats = best / self._penalty(lengths) > self.pick(finished_scores, options.last_slots)
+        return ops.logical_and(ops.all(beats, axis=1, keepdims=True), best > ABSENT / 2)

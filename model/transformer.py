@@ -26,6 +26,9 @@ class EncodedSource(NamedTuple):
     visible: Tensor  # bool [batch, 1, 1, source]
 
 
+type Memory = tuple[EncodedSource, PerLayer]
+
+
 @keras.saving.register_keras_serializable("transloom")
 class Transformer(keras.Model):
     """Has its weights as soon as it is made. Sentences are padded at their end."""
@@ -69,6 +72,20 @@ class Transformer(keras.Model):
         states = self.positions(self.embedding(tokens), ops.reshape(position, (1,)))
         states, cache = self.decoder.step(states, cache, source.layers, source.visible)
         return self.embedding.logits(states), cache
+
+    def begin(self, source: Tensor, beam: Tensor) -> Memory:
+        """With `extend` and `follow`, this makes the model a `search.Network`."""
+        return self.encode(source), self.empty_cache(ops.shape(source)[0] * beam)
+
+    def extend(self, tokens: Tensor, position: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
+        source, cache = memory
+        logits, cache = self.step(tokens, position, cache, source)
+        return logits, (source, cache)
+
+    def follow(self, parents: Tensor, memory: Memory) -> Memory:
+        (source, cache), (batch, beam) = memory, ops.shape(parents)
+        rows = ops.reshape(ops.arange(batch, dtype="int32")[:, None] * beam + parents, (-1,))
+        return source, keras.tree.map_structure(lambda past: ops.take(past, rows, axis=0), cache)
 
     def _decode(self, source: Tensor, prefix: Tensor, training: bool) -> Tensor:
         visible = padding_mask(source)

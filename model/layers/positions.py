@@ -7,6 +7,11 @@ from keras import ops
 from model.tensor import Tensor
 
 
+def sinusoids(count: int, width: int) -> np.ndarray:
+    """The first positions' encodings [count, width]."""
+    return ops.convert_to_numpy(SinusoidalPositions()(np.zeros((count, width), "float32"), np.arange(count)))
+
+
 class SinusoidalPositions(keras.layers.Layer):
     def call(self, embeddings: Tensor, positions: Tensor) -> Tensor:
         """Adds a sine to each even dimension and a cosine to each odd one.

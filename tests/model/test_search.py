@@ -6,7 +6,7 @@ import pytest
 
 from model.search import ABSENT, BeamSearch
 from model.settings import Shape
-from model.tokens import END, FIRST_TEXT, START
+from model.tokens import END, FIRST_RESERVED, FIRST_TEXT, START
 from model.transformer import Transformer
 
 pytestmark = pytest.mark.filterwarnings("ignore:You are using a softmax")
@@ -47,10 +47,19 @@ def search(model, sources, beam_size, n_best, limit, alpha=1.0):
     ]
 
 
+def loops(tokens):
+    """Whether it says a short phrase a third time and then starts on it again."""
+    return any(
+        tokens[start : start + 2 * size + 1] == tokens[start + size : start + 3 * size + 1]
+        for size in range(1, 5)
+        for start in range(len(tokens) - 3 * size)
+    )
+
+
 def every_sentence(model, source, limit, alpha):
     scored = []
     for length in range(1, limit):
-        sentences = np.array(list(itertools.product(WORDS, repeat=length)), "int32")
+        sentences = np.array([each for each in itertools.product(WORDS, repeat=length) if not loops(each)], "int32")
         logits = model(np.tile(source, (len(sentences), 1)), np.insert(sentences, 0, START, axis=1))
         labels = np.insert(sentences, length, END, axis=1)[:, :, None]
         totals = np.take_along_axis(keras.ops.log_softmax(logits).numpy(), labels, axis=2).sum(axis=(1, 2))
@@ -76,7 +85,7 @@ def test_a_beam_of_one_is_greedy(model):
         prefix = [START]
         while len(prefix) < 6:
             logits = model(source[None], np.array([prefix], "int32")).numpy()[0, -1]
-            allowed = WORDS if len(prefix) == 1 else [END, *WORDS]
+            allowed = [word for word in WORDS if not loops([*prefix, word])] + [END] * (len(prefix) > 1)
             if (best := max(allowed, key=logits.__getitem__)) == END:
                 break
             prefix.append(best)
@@ -93,3 +102,33 @@ def test_a_sentence_is_the_same_alone_and_beside_others_with_other_options(model
         (alone,) = search(model, np.trim_zeros(source)[None], beam_size, n_best, limit)
         assert_same(hypotheses[:n_best], alone[:n_best])
         assert all(0 < len(tokens) < limit for tokens, _ in hypotheses)
+
+
+def endless(seed):
+    """Untrained, so it would rather repeat itself than end or place a span."""
+    keras.utils.set_random_seed(seed)
+    return Transformer(Shape(1, 1, 16, 16, 2), FIRST_TEXT + len(WORDS))
+
+
+def test_no_phrase_loops_but_digits_may_repeat():
+    options = [np.full(len(SOURCES), value, "int32") for value in (2, 2, 14)]
+    plain = BeamSearch(endless(0), SOURCES, *options, 1.0).run()
+    lenient = BeamSearch(endless(0), SOURCES, *options, 1.0, digits=range(FIRST_TEXT + len(WORDS))).run()
+
+    assert not any(loops(list(np.trim_zeros(tokens))) for tokens in plain.tokens.numpy().reshape(6, -1))
+    assert any(loops(list(np.trim_zeros(tokens))) for tokens in lenient.tokens.numpy().reshape(6, -1))
+
+
+@pytest.mark.parametrize("limit", [2, 9])
+def test_every_span_is_placed_once_and_the_ordered_ones_in_order(limit):
+    spans = list(range(FIRST_RESERVED, FIRST_RESERVED + 4))
+    sources = np.array([[*spans, END], [WORDS[0], END, 0, 0, 0]], "int32")
+    options = [np.full(2, value, "int32") for value in (12, 12, limit)]
+
+    found = BeamSearch(endless(1), sources, *options, 1.0, ordered=np.isin(sources, spans[1:])).run()
+
+    placed = [[[token for token in each if token in spans] for each in row] for row in found.tokens.numpy()]
+    with_spans = [each for each, score in zip(placed[0], found.scores[0], strict=True) if score > ABSENT]
+    assert len(with_spans) >= 4
+    assert all(sorted(each) == spans and [x for x in each if x != spans[0]] == spans[1:] for each in with_spans)
+    assert not any(placed[1])
