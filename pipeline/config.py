@@ -76,8 +76,9 @@ def _anchored(document: dict, folder: Path) -> dict:
 
     if "workspace" in document:
         document["workspace"] = absolute(document["workspace"])
-    if isinstance(publish := document.get("publish"), dict) and "to" in publish:
-        publish["to"] = absolute(publish["to"])
+    for name, key in (("publish", "to"), ("decoding", "glossary")):
+        if isinstance(section := document.get(name), dict) and key in section:
+            section[key] = absolute(section[key])
     if isinstance(data := document.get("data"), dict):
         for key in _ENTRY_LISTS:
             if data.get(key) is not None:

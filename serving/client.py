@@ -1,14 +1,15 @@
 """Translating with a model that is either loaded here or behind a server's REST API."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
 import requests
+from requests.adapters import HTTPAdapter, Retry
 
 from model.errors import InputError
 
 ROWS_PER_REQUEST = 256
+CHARACTERS_PER_REQUEST = 30_000
 _TIMEOUT_SECONDS = (10, 600)
 _ABSENT_BELOW = -1e8
 
@@ -28,6 +29,11 @@ class RemoteModel:
     def __init__(self, url: str) -> None:
         self._url = url.rstrip("/").removesuffix(":predict")
         self._session = requests.Session()
+        # Translating changes nothing, so it is safe to repeat: over a restart, a full queue or a proxy's hiccup.
+        retry = Retry(
+            5, allowed_methods=None, status_forcelist=(429, 502, 503), backoff_factor=0.2, raise_on_status=False
+        )
+        self._session.mount(self._url, HTTPAdapter(max_retries=retry))
 
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         body = {"signature_name": signature, "inputs": inputs}
@@ -46,14 +52,26 @@ class RemoteModel:
 
 
 def translate(model: Predictor, texts: Iterable[str]) -> Iterator[str]:
-    for batch in itertools.batched(texts, ROWS_PER_REQUEST):
-        yield from model.predict("serving_default", {"text": list(batch)})["translation"]
+    for batch in _requests(texts):
+        yield from model.predict("serving_default", {"text": batch})["translation"]
 
 
 def alternatives(model: Predictor, texts: Iterable[str], beam_size: int, n_best: int) -> Iterator[list[Alternative]]:
     """The best translations of each text, best first. A beam size of 0 is the model's default."""
-    for batch in itertools.batched(texts, ROWS_PER_REQUEST):
+    for batch in _requests(texts):
         options = {"beam_size": [beam_size] * len(batch), "n_best": [n_best] * len(batch)}
-        outputs = model.predict("n_best", {"text": list(batch), **options})
+        outputs = model.predict("n_best", {"text": batch, **options})
         for row in zip(outputs["translations"], outputs["scores"], strict=True):
             yield [Alternative(text, score) for text, score in zip(*row, strict=True) if score > _ABSENT_BELOW]
+
+
+def _requests(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch, characters = list[str](), 0
+    for text in texts:
+        if batch and (len(batch) == ROWS_PER_REQUEST or characters + len(text) > CHARACTERS_PER_REQUEST):
+            yield batch
+            batch, characters = [], 0
+        batch.append(text)
+        characters += len(text)
+    if batch:
+        yield batch

@@ -1,95 +1,144 @@
 """Text in, text out, in ops that a stock TF Serving has."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import keras_nlp
+import sentencepiece
 import tensorflow as tf
 
-from model.search import ABSENT, BeamSearch, Hypotheses, State
-from model.tokens import END, PAD
-from model.transformer import Transformer
-from serving.settings import MAX_BEAM_SIZE
+from model.constraints import ABSENT
+from model.search import Hypotheses
+from model.tokens import END, FIRST_BYTE, FIRST_RESERVED, PAD
+from model.weights import Weights
+from serving.graph_search import GraphSearch
+from serving.network import ServedNetwork
+from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES
+from serving.text import masking, patterns, restoring, sentences, strings
+from serving.text.marks import SPAN, WHITE
 from serving.version import Manifest
 
-SEGMENTS_PER_SEARCH = 64  # Bounds memory, however many rows a request has.
+# Bound memory, however many rows a request has.
+SEGMENTS_PER_SEARCH = 64
+TOKENS_PER_SEARCH = 16_384  # Of the source, times the beam.
 
 
-def _graph_loop(going: Callable[[State], tf.Tensor], advance: Callable[[State], State], start: State) -> State:
-    def lengthening(tensor: tf.Tensor) -> tf.TensorShape:
-        """Token and cache tensors grow along axis 2."""
-        sizes = [None if axis in (0, 2) or tensor.shape.rank < 4 else size for axis, size in enumerate(tensor.shape)]
-        return tf.TensorShape(sizes)
+class Translated(NamedTuple):
+    translations: tf.Tensor  # string [batch, largest n_best], padded with ""
+    scores: tf.Tensor  # float32 [batch, largest n_best], padded with ABSENT
+    spans: tf.Tensor  # string [spans]
+    span_rows: tf.Tensor  # int32 [spans]
+    # For each sentence that the model translated:
+    rows: tf.Tensor  # int32 [sentences]
+    first_span: tf.Tensor  # int32 [sentences]: the span that its first reserved piece stands for
+    source: tf.Tensor  # int32 [sentences, length], ending in END
+    best: tf.Tensor  # int32 [sentences, length], without END
 
-    invariants = [tf.nest.map_structure(lengthening, start)]
-    return tf.while_loop(going, lambda state: [advance(state)], [start], shape_invariants=invariants)[0]
+
+def is_span(tokens: tf.Tensor) -> tf.Tensor:
+    return (tokens >= FIRST_RESERVED) & (tokens < FIRST_BYTE)
+
+
+def ended(tokens: tf.Tensor) -> tf.Tensor:
+    """tokens: int32 [batch, length], padded. Returns [batch, length + 1], with END after each row's last."""
+    is_first_padding = tf.pad(tokens, [(0, 0), (1, 0)], constant_values=END) != PAD
+    tokens = tf.pad(tokens, [(0, 0), (0, 1)])
+    return tf.where(is_first_padding & (tokens == PAD), END, tokens)
 
 
 class TranslationGraph:
-    def __init__(self, model: Transformer, vocabulary: bytes, manifest: Manifest) -> None:
+    def __init__(self, weights: Weights, vocabulary: bytes, manifest: Manifest) -> None:
+        self.manifest, decoding = manifest, manifest.decoding
+        self.longest = max(2 * manifest.max_length, decoding.max_output_length or 0)
         self.tokenizer = keras_nlp.tokenizers.SentencePieceTokenizer(vocabulary)
-        self._model = model
-        self._manifest = manifest
+        self.network = ServedNetwork(weights, manifest.shape, self.longest + 2)
+        self.protected = patterns.protected(decoding.protect_numbers, decoding.protect_patterns)
+        processor = sentencepiece.SentencePieceProcessor(model_proto=vocabulary)
+        self.pieces = processor.id_to_piece(list(range(processor.vocab_size())))
+        texts = processor.decode([[each] for each in range(len(self.pieces))])
+        self._digits = [each for each, text in enumerate(texts) if any(map(str.isdecimal, text))]
 
-    def translate(self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """text: string [batch]; beam_size (0 for the default), n_best: int32 [batch].
-
-        Returns translations and scores [batch, largest n_best], padded with "" and ABSENT.
-        """
+    def translate(self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Translated:
+        """text: string [batch]; beam_size (0 for the default), n_best: int32 [batch]."""
         n_best = tf.clip_by_value(n_best, 1, MAX_BEAM_SIZE)
-        beam_size = tf.where(beam_size > 0, beam_size, self._manifest.decoding.beam_size)
-        beam_size = tf.clip_by_value(tf.maximum(beam_size, n_best), 1, MAX_BEAM_SIZE)
-        width = tf.maximum(tf.reduce_max(n_best), 1)
+        beam_size = tf.where(beam_size > 0, beam_size, self.manifest.decoding.beam_size)
+        beam_size = tf.minimum(tf.maximum(beam_size, n_best), MAX_BEAM_SIZE)
+        batch, width = tf.size(text), tf.maximum(tf.reduce_max(n_best), 1)
 
-        segments, row_of = self._segments(text)
-        parts, scores = self._search_all(segments, tf.gather(beam_size, row_of), tf.gather(n_best, row_of), width)
-        rows = tf.size(text)
-        separator = self._manifest.languages.target_separator
-        translations = tf.strings.unsorted_segment_join(parts, row_of, rows, separator)
-        scores = tf.math.unsorted_segment_sum(scores, row_of, rows)
+        masked = masking.mask(strings.valid_utf8(text), self.protected, self.manifest.glossary)
+        parts, tokens = sentences.split(
+            masked.text, self.manifest.languages, self.tokenizer.tokenize, self.manifest.max_length
+        )
+        chosen = strings.places((tokens.row_splits[1:] > tokens.row_splits[:-1]) & _within_limit(text, parts))
+        rows, marked = tf.gather(parts.owner, chosen), tf.gather(tokens, chosen).to_tensor(PAD)
+        found, source = self._search_all(marked, tf.gather(beam_size, rows), tf.gather(n_best, rows), width)
 
-        is_blank = tf.math.unsorted_segment_sum(tf.ones_like(row_of), row_of, rows) == 0
-        present = (tf.range(width)[None] < tf.where(is_blank, 1, n_best)[:, None]) & (scores > ABSENT / 2)
-        return tf.where(present, translations, ""), tf.where(present, scores, ABSENT)
+        copies = restoring.filled(parts.text, masked.spans)
+        mark_bytes = tf.strings.length(parts.text) - tf.strings.length(tf.strings.regex_replace(parts.text, SPAN, ""))
+        first_span = tf.gather(tf.cumsum(mark_bytes // 4, exclusive=True), chosen)
+        texts = self._texts(found.tokens, first_span, masked.spans)
+        texts = tf.where(strings.has(texts, f"[^{WHITE}]"), texts, tf.gather(copies, chosen)[:, None])
+        texts = tf.tensor_scatter_nd_update(tf.tile(copies[:, None], (1, width)), chosen[:, None], texts)
+        translations = strings.join(texts, parts.owner, batch)
 
-    def _segments(self, text: tf.Tensor) -> tuple[tf.RaggedTensor, tf.Tensor]:
-        """Cuts rows into lengths that the model can take. Returns ids [segments, None] and each one's row."""
-        tokens = self.tokenizer.tokenize(tf.strings.unicode_transcode(text, "UTF-8", "UTF-8"))
-        starts = tf.ragged.range(tokens.row_starts(), tokens.row_limits(), self._manifest.max_length)
-        segments = tf.RaggedTensor.from_row_starts(tokens.flat_values, starts.flat_values, validate=False)
-        return segments, tf.cast(starts.value_rowids(), tf.int32)
+        scores = tf.math.unsorted_segment_sum(found.scores, rows, batch)
+        has_sentences = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch) > 0
+        present = (tf.range(width) < tf.where(has_sentences, n_best, 1)[:, None]) & (scores > ABSENT / 2)
+        translations, scores = tf.where(present, translations, ""), tf.where(present, scores, ABSENT)
+        return Translated(translations, scores, *masked[1:], rows, first_span, source, found.tokens[:, 0])
+
+    def _texts(self, tokens: tf.Tensor, first_span: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
+        """tokens: int32 [sentences, width, length]; first_span: int32 [sentences]. Returns [sentences, width]."""
+        placed = tf.gather_nd(tokens - FIRST_RESERVED + first_span[:, None, None], tf.where(is_span(tokens)))
+        count, width, length = tf.unstack(tf.shape(tokens))
+        # PAD is a control piece, which gives no text.
+        flat = tf.reshape(tf.where(is_span(tokens), FIRST_RESERVED, tokens), (-1,))
+        rows = tf.RaggedTensor.from_row_splits(flat, tf.range(count * width + 1) * length, validate=False)
+        return tf.reshape(restoring.finished(self.tokenizer.detokenize(rows), tf.gather(spans, placed)), (count, width))
 
     def _search_all(
-        self, segments: tf.RaggedTensor, beam_size: tf.Tensor, n_best: tf.Tensor, width: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Searches segments of like length together. Returns texts and scores [segments, width], in their order."""
-        order = tf.argsort(tf.cast(segments.row_lengths(), tf.int32))
+        self, marked: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor, width: tf.Tensor
+    ) -> tuple[Hypotheses, tf.Tensor]:
+        """marked: int32 [sentences, length]. Returns the best `width` of each, and the source as the model read it.
 
-        def search_next(start: tf.Tensor, texts: tf.Tensor, scores: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            rows = order[start : start + SEGMENTS_PER_SEARCH]
-            found = self._search(tf.gather(segments, rows), tf.gather(beam_size, rows), tf.gather(n_best, rows))
-            slots = tf.minimum(tf.range(width), tf.shape(found.scores)[1] - 1)  # Repeats lie past n_best.
-            tokens = tf.reshape(tf.gather(found.tokens, slots, axis=1), (tf.size(rows) * width, -1))
-            new_texts = tf.strings.strip(self.tokenizer.detokenize(tf.RaggedTensor.from_tensor(tokens, padding=PAD)))
-            return (
-                start + SEGMENTS_PER_SEARCH,
-                tf.concat([texts, tf.reshape(new_texts, (-1, width))], 0),
-                tf.concat([scores, tf.gather(found.scores, slots, axis=1)], 0),
+        Sentences of like length are searched together.
+        """
+        numbers = tf.cumsum(tf.cast(is_span(marked), tf.int32), axis=1, exclusive=True)
+        source = ended(tf.where(is_span(marked), FIRST_RESERVED + numbers, marked))
+        ordered = tf.pad(is_span(marked) & (marked > FIRST_RESERVED), [(0, 0), (0, 1)])
+        lengths = tf.reduce_sum(tf.cast(source != PAD, tf.int32), 1)
+        limit = tf.minimum(3 * lengths + 7, self.manifest.decoding.max_output_length or self.longest)
+        longest = tf.reduce_max(tf.concat([limit, lengths, [1]], 0))
+        order = tf.math.top_k(lengths, tf.size(lengths)).indices
+        barred = self._digits if self.manifest.decoding.protect_numbers else []
+
+        def search_next(start: tf.Tensor, found: Hypotheses) -> tuple[tf.Tensor, Hypotheses]:
+            length = tf.gather(lengths, tf.gather(order, start))
+            count = tf.clip_by_value(TOKENS_PER_SEARCH // (length * tf.reduce_max(beam_size)), 1, SEGMENTS_PER_SEARCH)
+            rows = order[start : start + count]
+            tokens, scores = GraphSearch(
+                self.network,
+                tf.gather(source, rows)[:, :length],
+                *(tf.gather(option, rows) for option in (beam_size, n_best, limit)),
+                self.manifest.decoding.length_penalty,
+                tf.gather(ordered, rows)[:, :length],
+                self._digits,
+                barred,
+            ).results(longest)
+            slots = tf.minimum(tf.range(width), tf.shape(scores)[1] - 1)  # Repeats lie past n_best.
+            return start + count, Hypotheses(
+                tf.tensor_scatter_nd_update(found.tokens, rows[:, None], tf.gather(tokens, slots, axis=1)),
+                tf.tensor_scatter_nd_update(found.scores, rows[:, None], tf.gather(scores, slots, axis=1)),
             )
 
-        _, texts, scores = tf.while_loop(
-            lambda start, *_: start < tf.size(order),
-            search_next,
-            (0, tf.fill((0, width), ""), tf.zeros((0, width))),
-            shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, None]), tf.TensorShape([None, None])),
-            parallel_iterations=1,
+        nothing = Hypotheses(tf.zeros((tf.size(order), width, longest), tf.int32), tf.zeros((tf.size(order), width)))
+        _, found = tf.while_loop(
+            lambda start, _: start < tf.size(order), search_next, (0, nothing), parallel_iterations=1
         )
-        back = tf.math.invert_permutation(order)
-        return tf.gather(texts, back), tf.gather(scores, back)
+        return found, source
 
-    def _search(self, segments: tf.RaggedTensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Hypotheses:
-        lengths = tf.cast(segments.row_lengths(), tf.int32)
-        source = tf.pad(segments.to_tensor(PAD), [(0, 0), (0, 1)])
-        source = tf.where(tf.range(tf.shape(source)[1])[None] == lengths[:, None], END, source)
-        limit = tf.minimum(3 * lengths + 10, 2 * self._manifest.max_length)
-        alpha = self._manifest.decoding.length_penalty
-        return BeamSearch(self._model, source, beam_size, n_best, limit, alpha).run(_graph_loop)
+
+def _within_limit(text: tf.Tensor, parts: strings.Parts) -> tf.Tensor:
+    """Bounds the work for a row under a server that has no limit of its own. The parts past it are copied."""
+    before = tf.cumsum(tf.strings.length(parts.text), exclusive=True)
+    offsets = before - tf.gather(before, tf.range(tf.size(before)) - parts.rank)
+    return tf.gather(tf.strings.length(text) <= MAX_TEXT_BYTES, parts.owner) | (offsets < MAX_TEXT_BYTES)

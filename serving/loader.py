@@ -10,19 +10,21 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from model.errors import InputError
 from serving.files import Place, read_locally
+from serving.rest_json import plain
 from serving.version import VersionFolder
 
 
 class LoadedModel:
-    """Safe to call from several threads."""
+    """Safe to call from several threads. Without warm-up, each signature is prepared when it is first run."""
 
-    def __init__(self, path: Place) -> None:
+    def __init__(self, path: Place, warm_up: bool = True) -> None:
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
             with read_locally(path) as local, self._session.graph.as_default():
                 meta_graph = tf.compat.v1.saved_model.loader.load(self._session, ["serve"], str(local))
                 self.signatures = meta_graph.signature_def
-                self._warm_up(VersionFolder(local).warm_up_requests)
+                if warm_up:
+                    self._warm_up(VersionFolder(local).warm_up_requests)
         except (OSError, RuntimeError, ValueError, tf.errors.OpError) as error:
             cause = str(error).strip().splitlines()[0]
             raise InputError(f"{path} does not load as a SavedModel ({cause}). Copy it again, whole.") from error
@@ -38,9 +40,7 @@ class LoadedModel:
 
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         """`run` with plain lists, and with text as `str`."""
-        decode = np.vectorize(lambda text: text.decode(errors="replace"), otypes=[object])
-        outputs = self.run(signature, inputs)
-        return {name: (decode(array) if array.dtype == object else array).tolist() for name, array in outputs.items()}
+        return {name: plain(array) for name, array in self.run(signature, inputs).items()}
 
     def _warm_up(self, requests: Place) -> None:
         for record in tf.compat.v1.io.tf_record_iterator(str(requests)) if requests.exists() else ():

@@ -1,7 +1,10 @@
-"""Keeps the highest version of a model loaded."""
+"""Keeps the wanted versions of a model loaded."""
 
+import gc
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from model.errors import InputError
@@ -10,36 +13,70 @@ from serving.loader import LoadedModel
 
 log = logging.getLogger("transloom")
 
+LOAD_RETRIES, SECONDS_BETWEEN_LOADS = 5, 60  # A version may have been seen while it was still being copied.
+
 
 class Servable(NamedTuple):
     version: int
     model: LoadedModel
 
 
-class ModelSource:
-    """A new version loads before the old one goes, and one that fails to load leaves the old one serving."""
+@dataclass(frozen=True)
+class Policy:
+    latest: int | None = 1  # None for all.
+    specific: tuple[int, ...] = ()
+    labels: Mapping[str, int] = field(default_factory=dict)
 
-    def __init__(self, name: str, find_versions: Callable[[], dict[int, Place]]) -> None:
-        self.name = name
-        self._find_versions = find_versions
-        version, path = max(find_versions().items())
-        self.current = Servable(version, LoadedModel(path))
+    def choose(self, versions: Collection[int]) -> list[int]:
+        if self.specific:
+            return [each for each in self.specific if each in versions]
+        return sorted(versions, reverse=True)[: self.latest]
+
+
+class ModelSource:
+    """A new version loads before the old one goes, and one that fails to load leaves the old one serving.
+
+    `loaded` and `ended` are replaced and never changed, since requests read them from another thread.
+    """
+
+    def __init__(self, name: str, find_versions: Callable[[], dict[int, Place]], policy: Policy | None = None) -> None:
+        self.name, self.find_versions, self.policy = name, find_versions, policy or Policy()
+        self.loaded: dict[int, LoadedModel] = {}
         self.ended: dict[int, str] = {}  # Each with its error, or "" if it was replaced.
+        self._failures: dict[int, list[float]] = {}
+        self.poll()
+        if not self.loaded:
+            cause = next(iter(self.ended.values()), "Its base path holds none of the wanted versions.")
+            raise InputError(f"The model {name} cannot be served. {cause}")
 
     def poll(self) -> None:
         try:
-            versions = self._find_versions()
+            versions = self.find_versions()
         except Exception as error:  # Each remote file system has errors of its own.
-            log.warning("Version %d keeps serving: the versions cannot be listed (%s)", self.current.version, error)
+            log.warning("The versions of %s cannot be listed, so nothing changes (%s)", self.name, error)
             return
-        highest = max(versions, default=self.current.version)
-        if highest == self.current.version or self.ended.get(highest):
-            return
+        self._failures = {version: times for version, times in self._failures.items() if version in versions}
+        while missing := [each for each in self._wanted(versions) if each not in self.loaded]:
+            self._load(missing[0], versions[missing[0]])
+        if (wanted := self._wanted(versions)) and (replaced := self.loaded.keys() - wanted):
+            self.ended = {**self.ended, **dict.fromkeys(replaced, "")}
+            self.loaded = {version: self.loaded[version] for version in wanted}
+            log.info("Now serving version %s of %s", ", ".join(map(str, wanted)), self.name)
+
+    def _wanted(self, versions: Collection[int]) -> list[int]:
+        broken = {
+            version
+            for version, times in self._failures.items()
+            if len(times) > LOAD_RETRIES or time.monotonic() < times[-1] + SECONDS_BETWEEN_LOADS
+        }
+        return self.policy.choose({*versions, *(self.loaded if broken else ())} - broken)
+
+    def _load(self, version: int, path: Place) -> None:
+        gc.collect()  # A replaced version's graph is full of cycles.
         try:
-            loaded = Servable(highest, LoadedModel(versions[highest]))
+            self.loaded = {**self.loaded, version: LoadedModel(path)}
+            self._failures.pop(version, None)
         except InputError as error:
-            self.ended = {**self.ended, highest: str(error)}
-            log.warning("Version %d keeps serving: %s", self.current.version, error)
-            return
-        self.ended, self.current = {**self.ended, self.current.version: ""}, loaded
-        log.info("Now serving version %d", highest)
+            self._failures.setdefault(version, []).append(time.monotonic())
+            self.ended = {**self.ended, version: str(error)}
+            log.warning("Warning: %s", error)

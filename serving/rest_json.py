@@ -1,14 +1,19 @@
 """TF Serving's JSON: requests to tensors and tensors to replies, in the row and the columnar format."""
 
 import base64
+import itertools
 import json
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES
+
 MAX_ROWS = 10_000
-MAX_TEXT_BYTES = 100_000
+MAX_ATTENTION_ROWS = 4
+MAX_NESTING = 32
+_TOO_DEEP = f"JSON Parse error: The document is nested too deeply (the limit is {MAX_NESTING})"
 _JSON_TYPES = {
     str: "String",
     int: "Number",
@@ -36,7 +41,9 @@ class PredictRequest:
         except json.JSONDecodeError as error:
             raise ApiError(f"JSON Parse error: {error.msg} at offset: {error.pos}") from error
         except (RecursionError, ValueError) as error:
-            raise ApiError("JSON Parse error: The document is nested too deeply, or a number is too long") from error
+            raise ApiError(f"{_TOO_DEEP}, or a number is too long") from error
+        if _is_too_deep(self._document):
+            raise ApiError(_TOO_DEEP)
         if not isinstance(self._document, dict):
             raise ApiError("JSON Value Is not object")
         name = self._document.get("signature_name", "")
@@ -58,21 +65,34 @@ class PredictRequest:
                 raise ApiError("Missing 'inputs' or 'instances' key")
         if len({len(column) for column in columns.values()}) > 1:
             raise ApiError("All inputs must have the same batch size")
-        if (rows := len(columns[names[0]])) > MAX_ROWS:
-            raise ApiError(f"The request has {rows} rows, and the limit is {MAX_ROWS}. Send several requests.")
-        return {
+        most = MAX_ATTENTION_ROWS if self.signature == "attention" else MAX_ROWS
+        if (rows := len(columns[names[0]])) > most:
+            raise ApiError(f"The request has {rows} rows, and the limit is {most}. Send several requests.")
+        inputs: dict[str, list] = {
             name: [(_text if is_text[name] else _integer)(value, index) for index, value in enumerate(column)]
             for name, column in columns.items()
         }
+        for name in ("beam_size", "n_best"):
+            if (largest := max(inputs.get(name) or [0])) > MAX_BEAM_SIZE:
+                raise ApiError(f"{name} is {largest}, and the limit is {MAX_BEAM_SIZE}.")
+        return inputs
 
     def reply(self, outputs: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        columns = {name: _plain(array.tolist()) for name, array in outputs.items()}
+        columns = {name: plain(array) for name, array in outputs.items()}
         key = "predictions" if "instances" in self._document else "outputs"
         if len(columns) == 1:
             return {key: next(iter(columns.values()))}
         if key == "outputs":
             return {key: columns}
         return {key: [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]}
+
+
+def _is_too_deep(document: Any) -> bool:
+    level = [document]
+    for _ in range(MAX_NESTING):
+        nested = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = list(itertools.chain.from_iterable(nested))
+    return any(isinstance(each, dict | list) for each in level)
 
 
 def _is_named(value: Any) -> bool:
@@ -138,9 +158,9 @@ def _integer(value: Any, index: int) -> int:
     return value
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    if isinstance(value, float):
-        return float(str(np.float32(value)))  # The shortest digits that give this float32 back.
-    return value.decode(errors="replace") if isinstance(value, bytes) else value
+def plain(array: np.ndarray) -> list:
+    if array.dtype == np.float32:
+        return array.astype(str).astype(float).tolist()  # The shortest digits that give each float32 back.
+    if array.dtype == object:
+        return np.vectorize(lambda text: text.decode(errors="replace"), otypes=[object])(array).tolist()
+    return array.tolist()

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import langcodes
 
 from model.settings import bounded
+from serving.text import patterns
 
 MAX_BEAM_SIZE = 32
-_WRITTEN_WITHOUT_SPACES = {"zh", "yue", "ja", "th", "lo", "km", "my"}
+MAX_TEXT_BYTES = 100_000
+MAX_ATTENTION_TOKENS = 256
+_NO_SPACE_BETWEEN_SENTENCES = {"zh", "yue", "ja"}
 
 
 def primary_language(tag: str) -> str:
@@ -28,10 +31,23 @@ class Languages:
 
     @property
     def target_separator(self) -> str:
-        return "" if primary_language(self.target) in _WRITTEN_WITHOUT_SPACES else " "
+        return "" if primary_language(self.target) in _NO_SPACE_BETWEEN_SENTENCES else " "
 
 
 @dataclass(frozen=True)
 class DecodingSettings:
     beam_size: int = bounded(5, ge=1, le=MAX_BEAM_SIZE)
     length_penalty: float = bounded(1.0, ge=0, le=5)
+    max_output_length: int | None = bounded(None, ge=2, le=2_048)
+    protect_numbers: bool = False
+    protect_patterns: tuple[str, ...] = ()
+    glossary: str | None = None
+
+    def __post_init__(self) -> None:
+        for pattern in (*self.protect_patterns, patterns.protected(own=self.protect_patterns)):
+            try:
+                matches_nothing = patterns.compiled(pattern).fullmatch("")
+            except ValueError as error:
+                raise ValueError(f"protect_patterns takes RE2, which has no look-around: {error}") from None
+            if matches_nothing or r"\C" in pattern:
+                raise ValueError(f"{pattern} in protect_patterns must match at least one whole character")

@@ -27,6 +27,7 @@ class Manifest:
     data_digests: list[str] = field(default_factory=list)  # Of every file that the weights ever trained on.
     scores: dict[str, dict[str, float]] = field(default_factory=dict)  # By test set.
     best_bleu: dict[str, float] = field(default_factory=dict)  # In this version's line, by digest of the test set.
+    glossary: dict[str, str] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
 
 

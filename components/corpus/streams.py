@@ -71,12 +71,20 @@ class Stream:
             yield from read_lines(file, str(self), encoding)
 
 
-def read_lines(file: IO[bytes], name: str, encoding: str = "utf-8") -> Iterator[str]:
-    """Only LF and CRLF end a line, so that a stray separator inside a sentence shifts nothing."""
+def read_lines(
+    file: IO[bytes], name: str, encoding: str = "utf-8", on_bad_bytes: Callable[[str], None] | None = None
+) -> Iterator[str]:
+    """Only LF and CRLF end a line, so that a stray separator inside a sentence shifts nothing.
+
+    Bytes that do not decode are an error, or with `on_bad_bytes` become U+FFFD, and it is told where.
+    """
     text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="\n")
     fix = "Save it as UTF-8 or, for a corpus, set `encoding` on its entry."
     try:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+            if on_bad_bytes and _UNDECODED_BYTE.search(line) and "\0" not in line:
+                on_bad_bytes(f"{name}:{number}")
+                line = _UNDECODED_BYTE.sub("\ufffd", line)
             if _UNDECODED_BYTE.search(line) or (number == 1 and line.count("\0") > 1):  # UTF-16 without a BOM.
                 raise InputError(f"{name}:{number}: this is not {encoding} text. {fix}")
             if number == 1 and not line.endswith("\n") and "\r" in line.rstrip():

@@ -20,7 +20,8 @@ def Evaluate(
     evaluation: OutputArtifact[ModelEvaluation],
 ) -> None:
     planned = planning.Plan.read(plan.uri)
-    candidate, served = LoadedModel(folder(model)), LoadedModel(planned.served.path) if planned.served else None
+    candidate = LoadedModel(folder(model))  # Its warm-up proves that every signature answers.
+    served = LoadedModel(planned.served.path, warm_up=False) if planned.served else None
     result = evaluate(planned, Selection.read(folder(pairs)), candidate, served, folder(evaluation))
     write_json(main_file(evaluation), result)
     evaluation.set_float_custom_property("bleu", result.scores.bleu)

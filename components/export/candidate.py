@@ -36,6 +36,7 @@ def export_candidate(
         parent=plan.baseline,
         fingerprint=fingerprint,
         data_digests=sorted(digests),
+        glossary=plan.glossary,
     )
     with written_locally(path) as local:
         selection.learnt.write(export(weights, vocabulary, manifest, local).pair_hashes)

@@ -1,7 +1,8 @@
 """Compares the inputs and settings, by content, with those of the last finished run. Imports no TensorFlow."""
 
+import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
@@ -10,6 +11,7 @@ import numpy as np
 
 from components.corpus.hashing import digest_of
 from components.learnt import Learnt
+from components.plan.glossary import read_glossary
 from components.plan.intake import Inputs, take_in
 from components.plan.survey import hashes_of
 from components.publish.versions import settle
@@ -37,6 +39,7 @@ class Plan:
     fingerprint: dict[str, str]
     changed: list[str]  # The parts of the fingerprint that differ from the last finished run's.
     unchanged_because: str | None
+    glossary: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: str) -> Self:
@@ -56,6 +59,7 @@ class Plan:
 
 def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool = False) -> Plan:
     workspace, started = Workspace(job), now()
+    glossary = read_glossary(job.decoding.glossary)
     workspace.create()
     settle(workspace)
     inputs = take_in(workspace)
@@ -65,7 +69,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
         "train": digest_of(pairs) + job.data.conflicts,
         "dev": digest_of(hashes_of(inputs.dev, workspace, whole_only=False)),
         "test": ",".join(digest_of(hashes_of(test, workspace, whole_only=False)) for test in inputs.tests),
-        **_settings_fingerprint(job),
+        **_settings_fingerprint(job, glossary),
     }
 
     records = read_records(workspace)
@@ -99,6 +103,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
         fingerprint=fingerprint,
         changed=changed,
         unchanged_because=unchanged_because,
+        glossary=glossary,
     )
 
 
@@ -134,7 +139,7 @@ def _refuse_a_large_loss(workspace: Workspace, baseline: int, read: np.ndarray) 
         )
 
 
-def _settings_fingerprint(job: Job) -> dict[str, str]:
+def _settings_fingerprint(job: Job, glossary: dict[str, str]) -> dict[str, str]:
     def given(section: Any) -> dict[str, Any]:
         """Without the defaults, so that a release that adds a setting or changes a default starts no work."""
         defaults = asdict(type(section)())
@@ -142,12 +147,16 @@ def _settings_fingerprint(job: Job) -> dict[str, str]:
 
     training = given(job.training)
     training.pop("checkpoint_seconds", None)
+    decoding = given(job.decoding)
+    decoding.pop("glossary", None)  # It counts by content.
+    if glossary:
+        decoding["glossary"] = hashlib.sha256(json.dumps(glossary).encode()).hexdigest()
     parts = {
         "finetuning": training.pop("finetune_steps", None),
         "training": training,
         "weights": [[index, entry.weight] for index, entry in enumerate(job.data.train) if entry.weight != 1],
         "model": [asdict(job.languages), given(job.vocabulary), given(job.model)],
-        "decoding": given(job.decoding),
+        "decoding": decoding,
         "gate": given(job.gate),
     }
     return {part: json.dumps(value, sort_keys=True) for part, value in parts.items()}

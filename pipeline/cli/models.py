@@ -48,4 +48,4 @@ def open_model(model: str, overrides: Sequence[str]) -> Predictor:
     folder.manifest()  # Refuses what is not a model of ours, before the wait for TensorFlow.
     from serving.loader import LoadedModel
 
-    return LoadedModel(folder.path)
+    return LoadedModel(folder.path, warm_up=False)

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from components.plan.planning import make_plan
 from components.workspace import Workspace
 from pipeline import local
 from pipeline.config import load_job
@@ -12,7 +13,7 @@ from serving.loader import LoadedModel
 
 
 def answers(folder, pairs):
-    return list(translate(LoadedModel(Path(folder)), [source for source, _ in pairs]))
+    return list(translate(LoadedModel(Path(folder), warm_up=False), [source for source, _ in pairs]))
 
 
 def test_new_material_is_learnt_and_published_and_can_be_rolled_back(config, material, transloom):
@@ -64,3 +65,19 @@ def test_a_worse_candidate_is_rejected_kept_and_can_be_promoted(config, material
 
     assert workspace.served_version() == 2
     assert "Only a trial" in transloom("history", config).stdout
+
+
+def test_a_glossary_makes_a_new_version_without_training_and_spans_land_in_their_place(config):
+    (config.parent / "terms.tsv").write_text("量子场论\tquantum field theory\n")
+    job = load_job(config, [f"decoding.glossary={config.parent / 'terms.tsv'}"])
+    workspace = Workspace(job)
+
+    record = local.run(job)
+
+    assert (record.status, record.work) == ("published", "export")
+    assert answers(workspace.version(2).path, [("我爱量子场论。我爱%s。", "")]) == [
+        "I love quantum field theory. I love %s."
+    ]
+    assert local.run(job).status == "unchanged"
+    (config.parent / "terms.tsv").write_text("量子场论\tQFT\n")
+    assert make_plan(job, "attempt").changed == ["decoding"]

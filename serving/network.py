@@ -1,0 +1,145 @@
+"""The Transformer as it is served: the same function as `model.transformer`, with its weights re-laid for speed.
+
+On a small batch each op's overhead counts as much as its arithmetic, so this has as few as it can.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from model.layers.dot_product_attention import HIDDEN
+from model.layers.positions import sinusoids
+from model.search import BLOCK
+from model.settings import Shape
+from model.tokens import PAD
+from model.weights import Weights
+from serving.relaid_weights import Affine, relay
+
+
+class Attended(NamedTuple):
+    keys: tf.Tensor  # [batch, heads, length, depth]
+    values: tf.Tensor  # [batch, heads, length, depth]
+
+
+class Memory(NamedTuple):
+    """A sentence's beams share one past, in which each sees only its own ancestors, so it is never reordered."""
+
+    source: list[Attended]
+    source_mask: tf.Tensor  # [batch, 1, 1, source], 0 or HIDDEN
+    past: list[Attended]  # Of length steps * beam.
+    past_mask: tf.Tensor  # [batch, beam, steps * beam]
+    own_mask: tf.Tensor  # [batch, beam, beam]: each beam sees its own latest step
+
+
+def mask_of(visible: tf.Tensor) -> tf.Tensor:
+    return tf.where(visible, 0.0, HIDDEN)
+
+
+class ServedNetwork:
+    """States are [batch * length, width]. Masks are added to attention scores [batch, heads, queries, keys]."""
+
+    def __init__(self, weights: Weights, shape: Shape, longest: int) -> None:
+        self._shape = shape
+        self._maps = tf.nest.map_structure(tf.Variable, relay(weights, shape, BLOCK))
+        self.variables = tf.nest.flatten(self._maps)
+        self.vocabulary_size = self._maps["logits"].bias.shape[0]
+        self._positions = sinusoids(longest, shape.width)
+        if shape.norm == "pre":
+            self._positions = self._positions - self._positions.mean(axis=1, keepdims=True)
+
+    def begin(self, source: tf.Tensor, beam: tf.Tensor) -> Memory:
+        (batch, length), mask = tf.unstack(tf.shape(source)), mask_of(source != PAD)[:, None, None]
+        attended, _ = self.encode(source, tf.range(length), mask)
+        nothing = tf.zeros((batch, self._shape.heads, 0, self._shape.width // self._shape.heads))
+        past = [Attended(nothing, nothing)] * self._shape.decoder_layers
+        own_mask = tf.broadcast_to(mask_of(tf.range(beam) == tf.range(beam)[:, None]), (batch, beam, beam))
+        return Memory(attended, mask, past, tf.zeros((batch, beam, 0)), own_mask)
+
+    def extend(self, tokens: tf.Tensor, position: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, Memory]:
+        mask = tf.concat([memory.past_mask, memory.own_mask], 2)
+        states, past, _ = self.decode(
+            tokens, position, tf.expand_dims(mask, 1), memory.source, memory.source_mask, memory.past
+        )
+        return self.logits(states, tf.shape(tokens)), memory._replace(past=past, past_mask=mask)
+
+    def follow(self, parents: tf.Tensor, memory: Memory) -> Memory:
+        return memory._replace(past_mask=tf.gather(memory.past_mask, parents, batch_dims=1))
+
+    def encode(
+        self, tokens: tf.Tensor, positions: tf.Tensor, mask: tf.Tensor
+    ) -> tuple[list[Attended], list[tf.Tensor]]:
+        """tokens: int32 [batch, source]. Returns what each decoder layer reads, and each layer's attention weights."""
+        states, size, maps = self._embed(tokens, positions), tf.shape(tokens), []
+        for layer in range(self._shape.encoder_layers):
+            queries, *attended = self._heads(f"encoder_{layer}_self", states, size, 3)
+            states, weights = self._attend(f"encoder_{layer}_self", states, queries, Attended(*attended), mask)
+            states = self._feed_forward(f"encoder_{layer}_feed_forward", states)
+            maps.append(weights)
+        parts = self._heads("source", states, size, 2 * self._shape.decoder_layers)
+        return [Attended(*pair) for pair in zip(parts[::2], parts[1::2], strict=True)], maps
+
+    def decode(
+        self,
+        tokens: tf.Tensor,
+        positions: tf.Tensor,
+        mask: tf.Tensor,
+        source: list[Attended],
+        source_mask: tf.Tensor,
+        past: list[Attended] | None = None,
+    ) -> tuple[tf.Tensor, list[Attended], list[tuple[tf.Tensor, tf.Tensor]]]:
+        """tokens: int32 [batch, queries]. Returns states, the longer past, and each layer's self and cross weights."""
+        states, size, extended, maps = self._embed(tokens, positions), tf.shape(tokens), [], []
+        for layer in range(self._shape.decoder_layers):
+            queries, *attended = self._heads(f"decoder_{layer}_self", states, size, 3)
+            if past:
+                attended = [tf.concat(halves, 2) for halves in zip(past[layer], attended, strict=True)]
+            extended.append(Attended(*attended))
+            states, own = self._attend(f"decoder_{layer}_self", states, queries, extended[-1], mask)
+            (queries,) = self._heads(f"decoder_{layer}_cross", states, size, 1)
+            states, cross = self._attend(f"decoder_{layer}_cross", states, queries, source[layer], source_mask)
+            states = self._feed_forward(f"decoder_{layer}_feed_forward", states)
+            maps.append((own, cross))
+        return states, extended, maps
+
+    def logits(self, states: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+        """size: [batch, queries]. Returns [batch, queries, vocabulary]."""
+        return tf.reshape(self._read("logits", states), tf.concat([size, [self.vocabulary_size]], 0))
+
+    def _embed(self, tokens: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        states = tf.gather(self._maps["embedding"], tokens) + tf.gather(self._positions, positions)
+        return tf.reshape(states, (-1, self._shape.width))
+
+    def _heads(self, name: str, states: tf.Tensor, size: tf.Tensor, parts: int) -> list[tf.Tensor]:
+        """Returns `parts` tensors [batch, heads, length, depth]."""
+        heads, depth = self._shape.heads, self._shape.width // self._shape.heads
+        projected = tf.reshape(self._read(name, states), tf.concat([size, [parts * heads, depth]], 0))
+        projected = tf.transpose(projected, (0, 2, 1, 3))
+        return tf.split(projected, parts, axis=1) if parts > 1 else [projected]
+
+    def _attend(
+        self, name: str, states: tf.Tensor, queries: tf.Tensor, attended: Attended, mask: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        weights = tf.nn.softmax(tf.matmul(queries, attended.keys, transpose_b=True) + mask)
+        heads = tf.reshape(tf.transpose(tf.matmul(weights, attended.values), (0, 2, 1, 3)), (-1, self._shape.width))
+        return self._write(name, states, heads), weights
+
+    def _feed_forward(self, name: str, states: tf.Tensor) -> tf.Tensor:
+        return self._write(name, states, tf.nn.relu(self._read(name, states)))
+
+    def _read(self, name: str, states: tf.Tensor) -> tf.Tensor:
+        return _apply(self._maps[name], _unit(states) if self._shape.norm == "pre" else states)
+
+    def _write(self, name: str, states: tf.Tensor, update: tf.Tensor) -> tf.Tensor:
+        states += _apply(self._maps[f"{name}_output"], update)
+        if self._shape.norm == "pre":
+            return states
+        gain, bias = self._maps[f"{name}_norm"]
+        return _unit(states - tf.reduce_mean(states, 1, keepdims=True)) * gain + bias
+
+
+def _unit(states: tf.Tensor) -> tf.Tensor:
+    return states / tf.math.reduce_euclidean_norm(states, 1, keepdims=True)
+
+
+def _apply(affine: Affine, states: tf.Tensor) -> tf.Tensor:
+    return tf.nn.bias_add(tf.matmul(states, affine.kernel), affine.bias)

@@ -1,0 +1,61 @@
+"""Folds into the weights whatever is the same in every step.
+
+Projections of one input become one product. With pre-norm, each norm's gain and bias go into the product after it, and
+all that is added to the states is centred, so that a norm is only a division by the states' length.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from model.constraints import ABSENT
+from model.settings import Shape
+from model.weights import Weights
+
+
+class Affine(NamedTuple):
+    kernel: Any  # [inputs, outputs], or [outputs] for a norm's gain
+    bias: Any  # [outputs]
+
+
+def relay(weights: Weights, shape: Shape, block: int) -> dict[str, Any]:
+    """`NAME` reads the states and `NAME_output` adds to them. The logits are padded to a multiple of `block`."""
+
+    def stored(name: str, factor: float = 1.0) -> Affine:
+        return Affine(weights[f"{name}/kernel"] * factor, weights[f"{name}/bias"] * factor)
+
+    def norm(name: str) -> Affine:
+        return Affine(weights[f"{name}_norm/gamma"] * shape.width**0.5, weights[f"{name}_norm/beta"])
+
+    def reading(after_norm: str, *parts: Affine) -> Affine:
+        kernel, bias = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+        if shape.norm == "post":
+            return Affine(kernel, bias)
+        gain, shift = norm(after_norm)
+        return Affine(gain[:, None] * kernel, shift @ kernel + bias)
+
+    def centred(array: np.ndarray) -> np.ndarray:
+        return array - array.mean(axis=-1, keepdims=True) if shape.norm == "pre" else array
+
+    def keys_and_values(name: str) -> list[Affine]:
+        return [stored(f"{name}_key"), stored(f"{name}_value")]
+
+    table = weights["embedding/table"]
+    padding = -len(table) % block
+    bias = np.pad(np.zeros(len(table), "float32"), (0, padding), constant_values=ABSENT)
+    crosses = [f"decoder_{layer}_cross" for layer in range(shape.decoder_layers)]
+    maps = {
+        "embedding": centred(table * shape.width**0.5),
+        "logits": reading("decoder", Affine(np.pad(table, [(0, padding), (0, 0)]).T, bias)),
+        "source": reading("encoder", *(part for name in crosses for part in keys_and_values(name))),
+    }
+    for name in (key.removesuffix("_output/bias") for key in weights if key.endswith("_output/bias")):
+        if name.endswith("feed_forward"):
+            maps[name] = reading(name, stored(f"{name}_inner"))
+        else:
+            query = stored(f"{name}_query", (shape.width // shape.heads) ** -0.5)
+            maps[name] = reading(name, query, *([] if name in crosses else keys_and_values(name)))
+        maps[f"{name}_output"] = Affine(*map(centred, stored(f"{name}_output")))
+        if shape.norm == "post":
+            maps[f"{name}_norm"] = norm(name)
+    return maps
