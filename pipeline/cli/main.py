@@ -2,7 +2,7 @@
 
 import click
 
-from pipeline.cli import demo, evaluate, history, init, prune, run, schedule, serve, translate
+from pipeline.cli import demo, evaluate, export, history, init, prune, run, schedule, serve, translate
 from pipeline.cli.exits import exiting_plainly
 
 
@@ -24,6 +24,7 @@ for command in (
     history.promote,
     prune.prune,
     schedule.schedule,
+    export.export,
 ):
     transloom.add_command(command)
 

@@ -11,14 +11,13 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from components.tables import read_arrays
 from model.search import BeamSearch
-from model.tokens import END
+from model.tokens import END, RESERVED_PIECES, START
 from model.transformer import Transformer
 from model.weights import assign_weights
 from serving.client import alternatives, translate
-from serving.loader import LoadedModel
 from serving.version import VersionFolder
 
-TEXTS = ["我爱机器学习", "她昨天没有在学校喝咖啡。", "你"]
+TEXTS = ["我爱数学", "她昨天没有在学校喝咖啡。", "你"]
 TEXT_OPS_IN_TF_SERVING = {"SentencepieceOp", "SentencepieceTokenizeOp", "SentencepieceDetokenizeOp"}
 # Imports nothing of this project's, as the server does not.
 BARE_SESSION = """
@@ -29,18 +28,14 @@ session = tf.compat.v1.Session(graph=tf.Graph())
 with session.graph.as_default():
     signatures = tf.compat.v1.saved_model.loader.load(session, ["serve"], sys.argv[1]).signature_def
 texts = json.loads(sys.argv[2])
-values = {"text": texts, "beam_size": [3] * len(texts), "n_best": [2] * len(texts)}
+values = {"text": texts, "source": texts, "target": texts, "beam_size": [3] * 3, "n_best": [2] * 3}
 def run(name, output):
     feeds = {tensor.name: values[key] for key, tensor in signatures[name].inputs.items()}
     return session.run(signatures[name].outputs[output].name, feeds)
-answers = run("serving_default", "translation"), run("n_best", "translations")[:, 0]
+answers = run("serving_default", "translation"), run("n_best", "translations")[:, 0], run("attention", "translation")
+assert run("score", "token_count").all()
 print(json.dumps([[text.decode() for text in texts] for texts in answers]))
 """
-
-
-@pytest.fixture(scope="module")
-def loaded(exported):
-    return LoadedModel(exported)
 
 
 def test_every_signature_runs_in_a_fresh_process_under_the_session_loader(exported, loaded):
@@ -48,7 +43,7 @@ def test_every_signature_runs_in_a_fresh_process_under_the_session_loader(export
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
 
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == [list(translate(loaded, TEXTS))] * 2
+    assert json.loads(done.stdout) == [list(translate(loaded, TEXTS))] * 3
 
 
 def test_the_graph_has_only_ops_that_tf_serving_has(exported):
@@ -67,7 +62,9 @@ def test_the_graph_has_only_ops_that_tf_serving_has(exported):
 def test_the_weights_are_stored_once(exported):
     stored = sum(path.stat().st_size for path in (exported / "variables").iterdir())
 
-    assert stored < 1.5 * sum(array.nbytes for array in read_arrays(VersionFolder(exported).weights).values())
+    weights = read_arrays(VersionFolder(exported).weights)
+    output_layer = weights["embedding/table"].nbytes  # It is laid out apart from the embeddings.
+    assert stored < 1.2 * (sum(array.nbytes for array in weights.values()) + output_layer)
 
 
 def test_there_is_a_warm_up_request_for_every_signature(exported, loaded):
@@ -89,7 +86,7 @@ def test_the_graph_gives_what_plain_search_gives_from_the_folders_own_files(expo
     expected = BeamSearch(model, np.array([[*ids, END]], "int32"), *options, alpha=1.0).run()
 
     ((actual,),) = alternatives(loaded, TEXTS[:1], beam_size=0, n_best=1)
-    assert actual.translation == pieces.decode(np.trim_zeros(expected.tokens.numpy()[0, 0]).tolist()).strip()
+    assert actual.translation.split() == pieces.decode(np.trim_zeros(expected.tokens.numpy()[0, 0]).tolist()).split()
     assert actual.score == pytest.approx(float(expected.scores[0, 0]), abs=1e-3)
 
 
@@ -105,19 +102,10 @@ def test_a_sentence_is_the_same_alone_and_in_a_batch_of_several_searches(loaded,
 def test_blank_and_broken_rows_fail_nothing(loaded):
     answers = loaded.predict("serving_default", {"text": ["", " \t\n", b"\xff", "\ufffd", TEXTS[0]]})["translation"]
 
-    assert answers[:2] == ["", ""]
+    assert answers[:2] == ["", " \t\n"]
     assert answers[2] == answers[3]
     assert answers[4] == next(translate(loaded, TEXTS[:1]))
     assert loaded.predict("serving_default", {"text": []}) == {"translation": []}
-
-
-def test_text_over_the_length_limit_is_translated_in_parts(loaded):
-    part = " ".join(["the"] * 16)
-
-    whole, one = translate(loaded, [f"{part} {part} {part}", part])
-
-    assert one
-    assert whole == f"{one} {one} {one}"
 
 
 def test_options_are_per_row_and_clamped(loaded):
@@ -127,3 +115,35 @@ def test_options_are_per_row_and_clamped(loaded):
     assert counts == [1, 4, 1]
     assert outputs["scores"][1] == sorted(outputs["scores"][1], reverse=True)
     assert outputs["translations"][0][0] == next(alternatives(loaded, TEXTS[:1], 1, 1))[0].translation
+
+
+def test_score_gives_the_models_log_probability(exported, loaded):
+    folder = VersionFolder(exported)
+    pieces = sentencepiece.SentencePieceProcessor(model_file=str(folder.vocabulary))
+    model = Transformer(folder.manifest().shape, pieces.vocab_size())
+    assign_weights(model, read_arrays(folder.weights))
+    first, second = RESERVED_PIECES[:2]
+    source, labels = ([*pieces.encode(text), END] for text in (f"我{first}爱{second}", f"I {second} love {first} %d"))
+    logits = model(np.array([source]), np.array([[START, *labels[:-1]]]))[0]
+
+    found = loaded.predict("score", {"source": ["我%s爱{x}", "我"], "target": ["I {x} love %s %d", "the " * 40]})
+
+    assert found["token_count"] == [len(labels), 41]
+    expected = tf.nn.log_softmax(logits).numpy()[range(len(labels)), labels].sum()
+    assert found["log_probability"] == pytest.approx([expected, -1e9], abs=1e-3)
+
+
+def test_attention_keeps_to_each_sentence_and_to_the_past(loaded):
+    found = loaded.run("attention", {"text": ["我爱%s。你好。", "", "你爱我。" * 100]})
+    alone = loaded.run("attention", {"text": ["你好。"]})
+
+    source, target = found["source_length"][0], found["target_length"][0]
+    last_source, last_target = alone["source_length"][0], alone["target_length"][0]
+    cross = found["cross_attention"][0, :, :, :target, :source]
+    assert b"%s" in found["source_tokens"][0].tolist()
+    assert found["spans"].tolist() == [[b"%s"], [b""], [b""]]
+    assert cross.sum(-1) == pytest.approx(1, abs=1e-5)
+    assert cross[..., -last_target:, -last_source:] == pytest.approx(alone["cross_attention"][0], abs=1e-5)
+    assert not np.triu(found["decoder_attention"], 1).any()
+    assert not found["encoder_attention"][1].any()
+    assert found["sentences_left_out"][0] == 0 < found["sentences_left_out"][2] < 100

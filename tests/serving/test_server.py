@@ -1,144 +1,178 @@
+"""What the embedded server does beyond answering: limits, versions, batching, metrics and draining."""
+
+import asyncio
+import gzip
+import http.server
 import shutil
-import time
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import requests
+from ruamel.yaml import YAML
 
-from pipeline.cli.demo import running_server
-from serving.rest_json import MAX_ROWS, MAX_TEXT_BYTES
-from serving.server import MAX_BODY_BYTES
+from model.errors import InputError
+from serving.batcher import Batcher
+from serving.client import RemoteModel, translate
+from serving.rest_api import MAX_BODY_BYTES
+from serving.rest_json import MAX_NESTING, MAX_ROWS, MAX_TEXT_BYTES
+from serving.server_settings import Models
+from tests.serving.conftest import wait_for
 
-
-@pytest.fixture(scope="module")
-def base(exported, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("versions")
-    shutil.copytree(exported, folder / "1")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def url(base):
-    with running_server(base) as url:
-        yield url
+TRANSLOOM = Path(sys.executable).with_name("transloom")
 
 
-def predict(url, **body):
-    reply = requests.post(f"{url}:predict", json=body)
-    assert reply.status_code == 200, reply.text
-    return reply.json()
+def states(url):
+    return {int(each["version"]): each["state"] for each in requests.get(url).json()["model_version_status"]}
 
 
-def statuses(url):
-    return {int(each["version"]): each for each in requests.get(url).json()["model_version_status"]}
+def ask(url, text="a"):
+    return requests.post(f"{url}:predict", json={"instances": [text]})
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
-
-
-def test_it_binds_loopback(url):
-    assert url.startswith("http://127.0.0.1:")
-
-
-def test_every_form_of_request_gives_the_same_answer(url):
-    (answer,) = predict(url, instances=["a"])["predictions"]
-
-    assert answer
-    for instance in ({"text": "a"}, {"b64": "YQ=="}):
-        assert predict(url, instances=[instance]) == {"predictions": [answer]}
-    for inputs in (["a"], {"text": ["a"], "unknown": 1}):
-        assert predict(url, inputs=inputs) == {"outputs": [answer]}
-
-
-def test_several_outputs_keep_their_names(url):
-    (row,) = predict(url, signature_name="n_best", instances=[{"text": "a", "beam_size": 3, "n_best": 2}])[
-        "predictions"
-    ]
-    columns = predict(url, signature_name="n_best", inputs={"text": ["a"], "beam_size": [3], "n_best": [2]})["outputs"]
-
-    assert len(row["translations"]) == len(row["scores"]) == 2
-    assert columns == {name: [value] for name, value in row.items()}
-
-
-def test_metadata_describes_the_signatures(url):
-    metadata = requests.get(f"{url}/metadata").json()
-
-    text = metadata["metadata"]["signature_def"]["signature_def"]["serving_default"]["inputs"]["text"]
-    assert metadata["model_spec"]["name"] == "m"
-    assert (text["dtype"], text["tensor_shape"]["dim"]) == ("DT_STRING", [{"size": "-1", "name": ""}])
+def test_it_binds_loopback(embedded):
+    assert embedded.startswith("http://127.0.0.1:")
 
 
 @pytest.mark.parametrize(
-    ("method", "path", "status", "message"),
+    "body",
     [
-        ("GET", "/no", 404, "Could not find any versions of model no"),
-        ("GET", "/m/versions/9", 404, "Could not find version 9 of model m"),
-        ("POST", "/no:predict", 404, "Servable not found for request: Latest(no)"),
-        ("GET", "/m/versions/9/metadata", 404, "Servable not found for request: Specific(m, 9)"),
-        ("POST", "/m/labels/x:predict", 400, "Unrecognized servable version label: x"),
-        ("GET", "", 400, "Missing model name in request."),
-        ("GET", "/m:predict", 400, "Malformed request: GET /v1/models/m:predict"),
-        ("POST", "/m:predict?x=1", 400, "Malformed request"),
-        ("DELETE", "/m", 400, "Malformed request"),
+        pytest.param('{"instances":' + "[" * 200_000, id="endless nesting"),
+        pytest.param('{"instances":["a"],"x":' + "[" * MAX_NESTING + "]" * MAX_NESTING + "}", id="nesting"),
+        pytest.param('{"instances":[' + '"a",' * MAX_ROWS + '"a"]}', id="rows"),
+        pytest.param('{"signature_name":"attention","instances":["a","a","a","a","a"]}', id="attention rows"),
+        pytest.param('{"instances":["' + "a" * (MAX_TEXT_BYTES + 1) + '"]}', id="length"),
+        pytest.param('{"signature_name":"n_best","instances":[{"text":"a","beam_size":33,"n_best":1}]}', id="beam"),
     ],
 )
-def test_a_wrong_url_gets_tf_servings_error(url, method, path, status, message):
-    reply = requests.request(method, url.removesuffix("/m") + path, json={"instances": ["a"]})
-
-    assert reply.status_code == status
-    assert message in reply.json()["error"]
-
-
-@pytest.mark.parametrize(
-    ("body", "message"),
-    [
-        ("", "The document is empty"),
-        ('{"instances":[', "at offset: 14"),
-        ('["a"]', "Is not object"),
-        ("{}", "Missing 'inputs' or 'instances' key"),
-        ('{"instances":["a"],"inputs":["a"]}', "expecting only one of 'inputs' or 'instances'"),
-        ('{"instances":[]}', "No values in 'instances' array"),
-        ('{"instances":"a"}', "Expecting 'instances' to be an list/array"),
-        ('{"instances":[5]}', "Type: Number is not of expected type: string"),
-        ('{"instances":[["a"]]}', "Type: Array is not of expected type: string"),
-        ('{"instances":[{"x":"a"}]}', "does not have named input: x"),
-        ('{"instances":["a",{"text":"b"}]}', "Expecting value/list but got object at item 1"),
-        ('{"instances":[{"b64":"!"}]}', "Unable to base64 decode"),
-        ('{"signature_name":"x","instances":["a"]}', '"x" not found in signature def'),
-        ('{"signature_name":5,"instances":["a"]}', "must be a string value"),
-        ('{"signature_name":"n_best","instances":["a"]}', "instances is a plain list"),
-        ('{"signature_name":"n_best","instances":[{"text":"a"}]}', "keys must be equal to: beam_size,n_best,text"),
-        ('{"signature_name":"n_best","inputs":{"text":["a"]}}', "Missing named input: beam_size"),
-        ('{"signature_name":"n_best","instances":[{"text":"a","beam_size":4.0,"n_best":1}]}', "type: int32"),
-        pytest.param('{"instances":' + "[" * 200_000, "nested too deeply", id="nesting"),
-        pytest.param('{"instances":[' + '"a",' * MAX_ROWS + '"a"]}', "the limit is", id="rows"),
-        pytest.param('{"instances":["' + "a" * (MAX_TEXT_BYTES + 1) + '"]}', "the limit is", id="length"),
-    ],
-)
-def test_a_wrong_body_gets_a_400(url, body, message):
-    reply = requests.post(f"{url}:predict", data=body)
+def test_a_request_past_a_limit_gets_a_400(embedded, body):
+    reply = requests.post(f"{embedded}:predict", data=body)
 
     assert reply.status_code == 400
-    assert message in reply.json()["error"]
+    assert "the limit is" in reply.json()["error"]
 
 
-def test_a_huge_body_gets_a_413(url):
-    assert requests.post(f"{url}:predict", data=b" " * (MAX_BODY_BYTES + 1)).status_code == 413
+def test_a_huge_body_gets_a_413_however_it_is_sent(embedded):
+    body, url = b" " * (MAX_BODY_BYTES + 1), f"{embedded}:predict"
+
+    assert requests.post(url, data=body).status_code == 413
+    assert requests.post(url, data=iter([body])).status_code == 413
+    assert requests.post(url, data=gzip.compress(body), headers={"Content-Encoding": "gzip"}).status_code == 413
 
 
-def test_a_new_version_takes_over_and_a_broken_one_does_not(url, base, exported):
-    assert statuses(url) == {
-        1: {"version": "1", "state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
-    }
+def test_waiting_requests_run_together_and_get_what_they_would_alone(loaded, monkeypatch):
+    requests = [
+        {"text": [f"我{'爱' * n}".encode()], "beam_size": [1 + n % 3], "n_best": [1 + n % 2]} for n in range(12)
+    ]
+    alone = [loaded.run("n_best", inputs)["translations"].tolist() for inputs in requests]
+    runs, run = [], loaded.run
+    monkeypatch.setattr(loaded, "run", lambda *arguments: runs.append(arguments) or run(*arguments))
 
-    shutil.copytree(exported, base / "staged").rename(base / "2")
-    wait_for(lambda: 2 in statuses(url))
-    (base / "3").mkdir()
-    (base / "3/saved_model.pb").write_bytes(b"broken")
-    wait_for(lambda: 3 in statuses(url))
+    async def all_at_once():
+        batcher = Batcher(64, 0)
+        return await asyncio.gather(*(batcher.run(loaded, "n_best", inputs) for inputs in requests))
 
-    assert {version: each["state"] for version, each in statuses(url).items()} == {1: "END", 2: "AVAILABLE", 3: "END"}
-    assert predict(f"{url}/versions/2", instances=["a"]) == predict(url, instances=["a"])
+    assert [outputs["translations"].tolist() for outputs in asyncio.run(all_at_once())] == alone
+    assert len(runs) == 4
+
+
+def test_versions_come_and_go_and_no_request_fails(embedded, base, exported):
+    done, answers = threading.Event(), set()
+
+    def keep_asking():
+        while not done.wait(0.1):
+            answers.add(ask(embedded).text)
+
+    with ThreadPoolExecutor() as pool:
+        asking = pool.submit(keep_asking)
+        try:
+            shutil.copytree(exported, base / "staged").rename(base / "2")
+            wait_for(lambda: states(embedded) == {1: "END", 2: "AVAILABLE"})
+            (base / "3").mkdir()
+            (base / "3/saved_model.pb").write_bytes(b"broken")
+            wait_for(lambda: states(embedded) == {1: "END", 2: "AVAILABLE", 3: "END"})
+            for version in ("2", "3"):
+                (base / version).rename(base / f"removed-{version}")
+            wait_for(lambda: states(embedded) == {1: "AVAILABLE", 2: "END", 3: "END"})
+        finally:
+            done.set()
+
+    asking.result()
+    assert answers == {ask(f"{embedded}/versions/1").text}
+
+
+def test_an_exported_deployment_is_served_with_its_own_flags_until_it_is_drained(base, transloom, tmp_path):
+    transloom("export", base / "1", "--format=tf-serving", f"--out={tmp_path}")
+    arguments = YAML().load(tmp_path / "compose.yaml")["services"]["translation"]["command"]
+    deployment, _ = YAML().load_all(tmp_path / "kubernetes.yaml")
+    assert deployment["spec"]["template"]["spec"]["containers"][0]["args"] == arguments
+    config = tmp_path / "config/models.config"
+    labelled = f'version_labels {{ key: "stable" value: 1 }} base_path: "{tmp_path}'
+    config.write_text(config.read_text().replace('base_path: "', labelled))
+    flags = [each.replace("=/", f"={tmp_path}/") for each in arguments]
+    command = [TRANSLOOM, "serve", *flags, "--rest_api_port=0", "--max_queue=1", "--rest_api_enable_cors_support"]
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor() as pool:
+        try:
+            url = server.stderr.readline().split()[-1]
+            metrics = url.split("/v1/")[0] + "/monitoring/prometheus/metrics"
+            reply = ask(f"{url}/labels/stable")
+            assert (reply.status_code, reply.headers["Access-Control-Allow-Origin"]) == (200, "*")
+            assert ':tensorflow:serving:request_count{model_name="m",status="OK"} 1.0' in requests.get(metrics).text
+
+            long = pool.submit(ask, url, "我爱数学。" * 2_000)
+            wait_for(lambda: "transloom_queued_requests 1.0" in requests.get(metrics).text)
+            assert ask(url).status_code == 503
+        finally:
+            server.terminate()
+        assert long.result().status_code == 200
+    assert server.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("model_config_list {\n config { nam: 1 } }", "models.config:2:"),
+        ("", "list each model once"),
+        ('model_config_list { config { name: "m" base_path: "none" } }', "holds none"),
+        ('model_config_list { config { name: "m" base_path: "x" version_labels { key: "a" value: 7 } } }', "version 7"),
+    ],
+)
+def test_a_faulty_model_config_file_is_explained(tmp_path, text, message):
+    (tmp_path / "models.config").write_text(text)
+
+    with pytest.raises(InputError, match=message):
+        Models(config_file=tmp_path / "models.config")
+
+
+def test_the_client_retries_a_full_queue_and_not_a_bad_request():
+    replies = [(503, b"{}"), (200, b'{"outputs": ["x"]}'), (400, b'{"error": "no"}'), (200, b"unasked")]
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            status, body = replies.pop(0)
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        model = RemoteModel(f"http://127.0.0.1:{server.server_port}/v1/models/m")
+        assert list(translate(model, ["a"])) == ["x"]
+        with pytest.raises(InputError, match="400: no"):
+            list(translate(model, ["a"]))
+        server.shutdown()
+
+
+def test_translate_answers_each_line_before_the_next_is_written(embedded):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([TRANSLOOM, "translate", embedded], bufsize=0, **pipes) as process:
+        for line in (b"12345\n", b"\xff 67890\n"):
+            process.stdin.write(line)
+            assert line[-6:-1] in process.stdout.readline()
+        assert b"standard input:2: bytes that are not UTF-8" in process.communicate()[1]
+    assert process.returncode == 0

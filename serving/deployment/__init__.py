@@ -1,0 +1,1 @@
+"""The files that a stock TF Serving is deployed with."""
