@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test airflow test-orchestrators lint lock
+.PHONY: setup demo test airflow test-orchestrators lint lock bench-decode
 
 setup:
 	@$(PYTHON) scripts/setup_env.py
@@ -24,6 +24,19 @@ airflow: .venv-airflow/installed
 test-orchestrators: airflow
 	$(BIN)/pytest -m orchestrator
 
+# OpenNMT-tf needs Python 3.11 or older.
+OPENNMT := .toolchain/opennmt
+MULTI30K := https://raw.githubusercontent.com/multi30k/dataset/master/data/task1/raw/train.en.gz
+SENTENCES ?= $(firstword $(wildcard ../shared/data/multi30k/train.en.gz) $(MULTI30K))
+
+$(OPENNMT)/installed: benchmarks/requirements-opennmt.txt | setup
+	$(PYTHON) scripts/setup_env.py --fetch $(OPENNMT) python=3.11
+	$(UV) pip install --quiet --python $(OPENNMT)/bin/python --no-deps --requirements $<
+	touch $@
+
+bench-decode: $(OPENNMT)/installed
+	@$(BIN)/python benchmarks/decode.py "$(SENTENCES)" --opennmt $(OPENNMT)/bin/python
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -32,7 +45,9 @@ lint: setup
 
 # Keeps the existing pins, and adds or drops only what pyproject.toml asks for.
 lock:
-	$(UV) pip compile pyproject.toml --extra dev --python-version 3.12 --python-platform x86_64-manylinux_2_39 \
+	$(UV) pip compile pyproject.toml --all-extras --python-version 3.12 --python-platform x86_64-manylinux_2_39 \
 		--quiet --no-annotate --custom-compile-command "make lock" --output-file requirements.txt
 	echo apache-airflow==3.3.2 | $(UV) pip compile - --python-version 3.12 --python-platform x86_64-manylinux_2_28 \
 		--quiet --no-annotate --custom-compile-command "make lock" --output-file requirements-airflow.txt
+	printf 'OpenNMT-tf==2.32.0\ntensorflow==2.13.1' | $(UV) pip compile - --python-version 3.11 --quiet --no-annotate \
+		--python-platform x86_64-manylinux_2_28 --custom-compile-command "make lock" -o benchmarks/requirements-opennmt.txt

@@ -50,12 +50,12 @@ def glibc_is_old() -> bool:
     return name == "glibc" and tuple(int(part) for part in version.split(".")[:2]) < NEEDED_GLIBC
 
 
-async def install_from_conda_forge(packages: list[str]) -> None:
+async def install_from_conda_forge(prefix: str, packages: list[str]) -> None:
     sys.path.insert(0, str(INSTALLERS))
     import rattler
 
     records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, target_prefix=PREFIX, show_progress=False)
+    await rattler.install(records, target_prefix=Path(prefix).absolute(), show_progress=False)
 
 
 def link_to_new_glibc(python: Path) -> None:
@@ -85,7 +85,7 @@ def suitable_python() -> Path:
         extras.append("gxx")
         os.environ["PATH"] += os.pathsep + str(PREFIX / "bin")
     # In a child process, which ends before the install starts: rattler's threads can crash an exiting interpreter.
-    call(sys.executable, __file__, "--fetch", "python=3.12", *extras)
+    call(sys.executable, __file__, "--fetch", PREFIX, "python=3.12", *extras)
     python = PREFIX / "bin" / "python3.12"
     if old_glibc:
         link_to_new_glibc(python)
@@ -114,7 +114,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--fetch"]:
-        asyncio.run(install_from_conda_forge(sys.argv[2:]))
+        asyncio.run(install_from_conda_forge(sys.argv[2], sys.argv[3:]))
         os._exit(0)
     try:
         main()

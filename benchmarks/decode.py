@@ -1,0 +1,110 @@
+"""Decoding speed against OpenNMT-tf and CTranslate2: make bench-decode [SENTENCES=FILE]
+
+All engines translate the same real sentences, with the same shape, vocabulary and output length. The weights are
+random and never choose to end; CTranslate2 gets the very same ones. Engines take turns, each in a process of its own,
+and each counts with its best round under its best settings.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import sentencepiece
+
+from components.corpus.download import download, is_url
+from components.corpus.streams import Stream
+from components.vocabulary.learn import learn_vocabulary
+from model.settings import PRESETS
+from model.tokens import END
+from serving.settings import DecodingSettings, Languages
+from serving.version import Manifest, VersionFolder
+
+UNTOUCHED = {name: value for name, value in os.environ.items() if name != "TF_ENABLE_ONEDNN_OPTS"}
+HERE = Path(__file__).parent
+OUTPUT_LENGTH = 16  # About that of a Multi30k translation.
+SETTINGS = {"batch-32-beam-4": (32, 4, 32), "batch-1-beam-4": (1, 4, 3), "batch-1-greedy": (1, 1, 3)}  # ..., sentences
+CTRANSLATE2_ENVIRONMENTS = [{}, {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}]
+
+
+def prepare(preset: str, sentences: list[str], folder: Path) -> None:
+    import keras
+
+    from model.transformer import Transformer
+    from model.weights import weights_of
+    from serving.export import export
+    from serving.to_ctranslate2 import convert
+
+    shape, size = PRESETS[preset].shape, PRESETS[preset].vocabulary_size
+    # Reversed text adds the words that one small corpus lacks for the preset's full vocabulary.
+    vocabulary = learn_vocabulary([*sentences, *(each[::-1] for each in sentences), *map(str.upper, sentences)] * 2, size)
+    keras.utils.set_random_seed(0)
+    weights = weights_of(Transformer(shape, sentencepiece.SentencePieceProcessor(model_proto=vocabulary).vocab_size()))
+    weights["embedding/table"][END] = 0
+    decoding = DecodingSettings(max_output_length=OUTPUT_LENGTH)
+    manifest = Manifest(preset, 1, Languages("en", "de"), shape, 256, size, decoding)
+    convert(export(weights, vocabulary, manifest, folder / "transloom"), folder / "ctranslate2")
+    print(f"{preset}: {len(weights['embedding/table']):,} pieces", file=sys.stderr)
+
+
+def measure(folder: Path, sentences: list[str], opennmt: Path | None, rounds: int) -> dict[tuple[str, str], float]:
+    """Target tokens per second, by setting and engine."""
+    own = [sys.executable, HERE / "decode_engines.py"]
+    engines = [("transloom", [*own, "transloom"], {})]
+    engines += [("ctranslate2-float32", [*own, "ctranslate2"], each) for each in CTRANSLATE2_ENVIRONMENTS]
+    engines += [("opennmt-tf", [opennmt, HERE / "decode_opennmt.py"], {})] if opennmt else []
+    pieces = sentencepiece.SentencePieceProcessor(model_file=str(VersionFolder(folder / "transloom").vocabulary))
+    best: dict[tuple[str, str], float] = {}
+    with ExitStack() as stack:
+        workers = []
+        for name, command, environment in engines:
+            options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+            log = stack.enter_context((folder / f"{name}.log").open("a"))
+            process = subprocess.Popen([*command, folder], env=UNTOUCHED | environment, stderr=log, **options)
+            workers.append((name, stack.enter_context(process)))
+        for name, process in workers:
+            if not process.stdout.readline():
+                sys.exit(f"{name} did not start. See {folder / name}.log")
+        for setting, (batch, beam, count) in SETTINGS.items():
+            texts = sentences[:count]
+            task = {"texts": texts, "pieces": pieces.encode(texts, out_type=str), "batch": batch, "beam": beam}
+            for _ in range(rounds):
+                for name, process in workers:
+                    print(json.dumps(task), file=process.stdin)
+                    speed = count * OUTPUT_LENGTH / float(process.stdout.readline())
+                    best[setting, name] = max(speed, best.get((setting, name), 0))
+    return best
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sentences", help="A file or URL of English sentences, one a line.")
+    parser.add_argument("--folder", type=Path, default=Path("build/bench-decode"))
+    parser.add_argument("--opennmt", type=Path, help="The Python of OpenNMT-tf's environment.")
+    parser.add_argument("--rounds", type=int, default=4)
+    given = parser.parse_args()
+    file = download(given.sentences, given.folder) if is_url(given.sentences) else given.sentences
+    lines = list(Stream(str(file)).lines())
+    single = [line for line in lines if re.fullmatch(r"[^.!?]{20,}\.", line)]
+    chosen = np.random.default_rng(0).choice(single, 32, replace=False).tolist()
+
+    ratios, rows = {}, []
+    for preset in ("small", "base"):
+        prepare(preset, lines, given.folder / preset)
+        speeds = measure(given.folder / preset, chosen, given.opennmt, given.rounds)
+        for (setting, engine), speed in speeds.items():
+            ratio = speeds[setting, "transloom"] / speed
+            rows.append(f"{preset:6} {setting:16} {engine:20} {speed:8.0f} {ratio:6.2f}")
+            if engine != "transloom":
+                ratios[f"{engine}/{preset}-{setting}"] = round(ratio, 3)
+    print(f"{'model':6} {'setting':16} {'engine':20} tokens/s  ratio", *rows, sep="\n")
+    print(json.dumps({"ratios": ratios}))
+
+
+if __name__ == "__main__":
+    main()
