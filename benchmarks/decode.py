@@ -25,7 +25,6 @@ from model.tokens import END
 from serving.settings import DecodingSettings, Languages
 from serving.version import Manifest, VersionFolder
 
-UNTOUCHED = {name: value for name, value in os.environ.items() if name != "TF_ENABLE_ONEDNN_OPTS"}
 HERE = Path(__file__).parent
 OUTPUT_LENGTH = 16  # About that of a Multi30k translation.
 SETTINGS = {"batch-32-beam-4": (32, 4, 32), "batch-1-beam-4": (1, 4, 3), "batch-1-greedy": (1, 1, 3)}  # ..., sentences
@@ -65,7 +64,7 @@ def measure(folder: Path, sentences: list[str], opennmt: Path | None, rounds: in
         for name, command, environment in engines:
             options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
             log = stack.enter_context((folder / f"{name}.log").open("a"))
-            process = subprocess.Popen([*command, folder], env=UNTOUCHED | environment, stderr=log, **options)
+            process = subprocess.Popen([*command, folder], env=os.environ | environment, stderr=log, **options)
             workers.append((name, stack.enter_context(process)))
         for name, process in workers:
             if not process.stdout.readline():

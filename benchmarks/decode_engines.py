@@ -11,6 +11,9 @@ type Translate = Callable[[list[str], int], object]
 
 
 def transloom(folder: Path) -> list[Translate]:
+    from serving.latency import prefer_low_latency
+
+    prefer_low_latency()  # As `transloom serve` does.
     from serving.loader import LoadedModel
 
     model = LoadedModel(folder / "transloom", warm_up=False)

@@ -20,6 +20,9 @@ from serving.version import Manifest
 # Bound memory, however many rows a request has.
 SEGMENTS_PER_SEARCH = 64
 TOKENS_PER_SEARCH = 16_384  # Of the source, times the beam.
+# Most ops use one core, and searches side by side keep the others busy.
+SEARCHES_AT_ONCE = 2
+FEWEST_WORTH_SHARING = 8
 
 
 class Translated(NamedTuple):
@@ -111,9 +114,11 @@ class TranslationGraph:
         order = tf.math.top_k(lengths, tf.size(lengths)).indices
         barred = self._digits if self.manifest.decoding.protect_numbers else []
 
+        share = tf.clip_by_value(-(-tf.size(order) // SEARCHES_AT_ONCE), FEWEST_WORTH_SHARING, SEGMENTS_PER_SEARCH)
+
         def search_next(start: tf.Tensor, found: Hypotheses) -> tuple[tf.Tensor, Hypotheses]:
             length = tf.gather(lengths, tf.gather(order, start))
-            count = tf.clip_by_value(TOKENS_PER_SEARCH // (length * tf.reduce_max(beam_size)), 1, SEGMENTS_PER_SEARCH)
+            count = tf.clip_by_value(TOKENS_PER_SEARCH // (length * tf.reduce_max(beam_size)), 1, share)
             rows = order[start : start + count]
             tokens, scores = GraphSearch(
                 self.network,
@@ -132,7 +137,7 @@ class TranslationGraph:
 
         nothing = Hypotheses(tf.zeros((tf.size(order), width, longest), tf.int32), tf.zeros((tf.size(order), width)))
         _, found = tf.while_loop(
-            lambda start, _: start < tf.size(order), search_next, (0, nothing), parallel_iterations=1
+            lambda start, _: start < tf.size(order), search_next, (0, nothing), parallel_iterations=SEARCHES_AT_ONCE
         )
         return found, source
 

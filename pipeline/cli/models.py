@@ -11,6 +11,7 @@ from model.errors import InputError
 from pipeline.config import load_job
 from serving.client import Predictor, RemoteModel
 from serving.files import Place, place
+from serving.latency import prefer_low_latency
 from serving.version import VersionFolder, versions_in
 
 
@@ -46,6 +47,7 @@ def open_model(model: str, overrides: Sequence[str]) -> Predictor:
         return RemoteModel(model)
     folder = find_local_model(model, overrides).newest
     folder.manifest()  # Refuses what is not a model of ours, before the wait for TensorFlow.
+    prefer_low_latency()
     from serving.loader import LoadedModel
 
     return LoadedModel(folder.path, warm_up=False)

@@ -12,6 +12,7 @@ from model.errors import InputError
 from pipeline.cli import options
 from pipeline.cli.models import find_local_model
 from pipeline.cli.screen import quiet, showing_progress
+from serving.latency import prefer_low_latency
 
 _PORT, _SECONDS = click.IntRange(0, 65535), click.FloatRange(0)
 _SWITCH: dict[str, Any] = {"type": bool, "is_flag": False, "flag_value": True, "metavar": "[=BOOL]"}
@@ -53,6 +54,7 @@ def serve(model: str | None, host: str, overrides: tuple[str, ...], verbose: boo
         raise InputError(f"Cannot listen on {host}:{port}: {error.strerror}. Change --port or --host.") from error
     if flags["threads"]:
         os.environ["TF_NUM_INTRAOP_THREADS"] = str(flags["threads"])
+    prefer_low_latency()
     with listener, showing_progress(), quiet(verbose):
         from serving import server
         from serving.model_source import ModelSource

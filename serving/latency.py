@@ -1,0 +1,11 @@
+"""TensorFlow's settings for a process that only translates."""
+
+import os
+
+import model
+
+
+def prefer_low_latency() -> None:
+    """Call it before TensorFlow is imported. oneDNN speeds training, but its cost per op halves a search's speed."""
+    if os.environ.get("TF_ENABLE_ONEDNN_OPTS") == model.ONEDNN_BY_DEFAULT:
+        os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
