@@ -41,7 +41,9 @@ def prepare(preset: str, sentences: list[str], folder: Path) -> None:
 
     shape, size = PRESETS[preset].shape, PRESETS[preset].vocabulary_size
     # Reversed text adds the words that one small corpus lacks for the preset's full vocabulary.
-    vocabulary = learn_vocabulary([*sentences, *(each[::-1] for each in sentences), *map(str.upper, sentences)] * 2, size)
+    vocabulary = learn_vocabulary(
+        [*sentences, *(each[::-1] for each in sentences), *map(str.upper, sentences)] * 2, size
+    )
     keras.utils.set_random_seed(0)
     weights = weights_of(Transformer(shape, sentencepiece.SentencePieceProcessor(model_proto=vocabulary).vocab_size()))
     weights["embedding/table"][END] = 0

@@ -123,7 +123,9 @@ class TranslationGraph:
             tokens, scores = GraphSearch(
                 self.network,
                 tf.gather(source, rows)[:, :length],
-                *(tf.gather(option, rows) for option in (beam_size, n_best, limit)),
+                tf.gather(beam_size, rows),
+                tf.gather(n_best, rows),
+                tf.gather(limit, rows),
                 self.manifest.decoding.length_penalty,
                 tf.gather(ordered, rows)[:, :length],
                 self._digits,

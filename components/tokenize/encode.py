@@ -62,7 +62,8 @@ def tokenize(plan: Plan, selection: Selection, vocabulary: bytes, pipeline: beam
 
 def _encode(text: pa.Table, processor: SentencePieceProcessor) -> pa.Table:
     pairs = list(map(mask_pair, *(text[side].to_pylist() for side in SIDES)))
-    ids = {side: processor.encode([pair[index] for pair in pairs]) if pairs else [] for index, side in enumerate(SIDES)}
+    texts = {side: [pair[index] for pair in pairs] for index, side in enumerate(SIDES)}
+    ids: dict[str, list] = {side: processor.encode(texts[side]) if pairs else [] for side in SIDES}
     return pa.table(ids, pa.schema({side: pa.large_list(pa.int32()) for side in SIDES}))
 
 

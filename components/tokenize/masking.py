@@ -10,7 +10,7 @@ def mask_pair(source: str, target: str) -> tuple[str, str]:
     """Replaces each span that both sides have with a reserved piece, numbered in the source's order."""
     in_source = list(_SPAN.finditer(source))
     unclaimed = list(_SPAN.finditer(target)) if in_source else []
-    shared = []
+    shared: list[tuple[tuple[int, int], tuple[int, int]]] = []
     for span in in_source:
         twin = next((each for each in unclaimed if each[0] == span[0]), None)
         if twin and len(shared) < len(RESERVED_PIECES):

@@ -21,7 +21,9 @@ def test_only_spans_on_both_sides_are_masked_and_in_the_sources_order():
 
 def test_a_corpus_without_spans_gets_lessons_that_put_them_in_the_place_of_words(generated):
     pairs = generated[:1_000]
-    processor = sentencepiece.SentencePieceProcessor(model_proto=learn_vocabulary([s for p in generated for s in p], 700))
+    processor = sentencepiece.SentencePieceProcessor(
+        model_proto=learn_vocabulary([s for p in generated for s in p], 700)
+    )
     source, target = (processor.encode(list(side)) for side in zip(*pairs, strict=True))
     table = pa.table({"source": source, "target": target, "weight": [1.0] * 1_000, "new": [False] * 1_000})
 
