@@ -21,7 +21,9 @@ training: {steps: 1200, batch_tokens: 512, learning_rate: 0.015}
 
 
 def anonymous(member):
-    return None if Path(member.name).name in ("logs", "artifacts") else member.replace(uid=0, gid=0, uname="", gname="")
+    if Path(member.name).name not in ("logs", "artifacts"):
+        return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
+    return None
 
 
 def main():
