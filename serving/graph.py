@@ -14,7 +14,7 @@ from serving.graph_search import GraphSearch
 from serving.network import ServedNetwork
 from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES
 from serving.text import masking, patterns, restoring, sentences, strings
-from serving.text.marks import SPAN, WHITE
+from serving.text.marks import FREE, SPAN, WHITE
 from serving.version import Manifest
 
 # Bound memory, however many rows a request has.
@@ -23,6 +23,7 @@ TOKENS_PER_SEARCH = 16_384  # Of the source, times the beam.
 # Most ops use one core, and searches side by side keep the others busy.
 SEARCHES_AT_ONCE = 2
 FEWEST_WORTH_SHARING = 8
+_PACKING_OFFSET = 0x10000  # Past the surrogates.
 
 
 class Translated(NamedTuple):
@@ -72,22 +73,24 @@ class TranslationGraph:
             masked.text, self.manifest.languages, self.tokenizer.tokenize, self.manifest.max_length
         )
         chosen = strings.places((tokens.row_splits[1:] > tokens.row_splits[:-1]) & _within_limit(text, parts))
-        rows, marked = tf.gather(parts.owner, chosen), tf.gather(tokens, chosen).to_tensor(PAD)
-        found, source = self._search_all(marked, tf.gather(beam_size, rows), tf.gather(n_best, rows), width)
+        rows, marked = tf.gather(parts.owner, chosen), tf.gather(tokens, chosen)
+        mark_bytes = tf.strings.length(parts.text) - tf.strings.length(tf.strings.regex_replace(parts.text, SPAN, ""))
+        first_span = tf.gather(tf.cumsum(mark_bytes // len(FREE.encode()), exclusive=True), chosen)
+        options = tf.gather(beam_size, rows), tf.gather(n_best, rows)
+        texts, scores, best = self._search_all(marked, *options, width, first_span, masked.spans)
 
         copies = restoring.filled(parts.text, masked.spans)
-        mark_bytes = tf.strings.length(parts.text) - tf.strings.length(tf.strings.regex_replace(parts.text, SPAN, ""))
-        first_span = tf.gather(tf.cumsum(mark_bytes // 4, exclusive=True), chosen)
-        texts = self._texts(found.tokens, first_span, masked.spans)
         texts = tf.where(strings.has(texts, f"[^{WHITE}]"), texts, tf.gather(copies, chosen)[:, None])
         texts = tf.tensor_scatter_nd_update(tf.tile(copies[:, None], (1, width)), chosen[:, None], texts)
         translations = strings.join(texts, parts.owner, batch)
 
-        scores = tf.math.unsorted_segment_sum(found.scores, rows, batch)
+        scores = tf.math.unsorted_segment_sum(scores, rows, batch)
         has_sentences = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch) > 0
         present = (tf.range(width) < tf.where(has_sentences, n_best, 1)[:, None]) & (scores > ABSENT / 2)
         translations, scores = tf.where(present, translations, ""), tf.where(present, scores, ABSENT)
-        return Translated(translations, scores, *masked[1:], rows, first_span, source, found.tokens[:, 0])
+        # Only `attention` asks for these two, so no other signature pays for their padding.
+        source, best = _numbered(marked.to_tensor(PAD)), tf.strings.unicode_decode(best, "UTF-8") - _PACKING_OFFSET
+        return Translated(translations, scores, *masked[1:], rows, first_span, source, best.to_tensor(PAD))
 
     def _texts(self, tokens: tf.Tensor, first_span: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
         """tokens: int32 [sentences, width, length]; first_span: int32 [sentences]. Returns [sentences, width]."""
@@ -99,49 +102,69 @@ class TranslationGraph:
         return tf.reshape(restoring.finished(self.tokenizer.detokenize(rows), tf.gather(spans, placed)), (count, width))
 
     def _search_all(
-        self, marked: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor, width: tf.Tensor
-    ) -> tuple[Hypotheses, tf.Tensor]:
-        """marked: int32 [sentences, length]. Returns the best `width` of each, and the source as the model read it.
+        self,
+        marked: tf.RaggedTensor,
+        beam_size: tf.Tensor,
+        n_best: tf.Tensor,
+        width: tf.Tensor,
+        first_span: tf.Tensor,
+        spans: tf.Tensor,
+    ) -> tuple[tf.Tensor, ...]:
+        """Searches sentences of like length together. marked: int32 [sentences, None].
 
-        Sentences of like length are searched together.
+        Returns texts and scores [sentences, width], and each best one's tokens packed as the characters of a string.
         """
-        numbers = tf.cumsum(tf.cast(is_span(marked), tf.int32), axis=1, exclusive=True)
-        source = ended(tf.where(is_span(marked), FIRST_RESERVED + numbers, marked))
-        ordered = tf.pad(is_span(marked) & (marked > FIRST_RESERVED), [(0, 0), (0, 1)])
-        lengths = tf.reduce_sum(tf.cast(source != PAD, tf.int32), 1)
-        limit = tf.minimum(3 * lengths + 7, self.manifest.decoding.max_output_length or self.longest)
-        longest = tf.reduce_max(tf.concat([limit, lengths, [1]], 0))
-        order = tf.math.top_k(lengths, tf.size(lengths)).indices
-        barred = self._digits if self.manifest.decoding.protect_numbers else []
+        lengths = tf.cast(marked.row_lengths(), tf.int32)
+        total = tf.size(lengths)
+        order = tf.math.top_k(lengths, total).indices
+        share = tf.clip_by_value(-(-total // SEARCHES_AT_ONCE), FEWEST_WORTH_SHARING, SEGMENTS_PER_SEARCH)
 
-        share = tf.clip_by_value(-(-tf.size(order) // SEARCHES_AT_ONCE), FEWEST_WORTH_SHARING, SEGMENTS_PER_SEARCH)
-
-        def search_next(start: tf.Tensor, found: Hypotheses) -> tuple[tf.Tensor, Hypotheses]:
-            length = tf.gather(lengths, tf.gather(order, start))
-            count = tf.clip_by_value(TOKENS_PER_SEARCH // (length * tf.reduce_max(beam_size)), 1, share)
+        def search_next(start: tf.Tensor, found: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
+            longest = tf.gather(lengths, tf.gather(order, start))
+            count = tf.clip_by_value(TOKENS_PER_SEARCH // (longest * tf.reduce_max(beam_size)), 1, share)
             rows = order[start : start + count]
-            tokens, scores = GraphSearch(
-                self.network,
-                tf.gather(source, rows)[:, :length],
-                tf.gather(beam_size, rows),
-                tf.gather(n_best, rows),
-                tf.gather(limit, rows),
-                self.manifest.decoding.length_penalty,
-                tf.gather(ordered, rows)[:, :length],
-                self._digits,
-                barred,
-            ).results(longest)
-            slots = tf.minimum(tf.range(width), tf.shape(scores)[1] - 1)  # Repeats lie past n_best.
-            return start + count, Hypotheses(
-                tf.tensor_scatter_nd_update(found.tokens, rows[:, None], tf.gather(tokens, slots, axis=1)),
-                tf.tensor_scatter_nd_update(found.scores, rows[:, None], tf.gather(scores, slots, axis=1)),
-            )
+            options = tf.gather(beam_size, rows), tf.gather(n_best, rows)
+            tokens, scores = self._search(tf.gather(marked, rows), *options, width)
+            best = tf.RaggedTensor.from_tensor(tokens[:, 0], padding=PAD) + _PACKING_OFFSET
+            texts = self._texts(tokens, tf.gather(first_span, rows), spans)
+            latest = zip(found, (texts, scores, tf.strings.unicode_encode(best, "UTF-8")), strict=True)
+            return start + count, tuple(tf.tensor_scatter_nd_update(old, rows[:, None], new) for old, new in latest)
 
-        nothing = Hypotheses(tf.zeros((tf.size(order), width, longest), tf.int32), tf.zeros((tf.size(order), width)))
-        _, found = tf.while_loop(
-            lambda start, _: start < tf.size(order), search_next, (0, nothing), parallel_iterations=SEARCHES_AT_ONCE
+        nothing = tf.fill((total, width), ""), tf.zeros((total, width)), tf.fill((total,), "")
+        return tf.while_loop(
+            lambda start, _: start < total, search_next, (0, nothing), parallel_iterations=SEARCHES_AT_ONCE
+        )[1]
+
+    def _search(self, marked: tf.RaggedTensor, beam_size: tf.Tensor, n_best: tf.Tensor, width: tf.Tensor) -> Hypotheses:
+        """Returns the best `width` of each sentence. An absent one has no tokens."""
+        decoding, lengths, padded = (
+            self.manifest.decoding,
+            tf.cast(marked.row_lengths(), tf.int32),
+            marked.to_tensor(PAD),
         )
-        return found, source
+        ordered = tf.pad(is_span(padded) & (padded > FIRST_RESERVED), [(0, 0), (0, 1)])
+        limit = tf.minimum(3 * lengths + 10, decoding.max_output_length or self.longest)
+        barred = self._digits if decoding.protect_numbers else []
+        tokens, scores = GraphSearch(
+            self.network,
+            _numbered(padded),
+            beam_size,
+            n_best,
+            limit,
+            decoding.length_penalty,
+            ordered,
+            self._digits,
+            barred,
+        ).results(tf.reduce_max(tf.maximum(limit, lengths + 1)))
+        tokens = tf.where(scores[:, :, None] > ABSENT / 2, tokens, PAD)
+        slots = tf.minimum(tf.range(width), tf.shape(scores)[1] - 1)  # Repeats lie past n_best.
+        return Hypotheses(tf.gather(tokens, slots, axis=1), tf.gather(scores, slots, axis=1))
+
+
+def _numbered(marked: tf.Tensor) -> tf.Tensor:
+    """marked: int32 [sentences, length], padded. Gives each span its own reserved piece, and each sentence its END."""
+    numbers = tf.cumsum(tf.cast(is_span(marked), tf.int32), axis=1, exclusive=True)
+    return ended(tf.where(is_span(marked), FIRST_RESERVED + numbers, marked))
 
 
 def _within_limit(text: tf.Tensor, parts: strings.Parts) -> tf.Tensor:

@@ -25,8 +25,8 @@ class LoadedModel:
                 self.signatures = meta_graph.signature_def
                 if warm_up:
                     self._warm_up(VersionFolder(local).warm_up_requests)
-        except (OSError, RuntimeError, ValueError, tf.errors.OpError) as error:
-            cause = str(error).strip().splitlines()[0]
+        except Exception as error:  # A damaged folder can raise almost anything, and must not stop a server.
+            cause = str(error).strip().partition("\n")[0]
             raise InputError(f"{path} does not load as a SavedModel ({cause}). Copy it again, whole.") from error
 
     def run(self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0) -> dict[str, np.ndarray]:

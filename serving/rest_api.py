@@ -80,13 +80,15 @@ class RestApi:
         if (request.content_length or 0) > MAX_BODY_BYTES:
             raise _too_large()
         is_gzip = request.headers.get("Content-Encoding", "").lower() == "gzip"
-        size = MAX_BODY_BYTES if is_gzip or request.content_length is None else request.content_length
+        size = request.content_length or 0  # Corrected once the body is read and inflated.
         if self._queued >= self._settings.max_queue or self._queued_bytes + size > MAX_QUEUED_BYTES:
-            raise ApiError("The batch scheduling queue to which this task was submitted is full. Try again.", 503)
+            raise _queue_full()
         self._queued, self._queued_bytes = self._queued + 1, self._queued_bytes + size
         try:
             body = await _body(request, is_gzip)
             self._queued_bytes, size = self._queued_bytes - size + len(body), len(body)
+            if self._queued_bytes > MAX_QUEUED_BYTES:
+                raise _queue_full()
             parse = partial(_parsed, body, find)
             parsed, servable, inputs = parse() if size < _QUICK_BYTES else await asyncio.to_thread(parse)
             outputs = await self._batcher.run(servable.model, parsed.signature, inputs)
@@ -123,6 +125,10 @@ class RestApi:
             missing = "any versions" if wanted is None else f"version {wanted}"
             raise ApiError(f"Could not find {missing} of model {name}", 404)
         return {"model_version_status": statuses}
+
+
+def _queue_full() -> ApiError:
+    return ApiError("The queue of requests is full. Try again shortly.", 503)
 
 
 def _too_large() -> ApiError:

@@ -46,7 +46,7 @@ class Corpus:
 
     def _tab_separated(self) -> Iterator[tuple[str, str]]:
         source, target = self.columns or (1, 2)
-        first_width = None
+        first_width, rows, quoted_rows = None, 0, 0
         for number, line in enumerate(self.streams[0].lines(self.encoding), 1):
             if not line.strip():
                 yield "", ""
@@ -63,7 +63,11 @@ class Corpus:
                     f"{self}:{number}: found {len(fields)} tab-separated fields where the first row has 2. Remove the "
                     "tab inside the text, or set `columns: [1, 2]` on this entry to ignore further fields."
                 )
+            rows += 1
+            quoted_rows += all(field[:1] == field[-1:] == '"' for field in fields)
             yield fields[source - 1], fields[target - 1]
+        if quoted_rows == rows > 1:
+            raise InputError(f"{self}:1: every field is in quotes, which would be read as text. Save it without them.")
 
     def _aligned(self) -> Iterator[tuple[str, str]]:
         counts, last_text = [0, 0], [0, 0]

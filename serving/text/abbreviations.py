@@ -24,4 +24,4 @@ def pattern_of(language: str) -> str:
     listed = f"{_BY_LANGUAGE['en']} {_BY_LANGUAGE.get(language, '')}".split()
     initial = r"[^\P{Lu}I]|\p{Ll}"  # "So do I." ends a sentence.
     dotted = r"(?:[\p{Lu}\p{Ll}]{1,2}\.)+[\p{Lu}\p{Ll}]"
-    return "|".join([*listed, initial, dotted, *[r"\d{1,2}"] * (language in _ORDINALS_WITH_A_STOP)])
+    return "|".join([dotted, *listed, initial, *[r"\d{1,2}"] * (language in _ORDINALS_WITH_A_STOP)])

@@ -48,9 +48,7 @@ def test_the_spans_of_real_localisation_files_are_kept(loaded, shared_data):
     texts = [text for text in texts if find(text)]
 
     for text, output in zip(texts, translate(loaded, texts), strict=True):
-        for span in find(text):
-            assert output.count(span) >= find(text).count(span), (text, output)
-        assert find(output).count(span) == find(text).count(span), (text, output)
+        assert all(find(output).count(span) == find(text).count(span) for span in find(text)), (text, output)
     print(f"{sum(len(find(text)) for text in texts)} spans in {len(texts)} texts")
     assert len(texts) > 100
 
@@ -86,3 +84,13 @@ def test_what_lies_past_a_rows_limit_is_copied(loaded):
     long, short = translate(loaded, [f"我{filler}你爱%s", "我"])
 
     assert long == f"{short}{filler}你爱%s"
+
+
+def test_a_row_does_not_depend_on_its_neighbours_spans_or_options(loaded):
+    rows = [("我爱{a}和<b>你</b>", 1, 1), ("我%s", 32, 32), ("你", 2, 1)]
+
+    def best(rows):
+        inputs = dict(zip(("text", "beam_size", "n_best"), map(list, zip(*rows, strict=True)), strict=True))
+        return [each[0] for each in loaded.predict("n_best", inputs)["translations"]]
+
+    assert best(rows) == [best([row])[0] for row in rows]
