@@ -6,23 +6,27 @@ After each fault, every visible version must be whole and the next run must end 
 
 import itertools
 import json
+import multiprocessing
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+import pipeline.graph  # noqa: F401
+from pipeline.cli.main import main as transloom
 from pipeline.demo.project import distinct_pairs, write_pairs
 
-TRANSLOOM = Path(sys.executable).with_name("transloom")
 CONFIG = """
 name: toy
 languages: {source: zh, target: en}
 data: {train: corpus, settle_seconds: 0}
 vocabulary: {size: 700}
 model: {layers: 1, width: 64, feed_forward: 128}
-training: {steps: 500, batch_tokens: 512, learning_rate: 0.008, checkpoint_seconds: 1}
+training: {steps: 500, finetune_steps: 150, batch_tokens: 512, learning_rate: 0.008, checkpoint_seconds: 1}
 """
 STATE, SERVING = "workspace/state/toy", "workspace/serving/toy"
 # A kill comes that many seconds after a file that matches has appeared.
@@ -33,7 +37,7 @@ KILLS = [
     *((f"{STATE}/artifacts/*/{step}", 0.3) for step in ("Ingest", "Tokenize")),
     (f"{STATE}/checkpoints/.*partial", 0),
     (f"{STATE}/checkpoints/*.npz", 0),
-    (f"{STATE}/checkpoints/*.npz", 3),
+    (f"{STATE}/checkpoints/*.npz", 1.5),
     (f"{STATE}/artifacts/*/Export/model/*/variables", 0),
     (f"{STATE}/artifacts/*/Evaluate", 2),
     (f"{STATE}/artifacts/*/Publish", 0),
@@ -45,14 +49,34 @@ KILLS = [
 ]
 
 
-def start(folder: Path, *options: str) -> subprocess.Popen:
-    command = [TRANSLOOM, "run", folder / "job.yaml", "--json", *options]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+class Command:
+    """`transloom` in a forked process, which spares each one the imports."""
+
+    def __init__(self, *arguments: str | Path, given: str = "") -> None:
+        self._files = [tempfile.TemporaryFile("w+") for _ in range(3)]  # noqa: SIM115
+        self._files[0].write(given)
+        self._files[0].seek(0)
+        self.process = multiprocessing.get_context("fork").Process(target=self._run, args=arguments)
+        self.process.start()
+
+    def _run(self, *arguments: str | Path) -> None:
+        for descriptor, file in enumerate(self._files):
+            os.dup2(file.fileno(), descriptor)
+        sys.argv = ["transloom", *map(str, arguments)]
+        transloom()
+
+    def communicate(self) -> list[str]:
+        self.process.join()
+        return [os.pread(file.fileno(), 2**20, 0).decode() for file in self._files[1:]]
 
 
-def finished(run: subprocess.Popen) -> dict:
+def start(folder: Path, *options: str) -> Command:
+    return Command("run", folder / "job.yaml", "--json", *options)
+
+
+def finished(run: Command) -> dict:
     output, errors = run.communicate()
-    if run.returncode:
+    if run.process.exitcode:
         sys.exit(f"A run failed:\n{errors}")
     return json.loads(output)
 
@@ -76,10 +100,8 @@ def check_and_recover(folder: Path) -> str:
     result = finished(start(folder))
     records = [json.loads(path.read_text()) for path in sorted((folder / STATE / "runs").glob("*.json"))]
     assert [record["version"] for record in records if record["status"] == "published"] == [1, 2]
-    answer = subprocess.run(
-        [TRANSLOOM, "translate", folder / "job.yaml"], input="你爱数学吗".encode(), capture_output=True
-    )
-    assert answer.stdout == b"Do you love mathematics?\n", answer
+    answer = Command("translate", folder / "job.yaml", given="你爱数学吗").communicate()
+    assert answer[0] == "Do you love mathematics?\n", answer
     resumed = result["training"].get("resumed_from")
     return f"visible {','.join(visible)}; next run {result['status']}, resumed from {resumed}"
 
@@ -89,11 +111,12 @@ def kills(copy: Callable[[], Path]) -> None:
         folder = copy()
         run = start(folder)
         while not any(folder.glob(pattern)):
-            assert run.poll() is None, f"{pattern} was never seen"
+            assert run.process.is_alive(), f"{pattern} was never seen"
             time.sleep(0.001)
         time.sleep(delay)
-        run.kill()
-        assert run.wait() == -9
+        run.process.kill()
+        run.process.join()
+        assert run.process.exitcode == -9
         print(f"{delay} s after {pattern.split('/', 3)[3]}: {check_and_recover(folder)}", flush=True)
 
 
@@ -110,15 +133,17 @@ def disk(copy: Callable[[], Path]) -> None:
         assert "Traceback" not in errors, errors
         (folder / "filler").unlink()
         steps = [line for line in errors.splitlines() if line.isalpha()] or ["Plan"]
-        print(f"{spare:,} bytes free: exit {run.returncode} in {steps[-1]}; {check_and_recover(folder)}", flush=True)
+        print(
+            f"{spare:,} bytes free: exit {run.process.exitcode} in {steps[-1]}; {check_and_recover(folder)}", flush=True
+        )
 
 
 def together(copy: Callable[[], Path]) -> None:
     runs = [start(folder := copy()), start(folder), start(folder, "--set=name=other")]
     outcomes = [run.communicate() for run in runs]
     for run, (output, errors) in zip(runs, outcomes, strict=True):
-        print(f"exit {run.returncode}: {json.loads(output)['model_dir'] if output else errors.strip()}")
-    assert sorted(run.returncode for run in runs) == [0, 0, 2]
+        print(f"exit {run.process.exitcode}: {json.loads(output)['model_dir'] if output else errors.strip()}")
+    assert sorted(run.process.exitcode for run in runs) == [0, 0, 2]
     print(check_and_recover(folder))
 
 
