@@ -1,10 +1,16 @@
-"""The TFX pipeline. It holds the configuration and nothing about the data, so any orchestrator can keep it."""
+"""The TFX pipeline. It holds the configuration and nothing about the data, so any orchestrator can keep it.
+
+It avoids `tfx.v1`, whose cloud clients would add a quarter to the start of every task.
+"""
 
 import os
 
 from ml_metadata.proto import metadata_store_pb2
-from tfx import v1 as tfx
+from tfx.components import ExampleValidator, StatisticsGen
+from tfx.dsl.components.base.base_component import BaseComponent
+from tfx.dsl.experimental.conditionals.conditional import Cond
 from tfx.orchestration import metadata
+from tfx.orchestration.pipeline import Pipeline
 
 from components.evaluate.component import Evaluate
 from components.export.component import Export
@@ -24,19 +30,19 @@ from serving.files import to_json
 EMBEDDED_BEAM = ["--runner=FnApiRunner", "--sdk_container_image=unused"]
 
 
-def build_steps(job: Job, attempt: str = "", fresh: bool = False) -> list[tfx.types.BaseComponent]:
+def build_steps(job: Job, attempt: str = "", fresh: bool = False) -> list[BaseComponent]:
     """attempt: names one pass through the graph. Without one, Plan makes one up."""
     planner = Plan(job=to_json(job).decode(), attempt=attempt, fresh=int(fresh))
     plan = planner.outputs["plan"]
-    with tfx.dsl.Cond(plan.future()[0].custom_property("has_work") == 1):
+    with Cond(plan.future()[0].custom_property("has_work") == 1):
         ingest = Ingest(plan=plan)
         known = {"plan": plan, **ingest.outputs}
         vocabulary = Vocabulary(**known)
         tokenize = Tokenize(**known, **vocabulary.outputs)
         tokens = tokenize.outputs["tokens"]
 
-        statistics = tfx.components.StatisticsGen(examples=tokenize.outputs["sample"])
-        validator = tfx.components.ExampleValidator(**statistics.outputs, schema=tokenize.outputs["schema"])
+        statistics = StatisticsGen(examples=tokenize.outputs["sample"])
+        validator = ExampleValidator(**statistics.outputs, schema=tokenize.outputs["schema"])
 
         train = Train(**known, tokens=tokens, **vocabulary.outputs)
         export = Export(**known, **vocabulary.outputs, **train.outputs)
@@ -60,9 +66,9 @@ def build_steps(job: Job, attempt: str = "", fresh: bool = False) -> list[tfx.ty
     ]
 
 
-def build_pipeline(job: Job, attempt: str, fresh: bool = False) -> tfx.dsl.Pipeline:
+def build_pipeline(job: Job, attempt: str, fresh: bool = False) -> Pipeline:
     workspace = Workspace(job)
-    return tfx.dsl.Pipeline(
+    return Pipeline(
         pipeline_name=job.name,
         pipeline_root=str(workspace.artifacts / attempt),
         metadata_connection_config=_metadata_connection(workspace),
