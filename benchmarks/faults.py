@@ -121,7 +121,7 @@ def kills(copy: Callable[[], Path]) -> None:
 
 
 def disk(copy: Callable[[], Path]) -> None:
-    for spare in (50_000, 600_000, 4_000_000, 8_500_000):
+    for spare in (50_000, 600_000, 4_000_000, 8_500_000, 10_000_000):
         original = copy()
         folder = original.with_name(f"{original.name}-small")
         folder.mkdir()
