@@ -1,6 +1,6 @@
 """Beam search over a key-value cache (section 6.1). A beam of one is greedy search."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -58,15 +58,6 @@ class State(NamedTuple):
     memory: Any
 
 
-type Loop = Callable[[Callable[[State], Tensor], Callable[[State], State], State], State]
-
-
-def python_loop(going: Callable[[State], Tensor], advance: Callable[[State], State], state: State) -> State:
-    while going(state):
-        state = advance(state)
-    return state
-
-
 class BeamSearch:
     """Every option is per sentence, so no sentence's result depends on another's.
 
@@ -117,8 +108,11 @@ class BeamSearch:
             memory=model.begin(source, self._width),
         )
 
-    def run(self, loop: Loop = python_loop) -> Hypotheses:
-        return loop(lambda state: ops.any(state.going), self.advance, self.start).finished
+    def run(self) -> Hypotheses:
+        state = self.start
+        while ops.any(state.going):
+            state = self.advance(state)
+        return state.finished
 
     @staticmethod
     def pick(values: Tensor, indices: Tensor) -> Tensor:

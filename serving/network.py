@@ -8,6 +8,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from model.layers.dot_product_attention import HIDDEN
+from model.layers.multi_head_attention import KeysAndValues
 from model.layers.positions import sinusoids
 from model.search import BLOCK
 from model.settings import Shape
@@ -16,17 +17,12 @@ from model.weights import Weights
 from serving.relaid_weights import Affine, relay
 
 
-class Attended(NamedTuple):
-    keys: tf.Tensor  # [batch, heads, length, depth]
-    values: tf.Tensor  # [batch, heads, length, depth]
-
-
 class Memory(NamedTuple):
     """A sentence's beams share one past, in which each sees only its own ancestors, so it is never reordered."""
 
-    source: list[Attended]
+    source: list[KeysAndValues]
     source_mask: tf.Tensor  # [batch, 1, 1, source], 0 or HIDDEN
-    past: list[Attended]  # Of length steps * beam.
+    past: list[KeysAndValues]  # Of length steps * beam.
     past_mask: tf.Tensor  # [batch, beam, steps * beam]
     own_mask: tf.Tensor  # [batch, beam, beam]: each beam sees its own latest step
 
@@ -51,7 +47,7 @@ class ServedNetwork:
         (batch, length), mask = tf.unstack(tf.shape(source)), mask_of(source != PAD)[:, None, None]
         attended, _ = self.encode(source, tf.range(length), mask)
         nothing = tf.zeros((batch, self._shape.heads, 0, self._shape.width // self._shape.heads))
-        past = [Attended(nothing, nothing)] * self._shape.decoder_layers
+        past = [KeysAndValues(nothing, nothing)] * self._shape.decoder_layers
         own_mask = tf.broadcast_to(mask_of(tf.range(beam) == tf.range(beam)[:, None]), (batch, beam, beam))
         return Memory(attended, mask, past, tf.zeros((batch, beam, 0)), own_mask)
 
@@ -67,33 +63,33 @@ class ServedNetwork:
 
     def encode(
         self, tokens: tf.Tensor, positions: tf.Tensor, mask: tf.Tensor
-    ) -> tuple[list[Attended], list[tf.Tensor]]:
+    ) -> tuple[list[KeysAndValues], list[tf.Tensor]]:
         """tokens: int32 [batch, source]. Returns what each decoder layer reads, and each layer's attention weights."""
         states, size, maps = self._embed(tokens, positions), tf.shape(tokens), []
         for layer in range(self._shape.encoder_layers):
             queries, *attended = self._heads(f"encoder_{layer}_self", states, size, 3)
-            states, weights = self._attend(f"encoder_{layer}_self", states, queries, Attended(*attended), mask)
+            states, weights = self._attend(f"encoder_{layer}_self", states, queries, KeysAndValues(*attended), mask)
             states = self._feed_forward(f"encoder_{layer}_feed_forward", states)
             maps.append(weights)
         parts = self._heads("source", states, size, 2 * self._shape.decoder_layers)
-        return [Attended(*pair) for pair in zip(parts[::2], parts[1::2], strict=True)], maps
+        return [KeysAndValues(*pair) for pair in zip(parts[::2], parts[1::2], strict=True)], maps
 
     def decode(
         self,
         tokens: tf.Tensor,
         positions: tf.Tensor,
         mask: tf.Tensor,
-        source: list[Attended],
+        source: list[KeysAndValues],
         source_mask: tf.Tensor,
-        past: list[Attended] | None = None,
-    ) -> tuple[tf.Tensor, list[Attended], list[tuple[tf.Tensor, tf.Tensor]]]:
+        past: list[KeysAndValues] | None = None,
+    ) -> tuple[tf.Tensor, list[KeysAndValues], list[tuple[tf.Tensor, tf.Tensor]]]:
         """tokens: int32 [batch, queries]. Returns states, the longer past, and each layer's self and cross weights."""
         states, size, extended, maps = self._embed(tokens, positions), tf.shape(tokens), [], []
         for layer in range(self._shape.decoder_layers):
             queries, *attended = self._heads(f"decoder_{layer}_self", states, size, 3)
             if past:
                 attended = [tf.concat(halves, 2) for halves in zip(past[layer], attended, strict=True)]
-            extended.append(Attended(*attended))
+            extended.append(KeysAndValues(*attended))
             states, own = self._attend(f"decoder_{layer}_self", states, queries, extended[-1], mask)
             (queries,) = self._heads(f"decoder_{layer}_cross", states, size, 1)
             states, cross = self._attend(f"decoder_{layer}_cross", states, queries, source[layer], source_mask)
@@ -117,7 +113,7 @@ class ServedNetwork:
         return tf.split(projected, parts, axis=1) if parts > 1 else [projected]
 
     def _attend(
-        self, name: str, states: tf.Tensor, queries: tf.Tensor, attended: Attended, mask: tf.Tensor
+        self, name: str, states: tf.Tensor, queries: tf.Tensor, attended: KeysAndValues, mask: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         weights = tf.nn.softmax(tf.matmul(queries, attended.keys, transpose_b=True) + mask)
         heads = tf.reshape(tf.transpose(tf.matmul(weights, attended.values), (0, 2, 1, 3)), (-1, self._shape.width))

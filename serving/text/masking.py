@@ -48,11 +48,10 @@ def _with_terms(text: tf.Tensor, parts: Parts, terms: dict[str, str]) -> tuple[P
     cuts = tf.sort(tf.concat([[0], tf.reshape(spans, (-1,)), tf.reshape(matches, (-1,)), row_ends], 0))
     starts, owner = cuts[:-1], tf.searchsorted(row_ends, cuts[:-1], side="right")
     ends = tf.minimum(cuts[1:], tf.gather(row_ends, owner) - 1)
-    rank = tf.range(tf.size(owner)) - tf.searchsorted(owner, owner)
     every_byte = tf.strings.bytes_split(text + " ").flat_values
     taken = tf.ragged.range(starts, ends)
     pieces = strings.join(tf.gather(every_byte, taken.flat_values), taken.value_rowids(), tf.size(starts))
-    return Parts(pieces, owner, rank), _looked_up(pieces, terms)
+    return strings.ranked(pieces, owner), _looked_up(pieces, terms)
 
 
 def _extents(parts: Parts) -> tf.Tensor:

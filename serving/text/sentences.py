@@ -57,8 +57,7 @@ def split(
         (first.text, first.owner, tokens_of(first.text)),
         shape_invariants=(any_length, any_length, (any_length,) * 3),
     )
-    rank = tf.range(tf.size(rows)) - tf.searchsorted(rows, rows)
-    return strings.Parts(parts, rows, rank), tf.RaggedTensor.from_row_splits(ids, limits, validate=False)
+    return strings.ranked(parts, rows), tf.RaggedTensor.from_row_splits(ids, limits, validate=False)
 
 
 def _marked(text: tf.Tensor, language: str, gap: str) -> tf.Tensor:

@@ -19,14 +19,19 @@ def split(text: tf.Tensor, separator: str | bytes) -> Parts:
     return Parts(found.values, *tf.unstack(tf.cast(found.indices, tf.int32), 2, axis=1))
 
 
+def ranked(text: tf.Tensor, owner: tf.Tensor) -> Parts:
+    """text: string [parts]; owner: int32 [parts], rising."""
+    return Parts(text, owner, tf.range(tf.size(owner)) - tf.searchsorted(owner, owner))
+
+
 def around(text: tf.Tensor, pattern: str) -> Parts:
     """The parts of odd rank are the matches."""
     marked = tf.strings.regex_replace(text, pattern, _NEVER_IN_UTF8 + rb"\0" + _NEVER_IN_UTF8)
     return split(marked, _NEVER_IN_UTF8)
 
 
-def join(text: tf.Tensor, owner: tf.Tensor, count: tf.Tensor, separator: str = "") -> tf.Tensor:
-    return tf.strings.unsorted_segment_join(text, owner, count, separator)
+def join(text: tf.Tensor, owner: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    return tf.strings.unsorted_segment_join(text, owner, count)
 
 
 def has(text: tf.Tensor, pattern: str) -> tf.Tensor:
