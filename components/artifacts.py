@@ -24,12 +24,17 @@ class TokenIds(Artifact):
     TYPE_NAME = "components.TokenIds"
 
 
+class StartingTable(Artifact):
+    TYPE_NAME = "components.StartingTable"
+
+
 class TrainedWeights(Artifact):
     TYPE_NAME = "components.TrainedWeights"
 
 
 _FILES = {
     VocabularyModel.TYPE_NAME: "sentencepiece.model",
+    StartingTable.TYPE_NAME: "embeddings.json",
     TrainedWeights.TYPE_NAME: "training.json",
     standard_artifacts.Schema.TYPE_NAME: "schema.pbtxt",
     standard_artifacts.ModelEvaluation.TYPE_NAME: "evaluation.json",

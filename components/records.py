@@ -9,9 +9,13 @@ from components.gate.verdict import SetResult
 from components.workspace import Workspace
 from serving.files import Place, children, read_json, to_json, write_json
 
-Status = Literal["published", "rejected", "unchanged", "failed", "rolled_back", "promoted"]
+Status = Literal["published", "rejected", "unchanged", "failed", "rolled_back", "promoted", "waiting"]
 PUBLISHING = ("published", "promoted", "rolled_back")
 FINISHED = ("published", "rejected", "unchanged")
+
+
+class WaitingForJobError(Exception):
+    """The run cannot go on until a job folder has been trained elsewhere. Its message says how."""
 
 
 def now() -> datetime:

@@ -48,6 +48,24 @@ class VocabularySettings:
 
 
 @dataclass(frozen=True)
+class EmbeddingSettings:
+    file: str | None = None
+    cbow: bool = False
+    monolingual: tuple[str, ...] = ()
+    trainable: bool = True
+
+    def __post_init__(self) -> None:
+        if self.file and self.cbow:
+            raise ValueError("give either `file` or `cbow`")
+        if self.monolingual and not self.cbow:
+            raise ValueError("`monolingual` text is for CBOW, so set `cbow: true` too")
+
+    @property
+    def are_pretrained(self) -> bool:
+        return bool(self.file or self.cbow)
+
+
+@dataclass(frozen=True)
 class GateSettings:
     min_bleu: float | None = bounded(None, ge=0)
     tolerance: float = bounded(1.0, ge=0)
@@ -113,6 +131,7 @@ class Job:
     notify: NotifySettings = field(default_factory=NotifySettings)
     metadata: MetadataSettings = field(default_factory=MetadataSettings)
     workspace: str = field(default="workspace", metadata={"min_length": 1})
+    embeddings: EmbeddingSettings = field(default_factory=EmbeddingSettings)
 
     def __post_init__(self) -> None:
         if self.publish.to and PurePosixPath(self.publish.to).is_relative_to(self.workspace):

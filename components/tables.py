@@ -1,6 +1,6 @@
 """Tables and arrays in files, wherever those are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,23 @@ from serving.files import Place, replacing
 
 def read_table(path: Place, columns: Sequence[str] | None = None) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(path.read_bytes())).read(columns)
+
+
+def count_rows(path: Place) -> int:
+    with path.open("rb") as file:
+        return pq.read_metadata(file).num_rows
+
+
+def read_in_parts(path: Place) -> Iterator[pa.Table]:
+    with path.open("rb") as opened:
+        file = pq.ParquetFile(opened)
+        yield from (file.read_row_group(group, use_threads=False) for group in range(file.num_row_groups))
+
+
+def write_in_parts(path: Place, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    with replacing(path) as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for table in filter(len, tables):
+            writer.write_table(table.cast(schema))
 
 
 def write_table(path: Place, table: pa.Table) -> None:

@@ -46,6 +46,7 @@ class Workspace:
         # A lock, a log and SQLite need a real file system. TFX itself can reach only that and gs://.
         self.on_this_machine = self.state if isinstance(self.state, Path) else _cache_folder(str(self.state))
         self.logs = self.on_this_machine / "logs"
+        self.curves = self.on_this_machine / "curves"
         self.metadata = self.on_this_machine / "metadata.sqlite"
         self.artifacts = (self.state if job.workspace.startswith("gs://") else self.on_this_machine) / "artifacts"
 

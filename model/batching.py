@@ -14,6 +14,8 @@ SOURCE_ALLOWANCE = 2
 
 
 class Batch(NamedTuple):
+    """A row holds one pair or, packed, several one after another."""
+
     source: np.ndarray  # int32 [batch, source], ending in END
     prefix: np.ndarray  # int32 [batch, target], starting with START
     labels: np.ndarray  # int32 [batch, target], ending in END
@@ -21,6 +23,32 @@ class Batch(NamedTuple):
     @property
     def target_tokens(self) -> int:
         return int(np.count_nonzero(self.labels != PAD))
+
+    @classmethod
+    def of(cls, source: np.ndarray, labels: np.ndarray) -> "Batch":
+        before = np.insert(labels[:, :-1], 0, END, axis=1)
+        return cls(source, np.where(labels == PAD, PAD, np.where(before == END, START, before)), labels)
+
+    def padded(self, rows: int, source: int | None = None, target: int | None = None) -> "Batch":
+        """With that many rows and, where they are given, those lengths."""
+
+        def pad(ids: np.ndarray, length: int | None) -> np.ndarray:
+            missing = [(0, rows - len(ids)), (0, length - ids.shape[1] if length else 0)]
+            return np.pad(ids, missing, constant_values=PAD) if np.any(missing) else ids
+
+        return Batch(*map(pad, self, (source, target, target)))
+
+    def in_rows_of(self, multiple: int) -> "Batch":
+        return self.padded(-(-len(self.labels) // multiple) * multiple)
+
+    def rounded(self) -> "Batch":
+        """With every dimension a power of two, for a compiler that takes each shape anew."""
+        return self.padded(
+            *(max(8, 1 << (size - 1).bit_length()) for size in (*self.source.shape, self.labels.shape[1]))
+        )
+
+    def split(self, parts: int) -> list["Batch"]:
+        return list(map(Batch, *(np.array_split(ids, parts) for ids in self)))
 
 
 @dataclass(frozen=True)
@@ -65,9 +93,7 @@ class TokenPairs:
         return len(self.source.offsets) - 1
 
     def batch(self, rows: np.ndarray) -> Batch:
-        labels = self.target.padded(rows)
-        prefix = np.insert(labels[:, :-1], 0, START, axis=1)
-        return Batch(self.source.padded(rows), np.where(prefix == END, PAD, prefix), labels)
+        return Batch.of(self.source.padded(rows), self.target.padded(rows))
 
 
 def group_by_length(pairs: TokenPairs, rows: np.ndarray, batch_tokens: int) -> list[np.ndarray]:

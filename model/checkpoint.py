@@ -12,12 +12,15 @@ from model.weights import Weights
 
 @dataclass(frozen=True)
 class Progress:
-    """The loss and the speed are those since the last check. `dev_loss` is set only at a check."""
+    """The loss and the speed are those since the last check. `dev_loss` and `dev_bleu` are set only at a check."""
 
     step: int
     loss: float
     tokens_per_second: float
     dev_loss: float | None = None
+    dev_bleu: float | None = None
+    seconds: float = 0.0
+    share_done: float = 0.0
 
 
 @dataclass
@@ -28,12 +31,17 @@ class Checkpoint:
     best: Weights = field(default_factory=dict)
     best_step: int = 0
     checks: list[Progress] = field(default_factory=list)
+    position: tuple[int, int] = (0, 0)  # In the stream of batches.
+    seconds: float = 0.0
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         numbers = [self.step, self.average.samples, self.best_step, [asdict(check) for check in self.checks]]
+        numbers += [self.position, self.seconds]
         variables = {str(index): array for index, array in enumerate(self.variables)}
         groups = {"variables": variables, "average": self.average.weights, "best": self.best}
-        arrays = {f"{group}:{name}": array for group, named in groups.items() for name, array in named.items()}
+        arrays = {
+            f"{group}:{name}": np.asarray(array) for group, named in groups.items() for name, array in named.items()
+        }
         return {"numbers": np.array(json.dumps(numbers)), **arrays}
 
     @classmethod
@@ -41,7 +49,17 @@ class Checkpoint:
         def group(name: str) -> Weights:
             return {key.partition(":")[2]: array for key, array in arrays.items() if key.startswith(f"{name}:")}
 
-        step, samples, best_step, checks = json.loads(str(arrays["numbers"]))
+        step, samples, best_step, checks, *later = json.loads(str(arrays["numbers"]))
+        position, seconds = later or ((0, 0), 0.0)  # The first release stored neither.
         average = WeightAverage(group("average"), samples)
         progress = [Progress(**check) for check in checks]
-        return cls(step, list(group("variables").values()), average, group("best"), best_step, progress)
+        return cls(
+            step,
+            list(group("variables").values()),
+            average,
+            group("best"),
+            best_step,
+            progress,
+            tuple(position),
+            seconds,
+        )

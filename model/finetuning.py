@@ -17,7 +17,7 @@ def finetuning_recipe(
     settings: TrainingSettings, preset: Preset, new_tokens: float, old_tokens: float
 ) -> tuple[Recipe, float]:
     """Returns the recipe, and the share of its target tokens that comes from new pairs."""
-    whole = settings.recipe(preset, math.ceil(new_tokens + old_tokens))
+    whole = replace(settings, minutes=None).recipe(preset, math.ceil(new_tokens + old_tokens))
     wanted_tokens = PASSES_OVER_NEW * new_tokens
     steps_for_new = max(math.ceil(wanted_tokens / LARGEST_NEW_SHARE / whole.batch_tokens), FEWEST_STEPS)
     steps = settings.finetune_steps or min(steps_for_new, math.ceil(0.75 * whole.steps))
@@ -31,7 +31,8 @@ def finetuning_recipe(
     # The less there is to learn, the less the weights are shaken.
     learning_rate = whole.learning_rate * (0.2 + 0.6 * math.sqrt(natural_share))
     warmup_steps = min(whole.warmup_steps, math.ceil(steps / 10))
-    return replace(whole, steps=steps, learning_rate=learning_rate, warmup_steps=warmup_steps, patience=PATIENCE), share
+    recipe = replace(whole, steps=steps, learning_rate=learning_rate, warmup_steps=warmup_steps)
+    return replace(recipe, patience=settings.patience or PATIENCE, minutes=settings.minutes), share
 
 
 def replay_weights(is_new: np.ndarray, new_tokens: float, old_tokens: float, new_share: float) -> np.ndarray:

@@ -1,55 +1,84 @@
 """The training step on JAX."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import jax
 import keras
 import numpy as np
 
 from model.batching import Batch
+from model.step import StepOptions, share_of_loss
 from model.tensor import Tensor
-from model.tokens import PAD
 from model.transformer import Transformer
 
 type Values = list[Tensor]
 
+# cuBLAS is as fast as XLA's own products, and needs no minutes of tuning.
+GPU_OPTIONS = {"xla_gpu_enable_triton_gemm": False}
 
-def _padded(batch: Batch) -> Batch:
-    """Rounds every dimension up to a power of two, since each new shape is compiled anew."""
 
-    def rounded(size: int) -> int:
-        return max(8, 1 << (size - 1).bit_length())
+def _jit(function: Callable, **options: Any) -> Callable:
+    return jax.jit(function, compiler_options=GPU_OPTIONS if jax.default_backend() == "gpu" else None, **options)
 
-    return Batch(
-        *(np.pad(ids, [(0, rounded(size) - size) for size in ids.shape], constant_values=PAD) for ids in batch)
-    )
+
+def compiled(model: Transformer, function: Callable[[Batch], Any]) -> Callable[[Batch], Any]:
+    def stateless(values: Values, batch: Batch) -> Any:
+        with keras.StatelessScope(list(zip(model.variables, values, strict=True))):
+            return function(batch)
+
+    jitted = _jit(stateless)
+    return lambda batch: jitted([variable.value for variable in model.variables], batch)
 
 
 class JaxStep:
-    def __init__(self, model: Transformer, optimizer: keras.Optimizer, smoothing: float) -> None:
-        def loss(weights: Values, seeds: Values, batch: Batch, training: bool) -> tuple[Tensor, Values]:
-            variables = [*model.trainable_variables, *model.non_trainable_variables]
-            with keras.StatelessScope(list(zip(variables, [*weights, *seeds], strict=True))) as scope:
-                value = model.batch_loss(batch, smoothing if training else 0.0, training)
-            return value, [scope.get_current_value(seed) for seed in model.non_trainable_variables]
+    def __init__(
+        self, model: Transformer, optimizer: keras.Optimizer, smoothing: float, options: StepOptions | None = None
+    ) -> None:
+        self._options = options = options or StepOptions()
+        self._variables = groups = [model.trainable_variables, model.non_trainable_variables, optimizer.variables]
+        distribution = keras.distribution.distribution()
+        self._sharding = distribution and distribution.get_data_layout((None, None)).backend_layout
+        self._replicas = distribution.device_mesh.devices.size if distribution else 1
 
-        def update(weights: Values, seeds: Values, moments: Values, batch: Batch) -> tuple[Tensor, list[Values]]:
-            (value, seeds), gradients = jax.value_and_grad(loss, has_aux=True)(weights, seeds, batch, True)
-            weights, moments = optimizer.stateless_apply(moments, gradients, weights)
-            return value, [weights, seeds, moments]
+        def scaled_loss(weights: Values, others: list[Values], part: Batch, tokens: Tensor) -> tuple[Tensor, Any]:
+            pairs = (zip(*each, strict=True) for each in zip(groups, [weights, *others], strict=True))
+            with keras.StatelessScope([pair for group in pairs for pair in group]) as scope:
+                loss = share_of_loss(model, part, tokens, smoothing, options.rdrop)
+                scaled = optimizer.scale_loss(loss)
+            return scaled, (loss, [scope.get_current_value(seed) for seed in groups[1]])
 
-        self._variables = [model.trainable_variables, model.non_trainable_variables, optimizer.variables]
-        self._loss = jax.jit(loss, static_argnames="training")
-        self._update = jax.jit(update)
+        self._gradients = _jit(jax.grad(scaled_loss, has_aux=True))
+        self._add = jax.jit(lambda total, more: jax.tree.map(jax.numpy.add, total, more), donate_argnums=0)
+        self._apply = _jit(optimizer.stateless_apply, donate_argnums=(0, 2))
+        self._loss = compiled(model, model.batch_loss)
 
-    def _values(self) -> list[Values]:
-        return [[variable.value for variable in group] for group in self._variables]
-
-    def update(self, batch: Batch) -> float:
-        value, state = self._update(*self._values(), _padded(batch))
-        for group, values in zip(self._variables, state, strict=True):
+    def updates(self, batches: Sequence[Batch]) -> list[float]:
+        weights, seeds, moments = ([variable.value for variable in group] for group in self._variables)
+        losses = []
+        for batch in batches:
+            total, tokens = None, np.float32(batch.target_tokens)
+            for part in batch.in_rows_of(self._replicas * self._options.accumulation).split(self._options.accumulation):
+                part = jax.device_put(part, self._sharding) if self._sharding else part
+                gradients, (loss, seeds) = self._gradients(weights, [seeds, moments], part, tokens)
+                total = (loss, gradients) if total is None else self._add(total, (loss, gradients))
+            assert total is not None
+            weights, moments = self._apply(moments, total[1], weights)
+            losses.append(total[0])
+        for group, values in zip(self._variables, (weights, seeds, moments), strict=True):
             for variable, latest in zip(group, values, strict=True):
                 variable.assign(latest)
-        return float(value)
+        return [float(loss) for loss in losses]
+
+    def update(self, batch: Batch) -> float:
+        return self.updates([batch.rounded()])[0]
 
     def loss(self, batch: Batch) -> float:
-        weights, seeds, _ = self._values()
-        return float(self._loss(weights, seeds, _padded(batch), training=False)[0])
+        return float(self._loss(batch.rounded()))
+
+    def on_any_worker(self, condition: bool) -> bool:
+        return condition
+
+    @staticmethod
+    def out_of_memory(error: Exception) -> bool:
+        return isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error) or "Out of memory" in str(error)

@@ -1,26 +1,87 @@
-"""The training step on TensorFlow."""
+"""The training step on TensorFlow, under whichever strategy is in scope."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import keras
 import tensorflow as tf
 
 from model.batching import Batch
+from model.step import StepOptions, share_of_loss
 from model.transformer import Transformer
+
+_ANY_BATCH = Batch(*[tf.TensorSpec([None, None], tf.int32)] * 3)
+_SUM = tf.distribute.ReduceOp.SUM
+
+type LossAndGradients = tuple[tf.Tensor, list[tf.Tensor]]
+
+
+def compiled(model: Transformer, function: Callable[[Batch], Any]) -> Callable[[Batch], Any]:
+    return tf.function(lambda batch: function(batch), input_signature=[_ANY_BATCH], autograph=False)
 
 
 class TensorFlowStep:
-    def __init__(self, model: Transformer, optimizer: keras.Optimizer, smoothing: float) -> None:
-        def update(batch: Batch) -> tf.Tensor:
-            with tf.GradientTape() as tape:
-                value = model.batch_loss(batch, smoothing, training=True)
-            optimizer.apply(tape.gradient(value, model.trainable_variables), model.trainable_variables)
-            return value
+    def __init__(
+        self, model: Transformer, optimizer: keras.Optimizer, smoothing: float, options: StepOptions | None = None
+    ) -> None:
+        self._options = options = options or StepOptions()
+        self._strategy = strategy = tf.distribute.get_strategy()
+        replicas = strategy.num_replicas_in_sync
+        # Keras would clip each replica's gradients and then sum them. They are summed below instead.
+        getattr(optimizer, "inner_optimizer", optimizer)._all_reduce_sum_gradients = lambda pairs: pairs
 
-        any_batch = [Batch(*[tf.TensorSpec([None, None], tf.int32)] * 3)]
-        self._loss = tf.function(lambda batch: model.batch_loss(batch), input_signature=any_batch, autograph=False)
-        self._update = tf.function(update, input_signature=any_batch, autograph=False)
+        def gradients(part: Batch, tokens: tf.Tensor) -> LossAndGradients:
+            with tf.GradientTape() as tape:
+                loss = share_of_loss(model, part, tokens, smoothing, options.rdrop)
+                scaled = optimizer.scale_loss(loss)
+            return loss, [tf.convert_to_tensor(each) for each in tape.gradient(scaled, model.trainable_variables)]
+
+        if options.compiles:
+            gradients = tf.function(gradients, jit_compile=True, autograph=False)
+
+        def own_gradients(part: Batch, tokens: tf.Tensor) -> LossAndGradients:
+            replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+            return gradients(Batch(*(tf.gather(tf.stack(tf.split(ids, replicas)), replica) for ids in part)), tokens)
+
+        def apply(total: LossAndGradients) -> tf.Tensor:
+            loss, summed = tf.distribute.get_replica_context().all_reduce(_SUM, total)
+            optimizer.apply(summed, model.trainable_variables)
+            return loss
+
+        def on_replicas(function: Callable, signature: Any = None) -> Callable:
+            return tf.function(lambda *given: strategy.run(function, given), signature, autograph=False)
+
+        signature = None if options.compiles else [_ANY_BATCH, tf.TensorSpec([], tf.float32)]
+        self._gradients = on_replicas(own_gradients, signature)
+        self._add = on_replicas(lambda total, more: tf.nest.map_structure(tf.add, total, more))
+        self._apply = on_replicas(apply)
+        self._count = on_replicas(lambda flag: tf.distribute.get_replica_context().all_reduce(_SUM, flag))
+        self._loss = compiled(model, model.batch_loss)
+
+    def updates(self, batches: Sequence[Batch]) -> list[float]:
+        losses, accumulation = [], self._options.accumulation
+        for batch in batches:
+            total, tokens = None, tf.constant(batch.target_tokens, tf.float32)
+            for part in batch.in_rows_of(self._strategy.num_replicas_in_sync * accumulation).split(accumulation):
+                found = self._gradients(Batch(*map(tf.constant, part)), tokens)
+                total = found if total is None else self._add(total, found)
+            losses.append(self._apply(total))
+        return [self._value(loss) for loss in losses]
 
     def update(self, batch: Batch) -> float:
-        return float(self._update(batch))
+        return self.updates([batch])[0]
 
     def loss(self, batch: Batch) -> float:
         return float(self._loss(batch))
+
+    def on_any_worker(self, condition: bool) -> bool:
+        if not isinstance(self._strategy, tf.distribute.MultiWorkerMirroredStrategy):
+            return condition
+        return self._value(self._count(tf.constant(float(condition)))) > 0
+
+    @staticmethod
+    def out_of_memory(error: Exception) -> bool:
+        return isinstance(error, MemoryError | tf.errors.ResourceExhaustedError)
+
+    def _value(self, on_all_replicas: Any) -> float:
+        return float(self._strategy.experimental_local_results(on_all_replicas)[0])

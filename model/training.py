@@ -5,42 +5,33 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Protocol
 
 import keras
+import numpy as np
 
-from model.batching import Batch, TokenPairs, one_pass
+from model.batching import Batch, TokenPairs
 from model.checkpoint import Checkpoint, Progress
+from model.devices import Devices
 from model.errors import InputError
 from model.schedule import WarmupSchedule
-from model.settings import Recipe, Shape
+from model.settings import ENDLESS, Recipe, Shape
+from model.step import Step, StepOptions, make_step
+from model.stopping import best_check, is_out_of_patience
+from model.stream import BatchStream
 from model.transformer import Transformer
-from model.weights import Weights, assign_weights, weights_of
+from model.validation import Bleu, Validation
+from model.weights import EMBEDDINGS, Weights, assign_weights, weights_of, weights_on_device
 
-CHECKS = 12  # How often in a training the dev loss is measured.
+CHECKS = 12  # How often in a training the dev sets are scored.
 AVERAGED_SAMPLES = 300
-
-
-class Step(Protocol):
-    def update(self, batch: Batch) -> float:
-        """Trains on the batch, and returns its smoothed loss."""
-
-    def loss(self, batch: Batch) -> float:
-        """The cross-entropy per target token, without dropout or smoothing."""
-
-
-def _step_for_backend(model: Transformer, optimizer: keras.Optimizer, smoothing: float) -> Step:
-    if keras.backend.backend() == "jax":
-        from model.step_jax import JaxStep
-
-        return JaxStep(model, optimizer, smoothing)
-    from model.step_tensorflow import TensorFlowStep
-
-    return TensorFlowStep(model, optimizer, smoothing)
+STEPS_PER_SAMPLE_IN_A_BUDGET = 8  # Where the number of steps is not known.
 
 
 class Training:
-    """Its result is the last averaged weights or, if the recipe has a patience, those with the lowest dev loss."""
+    """Its result is the last averaged weights or, if the recipe has a patience, those of the best check.
+
+    start: all the weights, or the embeddings alone. bleu: without it, checks go by the dev loss.
+    """
 
     def __init__(
         self,
@@ -49,73 +40,151 @@ class Training:
         recipe: Recipe,
         dev_sets: Sequence[TokenPairs] = (),
         start: Weights | None = None,
+        devices: Devices | None = None,
+        bleu: Bleu | None = None,
     ) -> None:
         keras.utils.set_random_seed(recipe.seed)
         self._recipe = recipe
-        self._dev_sets = [pairs for pairs in dev_sets if len(pairs)]
+        self._devices = devices = devices or Devices(compiles=keras.backend.backend() == "jax")
         self._check_every = math.ceil(recipe.steps / CHECKS)
-        self._model = Transformer(shape, vocabulary_size, recipe.dropout)
-        if start is not None:
-            assign_weights(self._model, start)
-        schedule = WarmupSchedule(recipe.learning_rate, recipe.warmup_steps)
-        optimizer = keras.optimizers.Adam(schedule, beta_1=0.9, beta_2=0.98, epsilon=1e-9)
-        optimizer.build(self._model.trainable_variables)
-        self._variables = [*self._model.variables, *optimizer.variables]
-        self._step = _step_for_backend(self._model, optimizer, recipe.label_smoothing)
+        self._sample_every = (
+            STEPS_PER_SAMPLE_IN_A_BUDGET if recipe.minutes else max(1, recipe.steps // AVERAGED_SAMPLES)
+        )
+        self._steps_per_call = devices.steps_per_call(shape.training_flops(vocabulary_size) * recipe.batch_tokens)
+        self.accumulation = devices.accumulation(shape, vocabulary_size, recipe)
+        self.layout = devices.layout(recipe.batch_tokens, self.accumulation)
+        with devices.scope():
+            self._model = _new_model(shape, vocabulary_size, recipe, devices.precision, start)
+            self.step = self._make_step()
+        sets = [pairs for pairs in dev_sets if len(pairs)]
+        self._validation = Validation(shape, vocabulary_size, sets, bleu, devices.compiles) if sets else None
         self.state = Checkpoint()
+        self.is_interrupted = False  # Set it, from a signal handler too, and `run` ends after the steps in hand.
+
+    def _make_step(self) -> Step:
+        recipe = self._recipe
+        schedule = WarmupSchedule(recipe.learning_rate, recipe.warmup_steps)
+        adam = keras.optimizers.Adam(schedule, 0.9, 0.98, 1e-9, global_clipnorm=recipe.clip_norm or None)
+        optimizer = keras.optimizers.LossScaleOptimizer(adam) if self._devices.precision == "mixed_float16" else adam
+        optimizer.build(self._model.trainable_variables)
+        self._variables = [*self._model.variables, *adam.variables]
+        options = StepOptions(recipe.rdrop, self.accumulation, self._devices.compiles)
+        return make_step(self._model, optimizer, recipe.label_smoothing, options)
 
     def checkpoint(self) -> Checkpoint:
-        return replace(self.state, variables=[variable.numpy() for variable in self._variables])
+        variables = [variable.numpy() for variable in self._variables]
+        if not all(np.isfinite(each).all() for each in variables):  # A loss shows it only a step later.
+            raise _diverged(self.state.step)
+        return replace(self.state, variables=variables)
 
     def resume(self, checkpoint: Checkpoint) -> None:
         for variable, value in zip(self._variables, checkpoint.variables, strict=True):
             variable.assign(value)
         self.state = replace(checkpoint, variables=[])
 
-    def run(self, batches: Iterator[Batch], on_step: Callable[[Progress], None] = lambda progress: None) -> Weights:
-        """batches: from the first step on, also when resuming."""
-        state, steps = self.state, self._recipe.steps
-        batches = itertools.islice(batches, state.step, None)
+    def run(
+        self,
+        batches: Iterator[Batch],
+        on_step: Callable[[Progress], None] = lambda progress: None,
+        until: int = ENDLESS,
+    ) -> Weights:
+        """batches: from the first step on, also when resuming. A `BatchStream` goes straight to its place.
+
+        until: a step at which to return, so that a later call goes on.
+        """
+        state, stream = self.state, batches if isinstance(batches, BatchStream) else None
+        if stream:
+            stream.position = state.position
+        else:
+            batches = itertools.islice(batches, state.step, None)
+            batches = map(Batch.rounded, batches) if self._devices.compiles else batches
+        started = time.monotonic() - state.seconds
         loss_sum, tokens, since = 0.0, 0, time.monotonic()
-        while state.step < steps and not self._is_out_of_patience():
-            batch = next(batches)
-            loss_sum += self._step.update(batch) * batch.target_tokens
-            tokens += batch.target_tokens
-            state.step += 1
+        is_over = self._is_over()
+        while not is_over and state.step < until:
+            before, share_before = state.step, self._share_done()
+            chunk = list(itertools.islice(batches, min(self._next_pause(), until) - before))
+            sizes = [batch.target_tokens for batch in chunk]
+            loss_sum, tokens = loss_sum + float(np.dot(self._updates(chunk), sizes)), tokens + sum(sizes)
+            state.step, state.seconds = before + len(chunk), time.monotonic() - started
+            state.position = stream.position if stream else state.position
             if not math.isfinite(loss_sum):
-                raise InputError(f"The loss stopped being a number at step {state.step}. Lower training.learning_rate.")
-            progress = Progress(state.step, loss_sum / tokens, tokens / (time.monotonic() - since))
-            is_check = state.step % self._check_every == 0 or state.step == steps
-            if is_check or state.step % max(1, steps // AVERAGED_SAMPLES) == 0:
-                state.average.add(weights_of(self._model))
+                raise _diverged(state.step)
+            speed, share = tokens / (time.monotonic() - since), self._share_done()
+            progress = Progress(state.step, loss_sum / tokens, speed, seconds=state.seconds, share_done=share)
+            is_due = state.step % self._check_every == 0 or share == 1
+            is_due |= bool(self._recipe.minutes) and int(share * CHECKS) > int(share_before * CHECKS)
+            is_check = self.step.on_any_worker(is_due)
+            if is_check or state.step // self._sample_every > before // self._sample_every:
+                state.average.add(weights_on_device(self._model))
             if is_check:
                 progress = self._check(progress)
                 loss_sum, tokens, since = 0.0, 0, time.monotonic()
             on_step(progress)
+            self.is_interrupted = self.step.on_any_worker(self.is_interrupted)
+            is_over = self.is_interrupted or (is_check and self._is_over())
         return state.best
+
+    def _next_pause(self) -> int:
+        """The first step is taken alone, so that the time to compile it is told apart."""
+        step = self.state.step
+        multiples = ((step // every + 1) * every for every in (self._steps_per_call, self._check_every))
+        return min(*multiples, self._recipe.steps) if step else 1
+
+    def _updates(self, batches: list[Batch]) -> list[float]:
+        try:
+            with self._devices.scope():
+                return self.step.updates(batches)
+        except Exception as error:
+            if not self.step.out_of_memory(error):
+                raise
+            at_once = self._recipe.batch_tokens // self.layout.parts
+            raise InputError(
+                f"The {self._devices.kind.upper()} ran out of memory with {at_once:,} target tokens at a time. Lower "
+                f"training.device_tokens, say to {max(at_once // 2, 16)}: the batch is then taken in more parts."
+            ) from None
+
+    def _share_done(self) -> float:
+        of_time = self.state.seconds / (60 * (self._recipe.minutes or math.inf))
+        return min(max(self.state.step / self._recipe.steps, of_time), 1.0)
+
+    def _is_over(self) -> bool:
+        is_over = self._share_done() == 1 or is_out_of_patience(self.state.checks, self._recipe.patience)
+        return self.step.on_any_worker(is_over)
 
     def _check(self, progress: Progress) -> Progress:
         state = self.state
-        progress = replace(progress, dev_loss=self._dev_loss() if self._dev_sets else None)
-        lowest = min((check.dev_loss or math.inf for check in state.checks), default=math.inf)
-        if progress.dev_loss is None or self._recipe.patience is None or progress.dev_loss < lowest:
-            state.best, state.best_step = state.average.weights, state.step
+        averaged = {name: np.asarray(array, "float32") for name, array in state.average.weights.items()}
+        if self._recipe.frozen_embeddings:  # Averaging would round them.
+            averaged[EMBEDDINGS] = self._model.embedding.table.numpy()
+        if not all(np.isfinite(each).all() for each in averaged.values()):
+            raise _diverged(state.step)
+        if self._validation:
+            loss, bleu = self._validation.scores(averaged)
+            progress = replace(progress, dev_loss=loss, dev_bleu=bleu)
         state.checks.append(progress)
+        if self._recipe.patience is None or best_check(state.checks) is progress:
+            state.best, state.best_step = averaged, state.step
         return progress
 
-    def _is_out_of_patience(self) -> bool:
-        patience = self._recipe.patience
-        return patience is not None and self.state.step - self.state.best_step >= patience * self._check_every
 
-    def _dev_loss(self) -> float:
-        """Of the averaged weights. Each set counts the same whatever its size, so a small new one is not drowned."""
+def _new_model(
+    shape: Shape, vocabulary_size: int, recipe: Recipe, precision: str, start: Weights | None
+) -> Transformer:
+    policy = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(precision)
+    try:
+        model = Transformer(shape, vocabulary_size, recipe.dropout)
+    finally:
+        keras.config.set_dtype_policy(policy)
+    if start is not None:
+        assign_weights(model, weights_of(model) | start if start.keys() == {EMBEDDINGS} else start)
+    model.embedding.trainable = not recipe.frozen_embeddings
+    return model
 
-        def of_set(pairs: TokenPairs) -> float:
-            batches = one_pass(pairs, self._recipe.batch_tokens)
-            return sum(self._step.loss(batch) * batch.target_tokens for batch in batches) / pairs.target.lengths.sum()
 
-        latest = weights_of(self._model)
-        assign_weights(self._model, self.state.average.weights)
-        losses = [of_set(pairs) for pairs in self._dev_sets]
-        assign_weights(self._model, latest)
-        return float(sum(losses) / len(losses))
+def _diverged(step: int) -> InputError:
+    return InputError(
+        f"The loss stopped being a number by step {step}. The last good checkpoint is kept. Lower "
+        "training.learning_rate, or raise training.warmup_steps; in mixed precision, try training.precision: float32."
+    )

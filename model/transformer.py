@@ -9,14 +9,16 @@ from keras import ops
 
 from model.batching import Batch
 from model.layers.decoder import Decoder, PerLayer
+from model.layers.dropout import Dropout
 from model.layers.embedding import TiedEmbedding
 from model.layers.encoder import Encoder
-from model.layers.masks import padding_mask
+from model.layers.masks import causal_mask, padding_mask, places_in_sentence, sentence_mask, sentence_numbers
 from model.layers.multi_head_attention import KeysAndValues
-from model.layers.positions import SinusoidalPositions
-from model.loss import smoothed_cross_entropy
+from model.layers.positions import LearnedPositions, SinusoidalPositions
+from model.loss import disagreement, smoothed_cross_entropy
 from model.settings import Shape
 from model.tensor import Tensor
+from model.tokens import END, START
 
 
 class EncodedSource(NamedTuple):
@@ -38,8 +40,8 @@ class Transformer(keras.Model):
         self.shape = shape
         self.vocabulary_size = vocabulary_size
         self.embedding = TiedEmbedding(vocabulary_size, shape.width, name="embedding")
-        self.positions = SinusoidalPositions()
-        self.dropout = keras.layers.Dropout(dropout)
+        self.positions = (LearnedPositions if shape.positions == "learned" else SinusoidalPositions)(name="positions")
+        self.dropout = Dropout(dropout)
         self.encoder = Encoder(shape, dropout)
         self.decoder = Decoder(shape, dropout)
         self.built = True
@@ -53,9 +55,16 @@ class Transformer(keras.Model):
         """
         return self.embedding.logits(self._decode(source, prefix, training))
 
-    def batch_loss(self, batch: Batch, smoothing: float = 0.0, training: bool = False) -> Tensor:
-        states = self._decode(batch.source, batch.prefix, training)
-        return smoothed_cross_entropy(states, self.embedding, batch.labels, smoothing)
+    def batch_loss(self, batch: Batch, smoothing: float = 0.0, training: bool = False, rdrop: float = 0.0) -> Tensor:
+        """Per target token. A row may hold several pairs. rdrop: R-Drop's weight, for which each row is run twice."""
+        source, prefix, labels = (ops.repeat(ids, 2, axis=0) if rdrop else ids for ids in batch)
+        states = self._decode_packed(source, prefix, training)
+        loss = smoothed_cross_entropy(states, self.embedding, labels, smoothing)
+        if rdrop:
+            twins = ops.unstack(ops.reshape(states, (-1, 2, ops.shape(states)[1], self.shape.width)), 2, axis=1)
+            # The paper adds half the weight of this to the sum of both losses, and ours is their mean.
+            loss += rdrop / 4 * disagreement(twins[0], twins[1], self.embedding, batch.labels)
+        return loss
 
     def encode(self, source: Tensor) -> EncodedSource:
         """source: int [batch, source]."""
@@ -67,10 +76,15 @@ class Transformer(keras.Model):
         empty = ops.zeros((rows, self.shape.heads, 0, self.shape.width // self.shape.heads), self.compute_dtype)
         return tuple(KeysAndValues(empty, empty) for _ in self.decoder.stack)
 
-    def step(self, tokens: Tensor, position: Tensor, cache: PerLayer, source: EncodedSource) -> tuple[Tensor, PerLayer]:
-        """tokens: int [batch, beam], all at `position`. Returns logits [batch, beam, vocabulary] and the new cache."""
+    def step(
+        self, tokens: Tensor, position: Tensor, cache: PerLayer, source: EncodedSource, visible: Tensor | None = None
+    ) -> tuple[Tensor, PerLayer]:
+        """tokens: int [batch, beam], all at `position`; visible: a mask of the longer cache, if not all of it.
+
+        Returns logits [batch, beam, vocabulary] and the longer cache.
+        """
         states = self.positions(self.embedding(tokens), ops.reshape(position, (1,)))
-        states, cache = self.decoder.step(states, cache, source.layers, source.visible)
+        states, cache = self.decoder.step(states, cache, source.layers, source.visible, visible)
         return self.embedding.logits(states), cache
 
     def begin(self, source: Tensor, beam: Tensor) -> Memory:
@@ -92,9 +106,19 @@ class Transformer(keras.Model):
         encoded = self.encoder(self._embed(source, training), visible, training=training)
         return self.decoder(self._embed(prefix, training), encoded, visible, training=training)
 
-    def _embed(self, tokens: Tensor, training: bool) -> Tensor:
-        states = self.positions(self.embedding(tokens), ops.arange(ops.shape(tokens)[1], dtype="int32"))
-        return self.dropout(states, training=training)
+    def _decode_packed(self, source: Tensor, prefix: Tensor, training: bool) -> Tensor:
+        follows_end = ops.equal(ops.pad(source[:, :-1], [(0, 0), (1, 0)], constant_values=END), END)
+        sources, targets = sentence_numbers(source, follows_end), sentence_numbers(prefix, ops.equal(prefix, START))
+        in_source, in_target = sentence_mask(sources, sources), sentence_mask(targets, targets)
+        encoded = self.encoder(self._embed(source, training, in_source), in_source, training=training)
+        so_far = ops.logical_and(in_target, causal_mask(ops.shape(prefix)[1]))
+        states = self._embed(prefix, training, in_target)
+        return self.decoder(states, encoded, sentence_mask(targets, sources), training=training, visible=so_far)
+
+    def _embed(self, tokens: Tensor, training: bool, packed: Tensor | None = None) -> Tensor:
+        """packed: the sentence mask, if a row may hold several."""
+        positions = ops.arange(ops.shape(tokens)[1], dtype="int32") if packed is None else places_in_sentence(packed)
+        return self.dropout(self.positions(self.embedding(tokens), positions), training=training)
 
     def get_config(self) -> dict[str, Any]:
         return {"shape": asdict(self.shape), "vocabulary_size": self.vocabulary_size, "dropout": self.dropout.rate}

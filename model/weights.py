@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 type Weights = dict[str, np.ndarray]
 
+EMBEDDINGS = "embedding/table"
+
 
 def _named_variables(model: keras.Model) -> dict[str, keras.Variable]:
     """Names such as `decoder_0_cross_query/kernel`: each layer that owns weights has a name of its own."""
@@ -19,6 +21,11 @@ def _named_variables(model: keras.Model) -> dict[str, keras.Variable]:
 
 def weights_of(model: keras.Model) -> Weights:
     return {name: np.array(variable.numpy(), "float32") for name, variable in _named_variables(model).items()}
+
+
+def weights_on_device(model: keras.Model) -> Weights:
+    """As tensors of the back end, good until the next update."""
+    return {name: variable.value for name, variable in _named_variables(model).items()}
 
 
 def assign_weights(model: keras.Model, weights: Weights) -> None:

@@ -34,8 +34,11 @@ def load_job(path: Path, overrides: Sequence[str] = ()) -> Job:
     document = _anchored({"workspace": "workspace", **_without_nulls(document)}, path.absolute().parent)
     for override in overrides:
         _apply(override, document)
+    document = _without_nulls(document)
+    if isinstance(model := document.setdefault("model", {}), dict):
+        model.setdefault("choose_preset", "preset" not in model)
     try:
-        return pydantic.TypeAdapter(Job).validate_python(_without_nulls(document), extra="forbid")
+        return pydantic.TypeAdapter(Job).validate_python(document, extra="forbid")
     except pydantic.ValidationError as error:
         # A misspelt key also makes the right one missing, and only the first of those helps.
         problem = min(error.errors(), key=lambda each: each["type"] != "unexpected_keyword_argument")
@@ -76,9 +79,11 @@ def _anchored(document: dict, folder: Path) -> dict:
 
     if "workspace" in document:
         document["workspace"] = absolute(document["workspace"])
-    for name, key in (("publish", "to"), ("decoding", "glossary")):
+    for name, key in (("publish", "to"), ("decoding", "glossary"), ("training", "job_folder"), ("embeddings", "file")):
         if isinstance(section := document.get(name), dict) and key in section:
             section[key] = absolute(section[key])
+    if isinstance(section := document.get("embeddings"), dict) and (texts := section.get("monolingual")):
+        section["monolingual"] = list(map(absolute, texts if isinstance(texts, list) else [texts]))
     if isinstance(data := document.get("data"), dict):
         for key in _ENTRY_LISTS:
             if data.get(key) is not None:

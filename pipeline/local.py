@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from components.plan.planning import make_plan, record_unchanged
-from components.records import Record, read_records
+from components.records import Record, WaitingForJobError, public_fields, read_records, write_record
 from components.settings import Job
 from components.upkeep.ending import fail, finish, notify
 from components.upkeep.prune import prune
@@ -45,6 +45,10 @@ def _run_locked(workspace: Workspace, fresh: bool, allow_removal: bool, logging_
                 from pipeline.launch import launch_all
 
                 launch_all(build_pipeline(job, attempt, fresh), attempt)
+    except WaitingForJobError as waiting:
+        remove(workspace.artifacts / attempt)
+        record = Record(plan.run, "waiting", str(waiting), plan.baseline, plan.started)
+        notify(job, public_fields(workspace, write_record(workspace, record)))
     except (Exception, KeyboardInterrupt) as error:
         with suppress(OSError):
             remove(workspace.artifacts / attempt)  # First, since on a full disk this makes room for the record.

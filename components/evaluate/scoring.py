@@ -21,9 +21,12 @@ class Scores:
     signature: str
 
 
+def bleu_tokenizer(language: str) -> str:
+    return _TOKENIZERS.get(primary_language(language), "13a")
+
+
 def _bleu(language: str, effective_order: bool = False) -> BLEU:
-    tokenizer = _TOKENIZERS.get(primary_language(language), "13a")
-    return BLEU(tokenize=tokenizer, force=True, effective_order=effective_order)
+    return BLEU(tokenize=bleu_tokenizer(language), force=True, effective_order=effective_order)
 
 
 def score(hypotheses: Sequence[str], references: Sequence[Sequence[str]], language: str) -> Scores:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
@@ -10,9 +10,12 @@ from typing import Any, Self
 import numpy as np
 
 from components.corpus.hashing import digest_of
+from components.corpus.streams import Stream
+from components.embeddings.vector_file import check_width
 from components.learnt import Learnt
 from components.plan.glossary import read_glossary
 from components.plan.intake import Inputs, take_in
+from components.plan.presets import with_preset
 from components.plan.survey import hashes_of
 from components.publish.versions import settle
 from components.records import Record, last_finished, next_run, now, read_records, write_record
@@ -20,10 +23,12 @@ from components.settings import Job
 from components.tables import read_hashes, write_hashes
 from components.workspace import Workspace
 from model.errors import InputError
+from model.settings import Hardware
 from serving.files import place, read_json, write_json
 from serving.version import Manifest, VersionFolder
 
 LARGEST_LOSS = 0.1
+_WITHOUT_EFFECT_ON_THE_MODEL = {"checkpoint_seconds", "job_folder", *asdict(Hardware())}
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,11 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     inputs = take_in(workspace)
     read = np.unique(hashes_of(inputs.train, workspace))
     pairs = np.setdiff1d(read, hashes_of(inputs.exclude, workspace))
+    baseline = workspace.served_version()
+    served = None if baseline is None else workspace.version(baseline).manifest()
+    job = replace(job, model=with_preset(job.model, job.training, len(pairs), None if fresh else served))
+    if job.embeddings.file:
+        check_width(job.embeddings.file, job.model.shape().width)
     fingerprint = {
         "train": digest_of(pairs) + job.data.conflicts,
         "dev": digest_of(hashes_of(inputs.dev, workspace, whole_only=False)),
@@ -74,8 +84,6 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
 
     records = read_records(workspace)
     last = last_finished(records)
-    baseline = workspace.served_version()
-    served = None if baseline is None else workspace.version(baseline).manifest()
     changed = [part for part, value in fingerprint.items() if not last or last.fingerprint.get(part) != value]
     unchanged_because = None
     if last and not fresh and [each for each in records if each.status != "failed"][-1].version == baseline:
@@ -145,8 +153,10 @@ def _settings_fingerprint(job: Job, glossary: dict[str, str]) -> dict[str, str]:
         defaults = asdict(type(section)())
         return {key: value for key, value in asdict(section).items() if value != defaults[key]}
 
-    training = given(job.training)
-    training.pop("checkpoint_seconds", None)
+    training = {key: value for key, value in given(job.training).items() if key not in _WITHOUT_EFFECT_ON_THE_MODEL}
+    if embeddings := given(job.embeddings):
+        files = filter(None, (embeddings.pop("file", None), *embeddings.pop("monolingual", ())))
+        training["embeddings"] = {**embeddings, "files": [Stream(path).digest() for path in files]}
     decoding = given(job.decoding)
     decoding.pop("glossary", None)  # It counts by content.
     if glossary:
@@ -155,7 +165,7 @@ def _settings_fingerprint(job: Job, glossary: dict[str, str]) -> dict[str, str]:
         "finetuning": training.pop("finetune_steps", None),
         "training": training,
         "weights": [[index, entry.weight] for index, entry in enumerate(job.data.train) if entry.weight != 1],
-        "model": [asdict(job.languages), given(job.vocabulary), given(job.model)],
+        "model": [asdict(job.languages), given(job.vocabulary), given(replace(job.model, choose_preset=False))],
         "decoding": decoding,
         "gate": given(job.gate),
     }

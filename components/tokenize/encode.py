@@ -1,5 +1,6 @@
 """The Beam job that turns parsed pairs into token ids, and the choice of those that fit the model."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import apache_beam as beam
@@ -13,10 +14,13 @@ from components.plan.planning import Plan
 from components.tables import read_table, write_table
 from components.tokenize.cache import vocabulary_digest
 from components.tokenize.masking import mask_pair
+from components.tokenize.shuffle import rows_in_order
 from model.errors import InputError
 from serving.files import place
 
 SIDES = ["source", "target"]
+_IDS = dict.fromkeys(SIDES, pa.large_list(pa.int32()))
+TRAIN_SCHEMA = pa.schema({**_IDS, "weight": pa.float32(), "new": pa.bool_()})
 
 
 class Tokenized(NamedTuple):
@@ -38,6 +42,13 @@ class _EncodePart(beam.DoFn):
 
 
 def tokenize(plan: Plan, selection: Selection, vocabulary: bytes, pipeline: beam.Pipeline) -> Tokenized:
+    """All at once, in memory."""
+    train = pa.concat_tables(training_tokens(plan, selection, vocabulary, pipeline))
+    return Tokenized(train, dev_tokens(plan, selection, vocabulary), len(selection.train) - len(train))
+
+
+def training_tokens(plan: Plan, selection: Selection, vocabulary: bytes, pipeline: beam.Pipeline) -> Iterator[pa.Table]:
+    """The pairs that fit the model, in the selection's order, a part at a time."""
     workspace = plan.workspace
     cache = workspace.tokens / vocabulary_digest(vocabulary)
     folders = [cache / each.digest for each in plan.inputs.train]
@@ -49,22 +60,27 @@ def tokenize(plan: Plan, selection: Selection, vocabulary: bytes, pipeline: beam
         for folder in missing:
             parts.complete(folder)
 
-    chosen = parts.read_rows(folders, SIDES, selection.train["row"].to_numpy())
-    chosen = chosen.append_column("weight", selection.train["weight"]).append_column("new", selection.train["new"])
-    dev = _encode(selection.dev, SentencePieceProcessor(model_proto=vocabulary))
-    max_length = plan.job.model.max_length
-    train = _fitting(chosen, max_length)
-    if not len(train):
+    max_length, read, kept = plan.job.model.max_length, 0, 0
+    for table in rows_in_order(folders, SIDES, selection.train["row"].to_numpy()):
+        chosen = selection.train.slice(read, len(table))
+        table = table.append_column("weight", chosen["weight"]).append_column("new", chosen["new"])
+        fitting = _fitting(table, max_length)
+        read, kept = read + len(table), kept + len(fitting)
+        yield fitting
+    if not kept:
         raise InputError(f"Every training pair is over {max_length} pieces. Split them, or raise model.max_length.")
-    dev = _fitting(dev.append_column("new", selection.dev["new"]), max_length)
-    return Tokenized(train, dev, len(chosen) - len(train))
+
+
+def dev_tokens(plan: Plan, selection: Selection, vocabulary: bytes) -> pa.Table:
+    dev = _encode(selection.dev, SentencePieceProcessor(model_proto=vocabulary))
+    return _fitting(dev.append_column("new", selection.dev["new"]), plan.job.model.max_length)
 
 
 def _encode(text: pa.Table, processor: SentencePieceProcessor) -> pa.Table:
     pairs = list(map(mask_pair, *(text[side].to_pylist() for side in SIDES)))
     texts = {side: [pair[index] for pair in pairs] for index, side in enumerate(SIDES)}
     ids: dict[str, list] = {side: processor.encode(texts[side]) if pairs else [] for side in SIDES}
-    return pa.table(ids, pa.schema({side: pa.large_list(pa.int32()) for side in SIDES}))
+    return pa.table(ids, pa.schema(_IDS))
 
 
 def _fitting(table: pa.Table, max_length: int) -> pa.Table:

@@ -1,7 +1,9 @@
 """A bounded sample of the training pairs as `tf.Example`s, for StatisticsGen."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow as tf
@@ -10,6 +12,16 @@ from model.tokens import FIRST_BYTE, FIRST_TEXT
 
 SAMPLED_PAIRS = 5_000
 SCHEMA = Path(__file__).with_name("schema.pbtxt")
+
+
+def first_of_each_kind(tables: Iterable[pa.Table]) -> pa.Table:
+    """All of them that `write_samples` reads: the first new and the first earlier pairs."""
+    kept, missing = [], dict.fromkeys((True, False), SAMPLED_PAIRS)
+    for table in tables:
+        for is_new, count in missing.items():
+            kept.append(table.take(np.flatnonzero(table["new"].to_numpy() == is_new)[:count]))
+            missing[is_new] -= len(kept[-1])
+    return pa.concat_tables(kept)
 
 
 def write_samples(train: pa.Table, folder: Path) -> list[str]:

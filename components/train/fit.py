@@ -1,27 +1,34 @@
 """Trains as the kind of work demands."""
 
 import logging
-from dataclasses import asdict
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from sentencepiece import SentencePieceProcessor
 
 from components.ingest.work import Work
 from components.plan.planning import Plan
 from components.tables import read_arrays
-from components.train.lessons import with_lessons
+from components.train.child import train_in_child
+from components.train.curves import writing_curves
+from components.train.elsewhere import read_result, trained_elsewhere
+from components.train.job_folder import write_job
 from components.train.resuming import Checkpoints
-from model.batching import TokenPairs, endless_batches
+from components.train.shards import write_shards
 from model.checkpoint import Progress
-from model.finetuning import finetuning_recipe, replay_weights
-from model.settings import PRESETS
-from model.training import Training
+from model.devices import find_devices
+from model.job import TrainingJob
+from model.job_runner import run_job
+from model.settings import ENDLESS, Recipe
 from model.weights import Weights
+from serving.files import place
 
 log = logging.getLogger("transloom")
 
+SMALL_CORPUS = 200_000
 _DESCRIPTIONS = {
     Work.FRESH: "from new weights",
     Work.RETRAIN: "on the whole corpus, from new weights and the vocabulary of version {}",
@@ -30,50 +37,58 @@ _DESCRIPTIONS = {
 }
 
 
-def fit(plan: Plan, work: Work, table: pa.Table, dev: pa.Table, vocabulary: bytes) -> tuple[Weights, dict[str, Any]]:
-    """table, dev: as Tokenize writes them. Returns the weights, and an account of their training."""
-    job, preset = plan.job, PRESETS[plan.job.model.preset]
-    description = f"Trained {_DESCRIPTIONS[work].format(plan.baseline)}."
-    start = read_arrays(plan.served.weights) if plan.served and work in (Work.FINETUNE, Work.EXPORT) else None
+def fit(
+    plan: Plan,
+    work: Work,
+    table: pa.Table | Iterable[pa.Table],
+    dev: pa.Table,
+    vocabulary: bytes,
+    embeddings: Weights | None = None,
+) -> tuple[Weights, dict[str, Any]]:
+    """table (whole or in parts), dev: as Tokenize writes them. Returns the weights, and an account of their training."""
+    job, how = plan.job, _DESCRIPTIONS[work].format(plan.baseline)
+    account = {"description": f"Trained {how}.", "preset": job.model.preset}
+    start = read_arrays(plan.served.weights) if plan.served and work in (Work.FINETUNE, Work.EXPORT) else embeddings
     if plan.served and start and work == Work.EXPORT:
-        log.info(description)
-        return start, {"description": description, "recipe": plan.served.manifest().training}
+        log.info(account["description"])
+        return start, {**account, "recipe": plan.served.manifest().training}
 
-    processor, real_pairs = SentencePieceProcessor(model_proto=vocabulary), len(table)
-    table = with_lessons(table, processor, job.training.seed)
-    pairs = TokenPairs.from_arrow(table)
-    weights, is_new = table["weight"].to_numpy(), table["new"].to_numpy()
-    weights = weights * real_pairs / weights.sum()  # They are relative, and must not lengthen the training.
-    tokens = pairs.target.lengths * weights
-    if work == Work.FINETUNE:
-        new_tokens, old_tokens = float(tokens[is_new].sum()), float(tokens[~is_new].sum())
-        recipe, new_share = finetuning_recipe(job.training, preset, new_tokens, old_tokens)
-        weights = weights * replay_weights(is_new, new_tokens, old_tokens, new_share)
-        dev_tables = [dev.filter(pc.field("new")), dev.filter(~pc.field("new"))]
-    else:
-        recipe, dev_tables = job.training.recipe(preset, int(tokens.sum())), [dev]
+    scratch = plan.workspace.on_this_machine / "artifacts" / plan.attempt  # Pruning clears it after a kill.
+    scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=scratch) as name:
+        folder, tables = Path(name), [table] if isinstance(table, pa.Table) else table
+        shards = write_shards(tables, SentencePieceProcessor(model_proto=vocabulary), job.training.seed, folder)
+        described = write_job(plan, work, shards, dev, vocabulary, start, folder)
+        if work == Work.FRESH:
+            _introduce(plan, round(sum(shard.weight * shard.pairs for shard in shards)))
+        log.info("Training for %s %s", _length(described.recipe), how)
+        weights, told = _train(plan, described, folder, Checkpoints(plan, work, described.recipe, vocabulary))
+    return weights, account | told
 
-    log.info("Training for %s steps %s", f"{recipe.steps:,}", _DESCRIPTIONS[work].format(plan.baseline))
-    size = processor.vocab_size()
-    training = Training(job.model.shape(), size, recipe, [TokenPairs.from_arrow(each) for each in dev_tables], start)
-    checkpoints = Checkpoints(plan, work, recipe, vocabulary)
-    if checkpoint := checkpoints.latest():
-        log.info("Resuming from the checkpoint at step %d", checkpoint.step)
-        training.resume(checkpoint)
 
-    def after_step(progress: Progress) -> None:
-        line = f"loss {progress.loss:.2f}, {progress.tokens_per_second:,.0f} tokens/s"
-        if progress.dev_loss is not None:
-            log.info("Step %d of %d: %s, dev loss %.3f", progress.step, recipe.steps, line, progress.dev_loss)
-        log.debug(line, extra={"progress": (progress.step, recipe.steps)})
-        checkpoints.save_if_due(training)
+def _train(plan: Plan, job: TrainingJob, folder: Path, checkpoints: Checkpoints) -> tuple[Weights, dict[str, Any]]:
+    curves = plan.workspace.curves / f"{plan.run:06d}"
+    if jobs := plan.job.training.job_folder:
+        weights, account = trained_elsewhere(folder, place(jobs), plan.job.name, job.key)
+        log.info("Taking the weights that were trained on %s", account["device"])
+        with writing_curves(curves) as add_point:
+            for check in account["checks"]:
+                add_point(Progress(**check))
+        return weights, account
+    with writing_curves(curves) as add_point:
+        if job.hardware.backend == "tensorflow":
+            return run_job(job, folder, find_devices(job.hardware), checkpoints, add_point)
+        train_in_child(folder, job.hardware.backend, checkpoints, add_point)
+        return read_result(folder, job.key)
 
-    trained = training.run(endless_batches(pairs, weights, recipe.batch_tokens, recipe.seed), after_step)
-    checkpoints.save(training)  # A failure in a later step then costs no training.
-    return trained, {
-        "description": description,
-        "recipe": asdict(recipe),
-        "resumed_from": checkpoint.step if checkpoint else None,
-        "best_step": training.state.best_step,
-        "checks": [asdict(check) for check in training.state.checks],
-    }
+
+def _introduce(plan: Plan, pairs: int) -> None:
+    if plan.job.model.choose_preset:
+        log.info("Chose the preset %s for this corpus and device. Later runs keep it.", plan.job.model.preset)
+    if pairs < SMALL_CORPUS:
+        log.info("With %s pairs, the model will translate only text like theirs.", f"{pairs:,}")
+
+
+def _length(recipe: Recipe) -> str:
+    limits = [f"{recipe.steps:,} steps"] if recipe.steps != ENDLESS else []
+    return " or ".join([*limits, f"{recipe.minutes:g} minutes"] if recipe.minutes else limits)

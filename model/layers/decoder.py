@@ -25,24 +25,41 @@ class DecoderLayer(keras.layers.Layer):
         self.feed_forward = FeedForward(shape.width, shape.feed_forward, name=f"{self.name}_feed_forward")
         self.around_feed_forward = Residual(shape.norm, dropout, name=f"{self.name}_feed_forward")
 
-    def call(self, states: Tensor, source: KeysAndValues, source_visible: Tensor, training: bool = False) -> Tensor:
-        """states: [batch, target, width]; source_visible: the padding mask. Returns the shape of states."""
+    def call(
+        self,
+        states: Tensor,
+        source: KeysAndValues,
+        source_visible: Tensor,
+        training: bool = False,
+        visible: Tensor | None = None,
+    ) -> Tensor:
+        """states: [batch, target, width]; source_visible: a mask; visible: the target's mask, if not the causal one.
+
+        Returns the shape of states.
+        """
         inputs = self.around_self_attention.enter(states)
-        update = self.self_attention(inputs, self.self_attention.project(inputs), causal_mask(ops.shape(states)[1]))
+        visible = causal_mask(ops.shape(states)[1]) if visible is None else visible
+        update = self.self_attention(inputs, self.self_attention.project(inputs), visible)
         states = self.around_self_attention(states, update, training=training)
         return self._read_source(states, source, source_visible, training)
 
     def step(
-        self, states: Tensor, past: KeysAndValues, source: KeysAndValues, source_visible: Tensor
+        self,
+        states: Tensor,
+        past: KeysAndValues,
+        source: KeysAndValues,
+        source_visible: Tensor,
+        visible: Tensor | None = None,
     ) -> tuple[Tensor, KeysAndValues]:
         """Extends every beam by one position.
 
-        states: [batch, beam, width]; past has batch * beam rows. Returns the shape of states, and the longer past.
+        states: [batch, beam, width]; past has batch * beam rows; visible: a mask of the longer past, if not all of it.
+        Returns the shape of states, and the longer past.
         """
         inputs = ops.reshape(self.around_self_attention.enter(states), (-1, 1, states.shape[-1]))
         latest = self.self_attention.project(inputs)
         past = KeysAndValues(*(ops.concatenate(halves, axis=2) for halves in zip(past, latest, strict=True)))
-        update = ops.reshape(self.self_attention(inputs, past), ops.shape(states))
+        update = ops.reshape(self.self_attention(inputs, past, visible), ops.shape(states))
         # A sentence's beams act as so many queries, so they share one copy of its keys.
         return self._read_source(self.around_self_attention(states, update), source, source_visible, False), past
 
@@ -63,16 +80,25 @@ class Decoder(keras.layers.Layer):
         """What each layer's cross-attention reads. encoded: [batch, source, width]."""
         return tuple(layer.cross_attention.project(encoded) for layer in self.stack)
 
-    def call(self, states: Tensor, encoded: Tensor, source_visible: Tensor, training: bool = False) -> Tensor:
+    def call(
+        self,
+        states: Tensor,
+        encoded: Tensor,
+        source_visible: Tensor,
+        training: bool = False,
+        visible: Tensor | None = None,
+    ) -> Tensor:
         """states: [batch, target, width]; encoded: [batch, source, width]. Returns the shape of states."""
         for layer, source in zip(self.stack, self.project(encoded), strict=True):
-            states = layer(states, source, source_visible, training=training)
+            states = layer(states, source, source_visible, training=training, visible=visible)
         return self.final_norm(states)
 
-    def step(self, states: Tensor, past: PerLayer, source: PerLayer, source_visible: Tensor) -> tuple[Tensor, PerLayer]:
+    def step(
+        self, states: Tensor, past: PerLayer, source: PerLayer, source_visible: Tensor, visible: Tensor | None = None
+    ) -> tuple[Tensor, PerLayer]:
         """`DecoderLayer.step` through the whole stack."""
         extended = []
         for layer, layer_past, layer_source in zip(self.stack, past, source, strict=True):
-            states, layer_past = layer.step(states, layer_past, layer_source, source_visible)
+            states, layer_past = layer.step(states, layer_past, layer_source, source_visible, visible)
             extended.append(layer_past)
         return self.final_norm(states), tuple(extended)

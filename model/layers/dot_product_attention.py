@@ -1,5 +1,6 @@
 """Scaled dot-product attention (section 3.2.1)."""
 
+import keras
 from keras import ops
 
 from model.tensor import Tensor
@@ -13,7 +14,15 @@ def scaled_dot_product_attention(queries: Tensor, keys: Tensor, values: Tensor, 
     queries: [batch, heads, queries, depth]; keys, values: [batch, heads, keys, depth];
     mask: bool, broadcast to [batch, heads, queries, keys]. Returns [batch, heads, queries, depth].
     """
-    scores = ops.einsum("bhqd,bhkd->bhqk", queries * queries.shape[-1] ** -0.5, keys)
+    if _can_fuse(queries):
+        by_position = (ops.transpose(each, (0, 2, 1, 3)) for each in (queries, keys, values))
+        return ops.transpose(ops.dot_product_attention(*by_position, mask=mask), (0, 2, 1, 3))
+    scores = ops.cast(ops.einsum("bhqd,bhkd->bhqk", queries * queries.shape[-1] ** -0.5, keys), "float32")
     if mask is not None:
         scores += ops.cast(ops.logical_not(mask), scores.dtype) * HIDDEN
-    return ops.matmul(ops.softmax(scores), values)
+    return ops.matmul(ops.cast(ops.softmax(scores), values.dtype), values)
+
+
+def _can_fuse(queries: Tensor) -> bool:
+    """On JAX, Keras hands bfloat16 attention to cuDNN, which never stores the scores."""
+    return keras.backend.backend() == "jax" and queries.dtype == "bfloat16" and queries.shape[2] % 8 == 0

@@ -17,13 +17,13 @@ class TiedEmbedding(keras.layers.Layer):
     def build(self, input_shape: tuple[int, ...]) -> None:
         # Scaled by √width, these have unit variance, like the positions that are added to them.
         initializer = keras.initializers.RandomNormal(stddev=self.width**-0.5)
-        self.table = self.add_weight((self.vocabulary_size, self.width), initializer, name="table")
+        self.table = self.add_weight((self.vocabulary_size, self.width), initializer, name="table", autocast=False)
 
     def call(self, tokens: Tensor) -> Tensor:
         """tokens: int [...]. Returns [..., width]."""
-        return ops.take(self.table, tokens, axis=0) * self.width**0.5
+        return ops.cast(ops.take(self.table, tokens, axis=0) * self.width**0.5, self.compute_dtype)
 
     def logits(self, states: Tensor) -> Tensor:
         """states: [..., width]. Returns [..., vocabulary]."""
-        logits = ops.matmul(ops.reshape(states, (-1, self.width)), ops.transpose(self.table))
+        logits = ops.einsum("tw,vw->tv", ops.reshape(states, (-1, self.width)), ops.cast(self.table, states.dtype))
         return ops.reshape(logits, (*ops.shape(states)[:-1], self.vocabulary_size))

@@ -15,3 +15,23 @@ def causal_mask(length: Tensor) -> Tensor:
     """Returns [1, 1, length, length]. It hides trailing padding too, since that lies in every real token's future."""
     positions = ops.arange(length, dtype="int32")
     return ops.greater_equal(positions[:, None], positions[None, :])[None, None]
+
+
+def sentence_numbers(tokens: Tensor, is_first: Tensor) -> Tensor:
+    """Counts the sentences that are packed into a row from 1, and gives padding 0. All are [batch, length]."""
+    return ops.where(ops.equal(tokens, PAD), 0, ops.cumsum(ops.cast(is_first, "int32"), axis=1))
+
+
+def sentence_mask(queries: Tensor, keys: Tensor) -> Tensor:
+    """Each token sees its own pair alone. Padding sees everything, since a softmax needs something.
+
+    queries: sentence numbers [batch, queries]; keys: [batch, keys]. Returns [batch, 1, queries, keys].
+    """
+    queries = queries[:, None, :, None]
+    return ops.logical_or(ops.equal(queries, keys[:, None, None, :]), ops.equal(queries, 0))
+
+
+def places_in_sentence(visible: Tensor) -> Tensor:
+    """visible: a sentence mask [batch, 1, length, length]. Returns int32 [batch, length], from 0 in each sentence."""
+    so_far = ops.logical_and(visible, causal_mask(ops.shape(visible)[2]))
+    return ops.sum(ops.cast(so_far, "int32"), axis=(1, 3)) - 1

@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 
+from model.layers.dropout import Dropout
 from model.settings import Norm
 from model.tensor import Tensor
 
@@ -19,7 +20,7 @@ class Residual(keras.layers.Layer):
         super().__init__(**kwargs)
         self.norm_first = norm == "pre"
         self.norm = layer_norm(f"{self.name}_norm")
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def enter(self, states: Tensor) -> Tensor:
         """The sub-layer's input. states: [..., width]."""

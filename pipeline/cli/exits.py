@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import click
 
 from components.publish.delivery import NotServedError
+from components.records import WaitingForJobError
 from model.errors import InputError
 
 
@@ -14,7 +15,7 @@ class StepFailedError(Exception):
     """A failure that is not the user's, whose traceback is in a log file."""
 
 
-TOLD_PLAINLY = (InputError, NotServedError, StepFailedError)
+TOLD_PLAINLY = (InputError, NotServedError, StepFailedError, WaitingForJobError)
 
 
 @contextmanager

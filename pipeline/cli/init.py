@@ -19,7 +19,8 @@ data:
   # Without these, 5% of the pairs (at most 1,000) are held out for each.
   # dev: dev.tsv
   # test: test.tsv
-model: {{preset: tiny}}  # tiny, small, base or big
+# Without a preset (tiny, small, base or big), the first run chooses one for the corpus and the device.
+# model: {{preset: tiny}}
 # training: {{steps: 3000}}
 # gate: {{min_bleu: 20}}
 """

@@ -23,8 +23,8 @@ def command_line(*arguments: object) -> str:
 
 
 def print_outcome(console: Console, record: Record) -> None:
-    if record.status == "unchanged":
-        console.print(f"unchanged: {record.reason} {_what_is_served(record)}")
+    if record.status in ("unchanged", "waiting"):
+        console.print(f"{record.status}: {record.reason} {_what_is_served(record)}")
         return
     console.print()
     for sample in record.samples:

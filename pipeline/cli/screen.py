@@ -55,7 +55,7 @@ class _Screen(logging.Handler):
             if self._console.is_terminal:
                 self._bar.start()
         (task,) = self._bar.tasks
-        self._bar.update(task.id, completed=done, description=text)
+        self._bar.update(task.id, completed=done, total=total, description=text)
         if not self._console.is_terminal and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
             left = timedelta(seconds=task.time_remaining or 0)

@@ -1,0 +1,19 @@
+"""What every worker of train.py does. It runs in the peers' environments too, so it imports nothing of transloom."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+
+
+def serve_rounds(warm_up: Callable[[], object], train: Callable[[int], tuple[int, int]]) -> None:
+    """train: makes that many updates, waits for the last, and returns their real source and target tokens."""
+    started = time.perf_counter()
+    warm_up()
+    print(json.dumps({"seconds": time.perf_counter() - started}), flush=True)
+    for line in sys.stdin:
+        started = time.perf_counter()
+        source, target = train(int(line))
+        seconds = time.perf_counter() - started
+        time.sleep(0.25)  # Idle threads spin for a while, which would slow the next engine.
+        print(json.dumps({"source": int(source), "target": int(target), "seconds": seconds}), flush=True)

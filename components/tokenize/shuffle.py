@@ -1,0 +1,40 @@
+"""Puts chosen rows of many files in a given order, with a bounded number of them in memory."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from components.corpus.parts import parts_of
+from components.tables import read_table
+from serving.files import Place
+
+BUCKET_ROWS = 100_000
+
+
+def rows_in_order(folders: Iterable[Place], columns: Sequence[str], rows: np.ndarray) -> Iterator[pa.Table]:
+    """Like `parts.read_rows`, in tables of BUCKET_ROWS. Each row is first set down on disk with its bucket."""
+    ranks = np.argsort(rows)
+    ascending = rows[ranks]
+    with tempfile.TemporaryDirectory() as name:
+        buckets = [Path(name, str(number)) for number in range(-(-len(rows) // BUCKET_ROWS))]
+        start = 0
+        for part in (part for folder in folders for part in parts_of(folder)):
+            table = read_table(part, columns)
+            first, last = np.searchsorted(ascending, [start, start + len(table)])
+            chosen = table.take(ascending[first:last] - start).append_column("rank", [ranks[first:last]])
+            numbers = ranks[first:last] // BUCKET_ROWS
+            for number in np.unique(numbers):
+                with buckets[number].open("ab") as file, pa.ipc.new_stream(file, chosen.schema) as writer:
+                    writer.write_table(chosen.take(np.flatnonzero(numbers == number)))
+            start += len(table)
+        for bucket in buckets:
+            yield pa.concat_tables(_streams_in(bucket)).sort_by("rank").drop_columns("rank")
+
+
+def _streams_in(path: Path) -> Iterator[pa.Table]:
+    file = pa.BufferReader(path.read_bytes())
+    while file.tell() < file.size():
+        yield pa.ipc.open_stream(file).read_all()

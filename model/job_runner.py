@@ -1,0 +1,91 @@
+"""Trains as a job folder says."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+from sacrebleu.metrics import BLEU
+from sentencepiece import SentencePieceProcessor
+
+from model.batching import TokenPairs
+from model.checkpoint import Progress
+from model.checkpoint_file import CheckpointFile
+from model.devices import Devices
+from model.job import START, VOCABULARY, TrainingJob
+from model.reporting import Reporter
+from model.signals import deferring_termination
+from model.stream import BatchStream, Source
+from model.training import Training
+from model.validation import Bleu
+from model.weights import Weights, load_weights
+
+log = logging.getLogger("transloom")
+
+
+def run_job(
+    job: TrainingJob,
+    folder: Path,
+    devices: Devices,
+    checkpoints: CheckpointFile,
+    on_point: Callable[[Progress], None] = lambda point: None,
+) -> tuple[Weights, dict[str, Any]]:
+    """Returns the weights and an account of their training. On SIGTERM it saves a checkpoint, and the signal goes on."""
+    training = _prepare(job, folder, devices)
+    sources = [Source.measured(folder / name, weight) for name, weight in job.train.items()]
+    parts = f", each batch in {training.accumulation} turns" if training.accumulation > 1 else ""
+    log.info("On %s, with %s%s", devices, job.hardware.backend, parts)
+    if checkpoint := checkpoints.latest():
+        log.info("Resuming from the checkpoint at step %d", checkpoint.step)
+        training.resume(checkpoint)
+    reporter = Reporter(on_point)
+
+    def after_step(progress: Progress) -> None:
+        reporter.report(progress)
+        if devices.is_chief:
+            checkpoints.save_if_due(training)
+
+    with deferring_termination(lambda: setattr(training, "is_interrupted", True)):
+        weights = training.run(BatchStream(sources, training.layout, job.recipe.seed), after_step)
+        state = training.state
+        if devices.is_chief:
+            checkpoints.save(training)  # A failure in a later step then costs no training.
+        if training.is_interrupted:
+            log.info("Stopped, with a checkpoint at step %d. The next run goes on from it.", state.step)
+    if training.is_interrupted:
+        raise InterruptedError("The training was told to stop. The next run goes on from its checkpoint.")
+    if state.checks[-1].share_done < 1:
+        log.info("Stopped early: the dev sets gained nothing in %d checks.", job.recipe.patience)
+    return weights, {
+        "recipe": asdict(job.recipe),
+        "device": str(devices),
+        "backend": job.hardware.backend,
+        "steps": state.step,
+        "seconds": round(state.seconds, 1),
+        "resumed_from": checkpoint.step if checkpoint else None,
+        "best_step": state.best_step,
+        "checks": [asdict(check) for check in state.checks],
+    }
+
+
+def _prepare(job: TrainingJob, folder: Path, devices: Devices) -> Training:
+    processor = SentencePieceProcessor(model_proto=(folder / VOCABULARY).read_bytes())
+    dev_sets = [TokenPairs.from_arrow(pq.read_table(folder / name)) for name in job.dev]
+    start = None
+    if (folder / START).exists():
+        with (folder / START).open("rb") as file:
+            start = load_weights(file)
+    bleu = _bleu(processor, job.bleu_tokenizer) if job.bleu_tokenizer else None
+    return Training(job.shape, processor.vocab_size(), job.recipe, dev_sets, start, devices, bleu)
+
+
+def _bleu(processor: SentencePieceProcessor, tokenizer: str) -> Bleu:
+    metric = BLEU(tokenize=tokenizer, force=True)
+
+    def score(*sides: list[list[int]]) -> float:
+        hypotheses, references = ([processor.decode(ids) for ids in side] for side in sides)
+        return metric.corpus_score(hypotheses, [references]).score
+
+    return score
