@@ -32,7 +32,7 @@ def run_job(
     checkpoints: CheckpointFile,
     on_point: Callable[[Progress], None] = lambda point: None,
 ) -> tuple[Weights, dict[str, Any]]:
-    """Returns the weights and an account of their training. On SIGTERM it saves a checkpoint, and the signal goes on."""
+    """Returns the weights and an account of them. On SIGTERM it saves a checkpoint, and the signal goes on."""
     training = _prepare(job, folder, devices)
     sources = [Source.measured(folder / name, weight) for name, weight in job.train.items()]
     parts = f", each batch in {training.accumulation} turns" if training.accumulation > 1 else ""

@@ -45,7 +45,7 @@ def fit(
     vocabulary: bytes,
     embeddings: Weights | None = None,
 ) -> tuple[Weights, dict[str, Any]]:
-    """table (whole or in parts), dev: as Tokenize writes them. Returns the weights, and an account of their training."""
+    """table (whole or in parts), dev: as Tokenize writes them. Returns the weights, and an account of them."""
     job, how = plan.job, _DESCRIPTIONS[work].format(plan.baseline)
     account = {"description": f"Trained {how}.", "preset": job.model.preset}
     start = read_arrays(plan.served.weights) if plan.served and work in (Work.FINETUNE, Work.EXPORT) else embeddings
