@@ -9,12 +9,11 @@ import tensorflow as tf
 
 from model.layers.dot_product_attention import HIDDEN
 from model.layers.multi_head_attention import KeysAndValues
-from model.layers.positions import sinusoids
 from model.search import BLOCK
 from model.settings import Shape
 from model.tokens import PAD
 from model.weights import Weights
-from serving.relaid_weights import Affine, relay
+from serving.relaid_weights import Affine, position_table, relay
 
 
 class Memory(NamedTuple):
@@ -39,7 +38,7 @@ class ServedNetwork:
         self._maps = tf.nest.map_structure(tf.Variable, relay(weights, shape, BLOCK))
         self.variables = tf.nest.flatten(self._maps)
         self.vocabulary_size = self._maps["logits"].bias.shape[0]
-        self._positions = sinusoids(longest, shape.width)
+        self._positions = position_table(weights, longest, shape.width)
         if shape.norm == "pre":
             self._positions = self._positions - self._positions.mean(axis=1, keepdims=True)
 

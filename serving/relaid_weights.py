@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from model.constraints import ABSENT
+from model.layers.positions import sinusoids
 from model.settings import Shape
 from model.weights import Weights
 
@@ -16,6 +17,13 @@ from model.weights import Weights
 class Affine(NamedTuple):
     kernel: Any  # [inputs, outputs], or [outputs] for a norm's gain
     bias: Any  # [outputs]
+
+
+def position_table(weights: Weights, count: int, width: int) -> np.ndarray:
+    """The first positions' encodings [count, width]. Learned ones go on with their last row."""
+    if (learned := weights.get("positions/table")) is None:
+        return sinusoids(count, width)
+    return learned[np.minimum(np.arange(count), len(learned) - 1)]
 
 
 def relay(weights: Weights, shape: Shape, block: int) -> dict[str, Any]:

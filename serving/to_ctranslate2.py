@@ -7,8 +7,8 @@ import numpy as np
 import sentencepiece
 from ctranslate2.specs import TransformerSpec
 
-from model.layers.positions import sinusoids
 from model.weights import load_weights
+from serving.relaid_weights import position_table
 from serving.version import VersionFolder
 
 POSITIONS = 2_050  # Enough for the longest source and output that the settings allow.
@@ -36,7 +36,8 @@ def convert(version: VersionFolder, out: Path, quantization: str = "float32") ->
     table = weights["embedding/table"]
     model.encoder.embeddings[0].weight = model.decoder.embeddings.weight = model.decoder.projection.weight = table
     for side, stack in (("encoder", model.encoder), ("decoder", model.decoder)):
-        stack.position_encodings.encodings = sinusoids(POSITIONS, shape.width)  # Its own are not interleaved.
+        # Its own sinusoids are not interleaved.
+        stack.position_encodings.encodings = position_table(weights, POSITIONS, shape.width)
         if shape.norm == "pre":
             set_norm(stack.layer_norm, side)
         for index, layer in enumerate(stack.layer):

@@ -6,13 +6,14 @@ import pytest
 import sentencepiece
 import tensorflow as tf
 
+from model.layers.positions import sinusoids
 from model.search import BeamSearch
 from model.settings import Shape
 from model.tokens import END, FIRST_RESERVED, START
 from model.transformer import Transformer
 from model.weights import assign_weights, save_weights, weights_of
 from serving.graph_search import GraphSearch
-from serving.network import ServedNetwork
+from serving.network import ServedNetwork, mask_of
 from serving.settings import DecodingSettings, Languages
 from serving.to_ctranslate2 import convert
 from serving.version import Manifest, VersionFolder
@@ -43,19 +44,45 @@ def test_the_served_search_finds_what_the_plain_one_finds(model):
     assert (found.tokens.numpy()[present] == expected.tokens.numpy()[present]).all()
 
 
-@pytest.mark.parametrize(("quantization", "tolerance"), [("float32", 1e-3), ("int8", 0.5)])
-def test_ctranslate2_gives_the_same_probabilities(model, vocabulary, tmp_path, quantization, tolerance):
-    folder, pieces = VersionFolder(tmp_path), sentencepiece.SentencePieceProcessor(model_proto=vocabulary)
-    folder.write_manifest(Manifest("m", 1, Languages("zh", "en"), model.shape, 16, 700, DecodingSettings()))
+def in_ctranslate2(weights, shape, vocabulary, path, quantization="float32"):
+    folder = VersionFolder(path)
+    folder.write_manifest(Manifest("m", 1, Languages("zh", "en"), shape, 16, 700, DecodingSettings()))
     folder.vocabulary.write_bytes(vocabulary)
     with folder.weights.open("wb") as file:
-        save_weights(weights_of(model), file)
+        save_weights(weights, file)
+    convert(folder, path / "out", quantization)
+    return ctranslate2.Translator(str(path / "out"))
+
+
+@pytest.mark.parametrize(("quantization", "tolerance"), [("float32", 1e-3), ("int8", 0.5)])
+def test_ctranslate2_gives_the_same_probabilities(model, vocabulary, tmp_path, quantization, tolerance):
+    pieces = sentencepiece.SentencePieceProcessor(model_proto=vocabulary)
     source, target = pieces.encode(["我爱数学", "I love mathematics."])
 
-    convert(folder, tmp_path / "out", quantization)
+    translator = in_ctranslate2(weights_of(model), model.shape, vocabulary, tmp_path, quantization)
 
-    translator = ctranslate2.Translator(str(tmp_path / "out"))
     (found,) = translator.score_batch([pieces.id_to_piece(source)], [pieces.id_to_piece(target)])
     scores = tf.nn.log_softmax(model(np.array([[*source, END]]), np.array([[START, *target]]))[0]).numpy()
     assert translator.compute_type.startswith(quantization)
     assert found.log_probs == pytest.approx(scores[range(len(target) + 1), [*target, END]], abs=tolerance)
+
+
+def test_learned_positions_replace_the_sinusoids_and_go_on_with_their_last_row(model, vocabulary, tmp_path):
+    pieces, ids, steps = sentencepiece.SentencePieceProcessor(model_proto=vocabulary), [400, 401, 402], tf.range(4)
+    table = np.random.default_rng(1).normal(size=(2, 16)).astype("float32")
+
+    def served(positions):
+        network = ServedNetwork(weights_of(model) | positions, model.shape, 4)
+        attended, _ = network.encode(tf.constant([[*ids, END]]), steps, 0.0)
+        states, _, _ = network.decode(
+            tf.constant([[START, *ids]]), steps, mask_of(steps[:, None] >= steps), attended, 0
+        )
+        return tf.nn.log_softmax(network.logits(states, [1, 4])[0]).numpy()[range(4), [*ids, END]]
+
+    plain, learned = served({}), served({"positions/table": table})
+    translator = in_ctranslate2(weights_of(model) | {"positions/table": table}, model.shape, vocabulary, tmp_path)
+
+    assert served({"positions/table": sinusoids(9, 16)}) == pytest.approx(plain)
+    assert served({"positions/table": table[[0, 1, 1, 1]]}) == pytest.approx(learned)
+    assert learned != pytest.approx(plain, abs=0.01)
+    assert translator.score_batch(*[[pieces.id_to_piece(ids)]] * 2)[0].log_probs == pytest.approx(learned, abs=1e-3)
