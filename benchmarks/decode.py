@@ -3,23 +3,31 @@
 All engines translate the same real sentences, with the same shape, vocabulary and output length. The weights are
 random and never choose to end; CTranslate2 gets the very same ones. Engines take turns, each in a process of its own,
 and each counts with its best round under its best settings.
+
+transloom uses the shortlist that Export would learn from the pairs. `ctranslate2-float32` may use the same one as its
+vocabulary map, and `ctranslate2-no-map` may not. OpenNMT-tf has no such option.
 """
 
 import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import sentencepiece
 
 from components.corpus.download import download, is_url
 from components.corpus.streams import Stream
+from components.export.shortlisting import learn_shortlist
 from components.vocabulary.learn import learn_vocabulary
+from model.batching import TokenPairs
 from model.settings import PRESETS
 from model.tokens import END
 from serving.settings import DecodingSettings, Languages
@@ -27,11 +35,13 @@ from serving.version import Manifest, VersionFolder
 
 HERE = Path(__file__).parent
 OUTPUT_LENGTH = 16  # About that of a Multi30k translation.
+DEV_PAIRS = 1_000
 SETTINGS = {"batch-32-beam-4": (32, 4, 32), "batch-1-beam-4": (1, 4, 3), "batch-1-greedy": (1, 1, 3)}  # ..., sentences
 CTRANSLATE2_ENVIRONMENTS = [{}, {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}]
 
 
-def prepare(preset: str, sentences: list[str], folder: Path) -> None:
+def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[str] = ()) -> None:
+    """targets: the sentences' translations. Without them there is no shortlist."""
     import keras
 
     from model.transformer import Transformer
@@ -41,23 +51,35 @@ def prepare(preset: str, sentences: list[str], folder: Path) -> None:
 
     shape, size = PRESETS[preset].shape, PRESETS[preset].vocabulary_size
     # Reversed text adds the words that one small corpus lacks for the preset's full vocabulary.
-    vocabulary = learn_vocabulary(
-        [*sentences, *(each[::-1] for each in sentences), *map(str.upper, sentences)] * 2, size
-    )
+    texts = [*sentences, *targets]
+    vocabulary = learn_vocabulary([*texts, *(each[::-1] for each in sentences), *map(str.upper, sentences)] * 2, size)
+    pieces = sentencepiece.SentencePieceProcessor(model_proto=vocabulary)
+    shortlist = None
+    if targets:
+        pairs = pa.table({"source": pieces.encode(sentences), "target": pieces.encode(list(targets))})
+        train, dev = map(TokenPairs.from_arrow, (pairs[DEV_PAIRS:], pairs[:DEV_PAIRS]))
+        shortlist = learn_shortlist(train, dev, pieces.vocab_size())
     keras.utils.set_random_seed(0)
-    weights = weights_of(Transformer(shape, sentencepiece.SentencePieceProcessor(model_proto=vocabulary).vocab_size()))
+    weights = weights_of(Transformer(shape, pieces.vocab_size()))
     weights["embedding/table"][END] = 0
     decoding = DecodingSettings(max_output_length=OUTPUT_LENGTH)
     manifest = Manifest(preset, 1, Languages("en", "de"), shape, 256, size, decoding)
-    convert(export(weights, vocabulary, manifest, folder / "transloom"), folder / "ctranslate2")
-    print(f"{preset}: {len(weights['embedding/table']):,} pieces", file=sys.stderr)
+    for stale in folder.glob("opennmt-beam-*"):  # Of the last run's vocabulary.
+        shutil.rmtree(stale)
+    convert(export(weights, vocabulary, manifest, folder / "transloom", shortlist), folder / "ctranslate2")
+    listed = (
+        f"a shortlist of {len(shortlist.common):,} common ones and each sentence's own" if shortlist else "no shortlist"
+    )
+    print(f"{preset}: {pieces.vocab_size():,} pieces, with {listed}", flush=True)
 
 
 def measure(folder: Path, sentences: list[str], opennmt: Path | None, rounds: int) -> dict[tuple[str, str], float]:
     """Target tokens per second, by setting and engine."""
     own = [sys.executable, HERE / "decode_engines.py"]
     engines = [("transloom", [*own, "transloom"], {})]
-    engines += [("ctranslate2-float32", [*own, "ctranslate2"], each) for each in CTRANSLATE2_ENVIRONMENTS]
+    engines += [("ctranslate2-no-map", [*own, "ctranslate2"], each) for each in CTRANSLATE2_ENVIRONMENTS]
+    if (folder / "ctranslate2/vmap.txt").exists():
+        engines += [("ctranslate2-float32", [*own, "ctranslate2-map"], each) for each in CTRANSLATE2_ENVIRONMENTS]
     engines += [("opennmt-tf", [opennmt, HERE / "decode_opennmt.py"], {})] if opennmt else []
     pieces = sentencepiece.SentencePieceProcessor(model_file=str(VersionFolder(folder / "transloom").vocabulary))
     best: dict[tuple[str, str], float] = {}
@@ -78,25 +100,35 @@ def measure(folder: Path, sentences: list[str], opennmt: Path | None, rounds: in
                 for name, process in workers:
                     print(json.dumps(task), file=process.stdin)
                     speed = count * OUTPUT_LENGTH / float(process.stdout.readline())
-                    best[setting, name] = max(speed, best.get((setting, name), 0))
+                    for counted in (name, name.replace("no-map", "float32")):
+                        best[setting, counted] = max(speed, best.get((setting, counted), 0))
     return best
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sentences", help="A file or URL of English sentences, one a line.")
+    parser.add_argument(
+        "--targets", help="Their translations, or '' for none. Default: the same name with .de for .en."
+    )
     parser.add_argument("--folder", type=Path, default=Path("build/bench-decode"))
     parser.add_argument("--opennmt", type=Path, help="The Python of OpenNMT-tf's environment.")
     parser.add_argument("--rounds", type=int, default=4)
     given = parser.parse_args()
-    file = download(given.sentences, given.folder) if is_url(given.sentences) else given.sentences
-    lines = list(Stream(str(file)).lines())
+
+    def read(source: str) -> list[str]:
+        return list(Stream(str(download(source, given.folder) if is_url(source) else source)).lines())
+
+    if given.targets is None:
+        twin = re.sub(r"\.en(?=(\.gz)?$)", ".de", given.sentences)
+        given.targets = twin if twin != given.sentences and (is_url(twin) or Path(twin).exists()) else ""
+    lines, targets = read(given.sentences), read(given.targets) if given.targets else []
     single = [line for line in lines if re.fullmatch(r"[^.!?]{20,}\.", line)]
     chosen = np.random.default_rng(0).choice(single, 32, replace=False).tolist()
 
     ratios, rows = {}, []
     for preset in ("small", "base"):
-        prepare(preset, lines, given.folder / preset)
+        prepare(preset, lines, given.folder / preset, targets)
         speeds = measure(given.folder / preset, chosen, given.opennmt, given.rounds)
         for (setting, engine), speed in speeds.items():
             ratio = speeds[setting, "transloom"] / speed

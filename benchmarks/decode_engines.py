@@ -24,7 +24,7 @@ def transloom(folder: Path) -> list[Translate]:
     return [translate]
 
 
-def ctranslate2(folder: Path) -> list[Translate]:
+def ctranslate2(folder: Path, use_vmap: bool = False) -> list[Translate]:
     """With all cores on each product, and with a part of the batch on each core."""
     import ctranslate2
     import sentencepiece
@@ -42,6 +42,7 @@ def ctranslate2(folder: Path) -> list[Translate]:
                 pieces.encode(texts, out_type=str, num_threads=1),
                 max_batch_size=-(-len(texts) // parts),
                 beam_size=beam,
+                use_vmap=use_vmap,
                 min_decoding_length=length,
                 max_decoding_length=length,
             )
@@ -54,7 +55,7 @@ def ctranslate2(folder: Path) -> list[Translate]:
 
 
 def main(engine: str, folder: Path) -> None:
-    variants = {"transloom": transloom, "ctranslate2": ctranslate2}[engine](folder)
+    variants = transloom(folder) if engine == "transloom" else ctranslate2(folder, engine == "ctranslate2-map")
     for translate in variants:
         translate(["Warm up."], 2)
     print("ready", flush=True)

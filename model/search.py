@@ -64,7 +64,8 @@ class BeamSearch:
     source: int32 [batch, source], ending in END. beam_size, n_best, limit: int32 [batch]; only the first `n_best`
     results are final, and `limit` is the most tokens in one, END included. Each result has each reserved piece of its
     source once, and those where `ordered` (bool, like source) holds in the order of their ids. digits: the ids that
-    may repeat for longer than others. barred: ids that are never emitted.
+    may repeat for longer than others. barred: ids that are never emitted. pieces: int32 [a multiple of BLOCK],
+    the ids that the model's logits stand for, specials first, if it has them for only a part of its vocabulary.
     """
 
     def __init__(
@@ -78,13 +79,20 @@ class BeamSearch:
         ordered: Tensor = False,
         digits: Sequence[int] = (),
         barred: Sequence[int] = (),
+        pieces: Tensor | None = None,
     ) -> None:
-        self._model, self._alpha = model, alpha
-        self._blocks = -(-model.vocabulary_size // BLOCK)
+        self._model, self._alpha, size = model, alpha, model.vocabulary_size
+        self._missing = -size % BLOCK if pieces is None else 0
+        if pieces is None:
+            pieces = ops.pad(ops.arange(size, dtype="int32"), [(0, self._missing)], constant_values=PAD)
+        self._pieces, self._blocks = pieces, ops.shape(pieces)[0] // BLOCK
+        columns = ops.where(pieces > PAD, ops.arange(self._blocks * BLOCK, dtype="int32"), PAD)
+        self._columns = ops.scatter(pieces[:, None], columns, (size,))  # A piece without one gets that of PAD.
         self._width = ops.amax(beam_size)
         self._barred = np.array([*constraints.BARRED_BYTES, *barred], "int32")
-        allowance = np.isin(np.arange(self._blocks * BLOCK), digits) * constraints.DIGIT_ALLOWANCE
-        self._allowance = ops.convert_to_tensor(allowance[None], "int32")
+        self._always = self.look_up(self._columns, np.array([*range(BLOCK), *self._barred], "int32"))
+        allowance = np.isin(np.arange(size), digits) * constraints.DIGIT_ALLOWANCE
+        self._allowance = ops.convert_to_tensor(allowance, "int32")
 
         slots, spans = (ops.shape(source)[0], self._width), constraints.spans_in(source)
         ranks = ops.arange(2 * self._width, dtype="int32")
@@ -120,6 +128,11 @@ class BeamSearch:
         batch, candidates, *rest = ops.shape(values)
         first = ops.reshape(ops.arange(batch, dtype="int32") * candidates, (-1, *[1] * (len(indices.shape) - 1)))
         return ops.take(ops.reshape(values, (batch * candidates, *rest)), first + indices, axis=0)
+
+    @staticmethod
+    def look_up(table: Tensor, indices: Tensor) -> Tensor:
+        """table: [entries]. Returns the shape of indices."""
+        return ops.take(table, indices, axis=0)
 
     def advance(self, state: State) -> State:
         logits, memory = self._model.extend(state.last, state.position, state.memory)
@@ -161,13 +174,13 @@ class BeamSearch:
         At most one per beam is END, so twice the beam always leaves enough to go on with. They lie in the blocks with
         the highest maxima, and finding those is far cheaper than ranking every token.
         """
-        if missing := self._blocks * BLOCK - self._model.vocabulary_size:
-            logits = ops.pad(logits, [(0, 0), (0, 0), (0, missing)], constant_values=ABSENT)
+        if self._missing:
+            logits = ops.pad(logits, [(0, 0), (0, 0), (0, self._missing)], constant_values=ABSENT)
         pending = ops.sum(state.pending, axis=2, keepdims=True)
         blocks = self._constrained(state, ops.log_softmax(logits), pending + ops.cast(length < 2, "float32"))
         # With no room for more, only the missing spans and END are left.
         room = ops.expand_dims(state.options.limit - length, 2)
-        no_room = ops.logical_and(pending >= room, np.arange(self._blocks) > 0)
+        no_room = ops.logical_and(pending >= room, ops.arange(self._blocks, dtype="int32") > 0)
         batch = ops.shape(logits)[0]
         so_far = ops.reshape(ops.where(no_room, ABSENT, ops.expand_dims(state.scores, 2)), (batch, -1))
 
@@ -175,19 +188,17 @@ class BeamSearch:
         scores = self.pick(blocks, best_blocks) + ops.expand_dims(self.pick(so_far, best_blocks), 2)
         scores, indices = ops.top_k(ops.reshape(scores, (batch, -1)), 2 * self._width)
         block = self.pick(best_blocks, indices // BLOCK)
-        tokens = block % self._blocks * BLOCK + indices % BLOCK
-        return scores, block // self._blocks, ops.minimum(tokens, self._model.vocabulary_size - 1)  # Absent ones too.
+        columns = block % self._blocks * BLOCK + indices % BLOCK
+        return scores, block // self._blocks, self.look_up(self._pieces, columns)
 
     def _constrained(self, state: State, scores: Tensor, unfinished: Tensor) -> Tensor:
         """scores: [batch, beam, vocabulary]. Returns [batch, beam * blocks, BLOCK], with ABSENT for what is barred."""
         batch, tokens = ops.shape(scores)[0], state.history.tokens
         specials = constraints.special_scores(scores[:, :, :BLOCK], state.pending, state.options.ordered, unfinished)
-        allowance = self.pick(self._allowance, ops.expand_dims(tokens, 0))[0]
-        looping = state.history.looping_tokens(state.position, allowance)
-        always = np.concatenate([np.arange(BLOCK, dtype="int32"), self._barred])
+        looping = state.history.looping_tokens(state.position, self.look_up(self._allowance, tokens))
         size = self._blocks * BLOCK
         rows = ops.reshape(ops.arange(0, batch * self._width * size, size, dtype="int32"), (batch, -1, 1))
-        places = ops.concatenate([rows + always, rows + looping], axis=2)
+        places = ops.concatenate([rows + self._always, rows + self.look_up(self._columns, looping)], axis=2)
         values = ops.pad(specials, [(0, 0), (0, 0), (0, len(self._barred) + state.position)], constant_values=ABSENT)
         flat = ops.scatter_update(ops.reshape(scores, (-1,)), ops.reshape(places, (-1, 1)), ops.reshape(values, (-1,)))
         return ops.reshape(flat, (batch, -1, BLOCK))

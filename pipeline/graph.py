@@ -45,7 +45,7 @@ def build_steps(job: Job, attempt: str = "", fresh: bool = False) -> list[BaseCo
         validator = ExampleValidator(**statistics.outputs, schema=tokenize.outputs["schema"])
 
         train = Train(**known, tokens=tokens, **vocabulary.outputs)
-        export = Export(**known, **vocabulary.outputs, **train.outputs)
+        export = Export(**known, tokens=tokens, **vocabulary.outputs, **train.outputs)
         evaluate = Evaluate(**known, **export.outputs)
         gate = Gate(**known, **evaluate.outputs)
         publish = Publish(**known, tokens=tokens, **train.outputs, **export.outputs, **evaluate.outputs, **gate.outputs)

@@ -10,6 +10,7 @@ from model.weights import Weights, save_weights
 from serving import attention, scoring
 from serving.files import Place, replacing
 from serving.graph import Translated, TranslationGraph
+from serving.shortlist import Shortlist
 from serving.version import Manifest, VersionFolder
 
 _WARM_UP_TEXT = ["Warm up.", ""]
@@ -23,12 +24,14 @@ _WARM_UP_REQUESTS: dict[str, dict[str, list]] = {
 type Outputs = dict[str, tf.Tensor]
 
 
-def export(weights: Weights, vocabulary: bytes, manifest: Manifest, path: Path) -> VersionFolder:
-    graph = TranslationGraph(weights, vocabulary, manifest)
+def export(
+    weights: Weights, vocabulary: bytes, manifest: Manifest, path: Path, shortlist: Shortlist | None = None
+) -> VersionFolder:
+    graph = TranslationGraph(weights, vocabulary, manifest, shortlist)
     # The root tracks raw variables and never a Keras model. That gives each weight two handles, and TF Serving then
     # loads the model and fails on the first request.
     root = tf.Module()
-    root.weights = graph.network.variables
+    root.weights = graph.variables
     root.tokenizer = graph.tokenizer
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, str(path), _signatures(graph), options)
@@ -38,6 +41,8 @@ def export(weights: Weights, vocabulary: bytes, manifest: Manifest, path: Path) 
     folder.vocabulary.write_bytes(vocabulary)
     with replacing(folder.weights) as file:
         save_weights(weights, file)
+    if shortlist:
+        shortlist.write(folder.shortlist)
     _write_warm_up_requests(folder.warm_up_requests)
     return folder
 

@@ -12,17 +12,21 @@ from model.tokens import END, FIRST_BYTE, FIRST_RESERVED, PAD
 from model.weights import Weights
 from serving.graph_search import GraphSearch
 from serving.network import ServedNetwork
+from serving.one_thread import side_by_side
 from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES
+from serving.shortlist import Shortlist
+from serving.shortlisted_network import ShortlistedNetwork
 from serving.text import masking, patterns, restoring, sentences, strings
 from serving.text.marks import FREE, SPAN, WHITE
 from serving.version import Manifest
 
 # Bound memory, however many rows a request has.
-SEGMENTS_PER_SEARCH = 64
-TOKENS_PER_SEARCH = 16_384  # Of the source, times the beam.
-# Most ops use one core, and searches side by side keep the others busy.
-SEARCHES_AT_ONCE = 2
-FEWEST_WORTH_SHARING = 8
+SEGMENTS_PER_SEARCH = 32
+TOKENS_PER_SEARCH = 8_192  # Of the source, times the beam.
+# A search uses one core, and searches side by side keep the others busy.
+SEARCHES_AT_ONCE = 4
+FEWEST_WORTH_SHARING = 2
+ENOUGH_FOR_A_THREAD = 16  # With fewer sentences a product spends much of its time on reading the weights.
 _PACKING_OFFSET = 0x10000  # Past the surrogates.
 
 
@@ -50,11 +54,15 @@ def ended(tokens: tf.Tensor) -> tf.Tensor:
 
 
 class TranslationGraph:
-    def __init__(self, weights: Weights, vocabulary: bytes, manifest: Manifest) -> None:
+    def __init__(
+        self, weights: Weights, vocabulary: bytes, manifest: Manifest, shortlist: Shortlist | None = None
+    ) -> None:
         self.manifest, decoding = manifest, manifest.decoding
         self.longest = max(2 * manifest.max_length, decoding.max_output_length or 0)
         self.tokenizer = keras_nlp.tokenizers.SentencePieceTokenizer(vocabulary)
-        self.network = ServedNetwork(weights, manifest.shape, self.longest + 2)
+        self.network = ServedNetwork(weights, manifest.shape, self.longest + 2, shortlist.always if shortlist else None)
+        self._lists = [tf.Variable(shortlist.always), tf.Variable(shortlist.by_source_piece)] if shortlist else []
+        self.variables = [*self.network.variables, *self._lists]
         self.protected = patterns.protected(decoding.protect_numbers, decoding.protect_patterns)
         processor = sentencepiece.SentencePieceProcessor(model_proto=vocabulary)
         self.pieces = processor.id_to_piece(list(range(processor.vocab_size())))
@@ -77,7 +85,8 @@ class TranslationGraph:
         mark_bytes = tf.strings.length(parts.text) - tf.strings.length(tf.strings.regex_replace(parts.text, SPAN, ""))
         first_span = tf.gather(tf.cumsum(mark_bytes // len(FREE.encode()), exclusive=True), chosen)
         options = tf.gather(beam_size, rows), tf.gather(n_best, rows)
-        texts, scores, best = self._search_all(marked, *options, width, first_span, masked.spans)
+        packed, scores = self._search_all(marked, *options, width)
+        texts = self._texts(packed, first_span, masked.spans)
 
         copies = restoring.filled(parts.text, masked.spans)
         texts = tf.where(strings.has(texts, f"[^{WHITE}]"), texts, tf.gather(copies, chosen)[:, None])
@@ -89,53 +98,60 @@ class TranslationGraph:
         present = (tf.range(width) < tf.where(has_sentences, n_best, 1)[:, None]) & (scores > ABSENT / 2)
         translations, scores = tf.where(present, translations, ""), tf.where(present, scores, ABSENT)
         # Only `attention` asks for these two, so no other signature pays for their padding.
-        source, best = _numbered(marked.to_tensor(PAD)), tf.strings.unicode_decode(best, "UTF-8") - _PACKING_OFFSET
+        source, best = _numbered(marked.to_tensor(PAD)), _unpacked(packed[:, 0])
         return Translated(translations, scores, *masked[1:], rows, first_span, source, best.to_tensor(PAD))
 
-    def _texts(self, tokens: tf.Tensor, first_span: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
-        """tokens: int32 [sentences, width, length]; first_span: int32 [sentences]. Returns [sentences, width]."""
-        placed = tf.gather_nd(tokens - FIRST_RESERVED + first_span[:, None, None], tf.where(is_span(tokens)))
-        count, width, length = tf.unstack(tf.shape(tokens))
-        # PAD is a control piece, which gives no text.
-        flat = tf.reshape(tf.where(is_span(tokens), FIRST_RESERVED, tokens), (-1,))
-        rows = tf.RaggedTensor.from_row_splits(flat, tf.range(count * width + 1) * length, validate=False)
-        return tf.reshape(restoring.finished(self.tokenizer.detokenize(rows), tf.gather(spans, placed)), (count, width))
+    def _texts(self, packed: tf.Tensor, first_span: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
+        """packed: string [sentences, width]; first_span: int32 [sentences]. Returns [sentences, width]."""
+        tokens = _unpacked(tf.reshape(packed, (-1,)))
+        ids, places = tokens.flat_values, strings.places(is_span(tokens.flat_values))
+        rows = tf.searchsorted(tf.cast(tokens.row_splits[1:], tf.int32), places, side="right") // tf.shape(packed)[1]
+        placed = tf.gather(ids, places) - FIRST_RESERVED + tf.gather(first_span, rows)
+        texts = self.tokenizer.detokenize(tokens.with_values(tf.where(is_span(ids), FIRST_RESERVED, ids)))
+        return tf.reshape(restoring.finished(texts, tf.gather(spans, placed)), tf.shape(packed))
 
     def _search_all(
+        self, marked: tf.RaggedTensor, beam_size: tf.Tensor, n_best: tf.Tensor, width: tf.Tensor
+    ) -> tuple[tf.Tensor, ...]:
+        """Searches sentences of like length together. marked: int32 [sentences, None].
+
+        Returns packed tokens and scores, each [sentences, width].
+        """
+        lengths = tf.cast(marked.row_lengths(), tf.int32)
+        total, network = tf.size(lengths), self.network.read_once()
+        order, lists = tf.math.top_k(lengths, total).indices, [*map(tf.convert_to_tensor, self._lists)]
+
+        def search_in_turn(order: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            def search_next(start: tf.Tensor, found: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
+                longest = tf.gather(lengths, tf.gather(order, start))
+                most = TOKENS_PER_SEARCH // (longest * tf.reduce_max(beam_size))
+                end = tf.minimum(start + tf.clip_by_value(most, 1, SEGMENTS_PER_SEARCH), tf.size(order))
+                rows, places = order[start:end], tf.range(start, end)[:, None]
+                options = tf.gather(beam_size, rows), tf.gather(n_best, rows)
+                tokens, scores = self._search(network, lists, tf.gather(marked, rows), *options, width)
+                latest = zip(found, (_packed(tokens), scores), strict=True)
+                return end, tuple(tf.tensor_scatter_nd_update(old, places, new) for old, new in latest)
+
+            nothing = tf.fill((tf.size(order), width), ""), tf.zeros((tf.size(order), width))
+            return tf.while_loop(lambda start, _: start < tf.size(order), search_next, (0, nothing))[1]
+
+        # Dealt like cards, so that each thread has as much to do.
+        wanted = tf.minimum(total // FEWEST_WORTH_SHARING, tf.maximum(total // ENOUGH_FOR_A_THREAD, 2))
+        threads = tf.clip_by_value(wanted, 1, SEARCHES_AT_ONCE)
+        shares = tf.dynamic_partition(order, tf.range(total) % threads, SEARCHES_AT_ONCE)
+        return tuple(
+            tf.dynamic_stitch(shares, each) for each in zip(*side_by_side(search_in_turn, shares), strict=True)
+        )
+
+    def _search(
         self,
+        network: ServedNetwork,
+        lists: list[tf.Tensor],
         marked: tf.RaggedTensor,
         beam_size: tf.Tensor,
         n_best: tf.Tensor,
         width: tf.Tensor,
-        first_span: tf.Tensor,
-        spans: tf.Tensor,
-    ) -> tuple[tf.Tensor, ...]:
-        """Searches sentences of like length together. marked: int32 [sentences, None].
-
-        Returns texts and scores [sentences, width], and each best one's tokens packed as the characters of a string.
-        """
-        lengths = tf.cast(marked.row_lengths(), tf.int32)
-        total = tf.size(lengths)
-        order = tf.math.top_k(lengths, total).indices
-        share = tf.clip_by_value(-(-total // SEARCHES_AT_ONCE), FEWEST_WORTH_SHARING, SEGMENTS_PER_SEARCH)
-
-        def search_next(start: tf.Tensor, found: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
-            longest = tf.gather(lengths, tf.gather(order, start))
-            count = tf.clip_by_value(TOKENS_PER_SEARCH // (longest * tf.reduce_max(beam_size)), 1, share)
-            rows = order[start : start + count]
-            options = tf.gather(beam_size, rows), tf.gather(n_best, rows)
-            tokens, scores = self._search(tf.gather(marked, rows), *options, width)
-            best = tf.RaggedTensor.from_tensor(tokens[:, 0], padding=PAD) + _PACKING_OFFSET
-            texts = self._texts(tokens, tf.gather(first_span, rows), spans)
-            latest = zip(found, (texts, scores, tf.strings.unicode_encode(best, "UTF-8")), strict=True)
-            return start + count, tuple(tf.tensor_scatter_nd_update(old, rows[:, None], new) for old, new in latest)
-
-        nothing = tf.fill((total, width), ""), tf.zeros((total, width)), tf.fill((total,), "")
-        return tf.while_loop(
-            lambda start, _: start < total, search_next, (0, nothing), parallel_iterations=SEARCHES_AT_ONCE
-        )[1]
-
-    def _search(self, marked: tf.RaggedTensor, beam_size: tf.Tensor, n_best: tf.Tensor, width: tf.Tensor) -> Hypotheses:
+    ) -> Hypotheses:
         """Returns the best `width` of each sentence. An absent one has no tokens."""
         decoding, lengths, padded = (
             self.manifest.decoding,
@@ -145,9 +161,11 @@ class TranslationGraph:
         ordered = tf.pad(is_span(padded) & (padded > FIRST_RESERVED), [(0, 0), (0, 1)])
         limit = tf.minimum(3 * lengths + 10, decoding.max_output_length or self.longest)
         barred = self._digits if decoding.protect_numbers else []
+        source = _numbered(padded)
+        shortlisted = ShortlistedNetwork(network, source, *lists) if lists else None
         tokens, scores = GraphSearch(
-            self.network,
-            _numbered(padded),
+            shortlisted or network,
+            source,
             beam_size,
             n_best,
             limit,
@@ -155,6 +173,7 @@ class TranslationGraph:
             ordered,
             self._digits,
             barred,
+            shortlisted and shortlisted.pieces,
         ).results(tf.reduce_max(tf.maximum(limit, lengths + 1)))
         tokens = tf.where(scores[:, :, None] > ABSENT / 2, tokens, PAD)
         slots = tf.minimum(tf.range(width), tf.shape(scores)[1] - 1)  # Repeats lie past n_best.
@@ -165,6 +184,25 @@ def _numbered(marked: tf.Tensor) -> tf.Tensor:
     """marked: int32 [sentences, length], padded. Gives each span its own reserved piece, and each sentence its END."""
     numbers = tf.cumsum(tf.cast(is_span(marked), tf.int32), axis=1, exclusive=True)
     return ended(tf.where(is_span(marked), FIRST_RESERVED + numbers, marked))
+
+
+def _packed(tokens: tf.Tensor) -> tf.Tensor:
+    """tokens: int32 [sentences, width, length], padded. Returns [sentences, width], each a string of a character a token.
+
+    So one long sentence pads no other.
+    """
+    is_real = tokens != PAD
+    ends = tf.cumsum(tf.reshape(tf.reduce_sum(tf.cast(is_real, tf.int64), 2), (-1,)))
+    characters = tf.gather_nd(tokens, tf.where(is_real)) + _PACKING_OFFSET
+    packed = tf.raw_ops.UnicodeEncode(
+        input_values=characters, input_splits=tf.pad(ends, [(1, 0)]), output_encoding="UTF-8"
+    )
+    return tf.reshape(packed, tf.shape(tokens)[:2])
+
+
+def _unpacked(packed: tf.Tensor) -> tf.RaggedTensor:
+    """packed: string [count]. Returns int32 [count, None]."""
+    return tf.strings.unicode_decode(packed, "UTF-8") - _PACKING_OFFSET
 
 
 def _within_limit(text: tf.Tensor, parts: strings.Parts) -> tf.Tensor:

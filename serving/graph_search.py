@@ -13,6 +13,10 @@ class GraphSearch(BeamSearch):
     def pick(values: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
         return tf.gather(values, indices, axis=1, batch_dims=1)  # One op, where `keras.ops` needs a dozen.
 
+    @staticmethod
+    def look_up(table: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
+        return tf.gather(table, indices)
+
     def results(self, longest: tf.Tensor) -> Hypotheses:
         """Like `run`, but a sentence leaves the batch as soon as it is done. Tokens are padded to `longest`."""
         batch = tf.shape(self.start.last)[0]

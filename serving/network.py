@@ -3,17 +3,20 @@
 On a small batch each op's overhead counts as much as its arithmetic, so this has as few as it can.
 """
 
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, Self
 
+import numpy as np
 import tensorflow as tf
 
 from model.layers.dot_product_attention import HIDDEN
 from model.layers.multi_head_attention import KeysAndValues
 from model.search import BLOCK
 from model.settings import Shape
-from model.tokens import PAD
+from model.tokens import PAD, UNKNOWN
 from model.weights import Weights
-from serving.relaid_weights import Affine, position_table, relay
+from serving.relaid_weights import Affine, as_one, position_table, relay
+from serving.text import strings
 
 
 class Memory(NamedTuple):
@@ -31,16 +34,45 @@ def mask_of(visible: tf.Tensor) -> tf.Tensor:
 
 
 class ServedNetwork:
-    """States are [batch * length, width]. Masks are added to attention scores [batch, heads, queries, keys]."""
+    """States are [batch * length, width]. Masks are added to attention scores [batch, heads, queries, keys].
 
-    def __init__(self, weights: Weights, shape: Shape, longest: int) -> None:
-        self._shape = shape
-        self._maps = tf.nest.map_structure(tf.Variable, relay(weights, shape, BLOCK))
+    common: the pieces that are on every shortlist. With them it is laid out for `narrowed`.
+    """
+
+    def __init__(self, weights: Weights, shape: Shape, longest: int, common: np.ndarray | None = None) -> None:
+        self._shape, self._by_piece = shape, common is not None
+        maps = relay(weights, shape, BLOCK)
+        if common is not None:
+            maps["logits"] = maps["logits"]._replace(kernel=maps["logits"].kernel.T)  # A row a piece, to be gathered.
+            maps["rest"] = as_one(maps["logits"], np.setdiff1d(np.arange(len(weights["embedding/table"])), common))
+        self._maps = tf.nest.map_structure(tf.Variable, maps)
         self.variables = tf.nest.flatten(self._maps)
         self.vocabulary_size = self._maps["logits"].bias.shape[0]
         self._positions = position_table(weights, longest, shape.width)
         if shape.norm == "pre":
             self._positions = self._positions - self._positions.mean(axis=1, keepdims=True)
+
+    def read_once(self) -> Self:
+        """With tensors for its variables, so that a loop does not read them at each step."""
+        network = copy.copy(self)
+        network._maps = tf.nest.map_structure(tf.convert_to_tensor, self._maps)
+        return network
+
+    def narrowed(self, pieces: tf.Tensor) -> Self:
+        """With logits for only these pieces, int32 [count], which begin with the specials.
+
+        UNKNOWN, which is never written, stands for all the others, so that probabilities stay much as they were.
+        """
+        network, (kernel, bias) = (
+            copy.copy(self),
+            (
+                tf.tensor_scatter_nd_update(tf.gather(each, pieces), [[UNKNOWN]], rest)
+                for each, rest in zip(self._maps["logits"], self._maps["rest"], strict=True)
+            ),
+        )
+        network._maps = self._maps | {"logits": Affine(tf.transpose(kernel), bias)}
+        network._by_piece, network.vocabulary_size = False, tf.size(pieces)
+        return network
 
     def begin(self, source: tf.Tensor, beam: tf.Tensor) -> Memory:
         (batch, length), mask = tf.unstack(tf.shape(source)), mask_of(source != PAD)[:, None, None]
@@ -64,13 +96,18 @@ class ServedNetwork:
         self, tokens: tf.Tensor, positions: tf.Tensor, mask: tf.Tensor
     ) -> tuple[list[KeysAndValues], list[tf.Tensor]]:
         """tokens: int32 [batch, source]. Returns what each decoder layer reads, and each layer's attention weights."""
-        states, size, maps = self._embed(tokens, positions), tf.shape(tokens), []
+        size, maps, is_real = tf.shape(tokens), [], tf.reshape(tokens != PAD, (-1,))
+        # Only attention sees padding, as copies of a real token, so that no product is spent on it.
+        real = strings.places(is_real | (tf.range(tf.size(is_real)) == 0))
+        padded = tf.searchsorted(real, tf.range(tf.size(is_real)), side="right") - 1
+        states = tf.gather(self._embed(tokens, positions), real)
         for layer in range(self._shape.encoder_layers):
-            queries, *attended = self._heads(f"encoder_{layer}_self", states, size, 3)
-            states, weights = self._attend(f"encoder_{layer}_self", states, queries, KeysAndValues(*attended), mask)
+            queries, *attended = self._heads(tf.gather(self._read(f"encoder_{layer}_self", states), padded), size, 3)
+            heads, weights = self._attend(queries, KeysAndValues(*attended), mask)
+            states = self._write(f"encoder_{layer}_self", states, tf.gather(heads, real))
             states = self._feed_forward(f"encoder_{layer}_feed_forward", states)
             maps.append(weights)
-        parts = self._heads("source", states, size, 2 * self._shape.decoder_layers)
+        parts = self._heads(tf.gather(self._read("source", states), padded), size, 2 * self._shape.decoder_layers)
         return [KeysAndValues(*pair) for pair in zip(parts[::2], parts[1::2], strict=True)], maps
 
     def decode(
@@ -85,44 +122,44 @@ class ServedNetwork:
         """tokens: int32 [batch, queries]. Returns states, the longer past, and each layer's self and cross weights."""
         states, size, extended, maps = self._embed(tokens, positions), tf.shape(tokens), [], []
         for layer in range(self._shape.decoder_layers):
-            queries, *attended = self._heads(f"decoder_{layer}_self", states, size, 3)
+            queries, *attended = self._heads(self._read(f"decoder_{layer}_self", states), size, 3)
             if past:
                 attended = [tf.concat(halves, 2) for halves in zip(past[layer], attended, strict=True)]
             extended.append(KeysAndValues(*attended))
-            states, own = self._attend(f"decoder_{layer}_self", states, queries, extended[-1], mask)
-            (queries,) = self._heads(f"decoder_{layer}_cross", states, size, 1)
-            states, cross = self._attend(f"decoder_{layer}_cross", states, queries, source[layer], source_mask)
+            heads, own = self._attend(queries, extended[-1], mask)
+            states = self._write(f"decoder_{layer}_self", states, heads)
+            (queries,) = self._heads(self._read(f"decoder_{layer}_cross", states), size, 1)
+            heads, cross = self._attend(queries, source[layer], source_mask)
+            states = self._write(f"decoder_{layer}_cross", states, heads)
             states = self._feed_forward(f"decoder_{layer}_feed_forward", states)
             maps.append((own, cross))
         return states, extended, maps
 
     def logits(self, states: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
         """size: [batch, queries]. Returns [batch, queries, vocabulary]."""
-        return tf.reshape(self._read("logits", states), tf.concat([size, [self.vocabulary_size]], 0))
+        return tf.reshape(self._read("logits", states, self._by_piece), tf.concat([size, [self.vocabulary_size]], 0))
 
     def _embed(self, tokens: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         states = tf.gather(self._maps["embedding"], tokens) + tf.gather(self._positions, positions)
         return tf.reshape(states, (-1, self._shape.width))
 
-    def _heads(self, name: str, states: tf.Tensor, size: tf.Tensor, parts: int) -> list[tf.Tensor]:
+    def _heads(self, projected: tf.Tensor, size: tf.Tensor, parts: int) -> list[tf.Tensor]:
         """Returns `parts` tensors [batch, heads, length, depth]."""
         heads, depth = self._shape.heads, self._shape.width // self._shape.heads
-        projected = tf.reshape(self._read(name, states), tf.concat([size, [parts * heads, depth]], 0))
+        projected = tf.reshape(projected, tf.concat([size, [parts * heads, depth]], 0))
         projected = tf.transpose(projected, (0, 2, 1, 3))
         return tf.split(projected, parts, axis=1) if parts > 1 else [projected]
 
-    def _attend(
-        self, name: str, states: tf.Tensor, queries: tf.Tensor, attended: KeysAndValues, mask: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
+    def _attend(self, queries: tf.Tensor, attended: KeysAndValues, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         weights = tf.nn.softmax(tf.matmul(queries, attended.keys, transpose_b=True) + mask)
         heads = tf.reshape(tf.transpose(tf.matmul(weights, attended.values), (0, 2, 1, 3)), (-1, self._shape.width))
-        return self._write(name, states, heads), weights
+        return heads, weights
 
     def _feed_forward(self, name: str, states: tf.Tensor) -> tf.Tensor:
         return self._write(name, states, tf.nn.relu(self._read(name, states)))
 
-    def _read(self, name: str, states: tf.Tensor) -> tf.Tensor:
-        return _apply(self._maps[name], _unit(states) if self._shape.norm == "pre" else states)
+    def _read(self, name: str, states: tf.Tensor, transposed: bool = False) -> tf.Tensor:
+        return _apply(self._maps[name], _unit(states) if self._shape.norm == "pre" else states, transposed)
 
     def _write(self, name: str, states: tf.Tensor, update: tf.Tensor) -> tf.Tensor:
         states += _apply(self._maps[f"{name}_output"], update)
@@ -136,5 +173,5 @@ def _unit(states: tf.Tensor) -> tf.Tensor:
     return states / tf.math.reduce_euclidean_norm(states, 1, keepdims=True)
 
 
-def _apply(affine: Affine, states: tf.Tensor) -> tf.Tensor:
-    return tf.nn.bias_add(tf.matmul(states, affine.kernel), affine.bias)
+def _apply(affine: Affine, states: tf.Tensor, transposed: bool = False) -> tf.Tensor:
+    return tf.nn.bias_add(tf.matmul(states, affine.kernel, transpose_b=transposed), affine.bias)

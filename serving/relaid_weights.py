@@ -26,6 +26,15 @@ def position_table(weights: Weights, count: int, width: int) -> np.ndarray:
     return learned[np.minimum(np.arange(count), len(learned) - 1)]
 
 
+def as_one(logits: Affine, pieces: np.ndarray) -> Affine:
+    """A logit for about the sum of these pieces' probabilities, which rare ones have much alike.
+
+    logits: a kernel [vocabulary, width] and its bias. Returns [1, width] and [1].
+    """
+    kernel, bias = (each[pieces].mean(axis=0, keepdims=True) for each in logits)
+    return Affine(kernel, bias + np.log(len(pieces), dtype="float32"))
+
+
 def relay(weights: Weights, shape: Shape, block: int) -> dict[str, Any]:
     """`NAME` reads the states and `NAME_output` adds to them. The logits are padded to a multiple of `block`."""
 

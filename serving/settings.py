@@ -42,9 +42,11 @@ class DecodingSettings:
     protect_numbers: bool = False
     protect_patterns: tuple[str, ...] = ()
     glossary: str | None = None
+    shortlist: bool = True
 
     def __post_init__(self) -> None:
-        for pattern in (*self.protect_patterns, patterns.protected(own=self.protect_patterns)):
+        together = [patterns.protected(own=self.protect_patterns)] if self.protect_patterns else []
+        for pattern in (*self.protect_patterns, *together):
             try:
                 matches_nothing = patterns.compiled(pattern).fullmatch("")
             except ValueError as error:

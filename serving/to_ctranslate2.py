@@ -9,6 +9,7 @@ from ctranslate2.specs import TransformerSpec
 
 from model.weights import load_weights
 from serving.relaid_weights import position_table
+from serving.shortlist import Shortlist
 from serving.version import VersionFolder
 
 POSITIONS = 2_050  # Enough for the longest source and output that the settings allow.
@@ -58,3 +59,12 @@ def convert(version: VersionFolder, out: Path, quantization: str = "float32") ->
     out.mkdir(parents=True, exist_ok=True)
     model.save(str(out))
     (out / "sentencepiece.model").write_bytes(vocabulary)
+    (out / "vmap.txt").unlink(missing_ok=True)
+    if shortlist := Shortlist.read(version.shortlist):
+        (out / "vmap.txt").write_text(_vocabulary_map(shortlist, pieces), "utf-8")
+
+
+def _vocabulary_map(shortlist: Shortlist, pieces: list[str]) -> str:
+    """A source piece and its target pieces a line. Those of the empty one are always there."""
+    lists = [("", shortlist.always), *zip(pieces, shortlist.by_source_piece, strict=True)]
+    return "".join(f"{source}\t{' '.join(pieces[each] for each in np.unique(ids))}\n" for source, ids in lists)

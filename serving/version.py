@@ -56,6 +56,11 @@ class VersionFolder:
         return self.assets / "weights.npz"
 
     @property
+    def shortlist(self) -> Place:
+        """A version may have none."""
+        return self.assets / "shortlist.npz"
+
+    @property
     def pair_hashes(self) -> Place:
         return self.assets / "pair_hashes.npz"
 

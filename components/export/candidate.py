@@ -8,13 +8,20 @@ from components.plan.planning import Plan
 from model.weights import Weights
 from serving.export import export
 from serving.files import Place, written_locally
+from serving.shortlist import Shortlist
 from serving.version import Manifest
 
 _PARTS_IN_THE_WEIGHTS = ("train", "training", "weights", "finetuning")
 
 
 def export_candidate(
-    plan: Plan, selection: Selection, weights: Weights, vocabulary: bytes, recipe: dict[str, Any], path: Place
+    plan: Plan,
+    selection: Selection,
+    weights: Weights,
+    vocabulary: bytes,
+    recipe: dict[str, Any],
+    path: Place,
+    shortlist: Shortlist | None = None,
 ) -> None:
     job, work = plan.job, selection.summary.work
     fingerprint, digests = plan.fingerprint, {each.digest for each in plan.inputs.train}
@@ -39,4 +46,4 @@ def export_candidate(
         glossary=plan.glossary,
     )
     with written_locally(path) as local:
-        selection.learnt.write(export(weights, vocabulary, manifest, local).pair_hashes)
+        selection.learnt.write(export(weights, vocabulary, manifest, local, shortlist).pair_hashes)

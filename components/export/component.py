@@ -4,11 +4,13 @@ from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArti
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Model
 
-from components.artifacts import RunPlan, SelectedPairs, TrainedWeights, VocabularyModel, folder, main_file
+from components.artifacts import RunPlan, SelectedPairs, TokenIds, TrainedWeights, VocabularyModel, folder, main_file
 from components.export.candidate import export_candidate
+from components.export.shortlisting import SAMPLED_PAIRS, learn_shortlist
 from components.ingest.selection import Selection
 from components.plan import planning
-from components.tables import read_arrays
+from components.tables import read_arrays, read_table
+from model.batching import TokenPairs
 from serving.files import read_json
 
 
@@ -19,12 +21,20 @@ def Export(
     vocabulary: InputArtifact[VocabularyModel],
     weights: InputArtifact[TrainedWeights],
     model: OutputArtifact[Model],
+    tokens: InputArtifact[TokenIds] = None,
 ) -> None:
+    planned, trained, shortlist = planning.Plan.read(plan.uri), read_arrays(folder(weights) / "weights.npz"), None
+    if tokens and planned.job.decoding.shortlist:
+        train, dev = (
+            read_table(folder(tokens) / f"{split}.parquet").slice(0, SAMPLED_PAIRS) for split in ("train", "dev")
+        )
+        shortlist = learn_shortlist(*map(TokenPairs.from_arrow, (train, dev)), len(trained["embedding/table"]))
     export_candidate(
-        planning.Plan.read(plan.uri),
+        planned,
         Selection.read(folder(pairs)),
-        read_arrays(folder(weights) / "weights.npz"),
+        trained,
         main_file(vocabulary).read_bytes(),
         read_json(main_file(weights), dict)["recipe"],
         folder(model),
+        shortlist,
     )
