@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from model.constraints import ABSENT
+from model.layers.positions import sinusoids
 from model.settings import Shape
 from model.weights import Weights
 
@@ -16,6 +17,22 @@ from model.weights import Weights
 class Affine(NamedTuple):
     kernel: Any  # [inputs, outputs], or [outputs] for a norm's gain
     bias: Any  # [outputs]
+
+
+def position_table(weights: Weights, count: int, width: int) -> np.ndarray:
+    """The first positions' encodings [count, width]. Learned ones go on with their last row."""
+    if (learned := weights.get("positions/table")) is None:
+        return sinusoids(count, width)
+    return learned[np.minimum(np.arange(count), len(learned) - 1)]
+
+
+def as_one(logits: Affine, pieces: np.ndarray) -> Affine:
+    """A logit for about the sum of these pieces' probabilities, which rare ones have much alike.
+
+    logits: a kernel [vocabulary, width] and its bias. Returns [1, width] and [1].
+    """
+    kernel, bias = (each[pieces].mean(axis=0, keepdims=True) for each in logits)
+    return Affine(kernel, bias + np.log(len(pieces), dtype="float32"))
 
 
 def relay(weights: Weights, shape: Shape, block: int) -> dict[str, Any]:
