@@ -45,7 +45,8 @@ class Transformer(keras.Model):
         self.encoder = Encoder(shape, dropout)
         self.decoder = Decoder(shape, dropout)
         self.built = True
-        tokens = np.ones((1, 2), "int32")
+        # JAX would compile each op of a real pass, and TensorFlow takes longer to trace one than to run it.
+        tokens = keras.KerasTensor((1, 2), "int32") if keras.backend.backend() == "jax" else np.ones((1, 2), "int32")
         self(tokens, tokens)
 
     def call(self, source: Tensor, prefix: Tensor, training: bool = False) -> Tensor:

@@ -12,6 +12,7 @@ from tfx.dsl.experimental.conditionals.conditional import Cond
 from tfx.orchestration import metadata
 from tfx.orchestration.pipeline import Pipeline
 
+from components.embeddings.component import Embeddings
 from components.evaluate.component import Evaluate
 from components.export.component import Export
 from components.gate.component import Gate
@@ -44,7 +45,9 @@ def build_steps(job: Job, attempt: str = "", fresh: bool = False) -> list[BaseCo
         statistics = StatisticsGen(examples=tokenize.outputs["sample"])
         validator = ExampleValidator(**statistics.outputs, schema=tokenize.outputs["schema"])
 
-        train = Train(**known, tokens=tokens, **vocabulary.outputs)
+        for_training = {**known, "tokens": tokens, **vocabulary.outputs}
+        embeddings = [Embeddings(**for_training)] if job.embeddings.are_pretrained else []
+        train = Train(**for_training, **(embeddings[0].outputs if embeddings else {}))
         export = Export(**known, tokens=tokens, **vocabulary.outputs, **train.outputs)
         evaluate = Evaluate(**known, **export.outputs)
         gate = Gate(**known, **evaluate.outputs)
@@ -57,6 +60,7 @@ def build_steps(job: Job, attempt: str = "", fresh: bool = False) -> list[BaseCo
         tokenize,
         statistics,
         validator,
+        *embeddings,
         train,
         export,
         evaluate,

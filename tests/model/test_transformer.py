@@ -3,8 +3,11 @@ import io
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from model.batching import Batch
+from model.layers.dropout import Dropout
+from model.loss import disagreement
 from model.schedule import WarmupSchedule
 from model.settings import Shape
 from model.transformer import Transformer
@@ -73,3 +76,44 @@ def test_schedule_is_the_papers_formula_also_after_serialising(step):
     schedule = schedules.deserialize(schedules.serialize(WarmupSchedule((512 * 4_000) ** -0.5, 4_000)))
 
     assert float(schedule(step - 1)) == pytest.approx(512**-0.5 * min(step**-0.5, step * 4_000**-1.5), rel=1e-5)
+
+
+@pytest.mark.parametrize("positions", ["sinusoidal", "learned"])
+def test_a_packed_batch_has_the_loss_of_the_unpacked_one(positions):
+    model = Transformer(Shape(2, 2, 16, 32, 4, positions=positions), 12)
+    apart = Batch.of(SOURCE, np.array([[9, 8, 7, 3], [4, 3, 0, 0]], "int32"))
+    packed = Batch.of(np.array([[9, 4, 3, 5, 6, 7, 8, 3]], "int32"), np.array([[4, 3, 9, 8, 7, 3, 0]], "int32"))
+
+    assert float(model.batch_loss(packed.padded(2), 0.1)) == pytest.approx(float(model.batch_loss(apart, 0.1)), 1e-5)
+
+
+def test_the_losss_own_gradient_is_the_true_one(model):
+    batch = Batch.of(SOURCE, np.array([[9, 8, 7, 3], [4, 5, 6, 3]], "int32"))
+    with tf.GradientTape(persistent=True) as tape:
+        plain = keras.losses.categorical_crossentropy(np.eye(12)[batch.labels], model(SOURCE, batch.prefix), True, 0.2)
+        losses = model.batch_loss(batch, 0.2), tf.reduce_mean(plain)
+
+    for ours, true in zip(*(tape.gradient(loss, model.trainable_variables) for loss in losses), strict=True):
+        np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(true), atol=1e-5)
+
+
+def test_rdrop_adds_the_divergence_between_two_passes(model):
+    batch = Batch.of(SOURCE, np.array([[9, 8, 7, 3], [4, 3, 0, 0]], "int32"))
+    states = np.random.default_rng(0).normal(size=(2, 2, 4, 16)).astype("float32")
+    p, q = (tf.nn.softmax(model.embedding.logits(each)).numpy() for each in states)
+    both_ways = (p * np.log(p / q) + q * np.log(q / p)).sum(axis=2)[batch.labels != 0].mean()
+
+    assert float(disagreement(*states, model.embedding, batch.labels)) == pytest.approx(both_ways, rel=1e-4)
+    assert float(model.batch_loss(batch, rdrop=1e3)) == pytest.approx(float(model.batch_loss(batch)), rel=1e-4)
+    assert float(model.batch_loss(batch, training=True, rdrop=1e3)) > 2 * float(model.batch_loss(batch))
+
+
+def test_dropout_keeps_its_share_of_each_column_and_never_repeats_a_mask():
+    layer = Dropout(0.3, seed=1)
+
+    first, second = (layer(np.ones((20_000, 16), "float32"), training=True).numpy() for _ in range(2))
+
+    assert np.unique(first) == pytest.approx([0, 1 / 0.7])
+    assert (first == 0).mean(axis=0) == pytest.approx([0.3] * 16, abs=0.015)
+    for other in (second, np.roll(first, 1), np.roll(first, 1, axis=0), np.roll(second, 1)):
+        assert abs(np.corrcoef(first.ravel(), other.ravel())[0, 1]) < 0.01
