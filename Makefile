@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test airflow test-orchestrators lint lock bench-decode
+.PHONY: setup demo test airflow test-orchestrators lint lock bench-decode bench-train
 
 setup:
 	@$(PYTHON) scripts/setup_env.py
+ifeq ($(CUDA),1)
+	$(UV) pip install --quiet --python $(BIN)/python --no-deps --requirements requirements-cuda.txt
+endif
 
 demo: setup
 	@$(BIN)/transloom demo demo
@@ -37,16 +40,27 @@ $(OPENNMT)/installed: benchmarks/requirements-opennmt.txt | setup
 bench-decode: $(OPENNMT)/installed
 	@$(BIN)/python benchmarks/decode.py "$(SENTENCES)" --opennmt $(OPENNMT)/bin/python
 
+DATA ?= ../shared/data
+
+# With TORCH, the Python of an environment that has PyTorch, it measures the GPU.
+bench-train: $(if $(TORCH),setup,$(OPENNMT)/installed)
+	@PYTHONPATH=. $(BIN)/python benchmarks/train.py "$(DATA)" $(if $(TORCH),--gpu "$(TORCH)",--opennmt $(OPENNMT)/bin/python)
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Keeps the existing pins, and adds or drops only what pyproject.toml asks for.
+FOR_VENV := --python-version 3.12 --python-platform x86_64-manylinux_2_39 --quiet --no-annotate \
+	--custom-compile-command "make lock"
+
+# Keeps the existing pins, and adds or drops only what pyproject.toml asks for. JAX's CUDA builds trail its
+# releases, so they bring their own version of it.
 lock:
-	$(UV) pip compile pyproject.toml --all-extras --python-version 3.12 --python-platform x86_64-manylinux_2_39 \
-		--quiet --no-annotate --custom-compile-command "make lock" --output-file requirements.txt
+	$(UV) pip compile pyproject.toml --extra ctranslate2 --extra dev $(FOR_VENV) --output-file requirements.txt
+	grep -v ^jax requirements.txt | $(UV) pip compile pyproject.toml --extra cuda --constraints - $(FOR_VENV) \
+		| grep -E '^(#|jax|nvidia)' > requirements-cuda.txt
 	echo apache-airflow==3.3.2 | $(UV) pip compile - --python-version 3.12 --python-platform x86_64-manylinux_2_28 \
 		--quiet --no-annotate --custom-compile-command "make lock" --output-file requirements-airflow.txt
 	printf 'OpenNMT-tf==2.32.0\ntensorflow==2.13.1' | $(UV) pip compile - --python-version 3.11 --quiet --no-annotate \

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import keras
 from keras import ops
@@ -23,8 +23,6 @@ class StepOptions:
 class Step(Protocol):
     """Made within the devices' scope."""
 
-    out_of_memory: Callable[[Exception], bool]
-
     def updates(self, batches: Sequence[Batch]) -> list[float]:
         """One update for each batch, without a wait between them. Returns their losses."""
 
@@ -37,6 +35,9 @@ class Step(Protocol):
     def on_any_worker(self, condition: bool) -> bool:
         """Every worker must ask at the same step."""
 
+    def out_of_memory(self, error: Exception) -> bool:
+        """Whether that is what the error means."""
+
 
 def share_of_loss(model: Transformer, part: Batch, tokens: Tensor, smoothing: float, rdrop: float) -> Tensor:
     """What a part adds to the mean loss of a batch with that many target tokens. So parts' gradients are summed."""
@@ -44,20 +45,19 @@ def share_of_loss(model: Transformer, part: Batch, tokens: Tensor, smoothing: fl
     return model.batch_loss(part, smoothing, True, rdrop) * (own_tokens / tokens)
 
 
-def make_step(model: Transformer, optimizer: keras.Optimizer, smoothing: float, options: StepOptions) -> Step:
+class Driver(NamedTuple):
+    step: Callable[[Transformer, keras.Optimizer, float, StepOptions], Step]
+    adam: type[keras.optimizers.Adam]
+    # Compiles a function that reads the model's weights and changes nothing.
+    compiled: Callable[[Transformer, Callable[[Batch], Any]], Callable[[Batch], Any]]
+
+
+def driver() -> Driver:
+    """Of the back end in use."""
     if keras.backend.backend() == "jax":
-        from model.step_jax import JaxStep
+        from model import step_jax
 
-        return JaxStep(model, optimizer, smoothing, options)
-    from model.step_tensorflow import TensorFlowStep
+        return Driver(step_jax.JaxStep, keras.optimizers.Adam, step_jax.compiled)
+    from model import step_tensorflow
 
-    return TensorFlowStep(model, optimizer, smoothing, options)
-
-
-def compiled(model: Transformer, function: Callable[[Batch], Any]) -> Callable[[Batch], Any]:
-    """function: reads the model's weights and changes nothing."""
-    if keras.backend.backend() == "jax":
-        from model.step_jax import compiled
-    else:
-        from model.step_tensorflow import compiled
-    return compiled(model, function)
+    return Driver(step_tensorflow.TensorFlowStep, step_tensorflow.Adam, step_tensorflow.compiled)

@@ -20,6 +20,29 @@ def compiled(model: Transformer, function: Callable[[Batch], Any]) -> Callable[[
     return tf.function(lambda batch: function(batch), input_signature=[_ANY_BATCH], autograph=False)
 
 
+class Adam(keras.optimizers.Adam):
+    """The same update as Keras's, in one op for each variable instead of fifty."""
+
+    def update_step(self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: tf.Tensor) -> None:
+        index, step = self._get_variable_index(variable), tf.cast(self.iterations.value + 1, tf.float32)
+        tf.raw_ops.ResourceApplyAdam(
+            var=variable.handle,
+            m=self._momentums[index].value.handle,
+            v=self._velocities[index].value.handle,
+            beta1_power=self.beta_1**step,
+            beta2_power=self.beta_2**step,
+            lr=learning_rate,
+            beta1=self.beta_1,
+            beta2=self.beta_2,
+            epsilon=self.epsilon,
+            grad=gradient,
+        )
+
+    def _all_reduce_sum_gradients(self, pairs: Any) -> Any:
+        """Keras would clip each replica's gradients and then sum them. `TensorFlowStep` sums them first."""
+        return pairs
+
+
 class TensorFlowStep:
     def __init__(
         self, model: Transformer, optimizer: keras.Optimizer, smoothing: float, options: StepOptions | None = None
@@ -27,8 +50,6 @@ class TensorFlowStep:
         self._options = options = options or StepOptions()
         self._strategy = strategy = tf.distribute.get_strategy()
         replicas = strategy.num_replicas_in_sync
-        # Keras would clip each replica's gradients and then sum them. They are summed below instead.
-        getattr(optimizer, "inner_optimizer", optimizer)._all_reduce_sum_gradients = lambda pairs: pairs
 
         def gradients(part: Batch, tokens: tf.Tensor) -> LossAndGradients:
             with tf.GradientTape() as tape:
@@ -55,7 +76,8 @@ class TensorFlowStep:
         self._gradients = on_replicas(own_gradients, signature)
         self._add = on_replicas(lambda total, more: tf.nest.map_structure(tf.add, total, more))
         self._apply = on_replicas(apply)
-        self._count = on_replicas(lambda flag: tf.distribute.get_replica_context().all_reduce(_SUM, flag))
+        # An argument of the function is on no device until an op has made it anew.
+        self._count = on_replicas(lambda flag: tf.distribute.get_replica_context().all_reduce(_SUM, tf.identity(flag)))
         self._loss = compiled(model, model.batch_loss)
 
     def updates(self, batches: Sequence[Batch]) -> list[float]:

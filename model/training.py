@@ -15,7 +15,7 @@ from model.devices import Devices
 from model.errors import InputError
 from model.schedule import WarmupSchedule
 from model.settings import ENDLESS, Recipe, Shape
-from model.step import Step, StepOptions, make_step
+from model.step import Step, StepOptions, driver
 from model.stopping import best_check, is_out_of_patience
 from model.stream import BatchStream
 from model.transformer import Transformer
@@ -64,12 +64,12 @@ class Training:
     def _make_step(self) -> Step:
         recipe = self._recipe
         schedule = WarmupSchedule(recipe.learning_rate, recipe.warmup_steps)
-        adam = keras.optimizers.Adam(schedule, 0.9, 0.98, 1e-9, global_clipnorm=recipe.clip_norm or None)
+        adam = driver().adam(schedule, 0.9, 0.98, 1e-9, global_clipnorm=recipe.clip_norm or None)
         optimizer = keras.optimizers.LossScaleOptimizer(adam) if self._devices.precision == "mixed_float16" else adam
         optimizer.build(self._model.trainable_variables)
         self._variables = [*self._model.variables, *adam.variables]
         options = StepOptions(recipe.rdrop, self.accumulation, self._devices.compiles)
-        return make_step(self._model, optimizer, recipe.label_smoothing, options)
+        return driver().step(self._model, optimizer, recipe.label_smoothing, options)
 
     def checkpoint(self) -> Checkpoint:
         variables = [variable.numpy() for variable in self._variables]

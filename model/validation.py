@@ -10,7 +10,7 @@ from keras import ops
 from model.batching import Batch, TokenPairs, one_pass
 from model.layers.multi_head_attention import KeysAndValues
 from model.settings import Shape
-from model.step import compiled
+from model.step import driver
 from model.tensor import Tensor
 from model.tokens import END, PAD, START
 from model.transformer import Transformer
@@ -31,6 +31,7 @@ class Validation:
         self._model = model = Transformer(shape, vocabulary_size)
         self._sets = _in_one_shape(sets) if fixed else [list(one_pass(pairs, BATCH_TOKENS)) for pairs in sets]
         self._bleu = bleu
+        compiled = driver().compiled
         self._loss = compiled(model, model.batch_loss)
         self._greedy = compiled(
             model, lambda batch: greedy(model, batch.source, ops.shape(batch.labels)[1] * 5 // 4 + 4)

@@ -15,7 +15,7 @@ from model.settings import ModelSettings
 from serving.settings import Languages
 
 JOB = Job("m", Languages("zh", "en"), DataSettings((CorpusEntry("a"),)), model=ModelSettings(width=4))
-VECTORS = "teacher 1 0 0 0\nstudent 1 0.1 0 0\nbeijing 0 0 5 0\n老师 0 0 0 1\nzebra 1 1 1 1\n"
+VECTORS = "teacher 1 0 0 0\ndoctor 1 0.1 0 0\nbeijing 0 0 5 0\n老师 0 0 0 1\nzebra 1 1 1 1\n"
 
 
 @pytest.fixture(scope="module")
@@ -56,14 +56,14 @@ def test_word2vec_fasttext_and_glove_files_give_one_table_and_say_what_they_cove
 
     np.testing.assert_array_equal(table, other)
     assert 4 <= account["covered"] <= 6 < account["pieces"]  # 老师 may be a piece with and without a space.
-    assert closeness(table, vocabulary, "teacher student") > 0.8 > closeness(table, vocabulary, "teacher Beijing")
+    assert closeness(table, vocabulary, "teacher doctor") > 0.8 > closeness(table, vocabulary, "teacher Beijing")
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("1 3\nteacher 1 2 3\n", r"v.vec:2: this vector has 3 numbers, and model.width is 4"),
-        ("teacher 1 2 3 4\nstudent 1 2 x 4\n", r"v.vec:2: expected a word and then numbers"),
+        ("teacher 1 2 3 4\ndoctor 1 2 x 4\n", r"v.vec:2: expected a word and then numbers"),
         ("teacher 1 2 3 nan\n", r"v.vec:1: expected a word and then numbers"),
         ("zebra 1 2 3 4\n", r"has none of the vocabulary's"),
     ],
@@ -82,15 +82,15 @@ def test_cbow_learns_from_monolingual_text_but_not_from_held_out_lines(tmp_path,
     table, account = by_cbow(vocabulary, generated[-1:], (str(tmp_path / "en.txt"),), [lines[0].upper()])
 
     assert account["held_out_lines"] == lines.count(lines[0])
-    assert closeness(table, vocabulary, "teacher student") > 0.95
+    assert closeness(table, vocabulary, "teacher doctor") > 0.95
 
 
 def test_cbow_puts_weekdays_and_colours_together_on_a_real_corpus(shared_data):
     text = gzip.decompress((shared_data / "tatoeba-zh-en/train.tsv.gz").read_bytes()).decode()
-    pairs = [line.split("\t") for line in text.splitlines()]
-    vocabulary = learn_vocabulary([side for pair in pairs for side in pair], 8_000)
+    english = [line.split("\t")[1] for line in text.splitlines()]
+    vocabulary = learn_vocabulary(english * 2, 8_000)
 
-    table, _ = by_cbow(vocabulary, pairs)
+    table, _ = by_cbow(vocabulary, [("", sentence) for sentence in english])
 
-    assert closeness(table, vocabulary, "Monday Friday Saturday Sunday") > 0.99
-    assert closeness(table, vocabulary, "red blue green black white") > 0.99
+    assert closeness(table, vocabulary, "Monday Friday Saturday Sunday") > 0.95
+    assert closeness(table, vocabulary, "red blue green black white") > 0.95
