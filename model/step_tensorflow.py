@@ -11,13 +11,17 @@ from model.step import StepOptions, share_of_loss
 from model.transformer import Transformer
 
 _ANY_BATCH = Batch(*[tf.TensorSpec([None, None], tf.int32)] * 3)
-_SUM = tf.distribute.ReduceOp.SUM
 
 type LossAndGradients = tuple[tf.Tensor, list[tf.Tensor]]
 
 
 def compiled(model: Transformer, function: Callable[[Batch], Any]) -> Callable[[Batch], Any]:
     return tf.function(lambda batch: function(batch), input_signature=[_ANY_BATCH], autograph=False)
+
+
+def _summed(values: Any) -> Any:
+    """Over all replicas. A function's argument is on no device, as the sum needs, until an op has made it anew."""
+    return tf.distribute.get_replica_context().all_reduce("sum", tf.nest.map_structure(tf.identity, values))
 
 
 class Adam(keras.optimizers.Adam):
@@ -65,7 +69,7 @@ class TensorFlowStep:
             return gradients(Batch(*(tf.gather(tf.stack(tf.split(ids, replicas)), replica) for ids in part)), tokens)
 
         def apply(total: LossAndGradients) -> tf.Tensor:
-            loss, summed = tf.distribute.get_replica_context().all_reduce(_SUM, total)
+            loss, summed = _summed(total)
             optimizer.apply(summed, model.trainable_variables)
             return loss
 
@@ -76,8 +80,7 @@ class TensorFlowStep:
         self._gradients = on_replicas(own_gradients, signature)
         self._add = on_replicas(lambda total, more: tf.nest.map_structure(tf.add, total, more))
         self._apply = on_replicas(apply)
-        # An argument of the function is on no device until an op has made it anew.
-        self._count = on_replicas(lambda flag: tf.distribute.get_replica_context().all_reduce(_SUM, tf.identity(flag)))
+        self._count = on_replicas(_summed)
         self._loss = compiled(model, model.batch_loss)
 
     def updates(self, batches: Sequence[Batch]) -> list[float]:

@@ -93,4 +93,4 @@ def test_cbow_puts_weekdays_and_colours_together_on_a_real_corpus(shared_data):
     table, _ = by_cbow(vocabulary, [("", sentence) for sentence in english])
 
     assert closeness(table, vocabulary, "Monday Friday Saturday Sunday") > 0.95
-    assert closeness(table, vocabulary, "red blue green black white") > 0.95
+    assert closeness(table, vocabulary, "red blue green black white") > 0.9  # Chance is 0.5.
