@@ -33,9 +33,8 @@ def main(out: Path, variants: list[list[str]]) -> None:
             continue
         account = json.loads((out / name / ACCOUNT).read_bytes())
         (best,) = (check for check in account["checks"] if check["step"] == account["best_step"])
-        print(
-            f"{name:16} BLEU {best['dev_bleu']:.2f}, loss {best['dev_loss']:.3f} at step {best['step']:,}", flush=True
-        )
+        scores = f"dev BLEU {best['dev_bleu']:.2f}, dev loss {best['dev_loss']:.3f} at step {best['step']:,}"
+        print(f"{name:16} {scores}; {account['seconds']:.0f} s on {account['device']}", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import json
 import subprocess
 import sys
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,14 +21,18 @@ import pyarrow.parquet as pq
 from sentencepiece import SentencePieceProcessor
 
 from components.vocabulary.learn import learn_vocabulary
-from model.settings import PRESETS, ModelSettings
+from model.settings import PRESETS, ModelSettings, Recipe, Shape
 from model.stream import ROW_GROUP
 
 HERE = Path(__file__).parent
 PEAK_FLOPS = 798e12  # Of one large bfloat16 product on an H100.
 CORPORA = ("multi30k", "kyoto-ja-en")
 KYOTO_PAIRS = 100_000
-UPDATES_PER_ROUND = {"tiny": 16, "small": 4, "base": 100}
+UPDATES_PER_ROUND = {"tiny": 16, "small": 4, "base": 100, "toy": 4}
+MODELS = {
+    **PRESETS,
+    "toy": replace(PRESETS["tiny"], shape=Shape(1, 1, 16, 16, 2), recipe=Recipe(999, 256, 1e-3, 9, 0.1, clip_norm=1)),
+}
 
 
 def read_pairs(data: Path, corpus: str) -> list[tuple[str, str]]:
@@ -45,7 +49,7 @@ def tokenized(data: Path, corpus: str, preset: str, folder: Path) -> Path:
     path = folder / f"{corpus}-{preset}.parquet"
     if not path.exists():
         sources, targets = map(list, zip(*read_pairs(data, corpus), strict=True))
-        vocabulary = learn_vocabulary(sources + targets, PRESETS[preset].vocabulary_size)
+        vocabulary = learn_vocabulary(sources + targets, MODELS[preset].vocabulary_size)
         encode = SentencePieceProcessor(model_proto=vocabulary).encode
         pairs = list(zip(encode(sources), encode(targets), strict=True))
         fitting = [{"source": a, "target": b} for a, b in pairs if max(len(a), len(b)) <= ModelSettings.max_length]
@@ -57,14 +61,9 @@ def tokenized(data: Path, corpus: str, preset: str, folder: Path) -> Path:
 
 
 def task_for(preset: str, tokens: Path) -> dict:
-    chosen = PRESETS[preset]
-    recipe = {**asdict(chosen.recipe), "dropout": 0.1}
-    return {
-        "tokens": str(tokens),
-        "shape": asdict(chosen.shape),
-        "vocabulary": chosen.vocabulary_size,
-        "recipe": recipe,
-    }
+    chosen = MODELS[preset]
+    described = {"shape": asdict(chosen.shape), "vocabulary": chosen.vocabulary_size, "recipe": asdict(chosen.recipe)}
+    return {"tokens": str(tokens), **described}
 
 
 def measure(preset: str, files: dict[str, Path], engines: dict[str, list], rounds: int) -> dict[tuple[str, str], dict]:
@@ -92,6 +91,14 @@ def reply(process: subprocess.Popen, key: tuple[str, str]) -> dict:
     return json.loads(line)
 
 
+def figures(preset: str, found: dict, device: str) -> str:
+    """Only the arithmetic on real tokens counts, and none in attention."""
+    model, per_update = MODELS[preset], found["target"] / UPDATES_PER_ROUND[preset]
+    flops = found["speed"] * model.shape.training_flops(model.vocabulary_size, found["source"] / found["target"])
+    share = f"{flops / PEAK_FLOPS:.1%}" if device == "gpu" else ""
+    return f"{found['speed']:9,.0f} {per_update:11,.0f} {flops / 1e12:8.3f} {share:>7} {found['compiling']:11.0f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="Holds multi30k/train.{en,de}.gz and kyoto-ja-en/part-0.tsv.gz.")
@@ -100,37 +107,26 @@ def main() -> None:
     peers = parser.add_mutually_exclusive_group(required=True)
     peers.add_argument("--opennmt", type=Path, help="The Python of OpenNMT-tf's environment.")
     peers.add_argument("--gpu", type=Path, nargs="?", const=sys.executable, help="The Python that has PyTorch.")
+    parser.add_argument("--toy", action="store_true", help="Only tries the engines, at a toy size on the CPU.")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
-    own = [
-        sys.executable,
-        HERE / "train_transloom.py",
-        "jax" if given.gpu else "tensorflow",
-        "gpu" if given.gpu else "cpu",
-    ]
-    peer = "torch-compile" if given.gpu else "opennmt-tf"
-    script = HERE / ("train_torch.py" if given.gpu else "train_opennmt.py")
-    engines = {"transloom": own, peer: [given.gpu or given.opennmt, script]}
+    backend, peer, script = ("jax", "torch-compile", "torch") if given.gpu else ("tensorflow", "opennmt-tf", "opennmt")
+    device = "gpu" if given.gpu and not given.toy else "cpu"
+    engines = {
+        "transloom": [sys.executable, HERE / "train_transloom.py", backend, device],
+        peer: [given.gpu or given.opennmt, HERE / f"train_{script}.py"],
+    }
 
     ratios = {}
     print(f"{'model':6} {'corpus':12} {'engine':14}  tokens/s  per update  TFLOP/s  of 798  start-up s")
-    for preset in ["base"] if given.gpu else ["tiny", "small"]:
+    for preset in ["toy"] if given.toy else ["base"] if given.gpu else ["tiny", "small"]:
         files = {corpus: tokenized(given.data, corpus, preset, given.folder) for corpus in CORPORA}
         found = measure(preset, files, engines, given.rounds)
         for (corpus, engine), each in found.items():
-            per_token = PRESETS[preset].shape.training_flops(
-                PRESETS[preset].vocabulary_size, each["source"] / each["target"]
-            )
-            flops = per_token * each["speed"]
-            print(
-                f"{preset:6} {corpus:12} {engine:14} {each['speed']:9,.0f} {each['target'] / UPDATES_PER_ROUND[preset]:11,.0f}"
-                f" {flops / 1e12:8.3f} {f'{flops / PEAK_FLOPS:.1%}' if given.gpu else '':>7} {each['compiling']:11.0f}",
-                flush=True,
-            )
+            print(f"{preset:6} {corpus:12} {engine:14} {figures(preset, each, device)}", flush=True)
         for corpus in CORPORA:
-            ratios[f"{peer}/{preset}-{corpus}"] = round(
-                found[corpus, "transloom"]["speed"] / found[corpus, peer]["speed"], 3
-            )
+            ours, theirs = (found[corpus, engine]["speed"] for engine in engines)
+            ratios[f"{peer}/{preset}-{corpus}"] = round(ours / theirs, 3)
     print(json.dumps({"ratios": ratios}))
 
 

@@ -21,7 +21,13 @@ model: {preset: tiny}
 training: {steps: 60}
 decoding: {beam_size: 1, max_output_length: 8}
 """
-OPENINGS = list(zip("一二三四五六七八九十", "one two three four five six seven eight nine ten".split(), strict=True))
+OPENINGS = list(
+    zip(
+        "一二三四五六七八九十",
+        ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"],
+        strict=True,
+    )
+)
 
 
 def write_project(kyoto: Path, copies: int, folder: Path) -> None:

@@ -18,7 +18,8 @@ from train_rounds import serve_rounds
 from model.batching import Batch, TokenPairs
 from model.tokens import PAD
 
-POOLED_TOKENS = 4_000_000  # A small corpus is repeated, so that its buckets are as tight as a large one's.
+POOLED_BATCHES = 160  # A small corpus is repeated, so that its buckets are as tight as a large one's.
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 class Attention(nn.Module):
@@ -80,20 +81,20 @@ class Transformer(nn.Module):
 def bucketed(pairs: TokenPairs, batch_tokens: int) -> list[Batch]:
     """Shuffled batches of that many real target tokens, sorted by the longer side in the corpus's own proportion."""
     random, source, target = np.random.default_rng(0), pairs.source.lengths, pairs.target.lengths
-    rows = random.permutation(np.tile(np.arange(len(pairs)), -(-POOLED_TOKENS // target.sum())))
+    rows = random.permutation(np.tile(np.arange(len(pairs)), -(-POOLED_BATCHES * batch_tokens // target.sum())))
     rows = rows[np.argsort(np.maximum(source / source.mean(), target / target.mean())[rows], kind="stable")]
     groups = np.split(rows, np.flatnonzero(np.diff(target[rows].cumsum() // batch_tokens)) + 1)
-    return [pairs.batch(groups[index]) for index in random.permutation(len(groups))]
+    return [pairs.batch(groups[index]) for index in random.permutation(len(groups))[:POOLED_BATCHES]]
 
 
 def main(task: dict) -> None:
     recipe = task["recipe"]
-    model = Transformer(task["shape"], task["vocabulary"], recipe["dropout"], recipe["label_smoothing"]).cuda()
+    model = Transformer(task["shape"], task["vocabulary"], recipe["dropout"], recipe["label_smoothing"]).to(DEVICE)
     optimizer = torch.optim.Adam(model.parameters(), 1e-4, (0.9, 0.98), 1e-9, fused=True)
     compiled = torch.compile(model)
     batches = []
     for batch in bucketed(TokenPairs.from_arrow(pq.read_table(task["tokens"])), recipe["batch_tokens"]):
-        tensors = [torch.from_numpy(ids).long().cuda() for ids in batch]
+        tensors = [torch.from_numpy(ids).long().to(DEVICE) for ids in batch]
         for tensor in tensors:  # One graph for all shapes. The widths stay constants.
             torch._dynamo.maybe_mark_dynamic(tensor, [0, 1])
         batches.append((tensors, np.count_nonzero(batch.source), batch.target_tokens))
@@ -102,7 +103,7 @@ def main(task: dict) -> None:
     def train(updates: int) -> tuple[int, int]:
         chosen, source, target = zip(*itertools.islice(endless, updates), strict=True)
         for tensors in chosen:
-            with torch.autocast("cuda", torch.bfloat16):
+            with torch.autocast(DEVICE, torch.bfloat16):
                 loss = compiled(*tensors)
             loss.backward()
             nn.utils.clip_grad_norm_(model.parameters(), recipe["clip_norm"])
