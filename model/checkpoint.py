@@ -50,7 +50,7 @@ class Checkpoint:
             return {key.partition(":")[2]: array for key, array in arrays.items() if key.startswith(f"{name}:")}
 
         step, samples, best_step, checks, *later = json.loads(str(arrays["numbers"]))
-        position, seconds = later or ((0, 0), 0.0)  # The first release stored neither.
+        (pool, place), seconds = later or ((0, 0), 0.0)  # The first release stored neither.
         average = WeightAverage(group("average"), samples)
         progress = [Progress(**check) for check in checks]
         return cls(
@@ -60,6 +60,6 @@ class Checkpoint:
             group("best"),
             best_step,
             progress,
-            tuple(position),
+            (pool, place),
             seconds,
         )

@@ -51,7 +51,7 @@ def find_devices(hardware: Hardware) -> Devices:
     if hardware.backend == "jax":
         from model.devices_jax import devices_of
     else:
-        from model.devices_tensorflow import devices_of  # type: ignore[assignment]
+        from model.devices_tensorflow import devices_of
 
     kinds: list[DeviceKind] = ["tpu", "gpu", "cpu"] if hardware.device == "auto" else [hardware.device]
     if (found := next(filter(None, map(devices_of, kinds)), None)) is None:

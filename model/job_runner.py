@@ -17,6 +17,7 @@ from model.devices import Devices
 from model.job import START, VOCABULARY, TrainingJob
 from model.reporting import Reporter
 from model.signals import deferring_termination
+from model.stopping import is_out_of_patience
 from model.stream import BatchStream, Source
 from model.training import Training
 from model.validation import Bleu
@@ -56,7 +57,7 @@ def run_job(
             log.info("Stopped, with a checkpoint at step %d. The next run goes on from it.", state.step)
     if training.is_interrupted:
         raise InterruptedError("The training was told to stop. The next run goes on from its checkpoint.")
-    if state.checks[-1].share_done < 1:
+    if is_out_of_patience(state.checks, job.recipe.patience) and state.step < job.recipe.steps:
         log.info("Stopped early: the dev sets gained nothing in %d checks.", job.recipe.patience)
     return weights, {
         "recipe": asdict(job.recipe),
