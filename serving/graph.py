@@ -8,24 +8,25 @@ import tensorflow as tf
 
 from model.constraints import ABSENT
 from model.search import Hypotheses
-from model.tokens import END, FIRST_BYTE, FIRST_RESERVED, PAD
+from model.tokens import END, FIRST_RESERVED, PAD
 from model.weights import Weights
 from serving.graph_search import GraphSearch
 from serving.network import ServedNetwork
-from serving.one_thread import side_by_side
 from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES
 from serving.shortlist import Shortlist
 from serving.shortlisted_network import ShortlistedNetwork
 from serving.text import masking, patterns, restoring, sentences, strings
 from serving.text.marks import FREE, SPAN, WHITE
+from serving.text.sentences import is_span as is_span
+from serving.threads import side_by_side, strands_for
 from serving.version import Manifest
 
 # Bound memory, however many rows a request has.
 SEGMENTS_PER_SEARCH = 32
 TOKENS_PER_SEARCH = 8_192  # Of the source, times the beam.
-# A search uses one core, and searches side by side keep the others busy.
+# A search uses one core or two, and searches side by side keep the others busy.
 SEARCHES_AT_ONCE = 4
-FEWEST_WORTH_SHARING = 2
+FEWEST_WORTH_SHARING = 4
 ENOUGH_FOR_A_THREAD = 16  # With fewer sentences a product spends much of its time on reading the weights.
 _PACKING_OFFSET = 0x10000  # Past the surrogates.
 
@@ -42,10 +43,6 @@ class Translated(NamedTuple):
     best: tf.Tensor  # int32 [sentences, length], without END
 
 
-def is_span(tokens: tf.Tensor) -> tf.Tensor:
-    return (tokens >= FIRST_RESERVED) & (tokens < FIRST_BYTE)
-
-
 def ended(tokens: tf.Tensor) -> tf.Tensor:
     """tokens: int32 [batch, length], padded. Returns [batch, length + 1], with END after each row's last."""
     is_first_padding = tf.pad(tokens, [(0, 0), (1, 0)], constant_values=END) != PAD
@@ -60,7 +57,8 @@ class TranslationGraph:
         self.manifest, decoding = manifest, manifest.decoding
         self.longest = max(2 * manifest.max_length, decoding.max_output_length or 0)
         self.tokenizer = keras_nlp.tokenizers.SentencePieceTokenizer(vocabulary)
-        self.network = ServedNetwork(weights, manifest.shape, self.longest + 2, shortlist.always if shortlist else None)
+        common = shortlist.always if shortlist else None
+        self.network = ServedNetwork(weights, manifest.shape, self.longest + 2, common, strands_for(manifest.shape))
         self._lists = [tf.Variable(shortlist.always), tf.Variable(shortlist.by_source_piece)] if shortlist else []
         self.variables = [*self.network.variables, *self._lists]
         self.protected = patterns.protected(decoding.protect_numbers, decoding.protect_patterns)
@@ -136,12 +134,13 @@ class TranslationGraph:
             return tf.while_loop(lambda start, _: start < tf.size(order), search_next, (0, nothing))[1]
 
         # Dealt like cards, so that each thread has as much to do.
-        wanted = tf.minimum(total // FEWEST_WORTH_SHARING, tf.maximum(total // ENOUGH_FOR_A_THREAD, 2))
+        wanted = tf.minimum(
+            total // (FEWEST_WORTH_SHARING * network.strands), tf.maximum(total // ENOUGH_FOR_A_THREAD, 2)
+        )
         threads = tf.clip_by_value(wanted, 1, SEARCHES_AT_ONCE)
         shares = tf.dynamic_partition(order, tf.range(total) % threads, SEARCHES_AT_ONCE)
-        return tuple(
-            tf.dynamic_stitch(shares, each) for each in zip(*side_by_side(search_in_turn, shares), strict=True)
-        )
+        found = side_by_side(search_in_turn, shares, one_thread_each=network.strands == 1)
+        return tuple(tf.dynamic_stitch(shares, each) for each in zip(*found, strict=True))
 
     def _search(
         self,
@@ -187,9 +186,9 @@ def _numbered(marked: tf.Tensor) -> tf.Tensor:
 
 
 def _packed(tokens: tf.Tensor) -> tf.Tensor:
-    """tokens: int32 [sentences, width, length], padded. Returns [sentences, width], each a string of a character a token.
+    """tokens: int32 [sentences, width, length], padded. Returns string [sentences, width].
 
-    So one long sentence pads no other.
+    With a character for each token, one long sentence pads no other.
     """
     is_real = tokens != PAD
     ends = tf.cumsum(tf.reshape(tf.reduce_sum(tf.cast(is_real, tf.int64), 2), (-1,)))

@@ -55,6 +55,10 @@ class ModelSource:
         except Exception as error:  # Each remote file system has errors of its own.
             log.warning("The versions of %s cannot be listed, so nothing changes (%s)", self.name, error)
             return
+        self.serve(versions)
+
+    def serve(self, versions: Mapping[int, Place]) -> None:
+        """Loads those of them that the policy wants, and lets the others go."""
         self._failures = {version: times for version, times in self._failures.items() if version in versions}
         while missing := [each for each in self._wanted(versions) if each not in self.loaded]:
             self._load(missing[0], versions[missing[0]])

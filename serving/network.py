@@ -15,14 +15,14 @@ from model.search import BLOCK
 from model.settings import Shape
 from model.tokens import PAD, UNKNOWN
 from model.weights import Weights
-from serving.relaid_weights import Affine, as_one, position_table, relay
+from serving.relaid_weights import Affine, as_one, in_strands, position_table, relay
 from serving.text import strings
 
 
 class Memory(NamedTuple):
     """A sentence's beams share one past, in which each sees only its own ancestors, so it is never reordered."""
 
-    source: list[KeysAndValues]
+    source: list[KeysAndValues]  # For each strand of each layer.
     source_mask: tf.Tensor  # [batch, 1, 1, source], 0 or HIDDEN
     past: list[KeysAndValues]  # Of length steps * beam.
     past_mask: tf.Tensor  # [batch, beam, steps * beam]
@@ -37,17 +37,22 @@ class ServedNetwork:
     """States are [batch * length, width]. Masks are added to attention scores [batch, heads, queries, keys].
 
     common: the pieces that are on every shortlist. With them it is laid out for `narrowed`.
+    strands: each sublayer is this many independent parts, by heads or inner units, which can run on a core each.
     """
 
-    def __init__(self, weights: Weights, shape: Shape, longest: int, common: np.ndarray | None = None) -> None:
-        self._shape, self._by_piece = shape, common is not None
+    def __init__(
+        self, weights: Weights, shape: Shape, longest: int, common: np.ndarray | None = None, strands: int = 1
+    ) -> None:
+        self._shape, self.strands = shape, strands
+        self._head_count, self._depth = shape.heads // strands, shape.width // shape.heads
         maps = relay(weights, shape, BLOCK)
+        self.vocabulary_size, by_piece = len(maps["logits"].bias), Affine(maps["logits"].kernel.T, maps["logits"].bias)
+        maps = in_strands(maps, shape, strands)
         if common is not None:
-            maps["logits"] = maps["logits"]._replace(kernel=maps["logits"].kernel.T)  # A row a piece, to be gathered.
-            maps["rest"] = as_one(maps["logits"], np.setdiff1d(np.arange(len(weights["embedding/table"])), common))
+            others = np.setdiff1d(np.arange(len(weights["embedding/table"])), common)
+            maps |= {"logits": [by_piece], "rest": as_one(by_piece, others)}
         self._maps = tf.nest.map_structure(tf.Variable, maps)
         self.variables = tf.nest.flatten(self._maps)
-        self.vocabulary_size = self._maps["logits"].bias.shape[0]
         self._positions = position_table(weights, longest, shape.width)
         if shape.norm == "pre":
             self._positions = self._positions - self._positions.mean(axis=1, keepdims=True)
@@ -63,22 +68,21 @@ class ServedNetwork:
 
         UNKNOWN, which is never written, stands for all the others, so that probabilities stay much as they were.
         """
-        network, (kernel, bias) = (
-            copy.copy(self),
-            (
-                tf.tensor_scatter_nd_update(tf.gather(each, pieces), [[UNKNOWN]], rest)
-                for each, rest in zip(self._maps["logits"], self._maps["rest"], strict=True)
-            ),
-        )
-        network._maps = self._maps | {"logits": Affine(tf.transpose(kernel), bias)}
-        network._by_piece, network.vocabulary_size = False, tf.size(pieces)
+        network, (whole,) = copy.copy(self), self._maps["logits"]
+        network._maps, network.vocabulary_size = self._maps | {"logits": []}, tf.size(pieces)
+        rest = network._maps.pop("rest")
+        for strand, ids in enumerate(tf.split(pieces, self.strands)):
+            kernel, bias = (tf.gather(each, ids) for each in whole)
+            if strand == 0:
+                kernel, bias = map(tf.tensor_scatter_nd_update, (kernel, bias), [[[UNKNOWN]]] * 2, rest)
+            network._maps["logits"].append(Affine(tf.transpose(kernel), bias))
         return network
 
     def begin(self, source: tf.Tensor, beam: tf.Tensor) -> Memory:
         (batch, length), mask = tf.unstack(tf.shape(source)), mask_of(source != PAD)[:, None, None]
         attended, _ = self.encode(source, tf.range(length), mask)
-        nothing = tf.zeros((batch, self._shape.heads, 0, self._shape.width // self._shape.heads))
-        past = [KeysAndValues(nothing, nothing)] * self._shape.decoder_layers
+        nothing = tf.zeros((batch, self._head_count, 0, self._depth))
+        past = [KeysAndValues(nothing, nothing)] * len(attended)
         own_mask = tf.broadcast_to(mask_of(tf.range(beam) == tf.range(beam)[:, None]), (batch, beam, beam))
         return Memory(attended, mask, past, tf.zeros((batch, beam, 0)), own_mask)
 
@@ -95,20 +99,23 @@ class ServedNetwork:
     def encode(
         self, tokens: tf.Tensor, positions: tf.Tensor, mask: tf.Tensor
     ) -> tuple[list[KeysAndValues], list[tf.Tensor]]:
-        """tokens: int32 [batch, source]. Returns what each decoder layer reads, and each layer's attention weights."""
+        """tokens: int32 [batch, source]. Returns what the decoder reads, and each layer's attention weights."""
         size, maps, is_real = tf.shape(tokens), [], tf.reshape(tokens != PAD, (-1,))
         # Only attention sees padding, as copies of a real token, so that no product is spent on it.
         real = strings.places(is_real | (tf.range(tf.size(is_real)) == 0))
         padded = tf.searchsorted(real, tf.range(tf.size(is_real)), side="right") - 1
         states = tf.gather(self._embed(tokens, positions), real)
         for layer in range(self._shape.encoder_layers):
-            queries, *attended = self._heads(tf.gather(self._read(f"encoder_{layer}_self", states), padded), size, 3)
-            heads, weights = self._attend(queries, KeysAndValues(*attended), mask)
-            states = self._write(f"encoder_{layer}_self", states, tf.gather(heads, real))
+            found = []
+            for projected in self._read(f"encoder_{layer}_self", states):
+                queries, *attended = self._heads(tf.gather(projected, padded), size, 3)
+                found.append(self._attend(queries, KeysAndValues(*attended), mask))
+            states = self._write(f"encoder_{layer}_self", states, [tf.gather(heads, real) for heads, _ in found])
             states = self._feed_forward(f"encoder_{layer}_feed_forward", states)
-            maps.append(weights)
-        parts = self._heads(tf.gather(self._read("source", states), padded), size, 2 * self._shape.decoder_layers)
-        return [KeysAndValues(*pair) for pair in zip(parts[::2], parts[1::2], strict=True)], maps
+            maps.append(tf.concat([weights for _, weights in found], 1))
+        layers = range(self._shape.decoder_layers)
+        strands = [self._heads(tf.gather(each, padded), size, 2 * len(layers)) for each in self._read("source", states)]
+        return [KeysAndValues(*each[2 * layer : 2 * layer + 2]) for layer in layers for each in strands], maps
 
     def decode(
         self,
@@ -120,49 +127,58 @@ class ServedNetwork:
         past: list[KeysAndValues] | None = None,
     ) -> tuple[tf.Tensor, list[KeysAndValues], list[tuple[tf.Tensor, tf.Tensor]]]:
         """tokens: int32 [batch, queries]. Returns states, the longer past, and each layer's self and cross weights."""
-        states, size, extended, maps = self._embed(tokens, positions), tf.shape(tokens), [], []
+        states, size, maps, sources = self._embed(tokens, positions), tf.shape(tokens), [], iter(source)
+        extended: list[KeysAndValues] = []
         for layer in range(self._shape.decoder_layers):
-            queries, *attended = self._heads(self._read(f"decoder_{layer}_self", states), size, 3)
-            if past:
-                attended = [tf.concat(halves, 2) for halves in zip(past[layer], attended, strict=True)]
-            extended.append(KeysAndValues(*attended))
-            heads, own = self._attend(queries, extended[-1], mask)
-            states = self._write(f"decoder_{layer}_self", states, heads)
-            (queries,) = self._heads(self._read(f"decoder_{layer}_cross", states), size, 1)
-            heads, cross = self._attend(queries, source[layer], source_mask)
-            states = self._write(f"decoder_{layer}_cross", states, heads)
+            own, cross = [], []
+            for projected in self._read(f"decoder_{layer}_self", states):
+                queries, *attended = self._heads(projected, size, 3)
+                if past:
+                    attended = [tf.concat(halves, 2) for halves in zip(past[len(extended)], attended, strict=True)]
+                extended.append(KeysAndValues(*attended))
+                own.append(self._attend(queries, extended[-1], mask))
+            states = self._write(f"decoder_{layer}_self", states, [heads for heads, _ in own])
+            for projected in self._read(f"decoder_{layer}_cross", states):
+                cross.append(self._attend(self._heads(projected, size, 1)[0], next(sources), source_mask))
+            states = self._write(f"decoder_{layer}_cross", states, [heads for heads, _ in cross])
             states = self._feed_forward(f"decoder_{layer}_feed_forward", states)
-            maps.append((own, cross))
+            maps.append((tf.concat([each for _, each in own], 1), tf.concat([each for _, each in cross], 1)))
         return states, extended, maps
 
     def logits(self, states: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
         """size: [batch, queries]. Returns [batch, queries, vocabulary]."""
-        return tf.reshape(self._read("logits", states, self._by_piece), tf.concat([size, [self.vocabulary_size]], 0))
+        logits = tf.concat(self._read("logits", states, transposed="rest" in self._maps), 1)
+        return tf.reshape(logits, tf.concat([size, [self.vocabulary_size]], 0))
 
     def _embed(self, tokens: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         states = tf.gather(self._maps["embedding"], tokens) + tf.gather(self._positions, positions)
         return tf.reshape(states, (-1, self._shape.width))
 
     def _heads(self, projected: tf.Tensor, size: tf.Tensor, parts: int) -> list[tf.Tensor]:
-        """Returns `parts` tensors [batch, heads, length, depth]."""
-        heads, depth = self._shape.heads, self._shape.width // self._shape.heads
-        projected = tf.reshape(projected, tf.concat([size, [parts * heads, depth]], 0))
+        """Returns `parts` tensors [batch, a strand's heads, length, depth]."""
+        projected = tf.reshape(projected, tf.concat([size, [parts * self._head_count, self._depth]], 0))
         projected = tf.transpose(projected, (0, 2, 1, 3))
         return tf.split(projected, parts, axis=1) if parts > 1 else [projected]
 
     def _attend(self, queries: tf.Tensor, attended: KeysAndValues, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         weights = tf.nn.softmax(tf.matmul(queries, attended.keys, transpose_b=True) + mask)
-        heads = tf.reshape(tf.transpose(tf.matmul(weights, attended.values), (0, 2, 1, 3)), (-1, self._shape.width))
-        return heads, weights
+        heads = tf.transpose(tf.matmul(weights, attended.values), (0, 2, 1, 3))
+        return tf.reshape(heads, (-1, self._head_count * self._depth)), weights
 
     def _feed_forward(self, name: str, states: tf.Tensor) -> tf.Tensor:
-        return self._write(name, states, tf.nn.relu(self._read(name, states)))
+        return self._write(name, states, [tf.nn.relu(each) for each in self._read(name, states)])
 
-    def _read(self, name: str, states: tf.Tensor, transposed: bool = False) -> tf.Tensor:
-        return _apply(self._maps[name], _unit(states) if self._shape.norm == "pre" else states, transposed)
+    def _read(self, name: str, states: tf.Tensor, transposed: bool = False) -> list[tf.Tensor]:
+        """Returns a product for each strand."""
+        states = _unit(states) if self._shape.norm == "pre" else states
+        return [
+            tf.nn.bias_add(tf.matmul(states, kernel, transpose_b=transposed), bias) for kernel, bias in self._maps[name]
+        ]
 
-    def _write(self, name: str, states: tf.Tensor, update: tf.Tensor) -> tf.Tensor:
-        states += _apply(self._maps[f"{name}_output"], update)
+    def _write(self, name: str, states: tf.Tensor, updates: list[tf.Tensor]) -> tf.Tensor:
+        kernels, bias = self._maps[f"{name}_output"]
+        first, *others = map(tf.matmul, updates, kernels)
+        states = tf.add_n([tf.nn.bias_add(first, bias), *others, states])
         if self._shape.norm == "pre":
             return states
         gain, bias = self._maps[f"{name}_norm"]
@@ -171,7 +187,3 @@ class ServedNetwork:
 
 def _unit(states: tf.Tensor) -> tf.Tensor:
     return states / tf.math.reduce_euclidean_norm(states, 1, keepdims=True)
-
-
-def _apply(affine: Affine, states: tf.Tensor, transposed: bool = False) -> tf.Tensor:
-    return tf.nn.bias_add(tf.matmul(states, affine.kernel, transpose_b=transposed), affine.bias)

@@ -76,3 +76,25 @@ def relay(weights: Weights, shape: Shape, block: int) -> dict[str, Any]:
         if shape.norm == "post":
             maps[f"{name}_norm"] = norm(name)
     return maps
+
+
+def in_strands(maps: dict[str, Any], shape: Shape, strands: int) -> dict[str, Any]:
+    """Splits what `relay` gives: each `NAME` into a list by its outputs, each `NAME_output` kernel by its inputs."""
+
+    def by_outputs(affine: Affine, projections: int) -> list[Affine]:
+        def parts(array: np.ndarray) -> list[np.ndarray]:
+            inputs = array.shape[:-1]
+            apart = array.reshape(*inputs, projections, -1)
+            return [each.reshape(*inputs, -1) for each in np.array_split(apart, strands, axis=-1)]
+
+        return [*map(Affine, parts(affine.kernel), parts(affine.bias))]
+
+    split = dict(maps)
+    for name, affine in maps.items():
+        if name.endswith("_output"):
+            split[name] = Affine(np.array_split(affine.kernel, strands), affine.bias)
+        elif name.endswith(("logits", "_feed_forward")):
+            split[name] = by_outputs(affine, 1)
+        elif name.endswith(("source", "_self", "_cross")):
+            split[name] = by_outputs(affine, len(affine.bias) // shape.width)
+    return split

@@ -1,8 +1,7 @@
-"""The embedded server's settings, and TF Serving's configuration files that give them."""
+"""TF Serving's configuration files, and the models and settings that they give the embedded server."""
 
 import os
 import re
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,22 +12,12 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelConfig, Model
 from model.errors import InputError
 from serving.files import place
 from serving.model_source import ModelSource, Policy
+from serving.settings import ServerSettings as ServerSettings
 from serving.version import versions_in
 
 MAX_CONFIG_BYTES = 2**20
 _BATCH_SIZE = re.compile(r"(?m)^[^#\n]*?max_batch_size\W+value\W+(\d{1,9})")
 _METRICS_PATH = re.compile(r"""(?m)^[^#\n]*?path\s*:\s*["'](/[\w/.-]*)""")
-
-
-@dataclass(frozen=True)
-class ServerSettings:
-    poll_seconds: float = 1  # 0 looks once.
-    config_poll_seconds: float = 0
-    timeout_ms: int = 300_000
-    cors: bool = False
-    batch_rows: int = 64
-    max_queue: int = 512
-    metrics_path: str = "/monitoring/prometheus/metrics"
 
 
 class Models:
@@ -57,7 +46,8 @@ class Models:
         latest = None if given.HasField("all") else given.latest.num_versions or 1
         policy = Policy(latest, tuple(given.specific.versions), labels)
         base = place(config.base_path if "://" in config.base_path else os.path.abspath(file.parent / config.base_path))
-        if unserved := set(labels.values()) - set(policy.choose(versions_in(base))):
+        versions = versions_in(base)
+        if unserved := set(labels.values()) - set(policy.choose(versions)):
             raise InputError(
                 f"{file}: a label of {config.name} names version {min(unserved)}, which is not served. "
                 "Check that it exists, and add it to model_version_policy."
@@ -66,10 +56,10 @@ class Models:
             return ModelSource(config.name, partial(versions_in, base), policy)
         source = self.sources[config.name]
         # Both policies' versions are loaded before any label moves.
-        source.policy = Policy(None, (*source.loaded, *policy.choose(versions_in(base))), source.policy.labels)
-        source.poll()
+        source.policy = Policy(None, (*source.loaded, *policy.choose(versions)), source.policy.labels)
+        source.serve(versions)
         source.policy = policy
-        source.poll()
+        source.serve(versions)
         return source
 
 

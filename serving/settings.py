@@ -1,4 +1,4 @@
-"""The `languages` and `decoding` sections of the configuration."""
+"""The `languages` and `decoding` sections of the configuration, and the embedded server's settings."""
 
 from dataclasses import dataclass
 
@@ -53,3 +53,14 @@ class DecodingSettings:
                 raise ValueError(f"protect_patterns takes RE2, which has no look-around: {error}") from None
             if matches_nothing or r"\C" in pattern:
                 raise ValueError(f"{pattern} in protect_patterns must match at least one whole character")
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    poll_seconds: float = 1  # 0 looks once.
+    config_poll_seconds: float = 0
+    timeout_ms: int = 300_000
+    cors: bool = False
+    batch_rows: int = 64
+    max_queue: int = 512
+    metrics_path: str = "/monitoring/prometheus/metrics"

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,14 @@ from pipeline.cli import options
 from pipeline.cli.models import find_local_model
 from pipeline.cli.screen import quiet, showing_progress
 from serving.latency import prefer_low_latency
+from serving.settings import ServerSettings
 
 _PORT, _SECONDS = click.IntRange(0, 65535), click.FloatRange(0)
 _SWITCH: dict[str, Any] = {"type": bool, "is_flag": False, "flag_value": True, "metavar": "[=BOOL]"}
+
+
+def _setting(flag: str, name: str, **details: Any) -> Callable:
+    return click.option(flag, name, default=getattr(ServerSettings, name), **details)
 
 
 @click.command(context_settings={"show_default": True})
@@ -26,15 +32,15 @@ _SWITCH: dict[str, Any] = {"type": bool, "is_flag": False, "flag_value": True, "
 @click.option("--model_name", help="In place of the model's own.")
 @click.option("--model_base_path", help="In place of MODEL.")
 @click.option("--model_config_file", type=click.Path(path_type=Path), help="Several models, versions and labels.")
-@click.option("--model_config_file_poll_wait_seconds", "config_poll_seconds", type=_SECONDS, default=0)
-@click.option("--file_system_poll_wait_seconds", "poll_seconds", type=_SECONDS, default=1, help="0 looks once.")
-@click.option("--rest_api_timeout_in_ms", "timeout_ms", type=click.IntRange(1), default=300_000)
-@click.option("--rest_api_enable_cors_support", "cors", **_SWITCH, default=False)
+@_setting("--model_config_file_poll_wait_seconds", "config_poll_seconds", type=_SECONDS)
+@_setting("--file_system_poll_wait_seconds", "poll_seconds", type=_SECONDS, help="0 looks once.")
+@_setting("--rest_api_timeout_in_ms", "timeout_ms", type=click.IntRange(1))
+@_setting("--rest_api_enable_cors_support", "cors", **_SWITCH)
 @click.option("--enable_batching", **_SWITCH, default=True)
 @click.option("--batching_parameters_file", type=click.Path(path_type=Path), help="For its max_batch_size.")
 @click.option("--monitoring_config_file", type=click.Path(path_type=Path), help="For its path.")
-@click.option("--tensorflow_intra_op_parallelism", "threads", type=click.IntRange(0), default=0, help="0 is all cores.")
-@click.option("--max_queue", type=click.IntRange(1), default=512, help="Unanswered requests before a 503.")
+@click.option("--tensorflow_intra_op_parallelism", "threads", type=click.IntRange(0), help="Else 1; 0 is all cores.")
+@_setting("--max_queue", "max_queue", type=click.IntRange(1), help="Unanswered requests before a 503.")
 @options.overrides
 @options.verbose
 def serve(model: str | None, host: str, overrides: tuple[str, ...], verbose: bool, **flags: Any) -> None:
@@ -52,13 +58,13 @@ def serve(model: str | None, host: str, overrides: tuple[str, ...], verbose: boo
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise InputError(f"Cannot listen on {host}:{port}: {error.strerror}. Change --port or --host.") from error
-    if flags["threads"]:
+    if flags["threads"] is not None:
         os.environ["TF_NUM_INTRAOP_THREADS"] = str(flags["threads"])
     prefer_low_latency()
     with listener, showing_progress(), quiet(verbose):
         from serving import server
         from serving.model_source import ModelSource
-        from serving.server_settings import Models, ServerSettings, settings_in
+        from serving.server_settings import Models, settings_in
 
         given = {key: value for key, value in flags.items() if key in ServerSettings.__annotations__}
         given |= settings_in(flags["batching_parameters_file"], flags["monitoring_config_file"])

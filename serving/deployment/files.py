@@ -15,6 +15,7 @@ _ARGUMENTS = [
     "--batching_parameters_file=/config/batching.config",
     "--monitoring_config_file=/config/monitoring.config",
     "--rest_api_timeout_in_ms=300000",
+    "--tensorflow_intra_op_parallelism=1",  # The graph spreads its own work over the cores.
 ]
 
 

@@ -27,6 +27,10 @@ _ENDS = [
 type Tokenize = Callable[[tf.Tensor], tf.RaggedTensor]
 
 
+def is_span(tokens: tf.Tensor) -> tf.Tensor:
+    return (tokens >= FIRST_RESERVED) & (tokens < FIRST_BYTE)
+
+
 def split(
     text: tf.Tensor, languages: Languages, tokenize: Tokenize, most: int
 ) -> tuple[strings.Parts, tf.RaggedTensor]:
@@ -40,7 +44,7 @@ def split(
     def tokens_of(parts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         tokens = tokenize(tf.where(strings.has(parts, LETTER), parts, ""))
         ids, limits = tokens.flat_values, tf.cast(tokens.row_splits, tf.int32)
-        spans = tf.gather(strings.running_count(tf.pad((ids >= FIRST_RESERVED) & (ids < FIRST_BYTE), [(0, 1)])), limits)
+        spans = tf.gather(strings.running_count(tf.pad(is_span(ids), [(0, 1)])), limits)
         too_long = (limits[1:] - limits[:-1] > most) | (spans[1:] - spans[:-1] > len(RESERVED_PIECES))
         return ids, limits, too_long & (tf.strings.length(parts, unit="UTF8_CHAR") > 1)
 
