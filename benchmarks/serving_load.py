@@ -45,7 +45,7 @@ async def measure(url: str, version: Path, base: Path, sentences: list[str]) -> 
             staged.rename(base / str(number))
             while not (await session.get(f"{url}/versions/{number}")).ok:
                 await asyncio.sleep(0.2)
-            await pause
+            await asyncio.gather(pause, asyncio.sleep(3))  # The old version goes at a poll after its last request.
             metrics = await (await session.get(url.split("/v1/")[0] + "/monitoring/prometheus/metrics")).text()
             memory = float(re.search(r"(?m)^process_resident_memory_bytes (.*)", metrics)[1])
             print(f"  after version {number}: {memory / 1e6:.0f} MB", flush=True)

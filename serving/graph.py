@@ -1,5 +1,6 @@
 """Text in, text out, in ops that a stock TF Serving has."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import keras_nlp
@@ -29,6 +30,8 @@ SEARCHES_AT_ONCE = 4
 FEWEST_WORTH_SHARING = 4
 ENOUGH_FOR_A_THREAD = 16  # With fewer sentences a product spends much of its time on reading the weights.
 _PACKING_OFFSET = 0x10000  # Past the surrogates.
+
+type Found = tuple[tf.Tensor, tf.Tensor]  # Packed tokens and scores, each [sentences, width].
 
 
 class Translated(NamedTuple):
@@ -108,39 +111,35 @@ class TranslationGraph:
         texts = self.tokenizer.detokenize(tokens.with_values(tf.where(is_span(ids), FIRST_RESERVED, ids)))
         return tf.reshape(restoring.finished(texts, tf.gather(spans, placed)), tf.shape(packed))
 
-    def _search_all(
-        self, marked: tf.RaggedTensor, beam_size: tf.Tensor, n_best: tf.Tensor, width: tf.Tensor
-    ) -> tuple[tf.Tensor, ...]:
-        """Searches sentences of like length together. marked: int32 [sentences, None].
-
-        Returns packed tokens and scores, each [sentences, width].
-        """
+    def _search_all(self, marked: tf.RaggedTensor, beam_size: tf.Tensor, n_best: tf.Tensor, width: tf.Tensor) -> Found:
+        """Searches sentences of like length together. marked: int32 [sentences, None]."""
         lengths = tf.cast(marked.row_lengths(), tf.int32)
         total, network = tf.size(lengths), self.network.read_once()
         order, lists = tf.math.top_k(lengths, total).indices, [*map(tf.convert_to_tensor, self._lists)]
 
-        def search_in_turn(order: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            def search_next(start: tf.Tensor, found: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
-                longest = tf.gather(lengths, tf.gather(order, start))
-                most = TOKENS_PER_SEARCH // (longest * tf.reduce_max(beam_size))
-                end = tf.minimum(start + tf.clip_by_value(most, 1, SEGMENTS_PER_SEARCH), tf.size(order))
-                rows, places = order[start:end], tf.range(start, end)[:, None]
+        def search_in_turn(share: tf.Tensor) -> Found:
+            def search_next(rest: tf.Tensor) -> Found:
+                most = TOKENS_PER_SEARCH // (tf.gather(lengths, rest[0]) * tf.reduce_max(beam_size))
+                rows = rest[: tf.maximum(most, 1)]
                 options = tf.gather(beam_size, rows), tf.gather(n_best, rows)
                 tokens, scores = self._search(network, lists, tf.gather(marked, rows), *options, width)
-                latest = zip(found, (_packed(tokens), scores), strict=True)
-                return end, tuple(tf.tensor_scatter_nd_update(old, places, new) for old, new in latest)
+                return _packed(tokens), scores
 
-            nothing = tf.fill((tf.size(order), width), ""), tf.zeros((tf.size(order), width))
-            return tf.while_loop(lambda start, _: start < tf.size(order), search_next, (0, nothing))[1]
+            return _bit_by_bit(search_next, share, width)
 
-        # Dealt like cards, so that each thread has as much to do.
-        wanted = tf.minimum(
-            total // (FEWEST_WORTH_SHARING * network.strands), tf.maximum(total // ENOUGH_FOR_A_THREAD, 2)
-        )
-        threads = tf.clip_by_value(wanted, 1, SEARCHES_AT_ONCE)
-        shares = tf.dynamic_partition(order, tf.range(total) % threads, SEARCHES_AT_ONCE)
-        found = side_by_side(search_in_turn, shares, one_thread_each=network.strands == 1)
-        return tuple(tf.dynamic_stitch(shares, each) for each in zip(*found, strict=True))
+        def search_at_once(rest: tf.Tensor) -> Found:
+            """Other requests get their turn between these rounds."""
+            rows = rest[: SEARCHES_AT_ONCE * SEGMENTS_PER_SEARCH]
+            count, fewest = tf.size(rows), FEWEST_WORTH_SHARING * network.strands
+            searches = tf.minimum(count // fewest, tf.maximum(count // ENOUGH_FOR_A_THREAD, 2))
+            # Dealt like cards, so that each has as much to do.
+            dealt = tf.range(count) % tf.clip_by_value(searches, 1, SEARCHES_AT_ONCE)
+            shares, places = (tf.dynamic_partition(each, dealt, SEARCHES_AT_ONCE) for each in (rows, tf.range(count)))
+            packed, scores = zip(*side_by_side(search_in_turn, shares, network.strands == 1), strict=True)
+            return tf.dynamic_stitch(places, packed), tf.dynamic_stitch(places, scores)
+
+        packed, scores = _bit_by_bit(search_at_once, order, width)
+        return tf.gather(packed, places := tf.math.invert_permutation(order)), tf.gather(scores, places)
 
     def _search(
         self,
@@ -177,6 +176,19 @@ class TranslationGraph:
         tokens = tf.where(scores[:, :, None] > ABSENT / 2, tokens, PAD)
         slots = tf.minimum(tf.range(width), tf.shape(scores)[1] - 1)  # Repeats lie past n_best.
         return Hypotheses(tf.gather(tokens, slots, axis=1), tf.gather(scores, slots, axis=1))
+
+
+def _bit_by_bit(search_first: Callable[[tf.Tensor], Found], rows: tf.Tensor, width: tf.Tensor) -> Found:
+    """rows: int32 [sentences]. search_first: is given those that are left, and searches one or more of the first."""
+
+    def advance(start: tf.Tensor, found: Found) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
+        latest = search_first(rows[start:])
+        end = start + tf.shape(latest[1])[0]
+        places = tf.range(start, end)[:, None]
+        return end, tuple(tf.tensor_scatter_nd_update(old, places, new) for old, new in zip(found, latest, strict=True))
+
+    nothing = tf.fill((tf.size(rows), width), ""), tf.zeros((tf.size(rows), width))
+    return tf.while_loop(lambda start, _: start < tf.size(rows), advance, (0, nothing), parallel_iterations=1)[1]
 
 
 def _numbered(marked: tf.Tensor) -> tf.Tensor:

@@ -1,15 +1,16 @@
 """Keeps the wanted versions of a model loaded."""
 
-import gc
 import logging
 import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from weakref import WeakSet
 
 from model.errors import InputError
 from serving.files import Place
 from serving.loader import LoadedModel
+from serving.memory import give_back_memory
 
 log = logging.getLogger("transloom")
 
@@ -44,6 +45,8 @@ class ModelSource:
         self.loaded: dict[int, LoadedModel] = {}
         self.ended: dict[int, str] = {}  # Each with its error, or "" if it was replaced.
         self._failures: dict[int, list[float]] = {}
+        self._in_memory: WeakSet[LoadedModel] = WeakSet()  # A replaced version stays until its last request ends.
+        self._most_in_memory = 0
         self.poll()
         if not self.loaded:
             cause = next(iter(self.ended.values()), "Its base path holds none of the wanted versions.")
@@ -66,6 +69,9 @@ class ModelSource:
             self.ended = {**self.ended, **dict.fromkeys(replaced, "")}
             self.loaded = {version: self.loaded[version] for version in wanted}
             log.info("Now serving version %s of %s", ", ".join(map(str, wanted)), self.name)
+        if len(self._in_memory) < self._most_in_memory:
+            self._most_in_memory = len(self._in_memory)
+            give_back_memory()
 
     def _wanted(self, versions: Collection[int]) -> list[int]:
         broken = {
@@ -76,9 +82,10 @@ class ModelSource:
         return self.policy.choose({*versions, *(self.loaded if broken else ())} - broken)
 
     def _load(self, version: int, path: Place) -> None:
-        gc.collect()  # A replaced version's graph is full of cycles.
+        self._most_in_memory = len(self._in_memory) + 2  # More than there will be, since loading leaves litter too.
         try:
             self.loaded = {**self.loaded, version: LoadedModel(path)}
+            self._in_memory.add(self.loaded[version])
             self._failures.pop(version, None)
         except InputError as error:
             self._failures.setdefault(version, []).append(time.monotonic())

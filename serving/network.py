@@ -178,7 +178,7 @@ class ServedNetwork:
     def _write(self, name: str, states: tf.Tensor, updates: list[tf.Tensor]) -> tf.Tensor:
         kernels, bias = self._maps[f"{name}_output"]
         first, *others = map(tf.matmul, updates, kernels)
-        states = tf.add_n([tf.nn.bias_add(first, bias), *others, states])
+        states += sum(others, tf.nn.bias_add(first, bias))  # Not AddN, whose order and rounding vary from run to run.
         if self._shape.norm == "pre":
             return states
         gain, bias = self._maps[f"{name}_norm"]

@@ -21,7 +21,8 @@ class ShortlistedNetwork:
         self, network: ServedNetwork, source: tf.Tensor, always: tf.Tensor, by_source_piece: tf.Tensor
     ) -> None:
         batch, self.vocabulary_size = tf.shape(source)[0], network.vocabulary_size
-        brought = tf.reshape(tf.gather(by_source_piece, source), (batch, -1))
+        # Padding brings nothing, or a list would depend on the longest sentence.
+        brought = tf.reshape(tf.gather(by_source_piece, source) * tf.sign(source)[:, :, None], (batch, -1))
         lists = tf.concat([tf.tile(always[None], (batch, 1)), brought], 1)
         listed = tf.raw_ops.DenseBincount(
             input=lists, size=self.vocabulary_size, weights=tf.zeros((0,)), binary_output=True

@@ -25,10 +25,9 @@ def Export(
 ) -> None:
     planned, trained, shortlist = planning.Plan.read(plan.uri), read_arrays(folder(weights) / "weights.npz"), None
     if tokens and planned.job.decoding.shortlist:
-        train, dev = (
-            read_table(folder(tokens) / f"{split}.parquet").slice(0, SAMPLED_PAIRS) for split in ("train", "dev")
-        )
-        shortlist = learn_shortlist(*map(TokenPairs.from_arrow, (train, dev)), len(trained["embedding/table"]))
+        train, dev = (read_table(folder(tokens) / f"{split}.parquet")[:SAMPLED_PAIRS] for split in ("train", "dev"))
+        size = len(trained["embedding/table"])
+        shortlist = learn_shortlist(TokenPairs.from_arrow(train), TokenPairs.from_arrow(dev), size)
     export_candidate(
         planned,
         Selection.read(folder(pairs)),

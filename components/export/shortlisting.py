@@ -41,7 +41,7 @@ def coverage(shortlist: Shortlist, pairs: TokenPairs, learnt: np.ndarray) -> flo
     for row in range(len(pairs)):
         source, target = (side.ids[side.offsets[row] : side.offsets[row + 1]] for side in (pairs.source, pairs.target))
         pieces = np.unique(target[learnt[target]])
-        held, wanted = held + np.isin(pieces, np.append(always, lists[source])).sum(), wanted + len(pieces)
+        held, wanted = held + int(np.isin(pieces, np.append(always, lists[source])).sum()), wanted + len(pieces)
     return held / max(wanted, 1)
 
 

@@ -32,9 +32,10 @@ def model(request, vocabulary):
     return model
 
 
-def test_the_served_search_finds_what_the_plain_one_finds(model):
+@pytest.mark.parametrize("strands", [1, 2])
+def test_the_served_search_finds_what_the_plain_one_finds(model, strands):
     options = [np.array(each, "int32") for each in ([3, 1, 4], [3, 1, 4], [7, 3, 5])]
-    network = ServedNetwork(weights_of(model), model.shape, 8)
+    network = ServedNetwork(weights_of(model), model.shape, 8, strands=strands)
 
     expected = BeamSearch(model, SOURCES, *options, 1.0).run()
     found = GraphSearch(network, tf.constant(SOURCES), *options, 1.0).results(7)

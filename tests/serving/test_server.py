@@ -7,11 +7,13 @@ import shutil
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import requests
+import tensorflow as tf
 from ruamel.yaml import YAML
 
 from model.errors import InputError
@@ -130,6 +132,36 @@ def test_an_exported_deployment_is_served_with_its_own_flags_until_it_is_drained
             server.terminate()
         assert long.result().status_code == 200
     assert server.returncode == 0
+
+
+def test_a_changed_model_config_file_takes_over_and_a_faulty_one_changes_nothing(tmp_path):
+    signature = tf.function(lambda text: {"translation": text}, [tf.TensorSpec([None], tf.string, "text")])
+    tf.saved_model.save(tf.Module(), tmp_path / "echo/1", signature)  # Far quicker to load than a translator.
+    shutil.copytree(tmp_path / "echo/1", tmp_path / "echo/2")
+    file = tmp_path / "models.config"
+
+    def write(**models):
+        configs = "".join(f'config {{ name: "{name}" base_path: "echo" {rest} }}' for name, rest in models.items())
+        file.write_text(f"model_config_list {{ {configs} }}")
+
+    def served():
+        return {name: (set(each.loaded), each.policy.labels) for name, each in models.sources.items()}
+
+    label = 'version_labels { key: "stable" value: 1 }'
+    write(a="", b="")
+    models = Models(config_file=file)
+    replaced = weakref.ref(models.sources["a"].loaded[2])
+    assert served() == {"a": ({2}, {}), "b": ({2}, {})}
+
+    write(a=f"model_version_policy {{ specific {{ versions: 1 }} }} {label}", c="model_version_policy { all {} }")
+    models.read_config()
+    assert served() == (changed := {"a": ({1}, {"stable": 1}), "c": ({1, 2}, {})})
+    assert replaced() is None
+
+    write(a=label)
+    with pytest.raises(InputError, match="version 1"):
+        models.read_config()
+    assert served() == changed
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,11 @@
+"""Keeps a server's memory flat from version to version."""
+
+import ctypes
+import gc
+
+
+def give_back_memory() -> None:
+    """A replaced graph is full of cycles, and glibc keeps what a load freed for the thread that freed it."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
