@@ -51,11 +51,11 @@ class ServedNetwork:
         if common is not None:
             others = np.setdiff1d(np.arange(len(weights["embedding/table"])), common)
             maps |= {"logits": [by_piece], "rest": as_one(by_piece, others)}
+        positions = position_table(weights, longest, shape.width)
+        # As a constant it would be copied into each signature, and slow every load.
+        maps["positions"] = positions - positions.mean(axis=1, keepdims=True) if shape.norm == "pre" else positions
         self._maps = tf.nest.map_structure(tf.Variable, maps)
         self.variables = tf.nest.flatten(self._maps)
-        self._positions = position_table(weights, longest, shape.width)
-        if shape.norm == "pre":
-            self._positions = self._positions - self._positions.mean(axis=1, keepdims=True)
 
     def read_once(self) -> Self:
         """With tensors for its variables, so that a loop does not read them at each step."""
@@ -151,7 +151,7 @@ class ServedNetwork:
         return tf.reshape(logits, tf.concat([size, [self.vocabulary_size]], 0))
 
     def _embed(self, tokens: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-        states = tf.gather(self._maps["embedding"], tokens) + tf.gather(self._positions, positions)
+        states = tf.gather(self._maps["embedding"], tokens) + tf.gather(self._maps["positions"], positions)
         return tf.reshape(states, (-1, self._shape.width))
 
     def _heads(self, projected: tf.Tensor, size: tf.Tensor, parts: int) -> list[tf.Tensor]:
