@@ -86,7 +86,8 @@ class TranslationGraph:
         mark_bytes = tf.strings.length(parts.text) - tf.strings.length(tf.strings.regex_replace(parts.text, SPAN, ""))
         first_span = tf.gather(tf.cumsum(mark_bytes // len(FREE.encode()), exclusive=True), chosen)
         options = tf.gather(beam_size, rows), tf.gather(n_best, rows)
-        packed, scores = self._search_all(marked, *options, width)
+        with tf.device("CPU"):  # A loop that stays one op cannot span devices, and a GPU has no string ops.
+            packed, scores = self._search_all(marked, *options, width)
         texts = self._texts(packed, first_span, masked.spans)
 
         copies = restoring.filled(parts.text, masked.spans)
