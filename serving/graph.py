@@ -1,5 +1,6 @@
 """Text in, text out, in ops that a stock TF Serving has."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import keras_nlp
@@ -8,26 +9,29 @@ import tensorflow as tf
 
 from model.constraints import ABSENT
 from model.search import Hypotheses
-from model.tokens import END, FIRST_BYTE, FIRST_RESERVED, PAD
+from model.tokens import END, FIRST_RESERVED, PAD
 from model.weights import Weights
 from serving.graph_search import GraphSearch
 from serving.network import ServedNetwork
-from serving.one_thread import side_by_side
 from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES
 from serving.shortlist import Shortlist
 from serving.shortlisted_network import ShortlistedNetwork
 from serving.text import masking, patterns, restoring, sentences, strings
 from serving.text.marks import FREE, SPAN, WHITE
+from serving.text.sentences import is_span as is_span
+from serving.threads import side_by_side, strands_for
 from serving.version import Manifest
 
 # Bound memory, however many rows a request has.
 SEGMENTS_PER_SEARCH = 32
 TOKENS_PER_SEARCH = 8_192  # Of the source, times the beam.
-# A search uses one core, and searches side by side keep the others busy.
+# A search uses one core or two, and searches side by side keep the others busy.
 SEARCHES_AT_ONCE = 4
-FEWEST_WORTH_SHARING = 2
+FEWEST_WORTH_SHARING = 4
 ENOUGH_FOR_A_THREAD = 16  # With fewer sentences a product spends much of its time on reading the weights.
 _PACKING_OFFSET = 0x10000  # Past the surrogates.
+
+type Found = tuple[tf.Tensor, tf.Tensor]  # Packed tokens and scores, each [sentences, width].
 
 
 class Translated(NamedTuple):
@@ -40,10 +44,6 @@ class Translated(NamedTuple):
     first_span: tf.Tensor  # int32 [sentences]: the span that its first reserved piece stands for
     source: tf.Tensor  # int32 [sentences, length], ending in END
     best: tf.Tensor  # int32 [sentences, length], without END
-
-
-def is_span(tokens: tf.Tensor) -> tf.Tensor:
-    return (tokens >= FIRST_RESERVED) & (tokens < FIRST_BYTE)
 
 
 def ended(tokens: tf.Tensor) -> tf.Tensor:
@@ -60,7 +60,8 @@ class TranslationGraph:
         self.manifest, decoding = manifest, manifest.decoding
         self.longest = max(2 * manifest.max_length, decoding.max_output_length or 0)
         self.tokenizer = keras_nlp.tokenizers.SentencePieceTokenizer(vocabulary)
-        self.network = ServedNetwork(weights, manifest.shape, self.longest + 2, shortlist.always if shortlist else None)
+        common = shortlist.always if shortlist else None
+        self.network = ServedNetwork(weights, manifest.shape, self.longest + 2, common, strands_for(manifest.shape))
         self._lists = [tf.Variable(shortlist.always), tf.Variable(shortlist.by_source_piece)] if shortlist else []
         self.variables = [*self.network.variables, *self._lists]
         self.protected = patterns.protected(decoding.protect_numbers, decoding.protect_patterns)
@@ -85,7 +86,8 @@ class TranslationGraph:
         mark_bytes = tf.strings.length(parts.text) - tf.strings.length(tf.strings.regex_replace(parts.text, SPAN, ""))
         first_span = tf.gather(tf.cumsum(mark_bytes // len(FREE.encode()), exclusive=True), chosen)
         options = tf.gather(beam_size, rows), tf.gather(n_best, rows)
-        packed, scores = self._search_all(marked, *options, width)
+        with tf.device("CPU"):  # A loop that stays one op cannot span devices, and a GPU has no string ops.
+            packed, scores = self._search_all(marked, *options, width)
         texts = self._texts(packed, first_span, masked.spans)
 
         copies = restoring.filled(parts.text, masked.spans)
@@ -110,38 +112,35 @@ class TranslationGraph:
         texts = self.tokenizer.detokenize(tokens.with_values(tf.where(is_span(ids), FIRST_RESERVED, ids)))
         return tf.reshape(restoring.finished(texts, tf.gather(spans, placed)), tf.shape(packed))
 
-    def _search_all(
-        self, marked: tf.RaggedTensor, beam_size: tf.Tensor, n_best: tf.Tensor, width: tf.Tensor
-    ) -> tuple[tf.Tensor, ...]:
-        """Searches sentences of like length together. marked: int32 [sentences, None].
-
-        Returns packed tokens and scores, each [sentences, width].
-        """
+    def _search_all(self, marked: tf.RaggedTensor, beam_size: tf.Tensor, n_best: tf.Tensor, width: tf.Tensor) -> Found:
+        """Searches sentences of like length together. marked: int32 [sentences, None]."""
         lengths = tf.cast(marked.row_lengths(), tf.int32)
         total, network = tf.size(lengths), self.network.read_once()
         order, lists = tf.math.top_k(lengths, total).indices, [*map(tf.convert_to_tensor, self._lists)]
 
-        def search_in_turn(order: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            def search_next(start: tf.Tensor, found: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
-                longest = tf.gather(lengths, tf.gather(order, start))
-                most = TOKENS_PER_SEARCH // (longest * tf.reduce_max(beam_size))
-                end = tf.minimum(start + tf.clip_by_value(most, 1, SEGMENTS_PER_SEARCH), tf.size(order))
-                rows, places = order[start:end], tf.range(start, end)[:, None]
+        def search_in_turn(share: tf.Tensor) -> Found:
+            def search_next(rest: tf.Tensor) -> Found:
+                most = TOKENS_PER_SEARCH // (tf.gather(lengths, rest[0]) * tf.reduce_max(beam_size))
+                rows = rest[: tf.maximum(most, 1)]
                 options = tf.gather(beam_size, rows), tf.gather(n_best, rows)
                 tokens, scores = self._search(network, lists, tf.gather(marked, rows), *options, width)
-                latest = zip(found, (_packed(tokens), scores), strict=True)
-                return end, tuple(tf.tensor_scatter_nd_update(old, places, new) for old, new in latest)
+                return _packed(tokens), scores
 
-            nothing = tf.fill((tf.size(order), width), ""), tf.zeros((tf.size(order), width))
-            return tf.while_loop(lambda start, _: start < tf.size(order), search_next, (0, nothing))[1]
+            return _bit_by_bit(search_next, share, width)
 
-        # Dealt like cards, so that each thread has as much to do.
-        wanted = tf.minimum(total // FEWEST_WORTH_SHARING, tf.maximum(total // ENOUGH_FOR_A_THREAD, 2))
-        threads = tf.clip_by_value(wanted, 1, SEARCHES_AT_ONCE)
-        shares = tf.dynamic_partition(order, tf.range(total) % threads, SEARCHES_AT_ONCE)
-        return tuple(
-            tf.dynamic_stitch(shares, each) for each in zip(*side_by_side(search_in_turn, shares), strict=True)
-        )
+        def search_at_once(rest: tf.Tensor) -> Found:
+            """Other requests get their turn between these rounds."""
+            rows = rest[: SEARCHES_AT_ONCE * SEGMENTS_PER_SEARCH]
+            count, fewest = tf.size(rows), FEWEST_WORTH_SHARING * network.strands
+            searches = tf.minimum(count // fewest, tf.maximum(count // ENOUGH_FOR_A_THREAD, 2))
+            # Dealt like cards, so that each has as much to do.
+            dealt = tf.range(count) % tf.clip_by_value(searches, 1, SEARCHES_AT_ONCE)
+            shares, places = (tf.dynamic_partition(each, dealt, SEARCHES_AT_ONCE) for each in (rows, tf.range(count)))
+            packed, scores = zip(*side_by_side(search_in_turn, shares, network.strands == 1), strict=True)
+            return tf.dynamic_stitch(places, packed), tf.dynamic_stitch(places, scores)
+
+        packed, scores = _bit_by_bit(search_at_once, order, width)
+        return tf.gather(packed, places := tf.math.invert_permutation(order)), tf.gather(scores, places)
 
     def _search(
         self,
@@ -180,6 +179,19 @@ class TranslationGraph:
         return Hypotheses(tf.gather(tokens, slots, axis=1), tf.gather(scores, slots, axis=1))
 
 
+def _bit_by_bit(search_first: Callable[[tf.Tensor], Found], rows: tf.Tensor, width: tf.Tensor) -> Found:
+    """rows: int32 [sentences]. search_first: is given those that are left, and searches one or more of the first."""
+
+    def advance(start: tf.Tensor, found: Found) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
+        latest = search_first(rows[start:])
+        end = start + tf.shape(latest[1])[0]
+        places = tf.range(start, end)[:, None]
+        return end, tuple(tf.tensor_scatter_nd_update(old, places, new) for old, new in zip(found, latest, strict=True))
+
+    nothing = tf.fill((tf.size(rows), width), ""), tf.zeros((tf.size(rows), width))
+    return tf.while_loop(lambda start, _: start < tf.size(rows), advance, (0, nothing), parallel_iterations=1)[1]
+
+
 def _numbered(marked: tf.Tensor) -> tf.Tensor:
     """marked: int32 [sentences, length], padded. Gives each span its own reserved piece, and each sentence its END."""
     numbers = tf.cumsum(tf.cast(is_span(marked), tf.int32), axis=1, exclusive=True)
@@ -187,9 +199,9 @@ def _numbered(marked: tf.Tensor) -> tf.Tensor:
 
 
 def _packed(tokens: tf.Tensor) -> tf.Tensor:
-    """tokens: int32 [sentences, width, length], padded. Returns [sentences, width], each a string of a character a token.
+    """tokens: int32 [sentences, width, length], padded. Returns string [sentences, width].
 
-    So one long sentence pads no other.
+    With a character for each token, one long sentence pads no other.
     """
     is_real = tokens != PAD
     ends = tf.cumsum(tf.reshape(tf.reduce_sum(tf.cast(is_real, tf.int64), 2), (-1,)))
