@@ -1,5 +1,6 @@
 """Tables and arrays in files, wherever those are."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -22,6 +23,12 @@ def read_in_parts(path: Place) -> Iterator[pa.Table]:
     with path.open("rb") as opened:
         file = pq.ParquetFile(opened)
         yield from (file.read_row_group(group, use_threads=False) for group in range(file.num_row_groups))
+
+
+def read_first(path: Place, rows: int) -> pa.Table:
+    with path.open("rb") as opened:
+        file = pq.ParquetFile(opened)
+        return pa.Table.from_batches(itertools.islice(file.iter_batches(rows, use_threads=False), 1), file.schema_arrow)
 
 
 def write_in_parts(path: Place, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:

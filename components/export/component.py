@@ -9,7 +9,7 @@ from components.export.candidate import export_candidate
 from components.export.shortlisting import SAMPLED_PAIRS, learn_shortlist
 from components.ingest.selection import Selection
 from components.plan import planning
-from components.tables import read_arrays, read_table
+from components.tables import read_arrays, read_first
 from model.batching import TokenPairs
 from serving.files import read_json
 
@@ -25,7 +25,7 @@ def Export(
 ) -> None:
     planned, trained, shortlist = planning.Plan.read(plan.uri), read_arrays(folder(weights) / "weights.npz"), None
     if tokens and planned.job.decoding.shortlist:
-        train, dev = (read_table(folder(tokens) / f"{split}.parquet")[:SAMPLED_PAIRS] for split in ("train", "dev"))
+        train, dev = (read_first(folder(tokens) / f"{split}.parquet", SAMPLED_PAIRS) for split in ("train", "dev"))
         size = len(trained["embedding/table"])
         shortlist = learn_shortlist(TokenPairs.from_arrow(train), TokenPairs.from_arrow(dev), size)
     export_candidate(
