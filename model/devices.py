@@ -11,6 +11,7 @@ from model.settings import DeviceKind, Hardware, Precision, Recipe, Shape
 
 CPU_MEMORY = 2 * 2**30  # For activations. More would not be faster.
 USABLE_MEMORY = 0.7
+FEWEST_TOKENS_IN_A_LANE = 256
 FLOPS_PER_CALL = 2e14  # Under a second on a fast GPU, and within a SIGTERM's usual grace on a slow one.
 MOST_STEPS_PER_CALL = 64
 
@@ -26,9 +27,13 @@ class Devices:
     is_chief: bool = True
     scope: Callable[[], AbstractContextManager] = nullcontext  # What is made in it is spread over the devices.
     tokens: int | None = None  # The most target tokens on one at a time, if the user has said.
+    lanes: int = 1  # How many parts of a batch one device may work on at once.
 
     def __str__(self) -> str:
         return f"{f'{self.count} x ' if self.count > 1 else ''}{self.name} in {self.precision}"
+
+    def for_batches_of(self, tokens: int) -> "Devices":
+        return replace(self, lanes=max(1, min(self.lanes, tokens // FEWEST_TOKENS_IN_A_LANE)))
 
     def accumulation(self, shape: Shape, vocabulary_size: int, recipe: Recipe) -> int:
         """In how many turns the devices work through a batch."""
@@ -39,7 +44,9 @@ class Devices:
         return math.ceil(recipe.batch_tokens / self.count / fitting)
 
     def layout(self, batch_tokens: int, accumulation: int) -> Layout:
-        return Layout(batch_tokens, 32 if self.kind == "cpu" else 128, self.count * accumulation, self.compiles)
+        return Layout(
+            batch_tokens, 32 if self.kind == "cpu" else 128, self.count * accumulation * self.lanes, self.compiles
+        )
 
     def steps_per_call(self, flops_per_step: float) -> int:
         """An accelerator idles whenever the host waits for a loss, so it is given several steps at a time."""

@@ -18,6 +18,7 @@ class StepOptions:
     rdrop: float = 0.0
     accumulation: int = 1
     compiles: bool = False
+    lanes: int = 1
 
 
 class Step(Protocol):

@@ -1,6 +1,8 @@
 """The training step on TensorFlow, under whichever strategy is in scope."""
 
+import itertools
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import keras
@@ -55,8 +57,13 @@ class TensorFlowStep:
         self._strategy = strategy = tf.distribute.get_strategy()
         replicas = strategy.num_replicas_in_sync
 
-        def gradients(part: Batch, tokens: tf.Tensor) -> LossAndGradients:
-            with tf.GradientTape() as tape:
+        seeds = [variable for variable in model.non_trainable_variables if "int" in variable.dtype]
+        self._parts = options.accumulation * options.lanes
+
+        def gradients(part: Batch, tokens: tf.Tensor, number: tf.Tensor) -> LossAndGradients:
+            """It changes no variable, so parts can run at once. Each draws its dropout by its own number."""
+            own_seeds = [(seed, seed.value + tf.cast([0, number], seed.dtype)) for seed in seeds]
+            with keras.StatelessScope(own_seeds), tf.GradientTape() as tape:
                 loss = share_of_loss(model, part, tokens, smoothing, options.rdrop)
                 scaled = optimizer.scale_loss(loss)
             return loss, [tf.convert_to_tensor(each) for each in tape.gradient(scaled, model.trainable_variables)]
@@ -64,34 +71,46 @@ class TensorFlowStep:
         if options.compiles:
             gradients = tf.function(gradients, jit_compile=True, autograph=False)
 
-        def own_gradients(part: Batch, tokens: tf.Tensor) -> LossAndGradients:
+        def own_gradients(part: Batch, tokens: tf.Tensor, number: tf.Tensor) -> LossAndGradients:
             replica = tf.distribute.get_replica_context().replica_id_in_sync_group
-            return gradients(Batch(*(tf.gather(tf.stack(tf.split(ids, replicas)), replica) for ids in part)), tokens)
+            own = Batch(*(tf.gather(tf.stack(tf.split(ids, replicas)), replica) for ids in part))
+            return gradients(own, tokens, number * replicas + replica)
 
-        def apply(total: LossAndGradients) -> tf.Tensor:
-            loss, summed = _summed(total)
+        def add(*found: LossAndGradients) -> LossAndGradients:
+            return tf.nest.map_structure(lambda first, *others: sum(others, first), *found)
+
+        def apply(*found: LossAndGradients) -> tf.Tensor:
+            loss, summed = _summed(add(*found))
             optimizer.apply(summed, model.trainable_variables)
+            for seed in seeds:
+                seed.value.assign_add(tf.constant([0, self._parts * replicas], seed.dtype))
             return loss
 
         def on_replicas(function: Callable, signature: Any = None) -> Callable:
             return tf.function(lambda *given: strategy.run(function, given), signature, autograph=False)
 
-        signature = None if options.compiles else [_ANY_BATCH, tf.TensorSpec([], tf.float32)]
-        self._gradients = on_replicas(own_gradients, signature)
-        self._add = on_replicas(lambda total, more: tf.nest.map_structure(tf.add, total, more))
-        self._apply = on_replicas(apply)
-        self._count = on_replicas(_summed)
+        any_part = [_ANY_BATCH, tf.TensorSpec([], tf.float32), tf.TensorSpec([], tf.int32)]
+        self._gradients = on_replicas(own_gradients, None if options.compiles else any_part)
+        self._add, self._apply, self._count = on_replicas(add), on_replicas(apply), on_replicas(_summed)
         self._loss = compiled(model, model.batch_loss)
+        self._map: Callable = map
+        if options.lanes > 1:
+            self._map, self._gradients = ThreadPoolExecutor(options.lanes).map, self._gradients.get_concrete_function()
 
     def updates(self, batches: Sequence[Batch]) -> list[float]:
-        losses, accumulation = [], self._options.accumulation
-        for batch in batches:
-            total, tokens = None, tf.constant(batch.target_tokens, tf.float32)
-            for part in batch.in_rows_of(self._strategy.num_replicas_in_sync * accumulation).split(accumulation):
-                found = self._gradients(Batch(*map(tf.constant, part)), tokens)
-                total = found if total is None else self._add(total, found)
-            losses.append(self._apply(total))
-        return [self._value(loss) for loss in losses]
+        return [self._value(loss) for loss in [self._start_update(batch) for batch in batches]]
+
+    def _start_update(self, batch: Batch) -> Any:
+        parts = batch.in_rows_of(self._strategy.num_replicas_in_sync * self._parts).split(self._parts)
+        tokens, found = tf.constant(batch.target_tokens, tf.float32), []
+
+        def gradients(number: int) -> LossAndGradients:
+            return self._gradients(Batch(*map(tf.constant, parts[number])), tokens, tf.constant(number))
+
+        for turn in itertools.batched(range(self._parts), self._options.lanes):
+            found = [self._add(*found)] if len(found) > 1 else found
+            found += self._map(gradients, turn)
+        return self._apply(*found)
 
     def update(self, batch: Batch) -> float:
         return self.updates([batch])[0]

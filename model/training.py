@@ -45,7 +45,8 @@ class Training:
     ) -> None:
         keras.utils.set_random_seed(recipe.seed)
         self._recipe = recipe
-        self._devices = devices = devices or Devices(compiles=keras.backend.backend() == "jax")
+        devices = devices or Devices(compiles=keras.backend.backend() == "jax")
+        self._devices = devices = devices.for_batches_of(recipe.batch_tokens)
         self._check_every = math.ceil(recipe.steps / CHECKS)
         self._sample_every = (
             STEPS_PER_SAMPLE_IN_A_BUDGET if recipe.minutes else max(1, recipe.steps // AVERAGED_SAMPLES)
@@ -68,7 +69,7 @@ class Training:
         optimizer = keras.optimizers.LossScaleOptimizer(adam) if self._devices.precision == "mixed_float16" else adam
         optimizer.build(self._model.trainable_variables)
         self._variables = [*self._model.variables, *adam.variables]
-        options = StepOptions(recipe.rdrop, self.accumulation, self._devices.compiles)
+        options = StepOptions(recipe.rdrop, self.accumulation, self._devices.compiles, self._devices.lanes)
         return driver().step(self._model, optimizer, recipe.label_smoothing, options)
 
     def checkpoint(self) -> Checkpoint:
@@ -138,7 +139,7 @@ class Training:
         except Exception as error:
             if not self.step.out_of_memory(error):
                 raise
-            at_once = self._recipe.batch_tokens // self.layout.parts
+            at_once = self._recipe.batch_tokens // (self._devices.count * self.accumulation)
             raise InputError(
                 f"The {self._devices.kind.upper()} ran out of memory with {at_once:,} target tokens at a time. Lower "
                 f"training.device_tokens, say to {max(at_once // 2, 16)}: the batch is then taken in more parts."

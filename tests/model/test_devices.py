@@ -16,7 +16,7 @@ from model.devices import Devices, find_devices
 from model.errors import InputError
 from model.settings import PRESETS, Hardware, Recipe, Shape
 from model.training import Training
-from tests.model import spread_task, toy_task
+from tests.model import spread_task
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +44,10 @@ def assert_same(actual, expected, spread):
         np.testing.assert_allclose(values, expected[name], atol=1e-6 if name == "moments" else 2e-4, err_msg=name)
 
 
-def test_accumulation_over_two_batches(on_one_device):
-    assert_same(spread_task.outcome(Devices(tokens=32)), on_one_device, spread=[1, 2])
+def test_accumulation_over_two_batches_each_in_two_lanes(on_one_device, monkeypatch):
+    monkeypatch.setattr("model.devices.FEWEST_TOKENS_IN_A_LANE", 1)
+
+    assert_same(spread_task.outcome(Devices(tokens=32, lanes=2)), on_one_device, spread=[1, 2])
 
 
 def test_xla_as_a_gpu_would_use_it(on_one_device):
@@ -102,8 +104,8 @@ def test_the_papers_batch_is_taken_in_as_many_turns_as_memory_needs():
 
 
 def test_running_out_of_memory_names_the_setting_to_lower():
-    tokens = np.full((1, 4_000_000), toy_task.VOCABULARY_SIZE - 1, "int32")  # Its mask alone would take 16 TB.
-    training = Training(Shape(1, 1, 2, 2, 1), toy_task.VOCABULARY_SIZE, Recipe(1, 400_000, 1e-2, 1, 0.0))
+    tokens = np.full((1, 600_000), 5, "int32")  # Its attention scores would take 1.4 TB.
+    training = Training(Shape(1, 1, 2, 2, 1), 6, Recipe(1, 600_000, 1e-2, 1, 0.0), devices=Devices(tokens=600_000))
 
-    with pytest.raises(InputError, match=r"Lower training\.device_tokens"):
-        training.run(itertools.repeat(Batch(tokens, tokens, tokens)))
+    with pytest.raises(InputError, match=r"with 600,000 target tokens at a time\. Lower training\.device_tokens"):
+        training.run(itertools.repeat(Batch(tokens[:, :2], tokens, tokens)))

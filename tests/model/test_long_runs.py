@@ -22,7 +22,7 @@ from model.job_runner import run_job
 from model.settings import ENDLESS, PRESETS, Recipe, Shape, TrainingSettings
 from model.stopping import best_check, is_out_of_patience
 
-JOB = TrainingJob(Shape(1, 1, 16, 32, 2), Recipe(70, 256, 1e-2, 10, 0.2, clip_norm=1), {"pairs.parquet": 1.0})
+JOB = TrainingJob(Shape(1, 1, 16, 32, 2), Recipe(70, 512, 1e-2, 10, 0.2, clip_norm=1), {"pairs.parquet": 1.0})
 TERMINATED_AT_40 = """
 import signal, sys
 from pathlib import Path
@@ -31,7 +31,7 @@ from model import checkpoint_file, devices, job, job_runner
 folder = Path(sys.argv[1])
 checkpoints = checkpoint_file.CheckpointFile(folder / job.CHECKPOINT, 1e6)
 stop = lambda point: point.step == 40 and signal.raise_signal(signal.SIGTERM)
-job_runner.run_job(job.TrainingJob.read(folder), folder, devices.Devices(), checkpoints, stop)
+job_runner.run_job(job.TrainingJob.read(folder), folder, devices.Devices(lanes=2), checkpoints, stop)
 """
 
 
@@ -52,7 +52,7 @@ def folder(tmp_path, vocabulary, generated):
 
 def train(folder, checkpoint=CHECKPOINT, **recipe):
     job = replace(JOB, recipe=replace(JOB.recipe, **recipe))
-    return run_job(job, folder, Devices(), CheckpointFile(folder / checkpoint, 0))
+    return run_job(job, folder, Devices(lanes=2), CheckpointFile(folder / checkpoint, 0))
 
 
 def test_40_steps_a_kill_and_30_more_give_the_weights_of_70(folder):
