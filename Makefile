@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test airflow test-orchestrators lint lock bench-decode bench-train
+.PHONY: setup demo test test-runs test-parts airflow test-orchestrators lint lock bench-decode bench-train
 
 setup:
 	@$(PYTHON) scripts/setup_env.py
@@ -13,8 +13,15 @@ endif
 demo: setup
 	@$(BIN)/transloom demo demo
 
+# In two processes, since most of the time goes into imports and tracing on one core.
 test: setup
-	$(BIN)/pytest
+	@$(MAKE) --no-print-directory -j2 test-runs test-parts
+
+test-runs:
+	$(BIN)/pytest -q tests/pipeline
+
+test-parts:
+	$(BIN)/pytest -q --ignore tests/pipeline
 
 # Airflow's pins conflict with TFX's, so it has an environment of its own.
 airflow: .venv-airflow/installed

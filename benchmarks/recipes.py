@@ -15,6 +15,8 @@ from pathlib import Path
 
 from model.job import ACCOUNT, TrainingJob
 
+BACKEND = os.environ.get("KERAS_BACKEND", "jax")
+
 
 def start(out: Path, name: str, original: str, *settings: str) -> subprocess.Popen:
     folder = shutil.copytree(original, out / name, dirs_exist_ok=True)
@@ -22,7 +24,7 @@ def start(out: Path, name: str, original: str, *settings: str) -> subprocess.Pop
     of_shape = {key: fields.pop(key) for key in list(fields) if hasattr(job.shape, key)}
     replace(job, shape=replace(job.shape, **of_shape), recipe=replace(job.recipe, **fields)).write(folder)
     with (folder / "log.txt").open("w") as log:
-        command = [sys.executable, "-m", "model.job_command", "--folder", folder]
+        command = [sys.executable, "-m", "model.job_command", "--folder", folder, "--backend", BACKEND]
         return subprocess.Popen(command, stderr=log, env=os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
 
 

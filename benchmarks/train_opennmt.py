@@ -52,7 +52,7 @@ def main(task: dict) -> None:
         recipe["batch_tokens"],
         batch_type="tokens",
         shuffle_buffer_size=-1,
-        length_bucket_width=config["train"]["length_bucket_width"],
+        length_bucket_width=1,  # Less padding than its default of 2.
     )
     batches = iter(dataset)
 
