@@ -104,6 +104,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="Holds multi30k/train.{en,de}.gz and kyoto-ja-en/part-0.tsv.gz.")
     parser.add_argument("--folder", type=Path, default=Path("build/bench-train"))
     parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--presets", nargs="+", choices=["tiny", "small", "base"])
     peers = parser.add_mutually_exclusive_group(required=True)
     peers.add_argument("--opennmt", type=Path, help="The Python of OpenNMT-tf's environment.")
     peers.add_argument("--gpu", type=Path, nargs="?", const=sys.executable, help="The Python that has PyTorch.")
@@ -119,7 +120,7 @@ def main() -> None:
 
     ratios = {}
     print(f"{'model':6} {'corpus':12} {'engine':14}  tokens/s  per update  TFLOP/s  of 798  start-up s")
-    for preset in ["toy"] if given.toy else ["base"] if given.gpu else ["tiny", "small"]:
+    for preset in ["toy"] if given.toy else given.presets or (["base"] if given.gpu else ["tiny", "small"]):
         files = {corpus: tokenized(given.data, corpus, preset, given.folder) for corpus in CORPORA}
         found = measure(preset, files, engines, given.rounds)
         for (corpus, engine), each in found.items():

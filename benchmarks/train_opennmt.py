@@ -12,16 +12,17 @@ import tensorflow as tf
 from train_rounds import serve_rounds
 
 SPECIALS = ["<blank>", "<s>", "</s>"]
+SKIPPED_BATCHES = 500
 
 
 def write_text(task: dict) -> tuple[str, str, str]:
     """The same ids, spelt as numbers. Returns the vocabulary, the sources and the targets."""
     tokens = Path(task["tokens"])
     words = [*SPECIALS, *map(str, range(4, task["vocabulary"]))]  # It adds one for unknown words.
-    lines = {
-        side: [" ".join(map(str, ids)) for ids in rows]
-        for side, rows in json.loads(tokens.with_suffix(".json").read_text()).items()
-    }
+    sides = json.loads(tokens.with_suffix(".json").read_text())
+    # The end of a pass gives partial batches, so the text is repeated until that is out of reach.
+    copies = -(-2 * SKIPPED_BATCHES * task["recipe"]["batch_tokens"] // sum(map(len, sides["target"])))
+    lines = {side: [" ".join(map(str, ids)) for ids in rows] * copies for side, rows in sides.items()}
     files = {tokens.with_suffix(f".{name}"): text for name, text in {"vocabulary": words, **lines}.items()}
     for path, text in files.items():
         path.write_text("".join(f"{line}\n" for line in text))
@@ -65,7 +66,7 @@ def main(task: dict) -> None:
         return sum(map(int, source)), sum(map(int, target))
 
     def warm_up() -> None:
-        for _ in range(1_000):  # Its buckets give the commonest lengths first, and then settle.
+        for _ in range(SKIPPED_BATCHES):  # Its buckets give the commonest lengths first, and then settle.
             next(batches)
         train(3)
 
