@@ -86,7 +86,7 @@ class TensorFlowStep:
                 seed.value.assign_add(tf.constant([0, self._parts * replicas], seed.dtype))
             return loss
 
-        def on_replicas(function: Callable, signature: Any = None) -> Callable:
+        def on_replicas(function: Callable, signature: Any = None) -> Any:
             return tf.function(lambda *given: strategy.run(function, given), signature, autograph=False)
 
         any_part = [_ANY_BATCH, tf.TensorSpec([], tf.float32), tf.TensorSpec([], tf.int32)]
@@ -102,7 +102,8 @@ class TensorFlowStep:
 
     def _start_update(self, batch: Batch) -> Any:
         parts = batch.in_rows_of(self._strategy.num_replicas_in_sync * self._parts).split(self._parts)
-        tokens, found = tf.constant(batch.target_tokens, tf.float32), []
+        tokens = tf.constant(batch.target_tokens, tf.float32)
+        found: list[LossAndGradients] = []
 
         def gradients(number: int) -> LossAndGradients:
             return self._gradients(Batch(*map(tf.constant, parts[number])), tokens, tf.constant(number))
