@@ -37,7 +37,7 @@ def run_job(
     training = _prepare(job, folder, devices)
     sources = [Source.measured(folder / name, weight) for name, weight in job.train.items()]
     parts = f", each batch in {training.accumulation} turns" if training.accumulation > 1 else ""
-    log.info("On %s, with %s%s", devices, job.hardware.backend, parts)
+    log.info("On %s%s%s", devices, ", with JAX" if job.hardware.backend == "jax" else "", parts)
     if checkpoint := checkpoints.latest():
         log.info("Resuming from the checkpoint at step %d", checkpoint.step)
         training.resume(checkpoint)
