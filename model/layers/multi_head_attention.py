@@ -23,7 +23,8 @@ class MultiHeadAttention(keras.layers.Layer):
         self.width = width
         self.heads = heads
         self.query = Linear(width, name=f"{self.name}_query")
-        self.key = Linear(width, name=f"{self.name}_key")
+        # The softmax cancels this bias. Its gradient would be rounding alone, which Adam magnifies.
+        self.key = Linear(width, learns_bias=False, name=f"{self.name}_key")
         self.value = Linear(width, name=f"{self.name}_value")
         self.merge = Linear(width, name=f"{self.name}_output")
 

@@ -36,10 +36,13 @@ def outcome(devices):
     batch = TokenPairs.from_arrow(pa.table(PAIRS)).batch(np.arange(7))
     weights = training.run(itertools.repeat(batch), lambda progress: losses.append(progress.loss))
     moments = training.checkpoint().variables[len(start) + 1 :: 2]
-    # A key's bias has no gradient but rounding, which Adam magnifies.
-    kept = {name: array for name, array in weights.items() if not name.endswith("key/bias")}
     spread = [devices.count, training.accumulation]
-    return {"spread": spread, "losses": losses, "moments": np.concatenate([each.ravel() for each in moments]), **kept}
+    return {
+        "spread": spread,
+        "losses": losses,
+        "moments": np.concatenate([each.ravel() for each in moments]),
+        **weights,
+    }
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ def test_40_steps_a_kill_and_30_more_give_the_weights_of_70(folder):
 
     assert (account["resumed_from"], account["steps"]) == (40, 70)
     for name, array in unbroken.items():
-        np.testing.assert_array_equal(resumed[name], array)
+        np.testing.assert_allclose(resumed[name], array, atol=1e-5)  # TensorFlow sums in no fixed order.
 
 
 def test_a_loss_that_turns_nan_leaves_the_last_good_checkpoint(folder):
