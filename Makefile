@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test test-runs test-parts airflow test-orchestrators lint lock bench-decode bench-train
+.PHONY: setup demo test test-runs test-parts airflow flink test-orchestrators lint lock bench-decode bench-train bench-ingest
 
 setup:
 	@$(PYTHON) scripts/setup_env.py
@@ -31,7 +31,12 @@ airflow: .venv-airflow/installed
 	$(UV) pip install --quiet --python .venv-airflow/bin/python --compile-bytecode --no-deps --requirements $<
 	touch $@
 
-test-orchestrators: airflow
+flink: .toolchain/flink/job-server.jar
+
+.toolchain/flink/job-server.jar: scripts/flink/pom.xml scripts/flink/fetch.py | setup
+	$(BIN)/python scripts/flink/fetch.py $(PYTHON) $(@D)
+
+test-orchestrators: airflow flink
 	$(BIN)/pytest -m orchestrator
 
 # OpenNMT-tf needs Python 3.11 or older.
@@ -53,6 +58,16 @@ DATA ?= ../shared/data
 bench-train: $(if $(TORCH),setup,$(OPENNMT)/installed)
 	@PYTHONPATH=. $(BIN)/python benchmarks/train.py "$(DATA)" $(if $(TORCH),--gpu "$(TORCH)",--opennmt $(OPENNMT)/bin/python)
 
+OPUSFILTER := .toolchain/opusfilter
+
+$(OPUSFILTER)/installed: benchmarks/requirements-opusfilter.txt | setup
+	$(UV) venv --quiet --clear --no-project --python $(BIN)/python $(OPUSFILTER)
+	$(UV) pip install --quiet --python $(OPUSFILTER)/bin/python --compile-bytecode --no-deps --requirements $<
+	touch $@
+
+bench-ingest: $(OPUSFILTER)/installed
+	@$(BIN)/python benchmarks/ingest.py "$(DATA)/kyoto-ja-en" --opusfilter $(OPUSFILTER)/bin/python
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -72,3 +87,4 @@ lock:
 		--quiet --no-annotate --custom-compile-command "make lock" --output-file requirements-airflow.txt
 	printf 'OpenNMT-tf==2.32.0\ntensorflow==2.13.1' | $(UV) pip compile - --python-version 3.11 --quiet --no-annotate \
 		--python-platform x86_64-manylinux_2_28 --custom-compile-command "make lock" -o benchmarks/requirements-opennmt.txt
+	printf 'opusfilter==3.3.1\npycld2\nsentencepiece' | $(UV) pip compile - $(FOR_VENV) -o benchmarks/requirements-opusfilter.txt

@@ -51,6 +51,7 @@ class Record:
     training: dict[str, Any] = field(default_factory=dict)
     evaluation_seconds: float | None = None
     fingerprint: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, int] = field(default_factory=dict)  # Entries of the training files that are no pairs.
 
 
 def record_path(workspace: Workspace, run: int) -> Place:

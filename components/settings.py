@@ -10,6 +10,10 @@ from model.tokens import FIRST_TEXT
 from serving.settings import DecodingSettings, Languages
 
 
+def _is_column(column: int | str) -> bool:
+    return column >= 1 if isinstance(column, int) else bool(column.strip())
+
+
 @dataclass(frozen=True)
 class CorpusEntry:
     """`path` is a file, glob, folder or URL. `source` and `target` are the two sides of aligned text."""
@@ -17,15 +21,18 @@ class CorpusEntry:
     path: str | None = None
     source: str | None = None
     target: str | None = None
-    columns: tuple[int, int] | None = None
+    columns: tuple[int | str, int | str] | None = None
     encoding: str = "utf-8"
     weight: float = bounded(1.0, gt=0, le=100)
 
     def __post_init__(self) -> None:
+        if self.columns:  # A position may be in quotes.
+            numbered = (int(each) if isinstance(each, str) and each.isdecimal() else each for each in self.columns)
+            object.__setattr__(self, "columns", tuple(numbered))
         if (bool(self.path), bool(self.source), bool(self.target)) not in ((True, False, False), (False, True, True)):
             raise ValueError("give either `path`, or both `source` and `target`")
-        if self.columns and (not self.path or min(self.columns) < 1 or self.columns[0] == self.columns[1]):
-            raise ValueError("`columns` goes with `path`, and takes two different positions counted from 1")
+        if self.columns and (not self.path or len({*self.columns}) < 2 or not all(map(_is_column, self.columns))):
+            raise ValueError("`columns` goes with `path`, and takes two different names, or positions counted from 1")
         try:
             "".encode(self.encoding)
         except LookupError:
@@ -40,6 +47,33 @@ class DataSettings:
     exclude: tuple[CorpusEntry, ...] = ()
     conflicts: Literal["both", "latest"] = "both"
     settle_seconds: float = bounded(2.0, ge=0, le=3_600)
+
+
+@dataclass(frozen=True)
+class CleaningSettings:
+    min_characters: int = bounded(1, ge=1)
+    max_characters: int | None = bounded(None, ge=1)
+    misaligned: bool = True
+    untranslated: bool = True
+    wrong_language: bool = True
+    length_ratio: bool = True
+    max_ratio: float = bounded(3.0, gt=1)
+    placeholders: bool = True
+    duplicate: bool = True
+    held_out: Literal["source", "either"] = "source"
+
+
+@dataclass(frozen=True)
+class BeamSettings:
+    runner: Literal["embedded", "flink", "spark", "dataflow"] = "embedded"
+    parallelism: int | None = bounded(None, ge=1, le=10_000)
+    options: dict[str, bool | int | float | str | list[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if wrong := [name for name in self.options if not re.fullmatch(r"\w+", name)]:
+            raise ValueError(f"write the option {wrong[0]} without dashes, as in flink_master")
+        if self.runner == "dataflow" and "sdk_container_image" not in self.options:
+            raise ValueError("Dataflow's workers need options.sdk_container_image, an image that has transloom")
 
 
 @dataclass(frozen=True)
@@ -132,6 +166,8 @@ class Job:
     metadata: MetadataSettings = field(default_factory=MetadataSettings)
     workspace: str = field(default="workspace", metadata={"min_length": 1})
     embeddings: EmbeddingSettings = field(default_factory=EmbeddingSettings)
+    cleaning: CleaningSettings = field(default_factory=CleaningSettings)
+    beam: BeamSettings = field(default_factory=BeamSettings)
 
     def __post_init__(self) -> None:
         if self.publish.to and PurePosixPath(self.publish.to).is_relative_to(self.workspace):

@@ -30,6 +30,7 @@ class Workspace:
         self.candidates = self.state / "candidates"
         self.ledger = self.state / "ledger.parquet"
         self.intent = self.state / "publishing.json"
+        self.dropped = self.state / "dropped"
         # What the latest run found.
         self.current_inputs = self.state / "current_inputs.json"
         self.current_pairs = self.state / "current_pairs.npz"

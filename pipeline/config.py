@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import os
 import typing
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,14 @@ def load_job(path: Path, overrides: Sequence[str] = ()) -> Job:
     document = _parse(text, str(path))
     if not isinstance(document, dict):
         raise InputError(f"{path}: expected the keys name, languages and data. `transloom init DIR` writes an example.")
-    document = _anchored({"workspace": "workspace", **_without_nulls(document)}, path.absolute().parent)
+    return job_from(document, path.absolute().parent, overrides, lambda location: _line_of(location, path, text))
+
+
+def job_from(
+    document: dict, folder: Path, overrides: Sequence[str] = (), origin: Callable[[tuple], str] = lambda location: ""
+) -> Job:
+    """folder: where relative paths start. origin: says where the value at a location came from."""
+    document = _anchored({"workspace": "workspace", **_without_nulls(document)}, folder)
     for override in overrides:
         _apply(override, document)
     document = _without_nulls(document)
@@ -42,7 +49,8 @@ def load_job(path: Path, overrides: Sequence[str] = ()) -> Job:
     except pydantic.ValidationError as error:
         # A misspelt key also makes the right one missing, and only the first of those helps.
         problem = min(error.errors(), key=lambda each: each["type"] != "unexpected_keyword_argument")
-        raise InputError(f"{_origin(problem['loc'], path, text, overrides)}: {_explain(problem)}") from None
+        where = _override_of(problem["loc"], overrides) or origin(problem["loc"])
+        raise InputError(f"{where}: {_explain(problem)}".removeprefix(": ")) from None
 
 
 def _parse(text: bytes | str, name: str) -> Any:
@@ -107,11 +115,14 @@ def _apply(override: str, document: dict) -> None:
     document[keys[-1]] = value[keys[-1]]
 
 
-def _origin(location: tuple, path: Path, text: bytes, overrides: Sequence[str]) -> str:
-    """The `--set` or the line that a faulty value came from."""
+def _override_of(location: tuple, overrides: Sequence[str]) -> str | None:
     for dotted in reversed([override.partition("=")[0] for override in overrides]):
         if all(key == part for key, part in zip(dotted.split("."), location, strict=False)):
             return f"--set {dotted}"
+    return None
+
+
+def _line_of(location: tuple, path: Path, text: bytes) -> str:
     node, line = YAML().load(text), None
     for part in location:
         if isinstance(node, dict) and part in node:

@@ -20,6 +20,7 @@ from components.ingest.component import Ingest
 from components.plan.component import Plan
 from components.publish.component import Publish
 from components.report.component import Report
+from components.runners import EMBEDDED, beam_arguments
 from components.settings import Job
 from components.tokenize.component import Tokenize
 from components.train.component import Train
@@ -27,19 +28,18 @@ from components.vocabulary.component import Vocabulary
 from components.workspace import Workspace
 from serving.files import to_json
 
-# Beam's default runner downloads a binary, and without an image name TFX builds a source package for every step.
-EMBEDDED_BEAM = ["--runner=FnApiRunner", "--sdk_container_image=unused"]
+EMBEDDED_BEAM = EMBEDDED
 
 
 def build_steps(job: Job, attempt: str = "", fresh: bool = False) -> list[BaseComponent]:
     """attempt: names one pass through the graph. Without one, Plan makes one up."""
     planner = Plan(job=to_json(job).decode(), attempt=attempt, fresh=int(fresh))
-    plan = planner.outputs["plan"]
+    plan, on_runner = planner.outputs["plan"], beam_arguments(job.beam)
     with Cond(plan.future()[0].custom_property("has_work") == 1):
-        ingest = Ingest(plan=plan)
+        ingest = Ingest(plan=plan).with_beam_pipeline_args(on_runner)
         known = {"plan": plan, **ingest.outputs}
         vocabulary = Vocabulary(**known)
-        tokenize = Tokenize(**known, **vocabulary.outputs)
+        tokenize = Tokenize(**known, **vocabulary.outputs).with_beam_pipeline_args(on_runner)
         tokens = tokenize.outputs["tokens"]
 
         statistics = StatisticsGen(examples=tokenize.outputs["sample"])

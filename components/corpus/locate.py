@@ -4,21 +4,35 @@ import glob
 import re
 import zipfile
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from components.corpus.download import download, is_url
-from components.corpus.readers import Corpus
+from components.corpus.formats.wmt import SIDE_ROOTS
+from components.corpus.languages import closest, is_common, language_of, missing_languages
+from components.corpus.readers import BY_ROOT, BY_SUFFIX, Corpus, root_of
 from components.corpus.streams import Stream
+from components.corpus.unpacking import check_archive
 from components.settings import CorpusEntry
 from components.workspace import Workspace
 from model.errors import InputError
 from serving.files import Place, files_under, matching, place
-from serving.settings import Languages, primary_language
+from serving.settings import Languages
 
-_TABLE_SUFFIXES = {".tsv", ".tab", ".txt"}
+_SIDE_SUFFIXES = {".txt", ".sgm", ".sgml", ".xml"}
+_ROLE = re.compile(r"[-_.](?:src|ref)$")
 _TEMPORARY_SUFFIXES = {".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download", ".swp"}
-_NOTES = {"readme", "license", "licence", "copying", "notice", "_about"}
+_NOTES = {
+    "readme",
+    "license",
+    "licence",
+    "copying",
+    "notice",
+    "_about",
+    "package-lock",
+    "dataset_info",
+    "dataset_infos",
+}
 
 
 @dataclass(frozen=True)
@@ -38,17 +52,17 @@ class Located:
 
 
 def locate(entry: CorpusEntry, workspace: Workspace) -> Located:
-    found = Located()
+    found, languages = Located(), workspace.job.languages
     if entry.source and entry.target:
         sources, targets = (_streams(side, workspace, found)[0] for side in (entry.source, entry.target))
         _align(sources, targets, entry, found)
-        return found
-    streams, is_one_file = _streams(entry.path or "", workspace, found)
-    if is_one_file:
-        found.corpora.append(Corpus(tuple(streams), entry.columns, entry.encoding))
     else:
-        _sort_out(streams, entry, workspace.job.languages, found)
-    return found
+        streams, is_one_file = _streams(entry.path or "", workspace, found)
+        if is_one_file:
+            found.corpora.append(Corpus(tuple(streams), entry.columns, entry.encoding))
+        else:
+            _sort_out(streams, entry, languages, found)
+    return replace(found, corpora=[replace(corpus, languages=languages) for corpus in found.corpora])
 
 
 def _streams(location: str, workspace: Workspace, found: Located) -> tuple[list[Stream], bool]:
@@ -77,10 +91,13 @@ def _members(file: Place, found: Located) -> list[Stream]:
         return [Stream(str(file))]
     try:
         with file.open("rb") as content, zipfile.ZipFile(content) as archive:
+            check_archive(str(file), archive.infolist())
             return [Stream(str(file), name) for name in sorted(archive.namelist()) if not name.endswith("/")]
     except (OSError, zipfile.BadZipFile) as error:
         found.troubles.append(Trouble([str(file)], f"{file}: cannot be read ({error}). Check that it is whole."))
-        return []
+    except InputError as error:
+        found.troubles.append(Trouble([str(file)], str(error)))
+    return []
 
 
 def _align(sources: list[Stream], targets: list[Stream], entry: CorpusEntry, found: Located) -> None:
@@ -98,33 +115,62 @@ def _align(sources: list[Stream], targets: list[Stream], entry: CorpusEntry, fou
     _pair_up(sides, entry, found)
 
 
-def _side(name: PurePosixPath, languages: Languages) -> tuple[str, int] | None:
-    """For `news.de` or `news.deu.txt`: the name without the language, and 0 for the source or 1 for the target."""
-    name = name.with_suffix("") if name.suffix.lower() == ".txt" else name
-    tag, wanted = name.suffix.removeprefix("."), [languages.source, languages.target]
-    if set(tag.split("-")) == set(wanted):  # As in `news.en-de.txt`, which holds both.
+def _side(name: PurePosixPath, languages: Languages) -> tuple[str, str] | None:
+    """For `news.de` or `news-ref.deu.txt`: the name that the sides share, and the language."""
+    name = name.with_suffix("") if name.suffix.lower() in _SIDE_SUFFIXES else name
+    tag, wanted = name.suffix.removeprefix("."), (languages.source, languages.target)
+    if name.suffix.lower() in BY_SUFFIX or set(tag.split("-")) == set(wanted):  # `news.en-de.txt` holds both.
         return None
-    if tag not in wanted:
-        try:
-            tag, wanted = primary_language(tag), list(map(primary_language, wanted))
-        except ValueError:
-            return None
-    return (str(name.with_suffix("")), wanted.index(tag)) if tag in wanted else None
+    if (language := language_of(tag)) and (is_common(language) or any(closest([tag], each) for each in wanted)):
+        return _ROLE.sub("", str(name.with_suffix(""))), tag
+    return None
 
 
 def _sort_out(streams: list[Stream], entry: CorpusEntry, languages: Languages, found: Located) -> None:
-    aligned: defaultdict[str, tuple[list[Stream], list[Stream]]] = defaultdict(lambda: ([], []))
+    sets: defaultdict[str, list[tuple[str, Stream]]] = defaultdict(list)
     for stream in streams:
         name = stream.plain_name
         is_note = name.name.startswith((".", "~$")) or name.name.split(".")[0].lower() in _NOTES
-        if not is_note and (side := _side(name, languages)):
-            aligned[side[0]][side[1]].append(stream)
-        elif not is_note and name.suffix.lower() in _TABLE_SUFFIXES:
-            found.corpora.append(Corpus((stream,), entry.columns, entry.encoding))
+        try:
+            root = root_of(stream, entry.encoding) if name.suffix.lower() == ".xml" else "mteval"
+        except InputError as error:
+            found.troubles.append(Trouble([stream.path], str(error)))
+            continue
+        if is_note or root not in {*BY_ROOT, *SIDE_ROOTS}:
+            found.notes.append(f"Skipped {stream}: it is not a corpus.")
+        elif root in SIDE_ROOTS and (side := _side(name, languages)):
+            sets[side[0]].append((side[1], stream))
         else:
-            found.notes.append(f"Skipped {stream}: by its name it is not a corpus.")
-    _pair_up(aligned, entry, found)
+            _take_alone(stream, entry, found)
+    for members in sets.values():
+        _take_sides(members, entry, languages, found)
     found.corpora.sort(key=str)
+
+
+def _take_alone(stream: Stream, entry: CorpusEntry, found: Located) -> None:
+    if stream.plain_name.suffix.lower() in BY_SUFFIX:
+        found.corpora.append(Corpus((stream,), entry.columns, entry.encoding))
+    else:
+        found.notes.append(f"Skipped {stream}: by its name it is not a corpus.")
+
+
+def _take_sides(members: list[tuple[str, Stream]], entry: CorpusEntry, languages: Languages, found: Located) -> None:
+    """members: the files of one name, each with its language."""
+    tags, streams = zip(*members, strict=True)
+    sources, targets = (
+        [streams[place] for place in closest(tags, tag)] for tag in (languages.source, languages.target)
+    )
+    others = [stream for stream in streams if stream not in sources + targets]
+    if streams == tuple(others[:1]):
+        _take_alone(others[0], entry, found)
+    elif others and bool(sources) != bool(targets):
+        name = " and ".join(map(str, streams))
+        found.troubles.append(
+            Trouble([each.path for each in streams], str(missing_languages(name, languages, tags)), True)
+        )
+    else:
+        found.notes.extend(f"Skipped {stream}: by its name it is in another language." for stream in others)
+        _pair_up({"": (sources, targets)} if sources or targets else {}, entry, found)
 
 
 def _pair_up(sides: dict[str, tuple[list[Stream], list[Stream]]], entry: CorpusEntry, found: Located) -> None:

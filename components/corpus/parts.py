@@ -1,11 +1,11 @@
-"""Parquet folders that are kept per input file, by content. Row n of a folder belongs to line n + 1 of its file."""
+"""Parquet folders that are kept per input file, by content. Each has a row for every pair of its file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from components.tables import read_table
+from components.tables import count_rows, read_table
 from serving.files import Place, children, write_bytes
 
 _COMPLETE = "_complete"
@@ -27,15 +27,23 @@ def parts_of(folder: Place) -> list[Place]:
     return [child for child in children(folder) if child.name.startswith("part-")]
 
 
-def read_rows(folders: Iterable[Place], columns: Sequence[str], rows: np.ndarray | None = None) -> pa.Table:
+def lines_of(folder: Place) -> np.ndarray:
+    """Where each pair stands in its file. Parts without a `line` are from a file with a pair on every line."""
+    table = read_rows([folder], ["line"])
+    return table["line"].to_numpy() if table.num_columns else np.arange(sum(map(count_rows, parts_of(folder)))) + 1
+
+
+def read_rows(folders: Iterable[Place], columns: Sequence[str] | None, rows: np.ndarray | None = None) -> pa.Table:
     """rows: counted through all the folders, in any order, or None for all. Only they are held in memory."""
-    tables = (read_table(part, columns) for folder in folders for part in parts_of(folder))
     if rows is None:
-        return pa.concat_tables(tables)
+        return pa.concat_tables(read_table(part, columns) for folder in folders for part in parts_of(folder))
     order = np.argsort(rows)
-    ascending, taken, start = np.asarray(rows)[order], [], 0
-    for table in tables:
+    return pa.concat_tables(rows_by_part(folders, columns, np.asarray(rows)[order])).take(np.argsort(order))
+
+
+def rows_by_part(folders: Iterable[Place], columns: Sequence[str] | None, ascending: np.ndarray) -> Iterator[pa.Table]:
+    start = 0
+    for table in (read_table(part, columns) for folder in folders for part in parts_of(folder)):
         first, last = np.searchsorted(ascending, [start, start + len(table)])
-        taken.append(table.take(ascending[first:last] - start))
+        yield table.take(ascending[first:last] - start)
         start += len(table)
-    return pa.concat_tables(taken).take(np.argsort(order))

@@ -1,16 +1,55 @@
-"""Pairs from tab-separated or aligned text."""
+"""A corpus, and the choice of its reader."""
 
 import hashlib
-import itertools
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from components.corpus.streams import Stream
+from components.corpus.formats import aligned, delimited, markup, po, records, tmx, wmt, xliff
+from components.corpus.formats.reading import Reading, Row
+from components.corpus.streams import MAX_LINE_CHARACTERS, Stream
 from model.errors import InputError
+from serving.settings import Languages
 
 READER_VERSION = 1  # Part of each digest. Raise it when the same bytes would give other pairs.
+
+type Reader = Callable[[Reading], Iterator[Row]]
+
+
+def _read_xlsx(reading: Reading) -> Iterator[Row]:
+    from components.corpus.formats.xlsx import read_xlsx  # openpyxl is slow to import.
+
+    return read_xlsx(reading)
+
+
+def _read_xml(reading: Reading) -> Iterator[Row]:
+    root = root_of(reading.stream, reading.encoding)
+    if root in wmt.SIDE_ROOTS:
+        raise InputError(f"{reading.stream}: it holds one side of a test set. Give both, as source and target.")
+    if root not in BY_ROOT:
+        found = f"its root is <{root}>" if root else "it does not start as XML"
+        raise InputError(
+            f"{reading.stream}:1: this is not TMX, XLIFF or WMT's XML: {found}. Check it and its `encoding`."
+        )
+    return BY_ROOT[root](reading)
+
+
+BY_ROOT: dict[str | None, Reader] = {"tmx": tmx.read_tmx, "xliff": xliff.read_xliff, "dataset": wmt.read_wmt_xml}
+BY_SUFFIX: dict[str, Reader] = {
+    **dict.fromkeys((".tsv", ".tab", ".txt"), delimited.read_tsv),
+    ".csv": delimited.read_csv,
+    **dict.fromkeys((".xlsx", ".xlsm"), _read_xlsx),
+    **dict.fromkeys((".tmx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff", ".xml", ".sgm", ".sgml"), _read_xml),
+    ".po": po.read_po,
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), records.read_json),
+    ".parquet": records.read_parquet,
+}
+_NOT_READ = {".xls": "xlsx", ".ods": "xlsx", ".sdltm": "TMX", ".mo": "PO", ".tar": "zip", ".tgz": "zip"}
+
+
+def root_of(stream: Stream, encoding: str) -> str | None:
+    return markup.root_name(stream.head(encoding, 2**16))
 
 
 class Pair(NamedTuple):
@@ -22,11 +61,12 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    """One tab-separated stream, or two aligned ones."""
+    """One stream, or one for each side. Without languages, a file is taken in its own direction."""
 
     streams: tuple[Stream, ...]
-    columns: tuple[int, int] | None = None
+    columns: tuple[int | str, int | str] | None = None
     encoding: str = "utf-8"
+    languages: Languages | None = None
 
     def __str__(self) -> str:
         return " + ".join(map(str, self.streams))
@@ -37,48 +77,34 @@ class Corpus:
 
     def digest(self) -> str:
         parts = [READER_VERSION, self.columns, self.encoding, *(stream.digest() for stream in self.streams)]
+        if self.languages:
+            reader = BY_SUFFIX.get(self.streams[0].plain_name.suffix.lower(), delimited.read_tsv)
+            parts += [self.languages.source, self.languages.target, reader.__name__]
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
+    def rows(self) -> Iterator[Row]:
+        """One for every line or entry, also those that are left out."""
+        reading = Reading(self.streams, self.columns, self.encoding, self.languages)
+        for line, source, target, left_out in self._reader()(reading):
+            if len(source) + len(target) > 2 * MAX_LINE_CHARACTERS:
+                raise InputError(f"{self}:{line}: a side is over {MAX_LINE_CHARACTERS:,} characters. Split it.")
+            yield Row(line, _tidy(source), _tidy(target), left_out)
+
     def pairs(self) -> Iterator[Pair]:
-        """One for every line."""
-        for sides in self._tab_separated() if len(self.streams) == 1 else self._aligned():
-            yield Pair(*(unicodedata.normalize("NFC", side.strip()) for side in sides))
+        return (Pair(row.source, row.target) for row in self.rows() if not row.left_out)
 
-    def _tab_separated(self) -> Iterator[tuple[str, str]]:
-        source, target = self.columns or (1, 2)
-        first_width, rows, quoted_rows = None, 0, 0
-        for number, line in enumerate(self.streams[0].lines(self.encoding), 1):
-            if not line.strip():
-                yield "", ""
-                continue
-            fields = line.split("\t")  # No quoting: real sentences start with a quotation mark.
-            if len(fields) < max(source, target):
-                raise InputError(
-                    f"{self}:{number}: found {len(fields)} tab-separated field(s), expected {max(source, target)}. "
-                    "Put a tab between source and target, or give aligned files as {source: FILE, target: FILE}."
-                )
-            first_width = first_width or len(fields)
-            if not self.columns and first_width == 2 and "".join(fields[2:]).strip():
-                raise InputError(
-                    f"{self}:{number}: found {len(fields)} tab-separated fields where the first row has 2. Remove the "
-                    "tab inside the text, or set `columns: [1, 2]` on this entry to ignore further fields."
-                )
-            rows += 1
-            quoted_rows += all(field[:1] == field[-1:] == '"' for field in fields)
-            yield fields[source - 1], fields[target - 1]
-        if quoted_rows == rows > 1:
-            raise InputError(f"{self}:1: every field is in quotes, which would be read as text. Save it without them.")
+    def _reader(self) -> Reader:
+        suffix = self.streams[0].plain_name.suffix.lower()
+        if len(self.streams) == 2:
+            if all(root_of(stream, self.encoding) in wmt.SIDE_ROOTS for stream in self.streams):
+                return wmt.read_sides
+            return aligned.read_aligned
+        if suffix in _NOT_READ:
+            raise InputError(f"{self}: {suffix} files are not read. Save it as {_NOT_READ[suffix]}.")
+        if suffix in BY_SUFFIX:
+            return BY_SUFFIX[suffix]
+        return BY_ROOT.get(root_of(self.streams[0], self.encoding), delimited.read_tsv)
 
-    def _aligned(self) -> Iterator[tuple[str, str]]:
-        counts, last_text = [0, 0], [0, 0]
-        sides = itertools.zip_longest(*(stream.lines(self.encoding) for stream in self.streams))
-        for number, (source, target) in enumerate(sides, 1):
-            for side, line in enumerate((source, target)):
-                counts[side] += line is not None
-                last_text[side] = number if line and line.strip() else last_text[side]
-            yield source or "", target or ""
-        if max(last_text) > min(counts):  # Blank lines at the end of one side misalign nothing.
-            raise InputError(
-                f"{self.streams[0]} has {counts[0]:,} lines and {self.streams[1]} has {counts[1]:,}. "
-                "Aligned files need the same number: find the missing or extra line."
-            )
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())

@@ -1,27 +1,35 @@
-"""The lines of a file that may be compressed or inside a zip."""
+"""The bytes and the text of a file that may be compressed or inside a zip."""
 
 import bz2
+import codecs
 import gzip
 import hashlib
 import io
 import lzma
 import re
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import IO, Any
 
+from charset_normalizer.utils import identify_sig_or_bom
+
+from components.corpus.unpacking import BlockReader, bounded_blocks, check_member
 from model.errors import InputError
 from serving.files import place, replacing
 
 MAX_LINE_CHARACTERS = 1_000_000
+MAX_WHOLE_CHARACTERS = 100_000_000  # For formats whose parser holds a whole file.
 DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # RuntimeError is what zipfile raises for a password or an unknown method.
 _READ_ERRORS = (OSError, KeyError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+_FIX = "Save it as UTF-8 or, for a corpus, set `encoding` on its entry (--encoding), such as cp1252 or gb18030."
 
 
 @dataclass(frozen=True)
@@ -45,9 +53,12 @@ class Stream:
             with ExitStack() as stack:
                 file: IO[bytes] = stack.enter_context(place(self.copy or self.path).open("rb"))
                 if self.member and not self.copy:
-                    file = stack.enter_context(zipfile.ZipFile(file).open(self.member))
+                    archive = zipfile.ZipFile(file)
+                    check_member(str(self), archive.getinfo(self.member))
+                    file = stack.enter_context(archive.open(self.member))
                 if decompressed and (decompress := DECOMPRESSORS.get(PurePosixPath(str(self)).suffix.lower())):
-                    file = stack.enter_context(decompress(file))
+                    blocks = bounded_blocks(str(self), file, stack.enter_context(decompress(file)))
+                    file = io.BufferedReader(BlockReader(blocks), 2**16)
                 yield file
         except _READ_ERRORS as error:
             raise InputError(f"{self}: cannot be read ({error}). Check that it is whole and readable.") from error
@@ -66,9 +77,57 @@ class Stream:
         with self._opened(decompressed=False) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        with tempfile.TemporaryFile() as copy:
+            with self._opened() as file:
+                shutil.copyfileobj(file, copy)
+            copy.seek(0)
+            yield copy
+
+    def _encoding(self, given: str) -> str:
+        """A byte order mark overrules it."""
+        with self._opened() as file:
+            return identify_sig_or_bom(file.read(4))[0] or given
+
     def lines(self, encoding: str = "utf-8") -> Iterator[str]:
         with self._opened() as file:
-            yield from read_lines(file, str(self), encoding)
+            yield from read_lines(file, str(self), self._encoding(encoding))
+
+    def head(self, encoding: str = "utf-8", size: int = 8_192) -> str:
+        """The start, for telling what the file is."""
+        with self._opened() as file:
+            return file.read(size).decode(self._encoding(encoding), "replace").removeprefix("\ufeff")
+
+    def declared_encoding(self, given: str, declaration: re.Pattern) -> str:
+        """What the file says of itself, unless the user has said otherwise."""
+        if given == "utf-8" and (found := declaration.match(self.head())):
+            with suppress(LookupError):
+                # A declaration of UTF-16 that could be read without a mark is left over from an earlier save.
+                return given if codecs.lookup(found[1]).name.startswith("utf") else found[1]
+        return given
+
+    def blocks(self, encoding: str) -> Iterator[str]:
+        """The text, for formats in which a line means nothing."""
+        encoding, line = self._encoding(encoding), 1
+        with self._opened() as file:
+            text = io.TextIOWrapper(file, encoding, errors="surrogateescape")
+            try:
+                for number, block in enumerate(iter(lambda: text.read(2**16), "")):
+                    if bad := _UNDECODED_BYTE.search(block) or (not number and re.match(".?\0", block)):
+                        line += block.count("\n", 0, bad.start())
+                        raise InputError(f"{self}:{line}: this is not {encoding} text. {_FIX}")
+                    line += block.count("\n")
+                    yield block if number else block.removeprefix("\ufeff")
+            except UnicodeError as error:
+                raise InputError(f"{self}:{line}: this is not {encoding} text ({error}). {_FIX}") from error
+
+    def whole(self, encoding: str) -> str:
+        text = io.StringIO()
+        for block in self.blocks(encoding):
+            if text.tell() + text.write(block) > MAX_WHOLE_CHARACTERS:
+                raise InputError(f"{self}: this format holds up to {MAX_WHOLE_CHARACTERS:,} characters. Split it.")
+        return text.getvalue()
 
 
 def read_lines(
@@ -79,18 +138,18 @@ def read_lines(
     Bytes that do not decode are an error, or with `on_bad_bytes` become U+FFFD, and it is told where.
     """
     text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="\n")
-    fix = "Save it as UTF-8 or, for a corpus, set `encoding` on its entry."
     try:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
             if on_bad_bytes and _UNDECODED_BYTE.search(line) and "\0" not in line:
                 on_bad_bytes(f"{name}:{number}")
                 line = _UNDECODED_BYTE.sub("\ufffd", line)
-            if _UNDECODED_BYTE.search(line) or (number == 1 and line.count("\0") > 1):  # UTF-16 without a BOM.
-                raise InputError(f"{name}:{number}: this is not {encoding} text. {fix}")
+            is_unmarked_utf16 = number == 1 and line.count("\0") > max(1, len(line) // 8)
+            if is_unmarked_utf16 or (not line.isascii() and _UNDECODED_BYTE.search(line)):
+                raise InputError(f"{name}:{number}: this is not {encoding} text. {_FIX}")
             if number == 1 and not line.endswith("\n") and "\r" in line.rstrip():
                 raise InputError(f"{name}:1: its lines end in CR alone. Save it with LF or CRLF line ends.")
             if len(line) > MAX_LINE_CHARACTERS:
                 raise InputError(f"{name}:{number}: the line is over {MAX_LINE_CHARACTERS:,} characters. Split it.")
             yield line.rstrip("\r\n").removeprefix("\ufeff")  # Joined files have a BOM on later lines too.
     except UnicodeError as error:
-        raise InputError(f"{name}: this is not {encoding} text ({error}). {fix}") from error
+        raise InputError(f"{name}: this is not {encoding} text ({error}). {_FIX}") from error

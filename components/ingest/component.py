@@ -28,5 +28,8 @@ def Ingest(
     log.info("Pairs: %s", ", ".join(f"{count:,} {split}" for split, count in summary.pairs.items()))
     if summary.dropped:
         log.info("Not trained on: %s", ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items()))
+        log.info("They are listed in %s", planned.dropped)
+    if summary.left_out:
+        log.info("No pairs: %s", ", ".join(f"{count:,} {reason}" for reason, count in summary.left_out.items()))
     if planned.served:
         log.info(f"Against version {planned.baseline}: {summary.new_pairs:,} new, {summary.removed_pairs:,} removed")

@@ -1,57 +1,38 @@
 """The Beam job that turns input files into Parquet."""
 
-import itertools
-from collections.abc import Iterator
-
 import apache_beam as beam
-import pyarrow as pa
 
 from components.corpus import parts
-from components.corpus.hashing import pair_hash, source_key, text_hash
-from components.corpus.readers import Corpus, Pair
+from components.ingest.reading import PAIRS_PER_PART, describe, signs_folder, split
 from components.plan.planning import Plan
 from components.plan.survey import hashes_of
-from components.tables import write_table
+from components.runners import running
 from components.tokenize.cache import forget_tokens
-from serving.files import place, remove
+from serving.files import remove
 
-PAIRS_PER_PART = 20_000
-_HASHES = [(name, pa.uint64()) for name in ("pair", "key", "source_hash")]
-_SCHEMA = pa.schema([("source", pa.large_string()), ("target", pa.large_string()), *_HASHES])
+__all__ = ["PAIRS_PER_PART", "parse_new_inputs"]
 
 
 def parse_new_inputs(plan: Plan, pipeline: beam.Pipeline) -> None:
     """Reads the snapshots that Plan took, never the files, which may have changed since."""
-    workspace, inputs = plan.workspace, plan.inputs
+    workspace, inputs, languages = plan.workspace, plan.inputs, plan.job.languages
     excluded = hashes_of(inputs.exclude, workspace)
     unparsed = [each for each in inputs.train if not each.is_parsed(workspace, excluded)]
     unparsed += [each for each in inputs.evaluated if not each.is_parsed(workspace, excluded[:0])]
     work = {each.digest: (each.snapshot(workspace), str(workspace.pairs / each.digest)) for each in unparsed}
-    if not work:
-        return
     for digest in work:
         remove(workspace.pairs / digest)
         forget_tokens(workspace, digest)
-    with pipeline as files:
-        batches = files | beam.Create(list(work.values())) | "Read" >> beam.FlatMapTuple(_batches)
-        _ = batches | "Hash and write" >> beam.MapTuple(_write_part)
-    for folder in (workspace.pairs / digest for digest in work):
-        if not parts.parts_of(folder):
-            _write_part(str(parts.part_path(folder, 0)), ())
+    folders = {workspace.pairs / each.digest for each in (*inputs.train, *inputs.evaluated)}
+    if not (unmeasured := [folder for folder in folders if not parts.is_complete(signs_folder(folder, languages))]):
+        return
+    parsed = [str(part) for folder in unmeasured for part in parts.parts_of(folder)]
+
+    # Only paths pass between workers, so a runner holds no text.
+    with running(pipeline) as root:
+        fresh = root | "Files" >> beam.Create(list(work.values())) | "Split" >> beam.FlatMapTuple(split)
+        paths = (fresh, root | "Earlier parts" >> beam.Create(parsed)) | beam.Flatten() | beam.Reshuffle()
+        _ = paths | "Hash and measure" >> beam.Map(describe, languages)
+    for folder in unmeasured:
         parts.complete(folder)
-
-
-def _batches(corpus: Corpus, folder: str) -> Iterator[tuple[str, tuple]]:
-    for number, batch in enumerate(itertools.batched(corpus.pairs(), PAIRS_PER_PART)):
-        yield str(parts.part_path(place(folder), number)), batch
-
-
-def _write_part(path: str, pairs: tuple[Pair, ...]) -> None:
-    columns = {
-        "source": [pair.source for pair in pairs],
-        "target": [pair.target for pair in pairs],
-        "pair": [pair_hash(pair) for pair in pairs],
-        "key": [source_key(pair.source) for pair in pairs],
-        "source_hash": [text_hash(pair.source) for pair in pairs],
-    }
-    write_table(place(path), pa.table(columns, _SCHEMA))
+        parts.complete(signs_folder(folder, languages))

@@ -6,7 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from components.corpus.parts import read_rows
+from components.cleaning.rules import LONGEST_PIECE
+from components.corpus.hashing import source_key
+from components.corpus.parts import read_rows, rows_by_part
+from components.ingest.cleaned import Named, clean, judge_files, left_out
+from components.ingest.dropped import write_dropped
 from components.ingest.ledger import MOST_HELD_OUT, Ledger, Split
 from components.ingest.selection import Selection, Summary, TestSet
 from components.ingest.sieve import Sieve
@@ -16,9 +20,10 @@ from components.plan.planning import Plan
 from components.plan.survey import Input, hashes_of
 from components.tables import write_hashes
 from model.errors import InputError
-from serving.files import Place
+from serving.files import Place, remove
 
-LONGEST_PIECE = 16  # SentencePiece's limit, in characters. A text over this many times max_length cannot fit.
+__all__ = ["LONGEST_PIECE", "folders_of", "named_folders", "select"]
+
 _COLUMNS = ("source", "target", "pair", "key")
 
 
@@ -28,7 +33,12 @@ def select(plan: Plan) -> Selection:
     warnings: list[str] = []
     user_dev = [_users_set(plan, plan.inputs.dev, warnings)] if plan.inputs.dev else []
     user_tests = [_users_set(plan, inputs, warnings) for inputs in plan.inputs.tests]
-    kept = _sift(plan, served, user_dev + user_tests)
+    # The user's own sets are never thinned, but a slip in one would spoil every verdict.
+    warnings += [
+        each for each in judge_files(named_folders(plan, plan.inputs.evaluated), plan.job)[1] if "misaligned" in each
+    ]
+    files = named_folders(plan, plan.inputs.train)
+    kept, unclean = _sift(plan, served, user_dev + user_tests, warnings)
 
     is_held_out = kept["split"] != Split.TRAIN
     held_out_pairs = kept["pair"][is_held_out]
@@ -39,10 +49,17 @@ def select(plan: Plan) -> Selection:
         "test": sum(map(len, user_tests)) + int((kept["split"] == Split.TEST).sum()),
     }
     kept.drop("held_out", is_held_out)
-    _require_pairs(kept, counts["test"])
+    if plan.job.cleaning.held_out == "either":
+        _drop_held_out_targets(plan, kept, [*user_dev, *user_tests, *own_dev.values(), *own_test.values()])
+    remove(plan.dropped)
+    write_dropped(files, kept.dropped_rows, plan.dropped)
+    _require_pairs(kept, counts["test"], warnings)
     write_hashes(plan.workspace.selected_pairs, kept["pair"])
 
-    new, removed = int(kept["new"].sum()), int((~np.isin(served.train, kept["pair"])).sum())
+    gone = served.train[~np.isin(served.train, kept["pair"])]
+    if "cleaning" not in plan.changed:  # A release's new rule must start no work by itself.
+        gone = gone[~np.isin(gone, unclean)]
+    new, removed = int(kept["new"].sum()), len(gone)
     arrived = kept["new"] & (kept["run"] > plan.last_finished_run)
     work = Work.FRESH if plan.fresh else choose_work(plan.changed, new > 0, arrived.any(), removed > 0)
     earlier = served if work == Work.FINETUNE else Learnt()
@@ -59,7 +76,7 @@ def select(plan: Plan) -> Selection:
     dev_sets = [*((False, table) for table in user_dev), *own_dev.items()]
     order = np.argsort(kept["pair"])  # So that the order of files and rows has no effect on the model.
     return Selection(
-        Summary(work, {"train": len(kept), **counts}, kept.dropped, new, removed, test_sets, warnings),
+        Summary(work, {"train": len(kept), **counts}, kept.dropped, new, removed, test_sets, warnings, left_out(files)),
         train=pa.table({name: kept[name][order] for name in ("row", "weight", "new")}),
         dev=_dev_table(dev_sets),
         tests=[*user_tests, *own_test.values()],
@@ -71,28 +88,39 @@ def folders_of(plan: Plan, inputs: list[Input]) -> list[Place]:
     return [plan.workspace.pairs / each.digest for each in inputs]
 
 
-def _sift(plan: Plan, served: Learnt, users_sets: list[pa.Table]) -> Sieve:
-    """The distinct usable pairs, each with its `split` and the `run` that first saw it."""
-    job = plan.job
+def named_folders(plan: Plan, inputs: list[Input]) -> Named:
+    return list(zip((str(each.corpus) for each in inputs), folders_of(plan, inputs), strict=True))
+
+
+def _sift(plan: Plan, served: Learnt, users_sets: list[pa.Table], warnings: list[str]) -> tuple[Sieve, np.ndarray]:
+    """The usable pairs, each with its `split` and the `run` that first saw it; and the hashes of the unclean ones."""
+    job, ledger = plan.job, Ledger.read(plan.workspace.ledger)
     kept = Sieve(folders_of(plan, plan.inputs.train), [each.weight for each in plan.inputs.train])
     kept.drop("excluded", np.isin(kept["pair"], hashes_of(plan.inputs.exclude, plan.workspace)))
-    kept.drop("empty", kept["shorter"] == 0)
-    kept.drop("too_long", kept["longer"] > LONGEST_PIECE * job.model.max_length)
-    kept.keep_highest("duplicate", "pair", kept["weight"])
+    read = kept["pair"]
+    warnings += clean(kept, named_folders(plan, plan.inputs.train), job, ledger.pair[ledger.split != Split.TRAIN])
+    unclean = read[~np.isin(read, kept["pair"])]
     users_keys = np.concatenate([no_hashes(), *(table["key"].to_numpy() for table in users_sets)])
     kept.drop("held_out", np.isin(kept["key"], users_keys))
 
-    ledger = Ledger.read(plan.workspace.ledger)
     given = {Split.TEST: plan.inputs.tests, Split.DEV: plan.inputs.dev}
     hold_out = [split for split, inputs in given.items() if plan.served or not inputs]
-    ledger = ledger.extended(kept["pair"], kept["key"], plan.run, hold_out, served.seen_keys)
+    firsts = np.sort(np.unique(kept["pair"], return_index=True)[1])
+    ledger = ledger.extended(kept["pair"][firsts], kept["key"][firsts], plan.run, hold_out, served.seen_keys)
     rows = ledger.rows_of(kept["pair"])
     kept["split"], kept["run"] = ledger.split[rows], ledger.run[rows]
     if plan.inputs.tests or (kept["split"] == Split.TEST).any():  # Or else the run stops, and these get another chance.
         ledger.write(plan.workspace.ledger)
     if job.data.conflicts == "latest":
         kept.keep_highest("superseded", "source_hash", rows)
-    return kept
+    return kept, unclean
+
+
+def _drop_held_out_targets(plan: Plan, kept: Sieve, sets: list[pa.Table]) -> None:
+    held_out = {source_key(target) for table in sets for target in table["target"].to_pylist()}
+    tables = rows_by_part(folders_of(plan, plan.inputs.train), ["target"], kept["row"])
+    overlaps = (source_key(target) in held_out for table in tables for target in table["target"].to_pylist())
+    kept.drop("held_out", np.fromiter(overlaps, "bool", len(kept)))
 
 
 def _users_set(plan: Plan, inputs: list[Input], warnings: list[str]) -> pa.Table:
@@ -128,10 +156,11 @@ def _set_names(tests: list[list[Input]]) -> list[str]:
     return [f"{name} ({number})" if name in repeated else name for number, name in enumerate(names, 1)]
 
 
-def _require_pairs(kept: Sieve, test_pairs: int) -> None:
+def _require_pairs(kept: Sieve, test_pairs: int, warnings: list[str]) -> None:
     if not len(kept):
         dropped = ", ".join(f"{count:,} {reason}" for reason, count in kept.dropped.items())
-        raise InputError(f"No pair of data.train is left to train on ({dropped}). Add pairs that are in no test set.")
+        advice = warnings[-1] if warnings else "Add pairs that are in no test set."
+        raise InputError(f"No pair of data.train is left to train on ({dropped}). {advice}")
     if not test_pairs:
         raise InputError(
             "There is no pair to test on: only one in twenty new sentences is held out. Add pairs, or set data.test."

@@ -1,6 +1,6 @@
 """What Ingest hands to the later steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import pyarrow as pa
@@ -28,6 +28,7 @@ class Summary:
     removed_pairs: int
     test_sets: list[TestSet]
     warnings: list[str]
+    left_out: dict[str, int] = field(default_factory=dict)  # Entries that are no pairs.
 
 
 @dataclass(frozen=True)

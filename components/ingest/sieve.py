@@ -19,7 +19,11 @@ class Sieve:
         ]
         self._columns = {name: np.concatenate([part[name] for part in found]) for name in found[0]}
         self._columns["row"] = np.arange(len(self))
-        self.dropped: dict[str, int] = {}
+        self.dropped_rows: dict[str, np.ndarray] = {}  # By reason, ascending.
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        return {reason: len(rows) for reason, rows in self.dropped_rows.items()}
 
     def __len__(self) -> int:
         return len(self._columns["pair"])
@@ -33,7 +37,8 @@ class Sieve:
     def drop(self, reason: str, unwanted: np.ndarray) -> None:
         """unwanted: bool, for each row that is still kept."""
         if unwanted.any():
-            self.dropped[reason] = self.dropped.get(reason, 0) + int(unwanted.sum())
+            rows = self["row"][unwanted]
+            self.dropped_rows[reason] = np.sort(np.concatenate([self.dropped_rows.get(reason, rows[:0]), rows]))
             self._columns = {name: values[~unwanted] for name, values in self._columns.items()}
 
     def keep_highest(self, reason: str, column: str, rank: np.ndarray) -> None:

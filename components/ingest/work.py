@@ -21,7 +21,7 @@ def choose_work(changed: Collection[str], unlearnt: bool, arrived: bool, removed
         return Work.EXPORT
     if arrived:
         return Work.FINETUNE
-    if removed or {"training", "weights", "model"} & set(changed):
+    if removed or {"training", "weights", "model", "cleaning"} & set(changed):
         return Work.RETRAIN
     if unlearnt:
         return Work.FINETUNE

@@ -1,22 +1,23 @@
-"""Reads the glossary: a source term, a tab and its translation on each line."""
+"""Reads the glossary: a corpus of terms, in any format."""
 
 import re
 
 from components.corpus.readers import Corpus
 from components.corpus.streams import Stream
 from model.errors import InputError
+from serving.settings import Languages
 from serving.text import glossary, patterns
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _MAX_LINES = 10 * glossary.MAX_TERMS
 
 
-def read_glossary(path: str | None) -> dict[str, str]:
+def read_glossary(path: str | None, languages: Languages | None = None) -> dict[str, str]:
     if path is None:
         return {}
     terms: dict[str, str] = {}
-    for number, (source, target) in enumerate(Corpus((Stream(path),)).pairs(), 1):
-        if number > _MAX_LINES or (len(terms) == glossary.MAX_TERMS and source and source not in terms):
+    for count, (number, source, target, _) in enumerate(Corpus((Stream(path),), languages=languages).rows(), 1):
+        if count > _MAX_LINES or (len(terms) == glossary.MAX_TERMS and source and source not in terms):
             raise InputError(f"{path}:{number}: a glossary holds up to {glossary.MAX_TERMS:,} terms. Shorten it.")
         if not source and not target:
             continue

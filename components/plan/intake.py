@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from components.corpus.locate import Trouble, locate
+from components.corpus.readers import Corpus
 from components.plan.survey import Input, hashes_of
 from components.settings import CorpusEntry
 from components.workspace import Workspace
@@ -31,8 +32,8 @@ def latest_inputs(workspace: Workspace) -> Inputs | None:
     return read_json(workspace.current_inputs, Inputs) if workspace.current_inputs.exists() else None
 
 
-def take_in(workspace: Workspace) -> Inputs:
-    data, intake = workspace.job.data, _Intake(workspace)
+def take_in(workspace: Workspace, fresh: bool = False) -> Inputs:
+    data, intake = workspace.job.data, _Intake(workspace, fresh)
     exclude = intake.strictly(data.exclude, lambda each: each.is_surveyed(workspace))
     excluded = hashes_of(exclude, workspace)
     dev, *tests = (
@@ -44,15 +45,18 @@ def take_in(workspace: Workspace) -> Inputs:
     required = [("data.train", train), *(("An entry of data.test", test) for test in tests)]
     for name, inputs in required + [("data.dev", dev)] * bool(data.dev):
         if not len(hashes_of(inputs, workspace)):
-            where = ", ".join(str(each.corpus) for each in inputs[:3]) or "any file named *.tsv, *.txt or *.LANG"
+            where = ", ".join(str(each.corpus) for each in inputs[:3]) or "any file of a known format"
             problem = f"{name} is empty: no pair in {where} has both a source and a target. Add some."
             raise InputError(" ".join([problem, *intake.warnings[-3:]]))
     return Inputs(train, dev, tests, exclude, intake.warnings)
 
 
 class _Intake:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, fresh: bool) -> None:
         self._workspace = workspace
+        earlier = None if fresh else latest_inputs(workspace)
+        known = [*earlier.train, *earlier.evaluated, *earlier.exclude] if earlier else []
+        self._read_without_languages = {each.digest for each in known if not each.corpus.languages}
         self.warnings: list[str] = []
 
     def strictly(self, entries: Sequence[CorpusEntry], is_held: Callable[[Input], bool]) -> list[Input]:
@@ -93,7 +97,7 @@ class _Intake:
             troubles += located.troubles
             for corpus in located.corpora:
                 try:
-                    digested.append(Input(corpus, corpus.digest(), entry.weight))
+                    digested.append(self._input(corpus, entry.weight, is_held))
                 except InputError as error:
                     troubles.append(Trouble(corpus.paths, str(error)))
 
@@ -108,6 +112,14 @@ class _Intake:
             except InputError as error:
                 troubles.append(Trouble(each.corpus.paths, str(error)))
         return inputs, troubles
+
+    def _input(self, corpus: Corpus, weight: float, is_held: Callable[[Input], bool]) -> Input:
+        """A file that a release without headers has read keeps that reading, so that an upgrade starts no work."""
+        if self._read_without_languages:
+            plain = replace(corpus, languages=None)
+            if (digest := plain.digest()) in self._read_without_languages and is_held(Input(plain, digest, weight)):
+                return Input(plain, digest, weight)
+        return Input(corpus, corpus.digest(), weight)
 
 
 def _wait_for_quiet(inputs: list[Input], seconds: float) -> None:

@@ -24,7 +24,7 @@ from components.tables import read_hashes, write_hashes
 from components.workspace import Workspace
 from model.errors import InputError
 from model.settings import Hardware
-from serving.files import place, read_json, write_json
+from serving.files import Place, place, read_json, write_json
 from serving.version import Manifest, VersionFolder
 
 LARGEST_LOSS = 0.1
@@ -58,16 +58,20 @@ class Plan:
         return Workspace(self.job)
 
     @property
+    def dropped(self) -> Place:
+        return self.workspace.dropped / f"{self.run:06d}"
+
+    @property
     def served(self) -> VersionFolder | None:
         return None if self.baseline is None else self.workspace.version(self.baseline)
 
 
 def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool = False) -> Plan:
     workspace, started = Workspace(job), now()
-    glossary = read_glossary(job.decoding.glossary)
+    glossary = read_glossary(job.decoding.glossary, job.languages)
     workspace.create()
     settle(workspace)
-    inputs = take_in(workspace)
+    inputs = take_in(workspace, fresh)
     read = np.unique(hashes_of(inputs.train, workspace))
     pairs = np.setdiff1d(read, hashes_of(inputs.exclude, workspace))
     baseline = workspace.served_version()
@@ -84,7 +88,8 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
 
     records = read_records(workspace)
     last = last_finished(records)
-    changed = [part for part, value in fingerprint.items() if not last or last.fingerprint.get(part) != value]
+    before = last.fingerprint if last else {}
+    changed = [part for part in fingerprint | before if before.get(part) != fingerprint.get(part)]
     unchanged_because = None
     if last and not fresh and [each for each in records if each.status != "failed"][-1].version == baseline:
         if not changed:
@@ -119,7 +124,7 @@ def record_unchanged(plan: Plan) -> Record:
     last = last_finished(read_records(plan.workspace))
     assert last is not None
     assert plan.unchanged_because is not None
-    repeated = ("candidate_dir", "bleu", "chrf", "signature", "pairs", "dropped", "sets")
+    repeated = ("candidate_dir", "bleu", "chrf", "signature", "pairs", "dropped", "sets", "left_out")
     record = Record(
         run=plan.run,
         status="unchanged",
@@ -168,6 +173,7 @@ def _settings_fingerprint(job: Job, glossary: dict[str, str]) -> dict[str, str]:
         "model": [asdict(job.languages), given(job.vocabulary), given(replace(job.model, choose_preset=False))],
         "decoding": decoding,
         "gate": given(job.gate),
+        **({"cleaning": cleaning} if (cleaning := given(job.cleaning)) else {}),
     }
     return {part: json.dumps(value, sort_keys=True) for part, value in parts.items()}
 

@@ -37,4 +37,5 @@ def draft_record(
         training=training,
         evaluation_seconds=evaluation.seconds,
         fingerprint=plan.fingerprint,
+        left_out=summary.left_out,
     )

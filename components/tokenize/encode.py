@@ -4,16 +4,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from sentencepiece import SentencePieceProcessor
 
 from components.corpus import parts
+from components.ingest.dropped import write_dropped
+from components.ingest.select import named_folders
 from components.ingest.selection import Selection
 from components.plan.planning import Plan
+from components.runners import running
 from components.tables import read_table, write_table
 from components.tokenize.cache import vocabulary_digest
-from components.tokenize.masking import mask_pair
+from components.tokenize.masking import mask_sides
 from components.tokenize.shuffle import rows_in_order
 from model.errors import InputError
 from serving.files import place
@@ -55,34 +59,31 @@ def training_tokens(plan: Plan, selection: Selection, vocabulary: bytes, pipelin
     if missing := {folder for folder in folders if not parts.is_complete(folder)}:
         texts = ((part, to) for to in missing for part in parts.parts_of(workspace.pairs / to.name))
         work = [(str(part), str(to / part.name)) for part, to in texts]
-        with pipeline as root:
+        with running(pipeline) as root:
             _ = root | beam.Create(work) | "Encode" >> beam.ParDo(_EncodePart(vocabulary))
         for folder in missing:
             parts.complete(folder)
 
-    max_length, read, kept = plan.job.model.max_length, 0, 0
+    max_length, read, too_long = plan.job.model.max_length, 0, []
     for table in rows_in_order(folders, SIDES, selection.train["row"].to_numpy()):
-        chosen = selection.train.slice(read, len(table))
-        table = table.append_column("weight", chosen["weight"]).append_column("new", chosen["new"])
-        fitting = _fitting(table, max_length)
-        read, kept = read + len(table), kept + len(fitting)
-        yield fitting
-    if not kept:
+        chosen, fits = selection.train.slice(read, len(table)), _fits(table, max_length)
+        read, too_long = read + len(table), [*too_long, chosen["row"].to_numpy()[~fits]]
+        yield table.append_column("weight", chosen["weight"]).append_column("new", chosen["new"]).filter(fits)
+    if len(rows := np.sort(np.concatenate(too_long))):
+        write_dropped(named_folders(plan, plan.inputs.train), {"too_long.pieces": rows}, plan.dropped)
+    if len(rows) == read:
         raise InputError(f"Every training pair is over {max_length} pieces. Split them, or raise model.max_length.")
 
 
 def dev_tokens(plan: Plan, selection: Selection, vocabulary: bytes) -> pa.Table:
     dev = _encode(selection.dev, SentencePieceProcessor(model_proto=vocabulary))
-    return _fitting(dev.append_column("new", selection.dev["new"]), plan.job.model.max_length)
+    return dev.append_column("new", selection.dev["new"]).filter(_fits(dev, plan.job.model.max_length))
 
 
 def _encode(text: pa.Table, processor: SentencePieceProcessor) -> pa.Table:
-    pairs = list(map(mask_pair, *(text[side].to_pylist() for side in SIDES)))
-    texts = {side: [pair[index] for pair in pairs] for index, side in enumerate(SIDES)}
-    ids: dict[str, list] = {side: processor.encode(texts[side]) if pairs else [] for side in SIDES}
-    return pa.table(ids, pa.schema(_IDS))
+    sides = mask_sides(text["source"], text["target"])
+    return pa.table([processor.encode(texts) if texts else [] for texts in sides], schema=pa.schema(_IDS))
 
 
-def _fitting(table: pa.Table, max_length: int) -> pa.Table:
-    longer = pc.max_element_wise(*(pc.list_value_length(table[side]) for side in SIDES))
-    return table.filter(pc.less_equal(longer, max_length))
+def _fits(table: pa.Table, max_length: int) -> np.ndarray:
+    return np.maximum(*(pc.list_value_length(table[side]).to_numpy() for side in SIDES)) <= max_length

@@ -1,9 +1,21 @@
 """Masks a training pair as the served graph masks its input."""
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from model.tokens import RESERVED_PIECES
 from serving.text import patterns
 
 _SPAN = patterns.compiled(patterns.protected())
+
+
+def mask_sides(source: pa.ChunkedArray, target: pa.ChunkedArray) -> tuple[list[str], list[str]]:
+    """`mask_pair` for many. Arrow, which has RE2 too, finds the few that have a span."""
+    sources, targets = source.to_pylist(), target.to_pylist()
+    for row in np.flatnonzero(pc.match_substring_regex(source, patterns.protected()).to_numpy()):
+        sources[row], targets[row] = mask_pair(sources[row], targets[row])
+    return sources, targets
 
 
 def mask_pair(source: str, target: str) -> tuple[str, str]:

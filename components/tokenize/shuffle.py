@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from components.corpus.parts import parts_of
-from components.tables import read_table
+from components.corpus.parts import rows_by_part
 from serving.files import Place
 
 BUCKET_ROWS = 100_000
@@ -20,16 +19,13 @@ def rows_in_order(folders: Iterable[Place], columns: Sequence[str], rows: np.nda
     ascending = rows[ranks]
     with tempfile.TemporaryDirectory() as name:
         buckets = [Path(name, str(number)) for number in range(-(-len(rows) // BUCKET_ROWS))]
-        start = 0
-        for part in (part for folder in folders for part in parts_of(folder)):
-            table = read_table(part, columns)
-            first, last = np.searchsorted(ascending, [start, start + len(table)])
-            chosen = table.take(ascending[first:last] - start).append_column("rank", [ranks[first:last]])
-            numbers = ranks[first:last] // BUCKET_ROWS
+        first = 0
+        for table in rows_by_part(folders, columns, ascending):
+            of_part, first = ranks[first : first + len(table)], first + len(table)
+            chosen, numbers = table.append_column("rank", [of_part]), of_part // BUCKET_ROWS
             for number in np.unique(numbers):
                 with buckets[number].open("ab") as file, pa.ipc.new_stream(file, chosen.schema) as writer:
                     writer.write_table(chosen.take(np.flatnonzero(numbers == number)))
-            start += len(table)
         for bucket in buckets:
             yield pa.concat_tables(_streams_in(bucket)).sort_by("rank").drop_columns("rank")
 

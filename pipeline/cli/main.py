@@ -2,7 +2,7 @@
 
 import click
 
-from pipeline.cli import demo, evaluate, export, history, init, prune, run, schedule, serve, translate
+from pipeline.cli import demo, evaluate, export, history, init, inspect, prune, run, schedule, serve, translate
 from pipeline.cli.exits import exiting_plainly
 
 
@@ -15,6 +15,7 @@ def transloom() -> None:
 for command in (
     init.init,
     demo.demo,
+    inspect.inspect,
     run.run,
     translate.translate,
     serve.serve,

@@ -45,9 +45,14 @@ class _Screen(logging.Handler):
         elif record.levelno >= logging.INFO:
             self._console.print(self._indent + record.getMessage())
 
-    def _advance(self, text: str, done: int, total: int) -> None:
+    def _advance(self, text: str, done: int, total: int | None) -> None:
         if self._bar is None:
-            columns = (TextColumn(" "), BarColumn(24), MofNCompleteColumn(), TextColumn("{task.description}"))
+            columns = (
+                TextColumn(" "),
+                BarColumn(24),
+                MofNCompleteColumn(),
+                TextColumn("{task.description}", markup=False),
+            )
             self._bar = Progress(
                 *columns, TimeRemainingColumn(), console=self._console, transient=True, refresh_per_second=2
             )
@@ -56,10 +61,12 @@ class _Screen(logging.Handler):
                 self._bar.start()
         (task,) = self._bar.tasks
         self._bar.update(task.id, completed=done, total=total, description=text)
-        if not self._console.is_terminal and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
+        if done == total:
+            self.close()
+        elif not self._console.is_terminal and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
             left = timedelta(seconds=task.time_remaining or 0)
-            self._console.print(f"{self._indent}Step {done} of {total}: {text}, {left} left")
+            self._console.print(f"{self._indent}{done} of {total or '?'}: {text}, {left} left")
 
     def close(self) -> None:
         if self._bar and self._console.is_terminal:

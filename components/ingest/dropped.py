@@ -1,0 +1,48 @@
+"""The pairs that are not trained on, each with its file and line: a JSON Lines file for each reason."""
+
+import itertools
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from components.corpus import parts
+from components.ingest.cleaned import Named
+from components.tables import read_table
+from serving.files import Place, children, replacing
+
+type Example = dict[str, Any]  # `file`, `line`, `source` and `target`.
+
+
+def dropped_pairs(files: Named, rows: dict[str, np.ndarray]) -> Iterator[tuple[str, Example]]:
+    """rows: by reason, ascending, and counted through all the files."""
+    start = 0
+    for name, folder in files:
+        lines, first = parts.lines_of(folder), start
+        for part in parts.parts_of(folder):
+            table = read_table(part, ["source", "target"])
+            for reason, all_rows in rows.items():
+                chosen = all_rows[slice(*np.searchsorted(all_rows, [start, start + len(table)]))]
+                for line, pair in zip(
+                    lines[chosen - first].tolist(), table.take(chosen - start).to_pylist(), strict=True
+                ):
+                    # Excluded text is meant to be gone.
+                    yield reason, {"file": name, "line": line, **({} if reason == "excluded" else pair)}
+            start += len(table)
+
+
+def write_dropped(files: Named, rows: dict[str, np.ndarray], folder: Place) -> None:
+    with ExitStack() as stack:
+        opened = {reason: stack.enter_context(replacing(folder / f"{reason}.jsonl")) for reason in rows}
+        for reason, example in dropped_pairs(files, rows) if rows else ():
+            opened[reason].write(json.dumps(example, ensure_ascii=False).encode() + b"\n")
+
+
+def read_examples(folder: Place, count: int) -> dict[str, list[Example]]:
+    examples = {}
+    for path in children(folder):
+        with path.open("rb") as file:
+            examples[path.stem] = list(map(json.loads, itertools.islice(file, count)))
+    return examples

@@ -1,0 +1,20 @@
+<!-- Beam's job server with a local Flink. `make flink` copies these libraries, and compiles nothing. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>transloom</groupId>
+  <artifactId>flink-job-server</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.beam</groupId>
+      <artifactId>beam-runners-flink-2.0</artifactId>
+      <version>2.77.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>2.0.16</version>
+    </dependency>
+  </dependencies>
+</project>
