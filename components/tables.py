@@ -2,12 +2,15 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from serving.files import Place, replacing
+
+_PLAIN = {"use_dictionary": False, "write_statistics": False}  # They cost time, and gain nothing on text or hashes.
 
 
 def read_table(path: Place, columns: Sequence[str] | None = None) -> pa.Table:
@@ -32,14 +35,22 @@ def read_first(path: Place, rows: int) -> pa.Table:
 
 
 def write_in_parts(path: Place, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-    with replacing(path) as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
+    """Each table is written while the next is made."""
+    with (
+        replacing(path) as file,
+        pq.ParquetWriter(file, schema, compression="zstd", **_PLAIN) as writer,
+        ThreadPoolExecutor(1) as beside,
+    ):
+        writing = beside.submit(lambda: None)
         for table in filter(len, tables):
-            writer.write_table(table.cast(schema))
+            writing.result()
+            writing = beside.submit(writer.write_table, table.cast(schema))
+        writing.result()
 
 
-def write_table(path: Place, table: pa.Table) -> None:
+def write_table(path: Place, table: pa.Table, compression: str = "zstd") -> None:
     with replacing(path) as file:
-        pq.write_table(table, file, compression="zstd")
+        pq.write_table(table, file, compression=compression, **_PLAIN)
 
 
 def read_arrays(path: Place) -> dict[str, np.ndarray]:

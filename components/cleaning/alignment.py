@@ -165,7 +165,10 @@ def _agreement(features: list[np.ndarray], slip: int) -> float:
     """The correlation of the sources with the targets `slip` rows later, in the feature that shows it best."""
     found = []
     for each in features:
-        source, target = each[max(-slip, 0) : len(each) - max(slip, 0), 0], each[max(slip, 0) : len(each) + min(slip, 0), 1]
+        source, target = (
+            each[max(-slip, 0) : len(each) - max(slip, 0), 0],
+            each[max(slip, 0) : len(each) + min(slip, 0), 1],
+        )
         varies = min(source.std(), target.std()) > 0.1
         if varies and min(np.count_nonzero(source), np.count_nonzero(target)) >= FEWEST_SLIPPED // 2:
             found.append(float(source @ target / np.sqrt((source @ source) * (target @ target))))

@@ -20,15 +20,41 @@ class Seems(IntEnum):
 
 
 _SCRIPTS = {
-    "Hans": "Han", "Hant": "Han", "Jpan": "Han Hiragana Katakana", "Kore": "Hangul Han", "Latn": "Latin",
-    "Cyrl": "Cyrillic", "Grek": "Greek", "Arab": "Arabic", "Hebr": "Hebrew", "Deva": "Devanagari", "Thai": "Thai",
-    "Beng": "Bengali", "Taml": "Tamil", "Telu": "Telugu", "Armn": "Armenian", "Geor": "Georgian", "Khmr": "Khmer",
-    "Ethi": "Ethiopic", "Mymr": "Myanmar", "Laoo": "Lao", "Gujr": "Gujarati", "Knda": "Kannada", "Tibt": "Tibetan",
-    "Mlym": "Malayalam", "Sinh": "Sinhala", "Guru": "Gurmukhi",
+    "Hans": "Han",
+    "Hant": "Han",
+    "Jpan": "Han Hiragana Katakana",
+    "Kore": "Hangul Han",
+    "Latn": "Latin",
+    "Cyrl": "Cyrillic",
+    "Grek": "Greek",
+    "Arab": "Arabic",
+    "Hebr": "Hebrew",
+    "Deva": "Devanagari",
+    "Thai": "Thai",
+    "Beng": "Bengali",
+    "Taml": "Tamil",
+    "Telu": "Telugu",
+    "Armn": "Armenian",
+    "Geor": "Georgian",
+    "Khmr": "Khmer",
+    "Ethi": "Ethiopic",
+    "Mymr": "Myanmar",
+    "Laoo": "Lao",
+    "Gujr": "Gujarati",
+    "Knda": "Kannada",
+    "Tibt": "Tibetan",
+    "Mlym": "Malayalam",
+    "Sinh": "Sinhala",
+    "Guru": "Gurmukhi",
 }
 _KANA = r"\p{Hiragana}\p{Katakana}"
-# Letters that settle it. CLD2 takes much traditional Chinese for Japanese.
-_OWN_LETTERS = {"ja": f"[{_KANA}]", "ko": r"\p{Hangul}", "zh": rf"^[^{_KANA}]*\p{{Han}}[^{_KANA}]*$"}
+# What settles it without CLD2, which is slower, and takes much traditional Chinese for Japanese.
+_TELLING = {
+    "ja": f"[{_KANA}]",
+    "ko": r"\p{Hangul}",
+    "zh": rf"^[^{_KANA}]*\p{{Han}}[^{_KANA}]*$",
+    "en": r"(?:^| )(?:[Tt]he|and|with|that|which|from) \pL",
+}
 _CLD2_CODES = {"he": "iw", "jv": "jw", "nb": "no", "fil": "tl"}
 _KNOWN = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
 # CLD2 confuses these with each other.
@@ -51,7 +77,7 @@ def identify(texts: pa.ChunkedArray, own: str, other: str) -> np.ndarray:
     seems[~has_own & ~has_other & _matches(texts, r"\pL")] = Seems.FOREIGN
 
     code, other_code = _code(own), _code(other)
-    is_plain = _matches(texts, _OWN_LETTERS[code]) if code in _OWN_LETTERS else np.zeros(len(texts), "bool")
+    is_plain = _matches(texts, _TELLING[code]) if code in _TELLING else np.zeros(len(texts), "bool")
     seems[is_plain] = Seems.RIGHT
     if code not in _KNOWN:
         return seems

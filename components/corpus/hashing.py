@@ -4,6 +4,8 @@ import hashlib
 import unicodedata
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from components.corpus.readers import Pair
 
@@ -36,3 +38,13 @@ def source_key(source: str) -> int:
 def digest_of(hashes: np.ndarray) -> str:
     """The same in any order."""
     return hashlib.sha256(np.sort(hashes).astype("<u8").tobytes()).hexdigest()[:32]
+
+
+def distinct(*hashes: np.ndarray) -> np.ndarray:
+    """Ascending. NumPy's own set operations build a hash table, which takes ten times as long."""
+    ascending = np.sort(np.concatenate(hashes))
+    return ascending[np.append(True, ascending[1:] != ascending[:-1])] if len(ascending) else ascending
+
+
+def is_among(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return pc.is_in(hashes, pa.array(others, pa.uint64())).to_numpy(zero_copy_only=False)

@@ -48,7 +48,7 @@ class Stream:
         return name.with_suffix("") if name.suffix.lower() in DECOMPRESSORS else name
 
     @contextmanager
-    def _opened(self, decompressed: bool = True) -> Iterator[IO[bytes]]:
+    def _opened(self, decompressed: bool = True, only_the_start: bool = False) -> Iterator[IO[bytes]]:
         try:
             with ExitStack() as stack:
                 file: IO[bytes] = stack.enter_context(place(self.copy or self.path).open("rb"))
@@ -57,8 +57,9 @@ class Stream:
                     check_member(str(self), archive.getinfo(self.member))
                     file = stack.enter_context(archive.open(self.member))
                 if decompressed and (decompress := DECOMPRESSORS.get(PurePosixPath(str(self)).suffix.lower())):
-                    blocks = bounded_blocks(str(self), file, stack.enter_context(decompress(file)))
-                    file = io.BufferedReader(BlockReader(blocks), 2**16)
+                    packed, file = file, stack.enter_context(decompress(file))
+                    if not only_the_start:
+                        file = io.BufferedReader(BlockReader(bounded_blocks(str(self), packed, file)), 2**16)
                 yield file
         except _READ_ERRORS as error:
             raise InputError(f"{self}: cannot be read ({error}). Check that it is whole and readable.") from error
@@ -87,7 +88,7 @@ class Stream:
 
     def _encoding(self, given: str) -> str:
         """A byte order mark overrules it."""
-        with self._opened() as file:
+        with self._opened(only_the_start=True) as file:
             return identify_sig_or_bom(file.read(4))[0] or given
 
     def lines(self, encoding: str = "utf-8") -> Iterator[str]:
@@ -96,7 +97,7 @@ class Stream:
 
     def head(self, encoding: str = "utf-8", size: int = 8_192) -> str:
         """The start, for telling what the file is."""
-        with self._opened() as file:
+        with self._opened(only_the_start=True) as file:
             return file.read(size).decode(self._encoding(encoding), "replace").removeprefix("\ufeff")
 
     def declared_encoding(self, given: str, declaration: re.Pattern) -> str:

@@ -8,7 +8,9 @@ import numpy as np
 from components.cleaning.rules import RULES, judge
 from components.cleaning.signs import as_arrays
 from components.corpus import parts
-from components.ingest.reading import left_out_of, signs_folder
+from components.corpus.hashing import is_among
+from components.corpus.split import left_out_of
+from components.ingest.describe import signs_folder
 from components.ingest.sieve import Sieve
 from components.settings import Job
 from serving.files import Place
@@ -33,7 +35,7 @@ def clean(kept: Sieve, files: Named, job: Job, spared: np.ndarray) -> list[str]:
     for number, rule in enumerate(RULES, 1):
         unwanted = kept["broken"] == number
         if rule not in ("empty", "too_long"):
-            unwanted[unwanted] = ~np.isin(kept["pair"][unwanted], spared)
+            unwanted[unwanted] = ~is_among(kept["pair"][unwanted], spared)
         kept.drop(rule, unwanted)
     if job.cleaning.duplicate:
         kept.keep_highest("duplicate", "pair", kept["weight"])

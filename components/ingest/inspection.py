@@ -8,9 +8,10 @@ import numpy as np
 
 from components.corpus import parts
 from components.corpus.locate import locate
+from components.corpus.split import split
 from components.ingest.cleaned import Named, clean, left_out
+from components.ingest.describe import describe
 from components.ingest.dropped import Example, dropped_pairs
-from components.ingest.reading import describe, split
 from components.ingest.sieve import Sieve
 from components.learnt import no_hashes
 from components.settings import Job
@@ -41,8 +42,8 @@ class Inspection:
             raise InputError(" ".join([f"{entry.path or entry.source} holds no corpus.", *located.notes[:3]]))
         self._files: Named = [(str(each), workspace.pairs / str(n)) for n, each in enumerate(located.corpora)]
         for corpus, (_, folder) in zip(located.corpora, self._files, strict=True):
-            for part in split(corpus, str(folder)):
-                describe(part, job.languages)
+            for number, _ in enumerate(split(corpus, folder)):
+                describe(str(parts.part_path(folder, number)), str(folder), job.languages)
         self._kept = Sieve([folder for _, folder in self._files], [1] * len(self._files))
         self._pairs = int(np.count_nonzero(self._kept["shorter"]))
         self._warnings = located.notes + clean(self._kept, self._files, job, no_hashes())

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from components.corpus.hashing import is_among
 from components.tables import read_table, write_table
 from serving.files import Place
 
@@ -51,18 +52,18 @@ class Ledger:
         self, pairs: np.ndarray, keys: np.ndarray, run: int, hold_out: Sequence[Split], trained_keys: np.ndarray
     ) -> Self:
         """Adds those of the distinct `pairs` that it lacks. A source in `trained_keys` is never held out."""
-        unseen = ~np.isin(pairs, self.pair)
+        unseen = ~is_among(pairs, self.pair)
         pairs, keys = pairs[unseen], keys[unseen]
         splits = np.full(len(pairs), Split.TRAIN, "uint8")
-        known = np.isin(keys, self.key)
+        known = is_among(keys, self.key)
         splits[known] = self.split[_positions(keys[known], self.key)]
 
-        free = ~known & ~np.isin(keys, trained_keys)
+        free = ~known & ~is_among(keys, trained_keys)
         quota = min(int(HELD_OUT_SHARE * free.sum()), MOST_HELD_OUT)
         candidates, sizes = np.unique(keys[free], return_counts=True)  # Sorted by hash, which is as good as a shuffle.
         for split in hold_out:
             taken = _fill(sizes, quota)
-            splits[np.isin(keys, candidates[taken])] = split
+            splits[is_among(keys, candidates[taken])] = split
             candidates, sizes = np.delete(candidates, taken), np.delete(sizes, taken)
 
         added = (pairs, keys, splits, np.full(len(pairs), run, "uint32"))

@@ -1,14 +1,15 @@
-"""The Beam job that turns input files into Parquet."""
+"""The Beam job that hashes and measures the parts of new input files."""
 
 import apache_beam as beam
 
 from components.corpus import parts
-from components.ingest.reading import PAIRS_PER_PART, describe, signs_folder, split
+from components.corpus.split import LEFT_OUT, PAIRS_PER_PART
+from components.ingest.describe import describe, signs_folder
 from components.plan.planning import Plan
 from components.plan.survey import hashes_of
 from components.runners import running
 from components.tokenize.cache import forget_tokens
-from serving.files import remove
+from serving.files import copy_file, remove
 
 __all__ = ["PAIRS_PER_PART", "parse_new_inputs"]
 
@@ -19,20 +20,21 @@ def parse_new_inputs(plan: Plan, pipeline: beam.Pipeline) -> None:
     excluded = hashes_of(inputs.exclude, workspace)
     unparsed = [each for each in inputs.train if not each.is_parsed(workspace, excluded)]
     unparsed += [each for each in inputs.evaluated if not each.is_parsed(workspace, excluded[:0])]
-    work = {each.digest: (each.snapshot(workspace), str(workspace.pairs / each.digest)) for each in unparsed}
-    for digest in work:
-        remove(workspace.pairs / digest)
-        forget_tokens(workspace, digest)
+    snapshots = {workspace.pairs / each.digest: each.split_snapshot(workspace) for each in unparsed}
+    for folder, snapshot in snapshots.items():
+        remove(folder)
+        forget_tokens(workspace, folder.name)
+        copy_file(snapshot / LEFT_OUT, folder / LEFT_OUT)
     folders = {workspace.pairs / each.digest for each in (*inputs.train, *inputs.evaluated)}
     if not (unmeasured := [folder for folder in folders if not parts.is_complete(signs_folder(folder, languages))]):
         return
-    parsed = [str(part) for folder in unmeasured for part in parts.parts_of(folder)]
-
-    # Only paths pass between workers, so a runner holds no text.
-    with running(pipeline) as root:
-        fresh = root | "Files" >> beam.Create(list(work.values())) | "Split" >> beam.FlatMapTuple(split)
-        paths = (fresh, root | "Earlier parts" >> beam.Create(parsed)) | beam.Flatten() | beam.Reshuffle()
-        _ = paths | "Hash and measure" >> beam.Map(describe, languages)
+    work = [(str(part), str(folder)) for folder in unmeasured for part in parts.parts_of(snapshots.get(folder, folder))]
+    with running(pipeline) as root:  # Only paths pass between workers, so a runner holds no text.
+        _ = (
+            root
+            | beam.Create(work)
+            | "Hash and measure" >> beam.Map(lambda paths: describe(paths[0], paths[1], languages))
+        )
     for folder in unmeasured:
         parts.complete(folder)
         parts.complete(signs_folder(folder, languages))

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from components.cleaning.rules import LONGEST_PIECE
-from components.corpus.hashing import source_key
+from components.corpus.hashing import distinct, is_among, source_key
 from components.corpus.parts import read_rows, rows_by_part
 from components.ingest.cleaned import Named, clean, judge_files, left_out
 from components.ingest.dropped import write_dropped
@@ -42,7 +42,7 @@ def select(plan: Plan) -> Selection:
 
     is_held_out = kept["split"] != Split.TRAIN
     held_out_pairs = kept["pair"][is_held_out]
-    kept["new"] = ~np.isin(kept["pair"], np.concatenate([served.train, served.held_out]))
+    kept["new"] = ~is_among(kept["pair"], np.concatenate([served.train, served.held_out]))
     own_dev, own_test = (_held_out_sets(plan, kept, split) for split in (Split.DEV, Split.TEST))
     counts = {
         "dev": sum(map(len, user_dev)) + int((kept["split"] == Split.DEV).sum()),
@@ -56,9 +56,9 @@ def select(plan: Plan) -> Selection:
     _require_pairs(kept, counts["test"], warnings)
     write_hashes(plan.workspace.selected_pairs, kept["pair"])
 
-    gone = served.train[~np.isin(served.train, kept["pair"])]
+    gone = served.train[~is_among(served.train, kept["pair"])]
     if "cleaning" not in plan.changed:  # A release's new rule must start no work by itself.
-        gone = gone[~np.isin(gone, unclean)]
+        gone = gone[~is_among(gone, unclean)]
     new, removed = int(kept["new"].sum()), len(gone)
     arrived = kept["new"] & (kept["run"] > plan.last_finished_run)
     work = Work.FRESH if plan.fresh else choose_work(plan.changed, new > 0, arrived.any(), removed > 0)
@@ -66,8 +66,8 @@ def select(plan: Plan) -> Selection:
     learnt = Learnt(
         train=np.sort(kept["pair"]),
         held_out=np.sort(held_out_pairs),
-        seen_pairs=np.union1d(earlier.seen_pairs, kept["pair"]),
-        seen_keys=np.union1d(earlier.seen_keys, kept["key"]),
+        seen_pairs=distinct(earlier.seen_pairs, kept["pair"]),
+        seen_keys=distinct(earlier.seen_keys, kept["key"]),
     )
 
     own_names = {True: "held-out new" if plan.served else "held-out", False: "held-out earlier"}
@@ -96,12 +96,12 @@ def _sift(plan: Plan, served: Learnt, users_sets: list[pa.Table], warnings: list
     """The usable pairs, each with its `split` and the `run` that first saw it; and the hashes of the unclean ones."""
     job, ledger = plan.job, Ledger.read(plan.workspace.ledger)
     kept = Sieve(folders_of(plan, plan.inputs.train), [each.weight for each in plan.inputs.train])
-    kept.drop("excluded", np.isin(kept["pair"], hashes_of(plan.inputs.exclude, plan.workspace)))
+    kept.drop("excluded", is_among(kept["pair"], hashes_of(plan.inputs.exclude, plan.workspace)))
     read = kept["pair"]
     warnings += clean(kept, named_folders(plan, plan.inputs.train), job, ledger.pair[ledger.split != Split.TRAIN])
-    unclean = read[~np.isin(read, kept["pair"])]
+    unclean = read[~is_among(read, kept["pair"])]
     users_keys = np.concatenate([no_hashes(), *(table["key"].to_numpy() for table in users_sets)])
-    kept.drop("held_out", np.isin(kept["key"], users_keys))
+    kept.drop("held_out", is_among(kept["key"], users_keys))
 
     given = {Split.TEST: plan.inputs.tests, Split.DEV: plan.inputs.dev}
     hold_out = [split for split, inputs in given.items() if plan.served or not inputs]

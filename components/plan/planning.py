@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from components.corpus.hashing import digest_of
+from components.corpus.hashing import digest_of, distinct, is_among
 from components.corpus.streams import Stream
 from components.embeddings.vector_file import check_width
 from components.learnt import Learnt
@@ -72,8 +72,8 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     workspace.create()
     settle(workspace)
     inputs = take_in(workspace, fresh)
-    read = np.unique(hashes_of(inputs.train, workspace))
-    pairs = np.setdiff1d(read, hashes_of(inputs.exclude, workspace))
+    read = distinct(hashes_of(inputs.train, workspace))
+    pairs = read[~is_among(read, hashes_of(inputs.exclude, workspace))]
     baseline = workspace.served_version()
     served = None if baseline is None else workspace.version(baseline).manifest()
     job = replace(job, model=with_preset(job.model, job.training, len(pairs), None if fresh else served))
@@ -142,7 +142,7 @@ def record_unchanged(plan: Plan) -> Record:
 def _refuse_a_large_loss(workspace: Workspace, baseline: int, read: np.ndarray) -> None:
     """Known pairs are those of the served version that the latest run still had. Excluding a pair is not losing it."""
     learnt = Learnt.read(workspace.version(baseline).pair_hashes)
-    known = np.union1d(learnt.train, learnt.held_out)
+    known = distinct(learnt.train, learnt.held_out)
     if workspace.current_pairs.exists():
         known = np.intersect1d(known, read_hashes(workspace.current_pairs), assume_unique=True)
     if (lost := len(np.setdiff1d(known, read, assume_unique=True))) > LARGEST_LOSS * len(known):

@@ -1,16 +1,19 @@
-"""An input file as a run knows it: by its digest, a snapshot of its bytes, and the hashes of its pairs."""
+"""An input file as a run knows it: by its digest, a snapshot of its bytes and pairs, and the hashes of its pairs."""
 
+from collections import deque
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from components.corpus import parts
-from components.corpus.hashing import pair_hash
 from components.corpus.readers import Corpus
+from components.corpus.split import LEFT_OUT, split
 from components.tables import read_arrays, read_hashes, write_arrays
 from components.workspace import Workspace
-from serving.files import remove
+from serving.files import Place, remove
 
 ERASED = "erased.npz"  # In a folder of parsed pairs: those whose text `prune --removed` blanked.
 
@@ -39,14 +42,19 @@ class Input:
             for stream in snapshot.streams:
                 stream.make_copy()
             if snapshot.digest() == self.digest:
-                found = ((pair_hash(pair), all(pair)) for pair in snapshot.pairs() if any(pair))
-                rows = np.fromiter(found, [("hashes", "uint64"), ("whole", "bool")])
-                write_arrays(workspace.surveys / f"{self.digest}.npz", {name: rows[name] for name in Survey._fields})
+                found = zip(*map(_survey, split(snapshot, folder)), strict=True)
+                write_arrays(workspace.surveys / f"{self.digest}.npz", Survey(*map(np.concatenate, found))._asdict())
                 parts.complete(folder)
         finally:
             if not parts.is_complete(folder):
                 remove(folder)
         return parts.is_complete(folder)
+
+    def split_snapshot(self, workspace: Workspace) -> Place:
+        """The folder of its parts. A snapshot in a workspace of an earlier release holds only the bytes."""
+        if not ((folder := workspace.snapshots / self.digest) / LEFT_OUT).exists():
+            deque(split(self.snapshot(workspace), folder), 0)
+        return folder
 
     def is_surveyed(self, workspace: Workspace) -> bool:
         return (workspace.surveys / f"{self.digest}.npz").exists()
@@ -63,6 +71,11 @@ class Input:
         """Whether a run can do without the file itself."""
         has_text = parts.is_complete(workspace.snapshots / self.digest) or self.is_parsed(workspace, excluded)
         return has_text and self.is_surveyed(workspace)
+
+
+def _survey(part: pa.Table) -> Survey:
+    has_text = np.array([pc.binary_length(part[side]).to_numpy() > 0 for side in ("source", "target")])
+    return Survey(part["pair"].to_numpy()[has_text.any(axis=0)], has_text.all(axis=0)[has_text.any(axis=0)])
 
 
 def hashes_of(inputs: list[Input], workspace: Workspace, whole_only: bool = True) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The Beam job that turns parsed pairs into token ids, and the choice of those that fit the model."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import apache_beam as beam
@@ -19,11 +20,12 @@ from components.tables import read_table, write_table
 from components.tokenize.cache import vocabulary_digest
 from components.tokenize.masking import mask_sides
 from components.tokenize.shuffle import rows_in_order
+from components.tokenize.words import IDS, encode_by_word
 from model.errors import InputError
 from serving.files import place
 
 SIDES = ["source", "target"]
-_IDS = dict.fromkeys(SIDES, pa.large_list(pa.int32()))
+_IDS = dict.fromkeys(SIDES, IDS)
 TRAIN_SCHEMA = pa.schema({**_IDS, "weight": pa.float32(), "new": pa.bool_()})
 
 
@@ -42,7 +44,7 @@ class _EncodePart(beam.DoFn):
 
     def process(self, paths: tuple[str, str]) -> None:
         text, destination = map(place, paths)
-        write_table(destination, _encode(read_table(text, SIDES), self._processor))
+        write_table(destination, _encode(read_table(text, SIDES), self._processor), "lz4")
 
 
 def tokenize(plan: Plan, selection: Selection, vocabulary: bytes, pipeline: beam.Pipeline) -> Tokenized:
@@ -81,8 +83,9 @@ def dev_tokens(plan: Plan, selection: Selection, vocabulary: bytes) -> pa.Table:
 
 
 def _encode(text: pa.Table, processor: SentencePieceProcessor) -> pa.Table:
-    sides = mask_sides(text["source"], text["target"])
-    return pa.table([processor.encode(texts) if texts else [] for texts in sides], schema=pa.schema(_IDS))
+    sides = mask_sides(*(text[side].combine_chunks() for side in SIDES))
+    with ThreadPoolExecutor(len(sides)) as threads:
+        return pa.table(list(threads.map(encode_by_word, sides, [processor] * 2)), SIDES)
 
 
 def _fits(table: pa.Table, max_length: int) -> np.ndarray:

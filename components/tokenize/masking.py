@@ -1,6 +1,5 @@
 """Masks a training pair as the served graph masks its input."""
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -10,12 +9,14 @@ from serving.text import patterns
 _SPAN = patterns.compiled(patterns.protected())
 
 
-def mask_sides(source: pa.ChunkedArray, target: pa.ChunkedArray) -> tuple[list[str], list[str]]:
+def mask_sides(source: pa.Array, target: pa.Array) -> list[pa.Array]:
     """`mask_pair` for many. Arrow, which has RE2 too, finds the few that have a span."""
-    sources, targets = source.to_pylist(), target.to_pylist()
-    for row in np.flatnonzero(pc.match_substring_regex(source, patterns.protected()).to_numpy()):
-        sources[row], targets[row] = mask_pair(sources[row], targets[row])
-    return sources, targets
+    has_span = pc.match_substring_regex(source, patterns.protected())
+    masked = list(map(mask_pair, *(side.filter(has_span).to_pylist() for side in (source, target))))
+    return [
+        pc.replace_with_mask(side, has_span, pa.array([pair[place] for pair in masked], side.type))
+        for place, side in enumerate((source, target))
+    ]
 
 
 def mask_pair(source: str, target: str) -> tuple[str, str]:

@@ -25,7 +25,8 @@ def main(python: str, folder: Path) -> None:
 
     # Beam starts it with `java -jar`. A manifest's line goes on after a line break and a space.
     class_path = "\n  ".join(f"lib/\n {jar.name}" for jar in sorted(libraries.glob("*.jar")))
-    manifest = f"Manifest-Version: 1.0\nMain-Class: org.apache.beam.runners.flink.FlinkJobServerDriver\nClass-Path: {class_path}\n"
+    driver = "org.apache.beam.runners.flink.FlinkJobServerDriver"
+    manifest = f"Manifest-Version: 1.0\nMain-Class: {driver}\nClass-Path: {class_path}\n"
     with zipfile.ZipFile(folder / "job-server.jar", "w") as jar:
         jar.writestr("META-INF/MANIFEST.MF", manifest)
 

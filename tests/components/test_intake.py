@@ -15,7 +15,7 @@ def growing(path):
     def append():
         with path.open("a", buffering=1) as file:
             while not stop.wait(0.02):
-                file.write("more\tmore\n")
+                file.write("更多\tmore\n")
 
     path.touch()
     writer = threading.Thread(target=append)

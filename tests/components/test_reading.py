@@ -61,13 +61,12 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, read, name, c
     assert read(path=name) == PAIRS
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_another_encoding_is_named_and_can_be_set(tmp_path, read, encoding):
-    (tmp_path / "a.tsv").write_text(TSV, encoding)
+def test_a_legacy_encoding_is_named_and_can_be_set(tmp_path, read):
+    (tmp_path / "a.tsv").write_text(TSV, "cp1252")
 
     with pytest.raises(InputError, match=r"a\.tsv:1: this is not utf-8.*`encoding`"):
         read(path="a.tsv")
-    assert read(path="a.tsv", encoding=encoding) == PAIRS
+    assert read(path="a.tsv", encoding="cp1252") == PAIRS
 
 
 @pytest.mark.parametrize(
@@ -91,10 +90,10 @@ def test_a_fault_is_told_with_its_place(tmp_path, read, name, content, message):
 
 
 def test_separators_inside_an_aligned_line_shift_nothing(tmp_path, read):
-    (tmp_path / "a.de").write_text("eins\tzwei\u2028drei\x0cvier\rfünf\nsechs\n\n\n")
+    (tmp_path / "a.de").write_text("ei\0ns\tzwei\u2028drei\x0cvier\rfünf\nsechs\n\n\n")
     (tmp_path / "a.en").write_text("one\nsix")
 
-    assert read(source="a.de", target="a.en") == [("eins\tzwei\u2028drei\x0cvier\rfünf", "one"), ("sechs", "six")]
+    assert read(source="a.de", target="a.en") == [("ei\0ns\tzwei\u2028drei\x0cvier\rfünf", "one"), ("sechs", "six")]
 
 
 def test_unequal_line_counts_are_both_given(tmp_path, read):

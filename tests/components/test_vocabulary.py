@@ -1,10 +1,12 @@
 import unicodedata
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sentencepiece import SentencePieceProcessor
 
+from components.tokenize.words import encode_by_word
 from components.vocabulary.learn import learn_vocabulary
 from model.tokens import FIRST_BYTE, FIRST_RESERVED, RESERVED_PIECES, UNKNOWN
 
@@ -24,6 +26,11 @@ def test_no_character_is_lost_or_folded(pieces, text):
 
 def test_decomposed_letters_and_odd_spaces_are_the_plain_ones(pieces):
     assert pieces.encode("cafe\u0301\u3000\t한".replace("한", "\u1112\u1161\u11ab")) == pieces.encode("café 한")
+
+
+@given(st.lists(st.text("I love我▁  \u3000\te\u0301" + RESERVED_PIECES[0], max_size=12), max_size=3))
+def test_encoding_word_by_word_gives_the_same_ids(pieces, texts):
+    assert encode_by_word(pa.array(texts, pa.large_string()), pieces).to_pylist() == list(map(pieces.encode, texts))
 
 
 def test_the_fixed_ids_are_where_the_model_expects_them(pieces):

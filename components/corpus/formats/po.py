@@ -9,7 +9,7 @@ import polib
 from components.corpus.formats.reading import Reading, Row, translated
 from model.errors import InputError
 
-_DECLARED = re.compile(r'(?s).*?"Content-Type:[^"]*charset=([\w.-]+)')
+_DECLARED = re.compile(r'(?s).*?Content-Type:[^"]*charset=([\w.-]+)')
 
 
 def read_po(reading: Reading) -> Iterator[Row]:
