@@ -63,7 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kyoto", type=Path, help="Holds part-*.tsv.gz.")
     parser.add_argument("--folder", type=Path, default=Path("build/bench-ingest"))
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3)
     kinds = parser.add_mutually_exclusive_group(required=True)
     kinds.add_argument("--opusfilter", type=Path, help="The Python of OpusFilter's environment.")
     kinds.add_argument("--scale", action="store_true")

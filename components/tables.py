@@ -17,6 +17,11 @@ def read_table(path: Place, columns: Sequence[str] | None = None) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(path.read_bytes())).read(columns)
 
 
+def strings(column: pa.Array | pa.ChunkedArray) -> list[str]:
+    """Several times as fast as `to_pylist`."""
+    return column.to_numpy(zero_copy_only=False).tolist()
+
+
 def count_rows(path: Place) -> int:
     with path.open("rb") as file:
         return pq.read_metadata(file).num_rows

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pycld2
 
+from components.tables import strings
 from serving.settings import primary_language
 
 
@@ -84,7 +85,7 @@ def identify(texts: pa.ChunkedArray, own: str, other: str) -> np.ndarray:
     rows = np.flatnonzero(~is_plain & (pc.binary_length(texts).to_numpy() >= FEWEST_CHARACTERS))
     accepted = {code}.union(*(kin - {other_code} for kin in _KIN if code in kin))
     words = pc.replace_substring_regex(texts.take(rows), _NO_EVIDENCE, " ")
-    for row, text in zip(rows, words.to_pylist(), strict=True):
+    for row, text in zip(rows, strings(words), strict=True):
         is_reliable, _, guesses = pycld2.detect(text, isPlainText=True, hintLanguage=code)
         found = [guess[1].partition("-")[0] for guess in guesses]
         if accepted.intersection(found):

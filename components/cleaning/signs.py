@@ -1,6 +1,7 @@
 """What the rules need to know of each pair, as a few bytes. No setting changes them, so they are kept."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -31,19 +32,22 @@ def measure(table: pa.Table, languages: Languages) -> pa.Table:
         "placeholders_differ": _placeholders_differ(source, target),
     }
     tags = (languages.source, languages.target)
-    for side, own, other in zip(SIDES, tags, tags[::-1], strict=True):
-        texts = table[side]
-        characters = pc.utf8_length(texts).to_numpy().astype("int32")
-        of_side = {
-            "characters": characters,
-            "length": _comparable_length(texts, characters),
-            "seems": identify(texts, own, other),
-            "is_prose": is_prose(texts),
-            "is_question": pc.match_substring_regex(texts, r"[?？؟]\PL{0,3}$"),
-            "has_digit": pc.match_substring_regex(texts, r"[0-9０-９]"),
-        }
-        columns |= {f"{side}.{name}": values for name, values in of_side.items()}
+    with ThreadPoolExecutor(len(SIDES)) as threads:  # Arrow and CLD2 need no interpreter.
+        for side, found in zip(SIDES, threads.map(_of_side, (source, target), tags, tags[::-1]), strict=True):
+            columns |= {f"{side}.{name}": values for name, values in found.items()}
     return pa.table(columns)
+
+
+def _of_side(texts: pa.ChunkedArray, own: str, other: str) -> dict[str, np.ndarray]:
+    characters = pc.utf8_length(texts).to_numpy().astype("int32")
+    return {
+        "characters": characters,
+        "length": _comparable_length(texts, characters),
+        "seems": identify(texts, own, other),
+        "is_prose": is_prose(texts),
+        "is_question": pc.match_substring_regex(pc.utf8_slice_codeunits(texts, -3), "[?？؟]").to_numpy(),
+        "has_digit": pc.match_substring_regex(texts, r"[0-9０-９]").to_numpy(),
+    }
 
 
 def as_arrays(table: pa.Table) -> Signs:

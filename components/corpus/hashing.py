@@ -1,6 +1,9 @@
 """The 64-bit identities of pairs and sources. Workspaces store them, so they never change."""
 
+import functools
 import hashlib
+import itertools
+import re
 import unicodedata
 
 import numpy as np
@@ -9,17 +12,17 @@ import pyarrow.compute as pc
 
 from components.corpus.readers import Pair
 
-
-class _WithoutSpacesOrPunctuation(dict[int, int | None]):
-    """A table for `str.translate` that fills itself."""
-
-    def __missing__(self, code: int) -> int | None:
-        character = chr(code)
-        self[code] = None if character.isspace() or unicodedata.category(character).startswith("P") else code
-        return self[code]
+_RARE = re.compile("[\U00010000-\U0010ffff]")
 
 
-_STRIP = _WithoutSpacesOrPunctuation()
+@functools.cache
+def _spaces_and_punctuation() -> re.Pattern:
+    """Of the Basic Multilingual Plane, since a class that reaches further is much slower."""
+    return re.compile(f"[{re.escape(''.join(filter(_is_ignored, map(chr, range(0x10000)))))}]+")
+
+
+def _is_ignored(character: str) -> bool:
+    return character.isspace() or unicodedata.category(character).startswith("P")
 
 
 def text_hash(text: str) -> int:
@@ -32,7 +35,8 @@ def pair_hash(pair: Pair) -> int:
 
 def source_key(source: str) -> int:
     """Equal for sources that differ only in case, width, spaces or punctuation. Held-out pairs are kept apart by it."""
-    return text_hash(unicodedata.normalize("NFKC", source).casefold().translate(_STRIP))
+    key = _spaces_and_punctuation().sub("", unicodedata.normalize("NFKC", source).casefold())
+    return text_hash("".join(itertools.filterfalse(_is_ignored, key)) if _RARE.search(key) else key)
 
 
 def digest_of(hashes: np.ndarray) -> str:

@@ -1,10 +1,10 @@
 """A corpus, and the choice of its reader."""
 
 import hashlib
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
+from unicodedata import normalize
 
 from components.corpus.formats import aligned, delimited, markup, po, records, tmx, wmt, xliff
 from components.corpus.formats.reading import Reading, Row
@@ -88,7 +88,7 @@ class Corpus:
         for line, source, target, left_out in self._reader()(reading):
             if len(source) + len(target) > 2 * MAX_LINE_CHARACTERS:
                 raise InputError(f"{self}:{line}: a side is over {MAX_LINE_CHARACTERS:,} characters. Split it.")
-            yield Row(line, _tidy(source), _tidy(target), left_out)
+            yield Row(line, normalize("NFC", source.strip()), normalize("NFC", target.strip()), left_out)
 
     def pairs(self) -> Iterator[Pair]:
         return (Pair(row.source, row.target) for row in self.rows() if not row.left_out)
@@ -104,7 +104,3 @@ class Corpus:
         if suffix in BY_SUFFIX:
             return BY_SUFFIX[suffix]
         return BY_ROOT.get(root_of(self.streams[0], self.encoding), delimited.read_tsv)
-
-
-def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())

@@ -6,7 +6,7 @@ import numpy as np
 
 from components.cleaning import signs
 from components.corpus.hashing import source_key, text_hash
-from components.tables import read_table, write_table
+from components.tables import read_table, strings, write_table
 from serving.files import Place, place
 from serving.settings import Languages
 
@@ -14,14 +14,16 @@ from serving.settings import Languages
 def describe(path: str, folder: str, languages: Languages) -> None:
     """Puts the part in `folder` with its sources' hashes, and writes its signs. A runner may repeat it."""
     table, parsed = read_table(place(path)), place(folder) / place(path).name
-    with ThreadPoolExecutor(1) as beside:  # Arrow's share of this needs no interpreter.
-        measured = beside.submit(signs.measure, table, languages)
-        if "key" not in table.column_names:
-            sources = table["source"].to_pylist()
-            for name, hashed in {"key": source_key, "source_hash": text_hash}.items():
-                table = table.append_column(name, [np.fromiter(map(hashed, sources), "uint64", len(table))])
-            write_table(parsed, table)
-        write_table(signs_folder(parsed.parent, languages) / parsed.name, measured.result())
+    is_new = "key" not in table.column_names
+    if is_new:
+        sources = strings(table["source"])
+        for name, hashed in {"key": source_key, "source_hash": text_hash}.items():
+            table = table.append_column(name, [np.fromiter(map(hashed, sources), "uint64", len(table))])
+    with ThreadPoolExecutor(1) as beside:
+        writing = beside.submit(write_table, parsed, table, "lz4") if is_new else None
+        write_table(signs_folder(parsed.parent, languages) / parsed.name, signs.measure(table, languages))
+        if writing:
+            writing.result()
 
 
 def signs_folder(folder: Place, languages: Languages) -> Place:

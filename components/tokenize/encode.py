@@ -1,7 +1,8 @@
 """The Beam job that turns parsed pairs into token ids, and the choice of those that fit the model."""
 
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import apache_beam as beam
@@ -22,7 +23,7 @@ from components.tokenize.masking import mask_sides
 from components.tokenize.shuffle import rows_in_order
 from components.tokenize.words import IDS, encode_by_word
 from model.errors import InputError
-from serving.files import place
+from serving.files import Place, place
 
 SIDES = ["source", "target"]
 _IDS = dict.fromkeys(SIDES, IDS)
@@ -42,8 +43,21 @@ class _EncodePart(beam.DoFn):
     def setup(self) -> None:
         self._processor = SentencePieceProcessor(model_proto=self._vocabulary)
 
+    def start_bundle(self) -> None:
+        self._beside, self._parts = ThreadPoolExecutor(2), deque[Future]()
+
     def process(self, paths: tuple[str, str]) -> None:
-        text, destination = map(place, paths)
+        """Two parts at a time, so that one is read or written while the other is encoded."""
+        self._parts.append(self._beside.submit(self._encode_part, *map(place, paths)))
+        if len(self._parts) > 2:
+            self._parts.popleft().result()
+
+    def finish_bundle(self) -> None:
+        with self._beside:
+            for part in self._parts:
+                part.result()
+
+    def _encode_part(self, text: Place, destination: Place) -> None:
         write_table(destination, _encode(read_table(text, SIDES), self._processor), "lz4")
 
 
@@ -84,8 +98,7 @@ def dev_tokens(plan: Plan, selection: Selection, vocabulary: bytes) -> pa.Table:
 
 def _encode(text: pa.Table, processor: SentencePieceProcessor) -> pa.Table:
     sides = mask_sides(*(text[side].combine_chunks() for side in SIDES))
-    with ThreadPoolExecutor(len(sides)) as threads:
-        return pa.table(list(threads.map(encode_by_word, sides, [processor] * 2)), SIDES)
+    return pa.table([encode_by_word(side, processor) for side in sides], SIDES)
 
 
 def _fits(table: pa.Table, max_length: int) -> np.ndarray:

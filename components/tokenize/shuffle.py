@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from components.corpus.parts import rows_by_part
+from components.corpus.parts import parts_of
+from components.tables import read_table
 from serving.files import Place
 
-BUCKET_ROWS = 100_000
+BUCKET_ROWS = 50_000
 
 
 def rows_in_order(folders: Iterable[Place], columns: Sequence[str], rows: np.ndarray) -> Iterator[pa.Table]:
@@ -19,13 +20,17 @@ def rows_in_order(folders: Iterable[Place], columns: Sequence[str], rows: np.nda
     ascending = rows[ranks]
     with tempfile.TemporaryDirectory() as name:
         buckets = [Path(name, str(number)) for number in range(-(-len(rows) // BUCKET_ROWS))]
-        first = 0
-        for table in rows_by_part(folders, columns, ascending):
-            of_part, first = ranks[first : first + len(table)], first + len(table)
-            chosen, numbers = table.append_column("rank", [of_part]), of_part // BUCKET_ROWS
+        start = 0
+        for part in (part for folder in folders for part in parts_of(folder)):
+            table = read_table(part, columns)
+            within = slice(*np.searchsorted(ascending, [start, start + len(table)]))
+            numbers = ranks[within] // BUCKET_ROWS
             for number in np.unique(numbers):
+                places, of_bucket = (each[within][numbers == number] for each in (ascending, ranks))
+                chosen = table.take(places - start).append_column("rank", [of_bucket])
                 with buckets[number].open("ab") as file, pa.ipc.new_stream(file, chosen.schema) as writer:
-                    writer.write_table(chosen.take(np.flatnonzero(numbers == number)))
+                    writer.write_table(chosen)
+            start += len(table)
         for bucket in buckets:
             yield pa.concat_tables(_streams_in(bucket)).sort_by("rank").drop_columns("rank")
 

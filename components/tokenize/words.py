@@ -4,6 +4,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sentencepiece import SentencePieceProcessor
 
+from components.tables import strings
+
 IDS = pa.large_list(pa.int32())
 
 
@@ -13,5 +15,5 @@ def encode_by_word(texts: pa.Array, processor: SentencePieceProcessor) -> pa.Arr
         return pa.array(map(processor.encode, texts.to_pylist()), IDS)
     sentences = pc.split_pattern(texts, " ")
     words = sentences.flatten().dictionary_encode()
-    ids = pa.array(processor.encode(words.dictionary.to_pylist()), IDS).take(words.indices)
+    ids = pa.array(processor.encode(strings(words.dictionary)), IDS).take(words.indices)
     return pa.LargeListArray.from_arrays(ids.offsets.take(sentences.offsets), ids.values)

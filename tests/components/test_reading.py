@@ -150,7 +150,7 @@ def test_a_zip_at_a_url_is_downloaded_once(tmp_path, read):
     assert first == read(path=f"{site}/deu-eng.zip", columns=(2, 1)) == [("Ja.", "Yes.")]
 
 
-@given(st.text("abcß我1", min_size=1), st.text(" \t.,!?。“", max_size=3))
+@given(st.text("abcß我1", min_size=1), st.text(" \t.,!?。“\U00010100", max_size=3))
 def test_the_key_ignores_case_spaces_and_punctuation_and_nothing_else(text, noise):
     assert source_key(noise.join(text.upper()) + noise) == source_key(text) != source_key(text + "x")
 
