@@ -16,18 +16,21 @@ from pipeline.cli import options
 from pipeline.cli.models import find_local_model, open_model
 from pipeline.cli.screen import quiet
 from serving.client import translate
-from serving.settings import primary_language
+from serving.settings import Languages, primary_language
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("model", required=False)
-@click.option("--test", type=_FILE, multiple=True, help="With MODEL: a TSV file, or twice for two aligned files.")
+@click.option("--test", type=_FILE, multiple=True, help="With MODEL: a corpus, or twice for its two sides.")
 @click.option("--hypotheses", type=_FILE, help="Without MODEL: the translations, one a line.")
 @click.option("--references", type=_FILE, multiple=True, help="Their references. Repeat it for several.")
 @click.option("--target", metavar="LANG", help="The translations' language, which decides BLEU's tokenizer.")
 @click.option("--baseline", type=_FILE, help="Another system's translations, to test against.")
+@click.option("--source", metavar="LANG", help="With a URL: the language to look for in --test.")
+@options.columns
+@options.encoding
 @options.overrides
 @options.as_json
 @options.verbose
@@ -41,27 +44,31 @@ def evaluate(
     overrides: tuple[str, ...],
     as_json: bool,
     verbose: bool,
+    source: str | None,
+    columns: tuple[int | str, int | str] | None,
+    encoding: str,
 ) -> None:
     """Score translations with sacreBLEU's BLEU and chrF: from files, or made by MODEL."""
     if model and len(test) in (1, 2) and not hypotheses and not references:
-        if not target and not is_url(model):
-            target = find_local_model(model, overrides).newest.manifest().languages.target
-        language = _language(target)
-        pairs = [pair for pair in Corpus(tuple(Stream(str(path)) for path in test)).pairs() if any(pair)]
+        own = None if is_url(model) else find_local_model(model, overrides).newest.manifest().languages
+        language = _language(target or (own.target if own else None))
+        languages = Languages(_language(source, "--source"), target or language) if source else own
+        corpus = Corpus(tuple(Stream(str(path)) for path in test), columns, encoding, languages)
+        pairs = [pair for pair in corpus.pairs() if any(pair)]
         expected = [_aligned(test[0], [pair.target for pair in pairs])]
         with quiet(verbose):
             outputs = list(translate(open_model(model, overrides), (pair.source for pair in pairs)))
     elif hypotheses and references and not model and not test:
         language = _language(target)
-        outputs = _aligned(hypotheses, list(Stream(str(hypotheses)).lines()))
-        expected = [_aligned(path, list(Stream(str(path)).lines()), len(outputs)) for path in references]
+        outputs = _aligned(hypotheses, list(Stream(str(hypotheses)).lines(encoding)))
+        expected = [_aligned(path, list(Stream(str(path)).lines(encoding)), len(outputs)) for path in references]
     else:
         raise click.UsageError("Give either MODEL and --test, or --hypotheses, --references and --target.")
 
     scores = score(outputs, expected, language)
     fields, text = asdict(scores), f"BLEU {scores.bleu:.4f}\nchrF {scores.chrf:.4f}\n{scores.signature}"
     if baseline:
-        others = _aligned(baseline, list(Stream(str(baseline)).lines()), len(outputs))
+        others = _aligned(baseline, list(Stream(str(baseline)).lines(encoding)), len(outputs))
         found = compare(
             sentence_statistics(outputs, expected, language), sentence_statistics(others, expected, language)
         )
@@ -78,13 +85,13 @@ def evaluate(
     click.echo(json.dumps(fields) if as_json else text)
 
 
-def _language(target: str | None) -> str:
+def _language(target: str | None, flag: str = "--target") -> str:
     if not target:
         raise InputError("--target is missing. Give the translations' language, such as en or zh.")
     try:
         return primary_language(target)
     except ValueError as error:
-        raise InputError(f"--target: {error}.") from None
+        raise InputError(f"{flag}: {error}.") from None
 
 
 def _aligned(path: Path, lines: list[str], count: int | None = None) -> list[str]:

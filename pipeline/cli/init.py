@@ -13,8 +13,7 @@ _STARTER = """\
 name: {name}  # Also the served model's name.
 languages: {{source: {source}, target: {target}}}
 data:
-  # A file, glob, folder or URL, or a list of them. Files are SOURCE<tab>TARGET on each line, or two aligned files
-  # that end in the languages' tags.
+  # A file, glob, folder or URL, or a list of them: TMX, XLIFF, PO, CSV, TSV, xlsx, JSON, Parquet or aligned text.
   train: corpus
   # Without these, 5% of the pairs (at most 1,000) are held out for each.
   # dev: dev.tsv

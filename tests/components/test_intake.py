@@ -116,6 +116,18 @@ def test_losing_a_tenth_or_excluding_more_needs_no_permission(served, generated)
     assert served.run("data.exclude=unwanted.tsv").removed_pairs > 100
 
 
+def test_a_file_that_was_read_without_languages_keeps_that_reading_until_fresh(project, generated, monkeypatch):
+    project.write("corpus/b.tsv", [("Chinese", "English"), generated[400]])
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("components.corpus.locate.replace", lambda found, **changes: found)
+        project.run()
+    assert ("Chinese", "English") in project.trained | project.held_out
+
+    assert project.plan().unchanged_because
+    project.run(fresh=True)
+    assert ("Chinese", "English") not in project.trained | project.held_out
+
+
 def test_our_own_files_are_no_corpus(served):
     plan = served.plan("data.train=.")
 

@@ -52,6 +52,17 @@ def test_a_users_fault_is_one_line_and_never_waits_for_tensorflow(tmp_path, file
     assert message in done.stderr
 
 
+def test_inspect_counts_shows_and_dumps_without_beam(tmp_path):
+    (tmp_path / "a.csv").write_text("A;B\nGröße;Size\nOK;OK\n", "cp1252")
+    arguments = ["inspect", "a.csv", "--source", "en", "--target", "de", "--columns", "B,A", "--encoding", "cp1252"]
+
+    shown, counted, dumped = (light(*arguments, *more, cwd=tmp_path).stdout for more in ([], ["--json"], ["--dump"]))
+
+    assert "untranslated: 1\n  line 3" in shown
+    assert json.loads(counted).items() >= {"pairs": 2, "kept": 1, "dropped": {"untranslated": 1}}.items()
+    assert json.loads(dumped) == {"source": "Size", "target": "Größe"}
+
+
 def test_evaluate_compares_files_and_refuses_misaligned_ones(tmp_path, generated):
     references = [target for _, target in generated[:50]]
     files = {
