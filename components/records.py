@@ -36,7 +36,7 @@ class Record:
     parent: int | None = None
     work: str | None = None
     candidate_dir: str | None = None
-    report_run: int | None = None  # For an unchanged run, the one whose figures it repeats.
+    report_run: int | None = None  # For an unchanged run or a promotion, the run whose figures it repeats.
     bleu: float | None = None
     chrf: float | None = None
     signature: str | None = None
@@ -56,6 +56,10 @@ class Record:
 
 def record_path(workspace: Workspace, run: int) -> Place:
     return workspace.records / f"{run:06d}.json"
+
+
+def report_path(workspace: Workspace, run: int) -> Place:
+    return workspace.reports / f"{run:06d}.html"
 
 
 def read_records(workspace: Workspace) -> list[Record]:
@@ -83,10 +87,12 @@ def last_finished(records: list[Record]) -> Record | None:
 
 def public_fields(workspace: Workspace, record: Record) -> dict[str, Any]:
     """What `--json` prints."""
+    page = report_path(workspace, reported := record.report_run or record.run)
     private = ("fingerprint", "attempt", "report_run")
     return {
         **{key: value for key, value in json.loads(to_json(record)).items() if key not in private},
         "model_dir": record.version and str(workspace.version(record.version).path),
         "candidate_dir": record.candidate_dir and str(workspace.root / record.candidate_dir),
-        "report": str(record_path(workspace, record.report_run or record.run)),
+        "report": str(page if page.exists() else record_path(workspace, reported)),
+        "record": str(record_path(workspace, reported)),
     }

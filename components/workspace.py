@@ -30,7 +30,9 @@ class Workspace:
         self.candidates = self.state / "candidates"
         self.ledger = self.state / "ledger.parquet"
         self.intent = self.state / "publishing.json"
+        # For people, and for as many runs as `keep.runs` says.
         self.dropped = self.state / "dropped"
+        self.reports = self.state / "reports"
         # What the latest run found.
         self.current_inputs = self.state / "current_inputs.json"
         self.current_pairs = self.state / "current_pairs.npz"

@@ -132,10 +132,10 @@ def _line_of(location: tuple, path: Path, text: bytes) -> str:
     return str(path) if line is None else f"{path}:{line + 1}"
 
 
-def _keys_of(kind: Any, prefix: str = "") -> list[str]:
+def keys_of(kind: Any, prefix: str = "") -> list[str]:
     kind = (*typing.get_args(kind), kind)[0]  # Of a list of entries, or of an optional section.
     fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
-    return [key for each in fields for key in (prefix + each.name, *_keys_of(each.type, f"{prefix}{each.name}."))]
+    return [key for each in fields for key in (prefix + each.name, *keys_of(each.type, f"{prefix}{each.name}."))]
 
 
 def _explain(problem: Any) -> str:
@@ -143,7 +143,7 @@ def _explain(problem: Any) -> str:
     match problem["type"]:
         case "unexpected_keyword_argument":
             section, _, name = key.rpartition(".")
-            known = _keys_of(Job)
+            known = keys_of(Job)
             siblings = {each.rpartition(".")[2]: each for each in known if each.rpartition(".")[0] == section}
             nearest = [siblings[each] for each in difflib.get_close_matches(name.lower(), siblings, 1)]
             nearest += [each for each in known if each.endswith(f".{name}")]

@@ -4,6 +4,7 @@ It avoids `tfx.v1`, whose cloud clients would add a quarter to the start of ever
 """
 
 import os
+from collections.abc import Callable, Sequence
 
 from ml_metadata.proto import metadata_store_pb2
 from tfx.components import ExampleValidator, StatisticsGen
@@ -30,8 +31,12 @@ from serving.files import to_json
 
 EMBEDDED_BEAM = EMBEDDED
 
+type Extension = Callable[[dict[str, BaseComponent]], Sequence[BaseComponent]]  # From the steps by name to more.
 
-def build_steps(job: Job, attempt: str = "", fresh: bool = False) -> list[BaseComponent]:
+
+def build_steps(
+    job: Job, attempt: str = "", fresh: bool = False, extend: Extension | None = None
+) -> list[BaseComponent]:
     """attempt: names one pass through the graph. Without one, Plan makes one up."""
     planner = Plan(job=to_json(job).decode(), attempt=attempt, fresh=int(fresh))
     plan, on_runner = planner.outputs["plan"], beam_arguments(job.beam)
@@ -52,31 +57,19 @@ def build_steps(job: Job, attempt: str = "", fresh: bool = False) -> list[BaseCo
         evaluate = Evaluate(**known, **export.outputs)
         gate = Gate(**known, **evaluate.outputs)
         publish = Publish(**known, tokens=tokens, **train.outputs, **export.outputs, **evaluate.outputs, **gate.outputs)
-        report = Report(plan=plan, **statistics.outputs, **validator.outputs, **publish.outputs)
-    return [
-        planner,
-        ingest,
-        vocabulary,
-        tokenize,
-        statistics,
-        validator,
-        *embeddings,
-        train,
-        export,
-        evaluate,
-        gate,
-        publish,
-        report,
-    ]
+        report = Report(plan=plan, **statistics.outputs, **validator.outputs, **publish.outputs, **evaluate.outputs)
+        steps = [planner, ingest, vocabulary, tokenize, statistics, validator, *embeddings]
+        steps += [train, export, evaluate, gate, publish, report]
+        return [*steps, *(extend({step.id: step for step in steps}) if extend else ())]
 
 
-def build_pipeline(job: Job, attempt: str, fresh: bool = False) -> Pipeline:
+def build_pipeline(job: Job, attempt: str, fresh: bool = False, extend: Extension | None = None) -> Pipeline:
     workspace = Workspace(job)
     return Pipeline(
         pipeline_name=job.name,
         pipeline_root=str(workspace.artifacts / attempt),
         metadata_connection_config=_metadata_connection(workspace),
-        components=build_steps(job, attempt, fresh),
+        components=build_steps(job, attempt, fresh, extend),
         beam_pipeline_args=EMBEDDED_BEAM,
         enable_cache=False,  # It goes by artifact ids. Plan goes by content.
     )

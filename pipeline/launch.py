@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 
 from tfx.dsl.compiler.compiler import Compiler
 from tfx.orchestration import metadata
@@ -9,6 +10,9 @@ from tfx.orchestration.local import runner_utils
 from tfx.orchestration.pipeline import Pipeline
 from tfx.orchestration.portable import launcher, runtime_parameter_utils
 from tfx.proto.orchestration import pipeline_pb2
+
+from components.report.details import note_seconds
+from serving.files import place
 
 log = logging.getLogger("transloom")
 
@@ -29,7 +33,8 @@ def launch_all(pipeline: Pipeline, run_id: str) -> None:
 
 def launch_node(compiled: pipeline_pb2.Pipeline, name: str) -> bool:
     """Returns False if its condition skipped it. A node that has finished in this run is not run again."""
-    (node,) = (each.pipeline_node for each in compiled.nodes if each.pipeline_node.node_info.id == name)
+    started, nodes = time.monotonic(), {each.pipeline_node.node_info.id: each.pipeline_node for each in compiled.nodes}
+    node = nodes[name]
     deployment = runner_utils.extract_local_deployment_config(compiled)
     store = metadata.Metadata(deployment.metadata_connection_config.database_connection_config)
     arguments, sys.argv = sys.argv, sys.argv[:1]  # TFX's Beam executors would parse them as their own flags.
@@ -50,4 +55,6 @@ def launch_node(compiled: pipeline_pb2.Pipeline, name: str) -> bool:
         (execution,) = connection.store.get_executions_by_id([launched.execution_id])
     if execution.last_known_state != execution.COMPLETE:
         raise RuntimeError(f"{name} ended as {execution.State.Name(execution.last_known_state)}.")
+    artifacts = place(compiled.runtime_spec.pipeline_root.field_value.string_value)
+    note_seconds(artifacts, list(nodes).index(name), name, time.monotonic() - started)
     return True

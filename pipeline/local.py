@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from components.plan.planning import make_plan, record_unchanged
 from components.records import Record, WaitingForJobError, public_fields, read_records, write_record
@@ -13,11 +14,18 @@ from components.upkeep.prune import prune
 from components.workspace import Workspace
 from serving.files import remove
 
+if TYPE_CHECKING:
+    from pipeline.graph import Extension
+
 type LoggingTo = Callable[[Path], AbstractContextManager]
 
 
 def run(
-    job: Job, fresh: bool = False, allow_removal: bool = False, logging_to: LoggingTo = lambda path: nullcontext()
+    job: Job,
+    fresh: bool = False,
+    allow_removal: bool = False,
+    logging_to: LoggingTo = lambda path: nullcontext(),
+    extend: "Extension | None" = None,
 ) -> Record:
     """logging_to: wraps the part of the run in which TensorFlow, TFX and Beam talk, and is given its log file."""
     holds_lock = False
@@ -25,14 +33,16 @@ def run(
         workspace = Workspace(job)
         with workspace.locked():
             holds_lock = True
-            return _run_locked(workspace, fresh, allow_removal, logging_to)
+            return _run_locked(workspace, fresh, allow_removal, logging_to, extend)
     except Exception as error:
         if not holds_lock:
             notify(job, {"status": "failed", "reason": str(error)})
         raise
 
 
-def _run_locked(workspace: Workspace, fresh: bool, allow_removal: bool, logging_to: LoggingTo) -> Record:
+def _run_locked(
+    workspace: Workspace, fresh: bool, allow_removal: bool, logging_to: LoggingTo, extend: "Extension | None"
+) -> Record:
     job, attempt = workspace.job, uuid.uuid4().hex[:12]
     try:
         plan = make_plan(job, attempt, fresh, allow_removal)
@@ -44,7 +54,7 @@ def _run_locked(workspace: Workspace, fresh: bool, allow_removal: bool, logging_
                 from pipeline.graph import build_pipeline
                 from pipeline.launch import launch_all
 
-                launch_all(build_pipeline(job, attempt, fresh), attempt)
+                launch_all(build_pipeline(job, attempt, fresh, extend), attempt)
     except WaitingForJobError as waiting:
         remove(workspace.artifacts / attempt)
         record = Record(plan.run, "waiting", str(waiting), plan.baseline, plan.started)

@@ -10,6 +10,7 @@ from aiohttp import web
 
 from model.errors import InputError
 from serving.metrics import Metrics
+from serving.pages.render import render
 from serving.rest_api import MAX_BODY_BYTES, RestApi
 from serving.server_settings import Models, ServerSettings
 
@@ -23,9 +24,15 @@ async def serve(models: Models, listener: socket.socket, settings: ServerSetting
     async def show_metrics(_: web.Request) -> web.Response:
         return web.Response(text=metrics.text())
 
+    async def show_playground(_: web.Request) -> web.Response:
+        page = render("serving.pages", "playground", connects=True, names=list(models.sources))
+        return web.Response(text=page, content_type="text/html")
+
     application = web.Application(client_max_size=MAX_BODY_BYTES + 1)
     application.router.add_route("*", "/v1/{rest:.*}", RestApi(models, settings, metrics).handle)
     application.router.add_get(settings.metrics_path, show_metrics)
+    if settings.playground:
+        application.router.add_get("/", show_playground)
     runner = web.AppRunner(
         application,
         access_log=None,
@@ -43,6 +50,8 @@ async def serve(models: Models, listener: socket.socket, settings: ServerSetting
     address = f"[{host}]" if ":" in host else host
     for name, source in models.sources.items():
         log.info("Serving version %d at http://%s:%d/v1/models/%s", max(source.loaded), address, port, name)
+    if settings.playground:
+        log.info("The playground is at http://%s:%d/", address, port)
 
     async def repeat(work: Callable[[], None], seconds: float) -> None:
         while seconds:

@@ -64,3 +64,4 @@ class ServerSettings:
     batch_rows: int = 64
     max_queue: int = 512
     metrics_path: str = "/monitoring/prometheus/metrics"
+    playground: bool = True

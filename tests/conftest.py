@@ -1,6 +1,7 @@
 import http.server
 import itertools
 import json
+import shutil
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ import pytest
 import s3fs
 from hypothesis import settings
 from moto.server import ThreadedMotoServer
+from playwright.sync_api import expect, sync_playwright
 
 import pipeline  # noqa: F401  Sets the environment before any test imports TensorFlow.
 from pipeline.demo.project import distinct_pairs
@@ -46,6 +48,26 @@ def transloom():
         return done
 
     return run
+
+
+@pytest.fixture
+def page():
+    """A real Chromium's. A console error, a dialog or a request to another place is a fault, and fails the test."""
+    if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
+        pytest.skip("Chromium is not installed.")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"]).new_page()
+        page.faults = faults = []
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on(
+            "request",
+            lambda sent: sent.is_navigation_request() or sent.url.startswith(page.url) or faults.append(sent.url),
+        )
+        expect.set_options(timeout=60_000)
+        yield page
+    assert not faults
 
 
 @pytest.fixture

@@ -13,6 +13,8 @@ from components.ingest.cleaned import Named
 from components.tables import read_table
 from serving.files import Place, children, replacing
 
+EXAMPLES = 3  # For each reason, where they are shown.
+
 type Example = dict[str, Any]  # `file`, `line`, `source` and `target`.
 
 
@@ -40,9 +42,11 @@ def write_dropped(files: Named, rows: dict[str, np.ndarray], folder: Place) -> N
             opened[reason].write(json.dumps(example, ensure_ascii=False).encode() + b"\n")
 
 
-def read_examples(folder: Place, count: int) -> dict[str, list[Example]]:
-    examples = {}
-    for path in children(folder):
+def read_examples(folder: Place) -> dict[str, list[Example]]:
+    examples: dict[str, list[Example]] = {}
+    for path in (each for each in children(folder) if each.suffix == ".jsonl"):
         with path.open("rb") as file:
-            examples[path.stem] = list(map(json.loads, itertools.islice(file, count)))
+            examples.setdefault(path.name.partition(".")[0], []).extend(
+                map(json.loads, itertools.islice(file, EXAMPLES))
+            )
     return examples

@@ -11,14 +11,12 @@ from components.corpus.locate import locate
 from components.corpus.split import split
 from components.ingest.cleaned import Named, clean, left_out
 from components.ingest.describe import describe
-from components.ingest.dropped import Example, dropped_pairs
+from components.ingest.dropped import EXAMPLES, Example, dropped_pairs
 from components.ingest.sieve import Sieve
 from components.learnt import no_hashes
 from components.settings import Job
 from components.workspace import Workspace
 from model.errors import InputError
-
-EXAMPLES = 3
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ def promote(workspace: Workspace, run: int, reason: str) -> Record:
     best = {s.digest: s.comparison.candidate if s.comparison else s.bleu for s in record.sets if s.digest}
     reason = f"Promoted the candidate of run {run}: {reason}"
     promoted = replace(record, run=next_run(records), status="promoted", reason=reason, started=now(), finished=now())
+    promoted = replace(promoted, report_run=run)
     return _publish(workspace, candidate, _scored(candidate.manifest(), record.sets, best), promoted)
 
 

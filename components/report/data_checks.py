@@ -17,13 +17,19 @@ def check_data(statistics_folder: Path, anomalies_folder: Path) -> list[str]:
         split = path.parent.name.removeprefix("Split-")
         for feature, info in sorted(anomalies_pb2.Anomalies.FromString(path.read_bytes()).anomaly_info.items()):
             warnings.append(f"Odd {feature} among the {split} pairs: {info.description}")
-    statistics = {
-        path.parent.name.removeprefix("Split-"): tfdv.load_stats_binary(str(path))
-        for path in statistics_folder.glob("Split-*/FeatureStats.pb")
-    }
+    statistics = _by_split(statistics_folder)
     if statistics.keys() == {"new", "earlier"}:
         warnings += _drift(statistics["new"], statistics["earlier"])
     return warnings
+
+
+def feature_means(statistics_folder: Path) -> dict[str, dict[str, float]]:
+    return {split: _means(each) for split, each in _by_split(statistics_folder).items()}
+
+
+def _by_split(folder: Path) -> dict[str, statistics_pb2.DatasetFeatureStatisticsList]:
+    paths = sorted(folder.glob("Split-*/FeatureStats.pb"))
+    return {path.parent.name.removeprefix("Split-"): tfdv.load_stats_binary(str(path)) for path in paths}
 
 
 def _means(statistics: statistics_pb2.DatasetFeatureStatisticsList) -> dict[str, float]:

@@ -10,6 +10,7 @@ import requests
 from components.publish.delivery import deliver, verify
 from components.publish.versions import settle
 from components.records import Record, next_run, public_fields, read_records, write_record
+from components.report.stored import ensure_report, reported_run
 from components.settings import Job
 from components.upkeep.prune import prune
 from components.workspace import Workspace
@@ -23,6 +24,8 @@ def finish(workspace: Workspace, record: Record) -> None:
     """Also after an unchanged run, which so completes whatever an earlier one left undone."""
     prune(workspace)
     deliver(workspace)
+    if made := reported_run(workspace, record):
+        ensure_report(workspace, made)
     fields = public_fields(workspace, record)
     del fields["samples"]  # The corpus's text stays in the workspace.
     notify(workspace.job, fields)

@@ -24,6 +24,7 @@ def erase_removed(workspace: Workspace) -> list[str]:
     prune_caches(workspace, inputs)
     remove(workspace.artifacts)  # Every run's has its held-out text and its token ids.
     remove(workspace.dropped)
+    remove(workspace.reports)
 
     excluded = hashes_of(inputs.exclude, workspace)
     evaluated = {each.digest for each in inputs.evaluated}  # The user's own sets are never thinned.

@@ -54,6 +54,7 @@ def _prune_runs(workspace: Workspace) -> None:
     _keep_only(workspace.artifacts, {attempt for attempt in attempts if attempt})
     _keep_only(workspace.candidates, {str(record.run) for record in kept})
     _keep_only(workspace.logs, {f"{record.run:06d}.log" for record in kept + failed})
+    _keep_only(workspace.reports, {f"{record.run:06d}.html" for record in kept})
     _keep_only(workspace.dropped, {f"{record.run:06d}" for record in kept + failed})
     _keep_only(workspace.curves, {f"{record.run:06d}" for record in kept + failed})
 

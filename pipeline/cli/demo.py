@@ -8,9 +8,11 @@ from pathlib import Path
 
 import click
 
+from components.records import public_fields
+from components.workspace import Workspace
 from pipeline.cli import options
 from pipeline.cli.exits import StepFailedError
-from pipeline.cli.outcome import command_line, print_outcome
+from pipeline.cli.outcome import PLAYGROUND, command_line, print_outcome
 from pipeline.cli.run import run_with_progress
 from pipeline.cli.screen import plain_console
 from pipeline.config import load_job
@@ -25,21 +27,19 @@ def demo(folder: Path, verbose: bool) -> None:
     """Train Chinese to English on a generated corpus in DIR, serve the model, and ask it over HTTP."""
     config = write_project(folder)
     click.echo(f"The corpus in {folder} is generated from a small grammar. It is not real text.", err=True)
-    print_outcome(plain_console(), run_with_progress(load_job(config), verbose))
+    print_outcome(plain_console(), record := run_with_progress(job := load_job(config), verbose))
     with running_server(config) as url:
         click.echo(f"\nSentences that it never saw, sent to {url}:predict")
         for source, translation in zip(UNSEEN, translate(RemoteModel(url), UNSEEN), strict=True):
             click.echo(f"  {source} → {translation}")
-    click.echo(f"\nServe it:  {command_line('serve', config)}")
-    click.echo(
-        f"""Try it:    curl -d '{{"instances": ["{UNSEEN[0]}"]}}' http://127.0.0.1:8501/v1/models/demo:predict"""
-    )
+    click.echo(f"\nThe report:      {public_fields(Workspace(job), record)['report']}")
+    click.echo(f"The playground:  {command_line('serve', config)}   and open {PLAYGROUND}")
 
 
 @contextmanager
-def running_server(model: Path | str) -> Iterator[str]:
+def running_server(model: Path | str, *flags: str) -> Iterator[str]:
     """`transloom serve` in a process of its own, on a free port. Yields the model's URL."""
-    command = [sys.executable, "-P", "-m", "pipeline.cli", "serve", str(model), "--port", "0"]
+    command = [sys.executable, "-P", "-m", "pipeline.cli", "serve", str(model), "--port", "0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
         try:
             assert server.stderr is not None

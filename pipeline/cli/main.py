@@ -2,7 +2,21 @@
 
 import click
 
-from pipeline.cli import demo, evaluate, export, history, init, inspect, prune, run, schedule, serve, translate
+from pipeline.cli import (
+    attention,
+    demo,
+    evaluate,
+    export,
+    history,
+    init,
+    inspect,
+    prune,
+    report,
+    run,
+    schedule,
+    serve,
+    translate,
+)
 from pipeline.cli.exits import exiting_plainly
 
 
@@ -20,6 +34,8 @@ for command in (
     translate.translate,
     serve.serve,
     evaluate.evaluate,
+    report.report,
+    attention.attention,
     history.history,
     history.rollback,
     history.promote,

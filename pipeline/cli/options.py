@@ -30,7 +30,10 @@ columns = click.option(
     help="A table's columns, by name or by position from 1.",
 )
 encoding = click.option(
-    "--encoding", default="utf-8", callback=_known_encoding, help="Of a file that is not UTF-8 and has no byte order mark."
+    "--encoding",
+    default="utf-8",
+    callback=_known_encoding,
+    help="Of a file that is not UTF-8 and has no byte order mark.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 verbose = click.option("--verbose", "-v", is_flag=True, help="Show what TensorFlow, TFX and Beam say.")

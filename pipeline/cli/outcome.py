@@ -11,8 +11,10 @@ from rich.console import Console
 from rich.table import Table
 
 from components.gate.verdict import SetResult
-from components.records import Record
+from components.records import Record, public_fields
 from components.workspace import Workspace
+
+PLAYGROUND = "http://127.0.0.1:8501/"
 
 
 def command_line(*arguments: object) -> str:
@@ -40,13 +42,15 @@ def print_next_steps(
 ) -> None:
     # Only these decide where the model is.
     where = [config, *(f"--set={each}" for each in overrides if each.startswith(("name=", "workspace=")))]
+    if record.status != "waiting":
+        console.print(f"\nReport:    {public_fields(workspace, record)['report']}")
     if record.status == "rejected":
-        console.print(f"\nTry it:    {command_line('translate', workspace.root / (record.candidate_dir or ''))}")
+        console.print(f"Try it:    {command_line('translate', workspace.root / (record.candidate_dir or ''))}")
         console.print(f"Overrule:  {command_line('promote', *where, '--run', record.run)}")
     elif record.status == "published":
         body = shlex.quote(json.dumps({"instances": [record.samples[0]["source"]]}, ensure_ascii=False))
-        console.print(f"\nServe it:  {command_line('serve', *where)}")
-        console.print(f"Try it:    curl -d {body} http://127.0.0.1:8501/v1/models/{workspace.name}:predict")
+        console.print(f"Serve it:  {command_line('serve', *where)}   (its playground is at {PLAYGROUND})")
+        console.print(f"Try it:    curl -d {body} {PLAYGROUND}v1/models/{workspace.name}:predict")
 
 
 def _what_is_served(record: Record) -> str:

@@ -41,10 +41,12 @@ def _setting(flag: str, name: str, **details: Any) -> Callable:
 @click.option("--monitoring_config_file", type=click.Path(path_type=Path), help="For its path.")
 @click.option("--tensorflow_intra_op_parallelism", "threads", type=click.IntRange(0), help="Else 1; 0 is all cores.")
 @_setting("--max_queue", "max_queue", type=click.IntRange(1), help="Unanswered requests before a 503.")
+@_setting("--playground/--no-playground", "playground", help="The page at /.")
+@click.option("--versions", type=click.IntRange(1), default=1, help="How many of MODEL's newest versions to load.")
 @options.overrides
 @options.verbose
 def serve(model: str | None, host: str, overrides: tuple[str, ...], verbose: bool, **flags: Any) -> None:
-    """Answer TF Serving's REST API, and pick up each new version.
+    """Answer TF Serving's REST API, offer a playground at /, and pick up each new version.
 
     MODEL is a configuration, a SavedModel folder, or a folder of numbered versions.
     """
@@ -63,11 +65,15 @@ def serve(model: str | None, host: str, overrides: tuple[str, ...], verbose: boo
     prefer_low_latency()
     with listener, showing_progress(), quiet(verbose):
         from serving import server
-        from serving.model_source import ModelSource
+        from serving.model_source import ModelSource, Policy
         from serving.server_settings import Models, settings_in
 
         given = {key: value for key, value in flags.items() if key in ServerSettings.__annotations__}
         given |= settings_in(flags["batching_parameters_file"], flags["monitoring_config_file"])
         settings = ServerSettings(**given if flags["enable_batching"] else given | {"batch_rows": 0})
-        models = Models(ModelSource(name, found.versions)) if found else Models(config_file=config_file)
+        models = (
+            Models(ModelSource(name, found.versions, Policy(flags["versions"])))
+            if found
+            else Models(config_file=config_file)
+        )
         asyncio.run(server.serve(models, listener, settings))

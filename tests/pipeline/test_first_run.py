@@ -43,6 +43,21 @@ def test_the_result_accounts_for_every_pair(first_run, material):
     assert result["bleu"] > 80
 
 
+def test_the_report_shows_the_run_and_is_made_again_after_an_erasure(config, transloom, page):
+    page.goto(Path(transloom("report", config).stdout.strip()).as_uri())
+
+    text = page.locator("main").text_content()
+    assert page.locator("h1").text_content() == "Published as version 1"
+    assert all(part in text for part in ("corpus/a.tsv", "词 词", "tensorflow 2.", "Closest to", *STEPS[:-1]))
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 4
+
+    transloom("prune", config, "--removed")
+    page.goto(Path(transloom("report", config, "--out", config.with_name("a.html")).stdout.strip()).as_uri())
+
+    assert "词 词" not in page.content()
+    assert "Published as version 1" in page.content()
+
+
 def test_the_screen_shows_each_step_and_no_chatter(first_run):
     assert set(STEPS) <= set(first_run.stderr.splitlines())
     assert "tokens/s" in first_run.stderr

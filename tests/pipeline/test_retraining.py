@@ -51,7 +51,7 @@ def test_a_worse_candidate_is_rejected_kept_and_can_be_promoted(config, material
     write_pairs(config.parent / "corpus/bad.tsv", [(a.chinese, f"Oh {b.english} " * 3) for a, b in misaligned])
     write_pairs(config.parent / "later.tsv", material.train[:100] + material.questions[:30])
 
-    overrides = ["data.test=[test.tsv, later.tsv]", "training.finetune_steps=60"]
+    overrides = ["data.test=[test.tsv, later.tsv]", "training.finetune_steps=60", "cleaning.misaligned=false"]
     done = transloom("run", "job.yaml", *(f"--set={each}" for each in overrides), "--json", cwd=config.parent)
 
     result = json.loads(done.stdout)
@@ -60,6 +60,11 @@ def test_a_worse_candidate_is_rejected_kept_and_can_be_promoted(config, material
     assert 80 < result["sets"][1]["left_out"] <= 100  # Some of the hundred were held out for dev.
     assert "Drift in target_length" in done.stderr
     assert answers(result["model_dir"], material.test) == before != answers(result["candidate_dir"], material.test)
+
+    report = Path(result["report"]).read_text()
+    assert all(
+        part in report for part in ("Rejected: version 1 stays", "<del>", "Drift in target_length", "earlier pairs")
+    )
 
     transloom("promote", config, "--run", result["run"], "--reason", "Only a trial")
 

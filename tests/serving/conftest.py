@@ -49,7 +49,7 @@ def base(exported, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def embedded(base):
-    with running_server(base) as url:
+    with running_server(base, "--no-playground") as url:
         yield url
 
 

@@ -1,0 +1,89 @@
+"""transloom from Python. docs/python.md has examples. Importing this imports no TensorFlow."""
+
+import os
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from components.records import Record, public_fields
+from components.settings import Job
+from components.workspace import Workspace
+from model.errors import InputError
+from pipeline import local
+from pipeline.cli.models import open_model
+from pipeline.config import load_job
+from serving import client
+from serving.client import Alternative
+
+if TYPE_CHECKING:
+    from tfx.orchestration.pipeline import Pipeline
+
+    from pipeline.graph import Extension
+
+__all__ = ["Alternative", "InputError", "Result", "Translator", "build_pipeline", "run"]
+
+type Config = str | os.PathLike[str] | Job
+
+
+@dataclass(frozen=True)
+class Result:
+    status: str  # `published`, `rejected`, `unchanged` or `waiting`.
+    reason: str
+    version: int | None  # Served now.
+    model_dir: str | None
+    bleu: float | None
+    report: str
+    record: Record  # All the rest.
+
+
+def run(
+    config: Config,
+    overrides: Sequence[str] = (),
+    fresh: bool = False,
+    allow_removal: bool = False,
+    extend: "Extension | None" = None,
+) -> Result:
+    """As `transloom run`. overrides: each KEY=VALUE, as for `--set`."""
+    job = _job(config, overrides)
+    record = local.run(job, fresh, allow_removal, extend=extend)
+    fields = public_fields(Workspace(job), record)
+    return Result(
+        record.status, record.reason, record.version, fields["model_dir"], record.bleu, fields["report"], record
+    )
+
+
+def build_pipeline(
+    config: Config, overrides: Sequence[str] = (), fresh: bool = False, extend: "Extension | None" = None
+) -> "Pipeline":
+    """The TFX pipeline of one run, for a runner of your own. Nothing locks the workspace while that runs."""
+    from pipeline import graph
+
+    return graph.build_pipeline(_job(config, overrides), uuid.uuid4().hex[:12], fresh, extend)
+
+
+class Translator:
+    """model: a configuration, a SavedModel folder or a server's model URL. Threads may share a local one."""
+
+    def __init__(self, model: str | os.PathLike[str], overrides: Sequence[str] = ()) -> None:
+        self._model = open_model(os.fspath(model), overrides)
+
+    def translate(self, texts: Iterable[str]) -> list[str]:
+        return list(client.translate(self._model, _several(texts)))
+
+    def alternatives(self, texts: Iterable[str], n_best: int = 3, beam_size: int = 0) -> list[list[Alternative]]:
+        """Best first. A beam size of 0 is the model's own."""
+        return list(client.alternatives(self._model, _several(texts), beam_size, n_best))
+
+
+def _several(texts: Iterable[str]) -> Iterable[str]:
+    if isinstance(texts, str):
+        raise TypeError("Give a list of texts, or each character would be translated on its own.")
+    return texts
+
+
+def _job(config: Config, overrides: Sequence[str]) -> Job:
+    if isinstance(config, Job) and overrides:
+        raise TypeError("Overrides go with a file. Change a Job with dataclasses.replace.")
+    return config if isinstance(config, Job) else load_job(Path(config), overrides)
