@@ -9,7 +9,7 @@ from model.batching import Batch, Sentences, TokenPairs
 from model.tokens import END, PAD
 
 CANDIDATES = 24  # How many waiting pairs a row chooses from at a time.
-PAIRS_IN_A_ROW = 3  # With fewer, rows do not fill up.
+PAIRS_IN_A_ROW = 4  # With fewer, rows do not fill up.
 LENGTH_STEP = 8
 WORTH_ANOTHER_SHAPE = 1.5
 
