@@ -37,7 +37,9 @@ def download(url: str, folder: Place) -> Place:
                 megabytes = -(-int(reply.headers.get("Content-Length", 0)) // _MEGABYTE) or None
                 for block in reply.iter_content(_MEGABYTE):
                     file.write(block)
-                    log.debug(f"MB of {name}", extra={"progress": (-(-reply.raw.tell() // _MEGABYTE), megabytes)})
+                    log.debug(
+                        f"{name}, in MB", extra={"progress": (-(-reply.raw.tell() // _MEGABYTE), megabytes, "Megabyte")}
+                    )
     except requests.RequestException as error:
         cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
         raise InputError(f"{url}: the download failed ({cause}). Check the URL, or give a local copy.") from error

@@ -23,8 +23,8 @@ def language_of(label: str) -> langcodes.Language | None:
         return found
     name, _, remark = re.sub(r"\s*[(（]\s*", "(", label).rstrip(")）").partition("(")
     for each in (label, f"{remark} {name}", name):
-        if found := _named(each.strip()):
-            return found
+        if named := _named(each.strip()):
+            return named
     return None
 
 

@@ -95,6 +95,13 @@ class Stream:
         with self._opened() as file:
             yield from read_lines(file, str(self), self._encoding(encoding))
 
+    def table_lines(self, encoding: str) -> Iterator[str]:
+        """Excel for the Mac ends them in CR alone."""
+        head = self.head(encoding)
+        with self._opened() as file:
+            end = "\r" if "\r" in head.rstrip() and "\n" not in head else "\n"
+            yield from read_lines(file, str(self), self._encoding(encoding), end=end)
+
     def head(self, encoding: str = "utf-8", size: int = 8_192) -> str:
         """The start, for telling what the file is."""
         with self._opened(only_the_start=True) as file:
@@ -132,13 +139,17 @@ class Stream:
 
 
 def read_lines(
-    file: IO[bytes], name: str, encoding: str = "utf-8", on_bad_bytes: Callable[[str], None] | None = None
+    file: IO[bytes],
+    name: str,
+    encoding: str = "utf-8",
+    on_bad_bytes: Callable[[str], None] | None = None,
+    end: str = "\n",
 ) -> Iterator[str]:
     """Only LF and CRLF end a line, so that a stray separator inside a sentence shifts nothing.
 
     Bytes that do not decode are an error, or with `on_bad_bytes` become U+FFFD, and it is told where.
     """
-    text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="\n")
+    text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline=end)
     try:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
             if on_bad_bytes and _UNDECODED_BYTE.search(line) and "\0" not in line:

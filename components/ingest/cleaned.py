@@ -20,7 +20,7 @@ type Named = Sequence[tuple[str, Place]]  # Folders of parsed pairs, each with i
 
 def judge_files(files: Named, job: Job) -> tuple[np.ndarray, list[str]]:
     """`rules.judge`, with rows counted through all the files."""
-    broken, warnings = [np.empty(0, "uint8")], []
+    broken, warnings = [np.empty(0, "uint8")], list[str]()
     for name, folder in files:
         signs = as_arrays(parts.read_rows([signs_folder(folder, job.languages)], None))
         found, told = judge(name, signs, parts.lines_of(folder), job)

@@ -45,6 +45,8 @@ class Inspection:
         self._kept = Sieve([folder for _, folder in self._files], [1] * len(self._files))
         self._pairs = int(np.count_nonzero(self._kept["shorter"]))
         self._warnings = located.notes + clean(self._kept, self._files, job, no_hashes())
+        if not self._pairs:
+            self._warnings.append(f"No pair in {entry.path or entry.source} has both a source and a target.")
 
     def findings(self) -> Findings:
         kept = self._kept

@@ -80,7 +80,7 @@ def training_tokens(plan: Plan, selection: Selection, vocabulary: bytes, pipelin
         for folder in missing:
             parts.complete(folder)
 
-    max_length, read, too_long = plan.job.model.max_length, 0, []
+    max_length, read, too_long = plan.job.model.max_length, 0, list[np.ndarray]()
     for table in rows_in_order(folders, SIDES, selection.train["row"].to_numpy()):
         chosen, fits = selection.train.slice(read, len(table)), _fits(table, max_length)
         read, too_long = read + len(table), [*too_long, chosen["row"].to_numpy()[~fits]]

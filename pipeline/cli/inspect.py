@@ -53,7 +53,7 @@ def inspect(
             click.echo(json.dumps(asdict(found), ensure_ascii=False))
         elif dump:
             for pair in inspection.kept_pairs():
-                print(json.dumps(pair, ensure_ascii=False))
+                click.echo(json.dumps(pair, ensure_ascii=False).encode())
         else:
             _print(found)
     for warning in [] if as_json else found.warnings:

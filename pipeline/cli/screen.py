@@ -45,7 +45,7 @@ class _Screen(logging.Handler):
         elif record.levelno >= logging.INFO:
             self._console.print(self._indent + record.getMessage())
 
-    def _advance(self, text: str, done: int, total: int | None) -> None:
+    def _advance(self, text: str, done: int, total: int | None, unit: str = "Step") -> None:
         if self._bar is None:
             columns = (
                 TextColumn(" "),
@@ -66,7 +66,7 @@ class _Screen(logging.Handler):
         elif not self._console.is_terminal and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
             left = timedelta(seconds=task.time_remaining or 0)
-            self._console.print(f"{self._indent}{done} of {total or '?'}: {text}, {left} left")
+            self._console.print(f"{self._indent}{unit} {done} of {total or '?'}: {text}, {left} left")
 
     def close(self) -> None:
         if self._bar and self._console.is_terminal:

@@ -73,7 +73,7 @@ def attend(model: Predictor, text: str) -> Attended:
 
 def labels(pieces: Sequence[str]) -> list[str]:
     """One for each piece. The bytes of one character each show that character, with their number."""
-    shown, waiting, decoder = [], 0, codecs.getincrementaldecoder("utf-8")("replace")
+    shown, waiting, decoder = list[str](), 0, codecs.getincrementaldecoder("utf-8")("replace")
     for piece in pieces:
         if not (byte := _BYTE.fullmatch(piece)):
             decoder.reset()

@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 
-def render(package: str, name: str, connects: bool = False, **values: Any) -> str:
+def render(package: str, name: str, /, connects: bool = False, **values: Any) -> str:
     """NAME.html of the package, with NAME.js if there is one. connects: whether it may call its own server."""
     loader = jinja2.ChoiceLoader([jinja2.PackageLoader(each, "") for each in (package, "serving.pages")])
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)

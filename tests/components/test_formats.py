@@ -100,6 +100,7 @@ def test_a_text_format_reads_the_same_however_it_was_saved(corpus, name):
 
     for content in (text, windows.encode("utf-8-sig"), windows.encode("utf-16"), unicodedata.normalize("NFD", text)):
         assert read(corpus(name, content)) == PAIRS
+    assert read(corpus(name, text.replace("\n", "\r"))) == PAIRS
     assert read(corpus(f"{name}.gz", gzip.compress(text.encode()))) == PAIRS
     assert read(corpus(name, text.encode("cp1252"), encoding="cp1252")) == PAIRS
     if not text.isascii():

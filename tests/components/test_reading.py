@@ -75,12 +75,11 @@ def test_a_legacy_encoding_is_named_and_can_be_set(tmp_path, read):
         ("a.tsv", b"a\tb\nno tab\n", r"a\.tsv:2: found 1 tab-separated"),
         ("a.tsv", b"a\tb\nc\td\te\n", r"a\.tsv:2: found 3 tab-separated"),
         ("a.tsv", b"a\tb\n" * 5_000 + b"\xff\tb\n", r"a\.tsv:5001: this is not utf-8"),
-        ("a.tsv", b"a\tb\rc\td\r", "CR alone"),
         ("a.tsv", b"a" * (MAX_LINE_CHARACTERS + 1), r"a\.tsv:1: the line is over"),
         ("a.tsv.gz", gzip.compress(TSV.encode())[:-12], r"a\.tsv\.gz: cannot be read"),
         ("a.zip", b"not a zip", r"a\.zip: cannot be read"),
     ],
-    ids=["no-tab", "extra-tab", "bad-byte", "cr", "long-line", "cut-gzip", "bad-zip"],
+    ids=["no-tab", "extra-tab", "bad-byte", "long-line", "cut-gzip", "bad-zip"],
 )
 def test_a_fault_is_told_with_its_place(tmp_path, read, name, content, message):
     (tmp_path / name).write_bytes(content)
@@ -94,6 +93,14 @@ def test_separators_inside_an_aligned_line_shift_nothing(tmp_path, read):
     (tmp_path / "a.en").write_text("one\nsix")
 
     assert read(source="a.de", target="a.en") == [("ei\0ns\tzwei\u2028drei\x0cvier\rfünf", "one"), ("sechs", "six")]
+
+
+def test_aligned_lines_that_end_in_cr_alone_are_refused(tmp_path, read):
+    for side in ("de", "en"):
+        (tmp_path / f"a.{side}").write_bytes(b"1\r2\r")
+
+    with pytest.raises(InputError, match="CR alone"):
+        read(source="a.de", target="a.en")
 
 
 def test_unequal_line_counts_are_both_given(tmp_path, read):

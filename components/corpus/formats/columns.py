@@ -65,7 +65,8 @@ def named_columns(reading: Reading, cells: Sequence[str], where: str) -> Choice 
         wanted = [each.strip().casefold() if isinstance(each, str) else each for each in reading.columns]
         if any(isinstance(each, str) and each not in names for each in wanted):
             return None
-        return Choice(*(names.index(each) if isinstance(each, str) else each - 1 for each in wanted))
+        source, target = (names.index(each) if isinstance(each, str) else each - 1 for each in wanted)
+        return Choice(source, target)
 
     headings = list(map(_understood, cells))
     tags = (reading.languages.source, reading.languages.target) if reading.languages else ()

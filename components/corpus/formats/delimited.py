@@ -25,7 +25,7 @@ def read_tsv(reading: Reading) -> Iterator[Row]:
 
 
 def read_csv(reading: Reading) -> Iterator[Row]:
-    name, lines = str(reading.stream), reading.stream.lines(reading.encoding)
+    name, lines = str(reading.stream), reading.stream.table_lines(reading.encoding)
     sample, start = list(itertools.islice(lines, LINES_JUDGED)), 1
     if sample and (told := re.fullmatch(r'"?sep=([\t;|,])"?', sample[0].strip(" "))):  # A hint for Excel.
         separator, sample, start = told[1], sample[1:], 2
@@ -69,7 +69,7 @@ def _quoted(name: str, lines: Iterable[str], separator: str, start: int) -> Iter
 
 def _tab_separated(reading: Reading) -> Iterator[Cells]:
     """Real sentences start with a quotation mark, so quotes are text unless they are used as a spreadsheet does."""
-    lines = reading.stream.lines(reading.encoding)
+    lines = reading.stream.table_lines(reading.encoding)
     for number, line in enumerate(lines, 1):
         if '"' in line:
             sample = [line, *itertools.islice(lines, LINES_JUDGED)]

@@ -34,8 +34,8 @@ def read_wmt_xml(reading: Reading) -> Iterator[Row]:
 class _Side(HTMLParser):
     """These files are not XML even when they say so: `&` and `<` stand bare in the text."""
 
-    CDATA_CONTENT_ELEMENTS = ("seg",)  # type: ignore[assignment]
-    RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[assignment]
+    CDATA_CONTENT_ELEMENTS = ("seg",)  # type: ignore[misc]
+    RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[misc]
 
     def __init__(self, stream: Stream, encoding: str) -> None:
         super().__init__()
