@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from components.cleaning.language import identify, is_prose
+from model.stream import SIDES
 from serving.settings import Languages
 
 VERSION = 1  # Part of their folder's name. Raise it when they change.
-SIDES = ("source", "target")
 
 type Signs = dict[str, np.ndarray]  # Each is [pairs], or [pairs, 2] for the two sides.
 

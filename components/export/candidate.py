@@ -11,7 +11,7 @@ from serving.files import Place, written_locally
 from serving.shortlist import Shortlist
 from serving.version import Manifest
 
-_PARTS_IN_THE_WEIGHTS = ("train", "training", "weights", "finetuning")
+_PARTS_IN_THE_WEIGHTS = ("train", "training", "weights", "finetuning", "cleaning")
 
 
 def export_candidate(
@@ -29,7 +29,8 @@ def export_candidate(
         digests |= set(plan.served.manifest().data_digests)
     elif plan.served and work == Work.EXPORT:
         served = plan.served.manifest()
-        fingerprint = {**fingerprint, **{part: served.fingerprint[part] for part in _PARTS_IN_THE_WEIGHTS}}
+        fingerprint = {part: value for part, value in fingerprint.items() if part not in _PARTS_IN_THE_WEIGHTS}
+        fingerprint |= {part: value for part, value in served.fingerprint.items() if part in _PARTS_IN_THE_WEIGHTS}
         digests = set(served.data_digests)
     manifest = Manifest(
         name=job.name,

@@ -7,6 +7,7 @@ from components.evaluate.significance import Difference, holm
 from components.settings import GateSettings
 
 FEWEST_PAIRS_FOR_TOLERANCE = 200
+NOTHING_TO_LEARN = "The changed files hold no pair that can be trained on. See what was dropped, and the warnings."
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,9 @@ from components.tokenize.masking import mask_sides
 from components.tokenize.shuffle import rows_in_order
 from components.tokenize.words import IDS, encode_by_word
 from model.errors import InputError
+from model.stream import SIDES
 from serving.files import Place, place
 
-SIDES = ["source", "target"]
 _IDS = dict.fromkeys(SIDES, IDS)
 TRAIN_SCHEMA = pa.schema({**_IDS, "weight": pa.float32(), "new": pa.bool_()})
 

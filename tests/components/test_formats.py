@@ -147,6 +147,12 @@ def test_quotes_that_are_text_stay_and_join_no_lines(corpus):
     assert read(corpus("a.tsv", "".join(f"{a}\t{b}\n" for a, b in pairs))) == pairs
 
 
+def test_terms_that_could_be_headings_are_data(corpus):
+    pairs = [("Source", "Quelle"), ("Target", "Ziel"), ("English", "Englisch"), ("No", "Nein")]
+
+    assert read(corpus("a.csv", delimited(pairs))) == pairs
+
+
 def test_a_workbook_gives_the_sheets_with_the_languages_and_counts_the_rest(corpus):
     header = ("Deutsch", None, "English")
     book = corpus(

@@ -72,6 +72,16 @@ def test_a_worse_candidate_is_rejected_kept_and_can_be_promoted(config, material
     assert "Only a trial" in transloom("history", config).stdout
 
 
+def test_a_drop_that_has_slipped_is_named_and_makes_no_version(config, material):
+    slipped = zip(material.questions, material.questions[1:], strict=False)
+    write_pairs(config.parent / "corpus/bad.tsv", [(a.chinese, b.english) for a, b in slipped])
+
+    record = local.run(load_job(config))
+
+    assert (record.status, record.version, record.new_pairs) == ("rejected", 1, 0)
+    assert "bad.tsv: misaligned from about line 1 " in record.warnings[0]
+
+
 def test_a_glossary_makes_a_new_version_without_training_and_spans_land_in_their_place(config):
     (config.parent / "terms.tsv").write_text("量子场论\tquantum field theory\n")
     job = load_job(config, [f"decoding.glossary={config.parent / 'terms.tsv'}"])

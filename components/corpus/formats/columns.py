@@ -81,7 +81,9 @@ def named_columns(reading: Reading, cells: Sequence[str], where: str) -> Choice 
         for side in (0, 1)
     ]
     # `source` beside the wanted source's own name is the other language: the table was made the other way round.
-    sources, targets = (by_language[side] or by_role[side] or by_role[1 - side] for side in (0, 1))
+    sources, targets = (
+        by_language[side] or by_role[side] or (by_language[1 - side] and by_role[1 - side]) for side in (0, 1)
+    )
     if not sources or not targets or len({*sources, *targets}) < 2:
         return None
     if reading.columns:
