@@ -12,6 +12,7 @@ from components.evaluate.scoring import bleu_tokenizer
 from components.ingest.work import Work
 from components.plan.planning import Plan
 from components.plan.presets import likely_flops
+from components.settings import Job
 from components.tables import write_arrays
 from components.train.resuming import FIRST_PRESETS, Checkpoints, training_key
 from components.train.shards import Shard
@@ -41,7 +42,8 @@ def write_job(
     (folder / VOCABULARY).write_bytes(vocabulary)
     if start:
         write_arrays(folder / START, start)
-    by_bleu = work != Work.FINETUNE and len(dev) >= FEWEST_PAIRS_FOR_BLEU and recipe.steps >= FEWEST_STEPS_FOR_BLEU
+    likely_steps = min(recipe.steps, 60 * (recipe.minutes or np.inf) * _likely_speed(job) / recipe.batch_tokens)
+    by_bleu = work != Work.FINETUNE and len(dev) >= FEWEST_PAIRS_FOR_BLEU and likely_steps >= FEWEST_STEPS_FOR_BLEU
     tokenizer = bleu_tokenizer(job.languages.target)
     described = TrainingJob(
         shape=job.model.shape(),
@@ -67,6 +69,10 @@ def _recipe(plan: Plan, work: Work, shards: list[Shard], preset: Preset) -> tupl
         recipe, new_share = finetuning_recipe(job.training, preset, new_tokens, old_tokens)
         weights = weights * replay_weights(is_new, new_tokens, old_tokens, new_share)
     else:
-        speed = likely_flops(job.training) / job.model.shape().training_flops(job.vocabulary_ceiling)
-        recipe = job.training.recipe(preset, int(tokens.sum()), speed)
+        recipe = job.training.recipe(preset, int(tokens.sum()), _likely_speed(job))
     return replace(recipe, frozen_embeddings=not job.embeddings.trainable), weights
+
+
+def _likely_speed(job: Job) -> float:
+    """In target tokens per second."""
+    return likely_flops(job.training) / job.model.shape().training_flops(job.vocabulary_ceiling)

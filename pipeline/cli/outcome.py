@@ -48,7 +48,9 @@ def print_next_steps(
         console.print(f"Try it:    {command_line('translate', workspace.root / (record.candidate_dir or ''))}")
         console.print(f"Overrule:  {command_line('promote', *where, '--run', record.run)}")
     elif record.status == "published":
-        body = shlex.quote(json.dumps({"instances": [record.samples[0]["source"]]}, ensure_ascii=False))
+        body = shlex.quote(
+            json.dumps({"instances": [min((each["source"] for each in record.samples), key=len)]}, ensure_ascii=False)
+        )
         console.print(f"Serve it:  {command_line('serve', *where)}   (its playground is at {PLAYGROUND})")
         console.print(f"Try it:    curl -d {body} {PLAYGROUND}v1/models/{workspace.name}:predict")
 

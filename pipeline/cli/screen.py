@@ -43,6 +43,7 @@ class _Screen(logging.Handler):
             self._indent = "  "
             self._console.print(record.getMessage(), style="bold")
         elif record.levelno >= logging.INFO:
+            self._last_line = time.monotonic()
             self._console.print(self._indent + record.getMessage())
 
     def _advance(self, text: str, done: int, total: int | None, unit: str = "Step") -> None:
@@ -65,8 +66,8 @@ class _Screen(logging.Handler):
             self.close()
         elif not self._console.is_terminal and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            left = timedelta(seconds=task.time_remaining or 0)
-            self._console.print(f"{self._indent}{unit} {done} of {total or '?'}: {text}, {left} left")
+            left = f", {timedelta(seconds=task.time_remaining)} left" if task.time_remaining else ""
+            self._console.print(f"{self._indent}{unit} {done} of {total or '?'}: {text}{left}")
 
     def close(self) -> None:
         if self._bar and self._console.is_terminal:
