@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import tracemalloc
 import unicodedata
 import zipfile
 from collections import Counter
@@ -299,6 +300,18 @@ def test_a_broken_or_hostile_file_is_refused_with_its_cause(tmp_path, monkeypatc
 
     with pytest.raises(InputError, match=message):
         inspected(name)(tmp_path)
+
+
+def test_refusing_deep_json_takes_little_memory(tmp_path):
+    (tmp_path / "deep.json").write_text("[" * 20_000)
+
+    tracemalloc.start()
+    with pytest.raises(InputError, match="nested over 64"):
+        inspected("deep.json")(tmp_path)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert peak < 100_000_000
 
 
 @pytest.mark.parametrize(

@@ -65,20 +65,21 @@ def _lines(reading: Reading) -> Numbered:
 def _items(reading: Reading) -> Numbered:
     """The items of the outermost list, wherever that is, or else the documents themselves."""
 
-    def events() -> Iterator[tuple[str, str, Any]]:
+    def shallow_events() -> Iterator[tuple[str, Any]]:
+        """Checked before ijson gives each its path: a block of brackets would have gigabytes of them."""
         depth, file = 0, BlockReader(block.encode() for block in reading.stream.blocks(reading.encoding))
-        for event in ijson.parse(file, multiple_values=True):
-            depth += event[1].startswith("start_") - event[1].startswith("end_")
+        for event in ijson.basic_parse(file, multiple_values=True):
+            depth += event[0].startswith("start_") - event[0].startswith("end_")
             if depth > MOST_NESTING:
                 raise InputError(f"{reading.stream}: it is nested over {MOST_NESTING} deep. Give a list of records.")
             yield event
 
     try:
-        lists = (
-            prefix for prefix, kind, _ in itertools.islice(events(), 1_000) if kind in ("start_map", "start_array")
-        )
+        first = itertools.islice(ijson.parse(shallow_events()), 1_000)
+        lists = (prefix for prefix, kind, _ in first if kind in ("start_map", "start_array"))
         prefix = next((each for each in lists if each.rpartition(".")[2] == "item"), "")
-        yield from ((number, item) for number, item in enumerate(ijson.items(events(), prefix), 1) if item != [])
+        items = ijson.items(ijson.parse(shallow_events()), prefix)
+        yield from ((number, item) for number, item in enumerate(items, 1) if item != [])
     except (ijson.JSONError, UnicodeError) as error:
         cause = " ".join(str(error).split())[:160]
         raise InputError(f"{reading.stream}: this is not JSON ({cause}). Check that it is whole.") from None
