@@ -45,12 +45,17 @@ def test_a_glossary_reads_the_same_as_windows_saves_it(tmp_path):
     assert read_glossary(str(tmp_path / "terms.tsv")) == {"cat": "Katze", "猫": "C++ (x)"}
 
 
+def test_a_glossary_whose_every_field_is_quoted_loses_the_quotes(tmp_path):
+    (tmp_path / "terms.tsv").write_text('"a"\t"b"\n"c"\t"d"')
+
+    assert read_glossary(str(tmp_path / "terms.tsv")) == {"a": "b", "c": "d"}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("a\tb\na\tc", "terms.tsv:2: 'a' is already translated"),
         ("a\tb\nc\t", "terms.tsv:2: one side is empty"),
-        ('"a"\t"b"\n"c"\t"d"', "terms.tsv:1: every field is in quotes"),
         ("a,b", "terms.tsv:1: found 1 tab-separated"),
         pytest.param("".join(f"t{n}\tx\n" for n in range(MAX_TERMS + 1)), "holds up to 10,000", id="too many"),
     ],

@@ -29,7 +29,7 @@ def first_run(tmp_path_factory, transloom, material):
     folder = tmp_path_factory.mktemp("first run")
     (folder / "job.yaml").write_text(CONFIG)
     write_pairs(folder / "test.tsv", material.test)
-    write_pairs(folder / "corpus/a.tsv", [*material.train, material.train[0], ("词 " * 300, "long")])
+    write_pairs(folder / "corpus/a.tsv", [*material.train, material.train[0], ("词 " * 300, "This is a word. " * 90)])
     for module in ("model", "pipeline"):
         (folder / f"{module}.py").write_text("raise SystemExit('The wrong module was imported.')")
     done = transloom("run", "job.yaml", "--json", cwd=folder)

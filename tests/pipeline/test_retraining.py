@@ -47,8 +47,9 @@ def test_new_material_is_learnt_and_published_and_can_be_rolled_back(config, mat
 def test_a_worse_candidate_is_rejected_kept_and_can_be_promoted(config, material, transloom):
     workspace = Workspace(load_job(config))
     before = answers(workspace.version(1).path, material.test)
-    misaligned = zip(material.train, material.train[1:], strict=False)
-    write_pairs(config.parent / "corpus/bad.tsv", [(a.chinese, f"Oh {b.english} " * 3) for a, b in misaligned])
+    # A batch is shared out by tokens, so short wrong translations outnumber the replayed right ones.
+    cut_short = [(each.chinese, f"{each.english.split()[0]}.") for each in material.train]
+    write_pairs(config.parent / "corpus/bad.tsv", cut_short)
     write_pairs(config.parent / "later.tsv", material.train[:100] + material.questions[:30])
 
     overrides = ["data.test=[test.tsv, later.tsv]", "training.finetune_steps=60", "cleaning.misaligned=false"]
