@@ -44,11 +44,12 @@ def main(version: VersionFolder, files: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         convert(version, Path(folder))
         pieces = sentencepiece.SentencePieceProcessor(model_file=str(version.vocabulary))
-        results = ctranslate2.Translator(folder).translate_batch(
-            pieces.encode(plain, out_type=str), beam_size=1, max_batch_size=64
-        )
-    same = sum(pieces.decode(each.hypotheses[0]) == ours for each, ours in zip(results, greedy, strict=True))
-    print(f"CTranslate2 gives the same greedy output on {same} of {len(plain)} plain sentences")
+        translator, encoded = ctranslate2.Translator(folder), pieces.encode(plain, out_type=str)
+        for use_vmap in {False, version.shortlist.exists()}:
+            # One at a time, since it gives each sentence the shortlists of its whole batch.
+            results = translator.translate_batch(encoded, beam_size=1, max_batch_size=1, use_vmap=use_vmap)
+            same = sum(pieces.decode(each.hypotheses[0]) == ours for each, ours in zip(results, greedy, strict=True))
+            print(f"CTranslate2, {use_vmap=}: the same greedy output on {same} of {len(plain)} plain sentences")
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ function wordsOf(pieces) {
 // Two rows of words. Picking one of the first shades the second by weightOf(query, key), which is for pieces.
 function linkedWords(queries, keys, weightOf, onPick = () => {}) {
   const shaded = keys.map((word) => element("span", { className: "word" }, word.text));
-  const told = element("p", { className: "soft", ariaLive: "polite" }, "Pick a word, by pointer or with Tab.");
+  const told = element("p", { className: "soft", ariaLive: "polite" }, "Pick one of the upper words, by pointer or with Tab.");
   const buttons = queries.map((word) => element("button", { className: "word", type: "button" }, word.text));
   const pick = (index) => {
     const word = queries[index];
