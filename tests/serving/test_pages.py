@@ -25,6 +25,7 @@ def test_the_playground_works_by_keyboard_on_a_phone_and_tells_of_errors_and_a_s
 
     with running_server(tmp_path, "--versions=2") as url:
         page.goto(url.partition("v1/")[0])
+        expect(page.locator("#text")).to_be_focused()  # Autofocus can come after the load event.
         page.keyboard.type(HOSTILE)
         expect(page.locator(".translation")).to_have_text(expected)
         for key in ["Tab"] * 4 + ["End"]:
