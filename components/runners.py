@@ -4,7 +4,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,22 @@ def _fetched_flink() -> dict[str, Any]:
 
 
 @contextmanager
+def _stopping_job_server(runner: Any) -> Iterator[None]:
+    """Beam would leave it running, with its open ports, until this process exits."""
+    with ExitStack() as stack:
+        if make_server := getattr(runner, "default_job_server", None):
+
+            def stopped_afterwards(options: Any) -> Any:
+                server = make_server(options)
+                stack.callback(server.stop)
+                return server
+
+            runner.default_job_server = stopped_afterwards
+            stack.callback(delattr, runner, "default_job_server")
+        yield
+
+
+@contextmanager
 def running(pipeline: Any) -> Iterator[Any]:
     """Like `with pipeline`. Beam's own LOOPBACK workers listen on every interface, so these take their place."""
     import grpc
@@ -53,7 +69,7 @@ def running(pipeline: Any) -> Iterator[Any]:
 
     options = pipeline.options.view_as(PortableOptions)
     if options.environment_type != "LOOPBACK":
-        with pipeline as root:
+        with _stopping_job_server(pipeline.runner), pipeline as root:
             yield root
         return
     if not options.job_endpoint and not shutil.which(options.view_as(JobServerOptions).job_server_java_launcher):
@@ -64,7 +80,7 @@ def running(pipeline: Any) -> Iterator[Any]:
     options.environment_config = f"127.0.0.1:{pool.add_insecure_port('127.0.0.1:0')}"
     pool.start()
     try:
-        with pipeline as root:
+        with _stopping_job_server(pipeline.runner), pipeline as root:
             yield root
     finally:
         pool.stop(1)

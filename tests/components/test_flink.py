@@ -1,4 +1,5 @@
 import apache_beam as beam
+import psutil
 import pyarrow as pa
 import pytest
 
@@ -27,6 +28,7 @@ def test_flink_gives_the_pairs_splits_counts_and_tokens_of_the_embedded_runner(p
     (runners, on_flink), (_, embedded) = outcome("flink"), outcome("embedded")
 
     assert runners == {"FlinkRunner"}
+    assert "java" not in [each.name() for each in psutil.Process().children()]
     assert on_flink == embedded
     assert embedded[0].dropped["duplicate"] == 18_400
 
