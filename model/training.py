@@ -117,7 +117,8 @@ class Training:
             is_due |= bool(self._recipe.minutes) and int(share * CHECKS) > int(share_before * CHECKS)
             is_check = self.step.on_any_worker(is_due)
             if is_check or state.step // self._sample_every > before // self._sample_every:
-                state.average.add(weights_on_device(self._model))
+                # On a CPU a copy costs less than the back end's overhead for each op.
+                state.average.add((weights_of if self._devices.kind == "cpu" else weights_on_device)(self._model))
             if is_check:
                 progress = self._check(progress)
                 loss_sum, tokens, since = 0.0, 0, time.monotonic()
