@@ -1,5 +1,7 @@
 """Which failures are told in a line or two, and with which exit status."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +22,8 @@ TOLD_PLAINLY = (InputError, NotServedError, StepFailedError, WaitingForJobError)
 
 @contextmanager
 def exiting_plainly() -> Iterator[None]:
+    """Around the whole work of a process."""
+    atexit.register(gc.freeze)  # Or Python spends seconds on TensorFlow's objects, which end with the process anyway.
     try:
         yield
     except (*TOLD_PLAINLY, OSError) as error:
