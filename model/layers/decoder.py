@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from model.layers.composite import Composite
 from model.layers.feed_forward import FeedForward
 from model.layers.masks import causal_mask
 from model.layers.multi_head_attention import KeysAndValues, MultiHeadAttention
@@ -15,7 +16,7 @@ from model.tensor import Tensor
 type PerLayer = tuple[KeysAndValues, ...]
 
 
-class DecoderLayer(keras.layers.Layer):
+class DecoderLayer(Composite):
     def __init__(self, shape: Shape, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.self_attention = MultiHeadAttention(shape.width, shape.heads, name=f"{self.name}_self")
@@ -70,7 +71,7 @@ class DecoderLayer(keras.layers.Layer):
         return self.around_feed_forward(states, update, training=training)
 
 
-class Decoder(keras.layers.Layer):
+class Decoder(Composite):
     def __init__(self, shape: Shape, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stack = [DecoderLayer(shape, dropout, name=f"decoder_{index}") for index in range(shape.decoder_layers)]

@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 
+from model.layers.composite import Composite
 from model.layers.feed_forward import FeedForward
 from model.layers.multi_head_attention import MultiHeadAttention
 from model.layers.residual import Residual, layer_norm
@@ -11,7 +12,7 @@ from model.settings import Shape
 from model.tensor import Tensor
 
 
-class EncoderLayer(keras.layers.Layer):
+class EncoderLayer(Composite):
     def __init__(self, shape: Shape, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.attention = MultiHeadAttention(shape.width, shape.heads, name=f"{self.name}_self")
@@ -28,7 +29,7 @@ class EncoderLayer(keras.layers.Layer):
         return self.around_feed_forward(states, update, training=training)
 
 
-class Encoder(keras.layers.Layer):
+class Encoder(Composite):
     def __init__(self, shape: Shape, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stack = [EncoderLayer(shape, dropout, name=f"encoder_{index}") for index in range(shape.encoder_layers)]

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-import keras
 from keras import ops
 
+from model.layers.composite import Composite
 from model.layers.linear import Linear
 from model.tensor import Tensor
 
 
-class FeedForward(keras.layers.Layer):
+class FeedForward(Composite):
     def __init__(self, width: int, inner_width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.inner = Linear(inner_width, name=f"{self.name}_inner")

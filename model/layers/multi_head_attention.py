@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-import keras
 from keras import ops
 
+from model.layers.composite import Composite
 from model.layers.dot_product_attention import scaled_dot_product_attention
 from model.layers.linear import Linear
 from model.tensor import Tensor
@@ -15,7 +15,7 @@ class KeysAndValues(NamedTuple):
     values: Tensor  # [batch, heads, length, depth]
 
 
-class MultiHeadAttention(keras.layers.Layer):
+class MultiHeadAttention(Composite):
     """Keys and values are projected by a call of their own, so that a search can keep them from step to step."""
 
     def __init__(self, width: int, heads: int, **kwargs: Any) -> None:

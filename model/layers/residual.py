@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 
+from model.layers.composite import Composite
 from model.layers.dropout import Dropout
 from model.settings import Norm
 from model.tensor import Tensor
@@ -13,7 +14,7 @@ def layer_norm(name: str) -> keras.layers.Layer:
     return keras.layers.LayerNormalization(epsilon=1e-5, name=name)
 
 
-class Residual(keras.layers.Layer):
+class Residual(Composite):
     """`post` is the paper's LayerNorm(x + Sublayer(x)). `pre` is x + Sublayer(LayerNorm(x)), which is more stable."""
 
     def __init__(self, norm: Norm, dropout: float, **kwargs: Any) -> None:

@@ -1,0 +1,13 @@
+"""The base of the layers whose weights all belong to their sub-layers."""
+
+from typing import Any
+
+import keras
+
+
+class Composite(keras.layers.Layer):
+    """Built from the start. Keras would otherwise trace it to build its sub-layers, once for each level of nesting."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.built = True
