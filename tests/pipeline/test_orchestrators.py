@@ -4,12 +4,14 @@ import graphlib
 import json
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -26,15 +28,26 @@ from tests.pipeline.conftest import CONFIG
 pytestmark = pytest.mark.orchestrator
 
 AIRFLOW = Path(__file__).parents[2] / ".venv-airflow/bin/airflow"
+AWKWARD_FOLDER = """it's "{{ here }}" $HOME"""  # Would break a shell, or Airflow's templates.
+
+
+@pytest.fixture(scope="module")
+def kubeflow(tmp_path_factory, material, transloom):
+    """A pipeline that was compiled without its data, after its first run."""
+    root = tmp_path_factory.mktemp("kubeflow")
+    folder = root / AWKWARD_FOLDER
+    write_pairs(folder / "test.tsv", material.test)
+    (config := folder / "job.yaml").write_text(CONFIG)
+    transloom("schedule", config, "--orchestrator=kubeflow", f"--out={root}/out", "--accelerator=nvidia.com/gpu")
+    write_pairs(folder / "corpus/a.tsv", material.train)
+    spec = YAML(typ="safe").load(root / "out/transloom_toy.yaml")
+    return SimpleNamespace(config=config, out=root / "out", spec=spec, ran=run_containers(spec, root / "first"))
 
 
 @pytest.fixture
-def config(tmp_path, material):
-    folder = tmp_path / """it's "{{ here }}" $HOME"""  # Would break a shell, or Airflow's templates.
-    write_pairs(folder / "test.tsv", material.test)
-    write_pairs(folder / "corpus/a.tsv", material.train)
-    (folder / "job.yaml").write_text(CONFIG)
-    return folder / "job.yaml"
+def config(kubeflow, tmp_path):
+    """Of a copy of that folder, with its version 1."""
+    return shutil.copytree(kubeflow.config.parent, tmp_path / AWKWARD_FOLDER) / "job.yaml"
 
 
 def kill_training(airflow, workspace):
@@ -45,10 +58,11 @@ def kill_training(airflow, workspace):
     train.kill()
 
 
-def test_airflow_publishes_skips_retries_a_killed_task_and_reports_a_failure(
+def test_airflow_skips_retries_a_killed_task_publishes_and_reports_a_failure(
     config, material, transloom, webhook, tmp_path
 ):
     home, workspace = tmp_path / "airflow", Workspace(load_job(config))
+    earlier = len(read_records(workspace))
     options = ["--retry-seconds=1", "--retries=1", "--train-queue=gpu", "--set=training.checkpoint_seconds=1"]
     options += [f"--set=notify.webhook={webhook.url}"]
     transloom("schedule", config, "--orchestrator=airflow", f"--out={home}/dags", *options)
@@ -66,27 +80,23 @@ def test_airflow_publishes_skips_retries_a_killed_task_and_reports_a_failure(
             return state, {name: tuple(rest) for name, *rest in database.execute(query, [run_id])}
 
     state, tasks = run_dag()
-    assert (state, len(tasks), tasks["Train"]) == ("success", 12, ("success", 1, "gpu"))
-
-    state, tasks = run_dag()
     assert (state, [name for name, task in tasks.items() if task[0] != "skipped"]) == ("success", ["Plan"])
 
     write_pairs(config.parent / "corpus/questions.tsv", material.questions)
     state, tasks = run_dag(lambda airflow: kill_training(airflow, workspace))
-    assert (state, tasks["Train"][:2]) == ("success", ("success", 2))
+    assert (state, len(tasks), tasks["Train"]) == ("success", 12, ("success", 2, "gpu"))
 
     (config.parent / "test.tsv").unlink()
     assert run_dag()[0] == "failed"
 
-    records = read_records(workspace)
+    records = read_records(workspace)[earlier:]
     assert [(each.status, each.version, each.parent) for each in records] == [
-        ("published", 1, None),
         ("unchanged", 1, None),
         ("published", 2, 1),
         ("failed", 2, None),
     ]
-    assert records[2].training["resumed_from"] > 0
-    assert "test.tsv: no such file" in records[3].reason
+    assert records[1].training["resumed_from"] > 0
+    assert "test.tsv: no such file" in records[2].reason
     assert [body["status"] for body in webhook.received] == [each.status for each in records]
 
 
@@ -131,21 +141,17 @@ def run_containers(spec, root):
     return list(made)
 
 
-def test_kubeflow_compiles_without_the_data_and_its_tasks_publish_a_model(config, transloom, tmp_path):
-    corpus = (config.parent / "corpus").rename(tmp_path / "not there yet")
-    transloom("schedule", config, "--orchestrator=kubeflow", f"--out={tmp_path}/out", "--accelerator=nvidia.com/gpu")
-    corpus.rename(config.parent / "corpus")
-    compiled = tmp_path / "out/transloom_toy.yaml"
-    spec = YAML(typ="safe").load(compiled)
+def test_kubeflow_compiles_without_the_data_and_its_tasks_publish_a_model(kubeflow, transloom, tmp_path):
+    config, spec = kubeflow.config, kubeflow.spec
 
     json_format.ParseDict(spec, pipeline_spec_pb2.PipelineSpec())  # Fails on an unknown field or a wrong type.
     deployment = json_format.ParseDict(spec["deploymentSpec"], pipeline_spec_pb2.PipelineDeploymentConfig())
     containers = {label: executor.container for label, executor in deployment.executors.items()}
     assert {container.image for container in containers.values()} == {"transloom:latest"}
     assert [label for label, each in containers.items() if each.resources.accelerator.count] == ["Train_executor"]
-    assert "make setup" in (tmp_path / "out/Dockerfile").read_text()
+    assert "make setup" in (kubeflow.out / "Dockerfile").read_text()
 
-    assert len(run_containers(spec, tmp_path / "first")) == 12
+    assert len(kubeflow.ran) == 12
     assert transloom("translate", config, stdin="我爱机器学习").stdout == "I love machine learning.\n"
     assert run_containers(spec, tmp_path / "second") == ["Plan"]
     assert [record.status for record in read_records(Workspace(load_job(config)))] == ["published", "unchanged"]
