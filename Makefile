@@ -2,13 +2,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test test-runs test-parts airflow flink test-orchestrators lint lock bench-decode bench-train bench-ingest
+.PHONY: setup demo test test-runs test-parts airflow flink mysql deployment-tools test-orchestrators test-pretrained lint lock check-cuda bench-decode bench-train bench-ingest
+
+INSTALL := $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode
 
 setup:
+ifeq ($(CUDA) $(TPU),1 1)
+	$(error Give either CUDA=1 or TPU=1. Each needs its own version of JAX)
+endif
 	@$(PYTHON) scripts/setup_env.py
 ifeq ($(CUDA),1)
-	$(UV) pip install --quiet --python $(BIN)/python --no-deps --requirements requirements-cuda.txt
+	$(INSTALL) --no-deps --requirements requirements-cuda.txt
 endif
+ifeq ($(TPU),1)
+	$(INSTALL) --constraints requirements.txt --requirements requirements-tpu.txt
+endif
+
+# After `make setup CUDA=1`. It needs no GPU.
+check-cuda: setup
+	$(BIN)/python scripts/check_cuda.py
 
 demo: setup
 	@$(BIN)/transloom demo demo
@@ -36,8 +48,31 @@ flink: .toolchain/flink/job-server.jar
 .toolchain/flink/job-server.jar: scripts/flink/pom.xml scripts/flink/fetch.py | setup
 	$(BIN)/python scripts/flink/fetch.py $(PYTHON) $(@D)
 
-test-orchestrators: airflow flink
+# Version 8.4 is the last with mysql_native_password, which ML Metadata needs.
+mysql: .toolchain/mysql/bin/mysqld
+
+.toolchain/mysql/bin/mysqld: | setup
+	$(PYTHON) scripts/setup_env.py --fetch .toolchain/mysql mysql-server=8.4
+
+# The sidecar's own program, and Compose, which checks the exported files.
+deployment-tools: .toolchain/deployment/bin/rclone
+
+.toolchain/deployment/bin/rclone: | setup
+	$(PYTHON) scripts/setup_env.py --fetch .toolchain/deployment rclone=1.73 docker-compose
+
+test-orchestrators: airflow flink mysql deployment-tools
 	$(BIN)/pytest -m orchestrator
+
+# The product never imports PyTorch or transformers. They are only what it is checked and timed against.
+TRANSFORMERS := .toolchain/transformers
+
+$(TRANSFORMERS)/installed: benchmarks/requirements-transformers.txt | setup
+	$(PYTHON) scripts/setup_env.py --fetch $(TRANSFORMERS) python=3.12 pytorch-cpu=2.13
+	$(UV) pip install --quiet --python $(TRANSFORMERS)/bin/python --requirements $<
+	touch $@
+
+test-pretrained: $(TRANSFORMERS)/installed
+	$(BIN)/pytest -m pretrained tests/peers
 
 # OpenNMT-tf needs Python 3.11 or older.
 OPENNMT := .toolchain/opennmt
@@ -55,8 +90,8 @@ bench-decode: $(OPENNMT)/installed
 DATA ?= ../shared/data
 
 # With TORCH, the Python of an environment that has PyTorch, it measures the GPU.
-bench-train: $(if $(TORCH),setup,$(OPENNMT)/installed)
-	@PYTHONPATH=. $(BIN)/python benchmarks/train.py "$(DATA)" $(if $(TORCH),--gpu "$(TORCH)",--opennmt $(OPENNMT)/bin/python)
+bench-train: $(if $(TORCH),setup,$(OPENNMT)/installed $(TRANSFORMERS)/installed)
+	@PYTHONPATH=. $(BIN)/python benchmarks/train.py "$(DATA)" $(if $(TORCH),--gpu "$(TORCH)",--opennmt $(OPENNMT)/bin/python --transformers $(TRANSFORMERS)/bin/python)
 
 OPUSFILTER := .toolchain/opusfilter
 
@@ -83,6 +118,7 @@ lock:
 	$(UV) pip compile pyproject.toml --extra ctranslate2 --extra dev $(FOR_VENV) --output-file requirements.txt
 	grep -v ^jax requirements.txt | $(UV) pip compile pyproject.toml --extra cuda --constraints - $(FOR_VENV) \
 		| grep -E '^(#|jax|nvidia)' > requirements-cuda.txt
+	(echo '# Written by `make lock`. JAX pins libtpu itself.'; sed -n 's/^jax==/jax[tpu]==/p' requirements.txt) > requirements-tpu.txt
 	echo apache-airflow==3.3.2 | $(UV) pip compile - --python-version 3.12 --python-platform x86_64-manylinux_2_28 \
 		--quiet --no-annotate --custom-compile-command "make lock" --output-file requirements-airflow.txt
 	printf 'OpenNMT-tf==2.32.0\ntensorflow==2.13.1' | $(UV) pip compile - --python-version 3.11 --quiet --no-annotate \

@@ -25,34 +25,42 @@ import sentencepiece
 
 from components.corpus.download import download, is_url
 from components.corpus.streams import Stream
-from components.export.shortlisting import learn_shortlist
-from components.vocabulary.learn import learn_vocabulary
-from model.batching import TokenPairs
-from model.settings import PRESETS
+from components.steps.export.shortlisting import learn_shortlist
+from components.steps.vocabulary.learn import learn_vocabulary
+from model.bundle import ModelBundle
+from model.data.batching import TokenPairs
+from model.tokenizer import Tokenizer
 from model.tokens import END
+from model.training.recipes import PRESETS
 from serving.settings import DecodingSettings, Languages
 from serving.version import Manifest, VersionFolder
 
 HERE = Path(__file__).parent
 OUTPUT_LENGTH = 16  # About that of a Multi30k translation.
 DEV_PAIRS = 1_000
-SETTINGS = {"batch-32-beam-4": (32, 4, 32), "batch-1-beam-4": (1, 4, 3), "batch-1-greedy": (1, 1, 3)}  # ..., sentences
+# Each setting is a batch size, a beam size and a number of sentences.
+SETTINGS = {"batch-32-beam-4": (32, 4, 32), "batch-1-beam-4": (1, 4, 3), "batch-1-greedy": (1, 1, 3)}
 CTRANSLATE2_ENVIRONMENTS = [{}, {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}]
 
 
 def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[str] = ()) -> None:
-    """targets: the sentences' translations. Without them there is no shortlist."""
+    """Exports a random model of the preset for each engine.
+
+    targets: the sentences' translations. Without them there is no shortlist.
+    """
     import keras
 
     from model.transformer import Transformer
     from model.weights import weights_of
-    from serving.export import export
-    from serving.to_ctranslate2 import convert
+    from serving.engines.to_ctranslate2 import convert
+    from serving.savedmodel.export import export_model
 
     shape, size = PRESETS[preset].shape, PRESETS[preset].vocabulary_size
     # Reversed text adds the words that one small corpus lacks for the preset's full vocabulary.
     texts = [*sentences, *targets]
-    vocabulary = learn_vocabulary([*texts, *(each[::-1] for each in sentences), *map(str.upper, sentences)] * 2, size)
+    vocabulary = learn_vocabulary(
+        [*texts, *(sentence[::-1] for sentence in sentences), *map(str.upper, sentences)] * 2, size
+    )
     pieces = sentencepiece.SentencePieceProcessor(model_proto=vocabulary)
     shortlist = None
     if targets:
@@ -66,7 +74,8 @@ def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[s
     manifest = Manifest(preset, 1, Languages("en", "de"), shape, 256, size, decoding)
     for stale in folder.glob("opennmt-beam-*"):  # Of the last run's vocabulary.
         shutil.rmtree(stale)
-    convert(export(weights, vocabulary, manifest, folder / "transloom", shortlist), folder / "ctranslate2")
+    model = ModelBundle(shape, Tokenizer.joint(vocabulary), weights)
+    convert(export_model(model, manifest, folder / "transloom", shortlist), folder / "ctranslate2")
     listed = (
         f"a shortlist of {len(shortlist.common):,} common ones and each sentence's own" if shortlist else "no shortlist"
     )
@@ -74,12 +83,14 @@ def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[s
 
 
 def measure(folder: Path, sentences: list[str], opennmt: Path | None, rounds: int) -> dict[tuple[str, str], float]:
-    """Target tokens per second, by setting and engine."""
+    """Returns the target tokens per second, by setting and engine."""
     own = [sys.executable, HERE / "decode_engines.py"]
     engines = [("transloom", [*own, "transloom"], {})]
-    engines += [("ctranslate2-no-map", [*own, "ctranslate2"], each) for each in CTRANSLATE2_ENVIRONMENTS]
+    engines += [("ctranslate2-no-map", [*own, "ctranslate2"], variables) for variables in CTRANSLATE2_ENVIRONMENTS]
     if (folder / "ctranslate2/vmap.txt").exists():
-        engines += [("ctranslate2-float32", [*own, "ctranslate2-map"], each) for each in CTRANSLATE2_ENVIRONMENTS]
+        engines += [
+            ("ctranslate2-float32", [*own, "ctranslate2-map"], variables) for variables in CTRANSLATE2_ENVIRONMENTS
+        ]
     engines += [("opennmt-tf", [opennmt, HERE / "decode_opennmt.py"], {})] if opennmt else []
     pieces = sentencepiece.SentencePieceProcessor(model_file=str(VersionFolder(folder / "transloom").vocabulary))
     best: dict[tuple[str, str], float] = {}

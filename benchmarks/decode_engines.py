@@ -11,10 +11,10 @@ type Translate = Callable[[list[str], int], object]
 
 
 def transloom(folder: Path) -> list[Translate]:
-    from serving.latency import prefer_low_latency
+    from serving.engines.latency import prefer_low_latency
 
     prefer_low_latency()  # As `transloom serve` does.
-    from serving.loader import LoadedModel
+    from serving.engines.session import LoadedModel
 
     model = LoadedModel(folder / "transloom", warm_up=False)
 
@@ -25,7 +25,7 @@ def transloom(folder: Path) -> list[Translate]:
 
 
 def ctranslate2(folder: Path, use_vmap: bool = False) -> list[Translate]:
-    """With all cores on each product, and with a part of the batch on each core."""
+    """Returns two translators: one with all cores on each product, and one with a part of the batch on each core."""
     import ctranslate2
     import sentencepiece
 
@@ -46,7 +46,7 @@ def ctranslate2(folder: Path, use_vmap: bool = False) -> list[Translate]:
                 min_decoding_length=length,
                 max_decoding_length=length,
             )
-            return [pieces.decode(each.hypotheses[0]) for each in results]
+            return [pieces.decode(result.hypotheses[0]) for result in results]
 
         return translate
 

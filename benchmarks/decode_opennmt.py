@@ -13,7 +13,10 @@ import tensorflow as tf
 
 
 def exported(folder: Path, beam: int):
-    """The beam size is fixed in a SavedModel."""
+    """Loads the SavedModel for that beam size, exporting it first if need be.
+
+    OpenNMT-tf fixes the beam size at export.
+    """
     path = folder / f"opennmt-beam-{beam}"
     if not path.exists():
         manifest = json.loads((folder / "transloom/assets.extra/manifest.json").read_text())

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from components.ingest.ledger import Ledger, Split
-from components.learnt import Learnt
-from components.workspace import Workspace
+from components.store.ledger import Ledger, Split
+from components.store.lineage import Lineage
+from components.store.workspace import Workspace
 from pipeline import local
-from pipeline.cli.screen import chatter_to
 from pipeline.config import load_job
 from pipeline.demo.project import PAIRS, distinct_pairs, write_pairs, write_project
+from pipeline.screen import chatter_to
 from serving.version import VersionFolder
 
 DROPS, PAIRS_PER_DROP, TEST_PAIRS = 20, 100, 500
@@ -40,13 +40,13 @@ def main(folder: Path, overrides: list[str]) -> None:
         ledger = Ledger.read(workspace.ledger)
         held_out = np.union1d(held_out, ledger.key[ledger.split != Split.TRAIN])
         candidate = VersionFolder(workspace.root / str(record.candidate_dir))
-        if np.isin(Learnt.read(candidate.pair_hashes).seen_keys, held_out).any():
+        if np.isin(Lineage.read(candidate.pair_hashes).seen_keys, held_out).any():
             sys.exit(f"Drop {drop} trained on a held-out source.")
         sizes = {file: file.stat().st_size / 1e6 for file in (folder / "workspace").rglob("*") if file.is_file()}
         lasting = sum(size for file, size in sizes.items() if file == workspace.metadata or file.parent.name == "runs")
         bleu = workspace.version(record.version or 0).manifest().scores["test.tsv"]["bleu"]
         print(
-            f"{drop:4}  {record.status:9}  {bleu:11.2f}  {sum(each.pairs for each in record.sets):15}  "
+            f"{drop:4}  {record.status:9}  {bleu:11.2f}  {sum(test_set.pairs for test_set in record.sets):15}  "
             f"{record.evaluation_seconds:12.1f}  {sum(sizes.values()):12.1f}  {lasting:22.2f}",
             flush=True,
         )

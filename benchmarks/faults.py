@@ -82,7 +82,7 @@ def finished(run: Command) -> dict:
 
 
 def prepare(folder: Path) -> None:
-    """Version 1 has seen no question, and the questions wait in the corpus."""
+    """Publishes a version 1 that has seen no question, and then adds the questions to the corpus."""
     pairs = list(itertools.islice(distinct_pairs(), 6_000))
     write_pairs(folder / "corpus/statements.tsv", (pair for pair in pairs if "吗" not in pair.chinese))
     (folder / "job.yaml").write_text(CONFIG)

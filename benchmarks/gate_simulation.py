@@ -7,9 +7,10 @@ import itertools
 
 import numpy as np
 
-from components.evaluate.scoring import sentence_statistics
-from components.evaluate.significance import compare
-from components.gate.verdict import SetResult, decide
+from components.metrics.results import SetResult
+from components.metrics.scoring import sentence_statistics
+from components.metrics.significance import compare
+from components.metrics.verdict import decide
 from components.settings import GateSettings
 from pipeline.demo.project import distinct_pairs
 

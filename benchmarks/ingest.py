@@ -17,7 +17,8 @@ from pathlib import Path
 from train_memory import write_project
 
 from components.corpus.streams import Stream
-from components.vocabulary.learn import learn_vocabulary
+from components.steps.vocabulary.learn import learn_vocabulary
+from model.tokenizer import Tokenizer
 
 HERE = Path(__file__).parent
 PIECES = 8_000
@@ -26,12 +27,12 @@ PIECES = 8_000
 def transloom(corpus: str, vocabulary: Path, folder: Path) -> None:
     import apache_beam as beam
 
-    from components.ingest.parse import parse_new_inputs
-    from components.ingest.select import select
-    from components.plan.planning import make_plan
     from components.runners import EMBEDDED
+    from components.steps.ingest.parse import parse_new_inputs
+    from components.steps.ingest.select import select
+    from components.steps.plan.planning import make_plan
+    from components.steps.tokenize.encode import TRAIN_SCHEMA, training_tokens
     from components.tables import count_rows, write_in_parts
-    from components.tokenize.encode import TRAIN_SCHEMA, training_tokens
     from pipeline.config import job_from
 
     data = {"train": corpus, "settle_seconds": 0}
@@ -40,7 +41,7 @@ def transloom(corpus: str, vocabulary: Path, folder: Path) -> None:
     plan = make_plan(job, "bench")
     parse_new_inputs(plan, beam.Pipeline(argv=EMBEDDED))
     (selection := select(plan)).write(folder / "selection")
-    tokens = training_tokens(plan, selection, vocabulary.read_bytes(), beam.Pipeline(argv=EMBEDDED))
+    tokens = training_tokens(plan, selection, Tokenizer.joint(vocabulary.read_bytes()), beam.Pipeline(argv=EMBEDDED))
     write_in_parts(folder / "train.parquet", TRAIN_SCHEMA, tokens)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print(
@@ -83,10 +84,10 @@ def main() -> None:
         return
     engines = {"transloom": ours, "opusfilter": [given.opusfilter, HERE / "ingest_opusfilter.py"]}
     rounds = [
-        {name: measured(each, kyoto, vocabulary, folder / "work") for name, each in engines.items()}
+        {name: measured(command, kyoto, vocabulary, folder / "work") for name, command in engines.items()}
         for _ in range(given.rounds)
     ]
-    seconds = {name: min(each[name]["seconds"] for each in rounds) for name in engines}
+    seconds = {name: min(results[name]["seconds"] for results in rounds) for name in engines}
     print(f"{'engine':12} seconds     kept")
     for name in engines:
         print(f"{name:12} {seconds[name]:7.1f} {rounds[0][name]['kept']:8,}")

@@ -13,7 +13,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from model.job import ACCOUNT, TrainingJob
+from model.training.job import SUMMARY, TrainingJob
 
 BACKEND = os.environ.get("KERAS_BACKEND", "jax")
 
@@ -24,7 +24,7 @@ def start(out: Path, name: str, original: str, *settings: str) -> subprocess.Pop
     of_shape = {key: fields.pop(key) for key in list(fields) if hasattr(job.shape, key)}
     replace(job, shape=replace(job.shape, **of_shape), recipe=replace(job.recipe, **fields)).write(folder)
     with (folder / "log.txt").open("w") as log:
-        command = [sys.executable, "-m", "model.job_command", "--folder", folder, "--backend", BACKEND]
+        command = [sys.executable, "-m", "model.training.job_command", "--folder", folder, "--backend", BACKEND]
         return subprocess.Popen(command, stderr=log, env=os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
 
 
@@ -33,10 +33,10 @@ def main(out: Path, variants: list[list[str]]) -> None:
         if process.wait():
             print(f"{name:16} failed: see {out / name / 'log.txt'}")
             continue
-        account = json.loads((out / name / ACCOUNT).read_bytes())
-        (best,) = (check for check in account["checks"] if check["step"] == account["best_step"])
+        summary = json.loads((out / name / SUMMARY).read_bytes())
+        (best,) = (check for check in summary["checks"] if check["step"] == summary["best_step"])
         scores = f"dev BLEU {best['dev_bleu']:.2f}, dev loss {best['dev_loss']:.3f} at step {best['step']:,}"
-        print(f"{name:16} {scores}; {account['seconds']:.0f} s on {account['device']}", flush=True)
+        print(f"{name:16} {scores}; {summary['seconds']:.0f} s on {summary['device']}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """A trained job folder's BLEU, without TensorFlow: python benchmarks/score_job.py JOB TEST.tsv | JOB SOURCE TARGET
 
-It runs the plain beam search on NumPy. It lacks the export's text handling, so a served model scores a little apart.
+It runs the plain beam search on NumPy, without the export's text handling, so a served model scores a bit differently.
 """
 
 import functools
@@ -18,11 +18,12 @@ import pyarrow as pa
 import sacrebleu
 from sentencepiece import SentencePieceProcessor
 
-from model.batching import Sentences
-from model.job import VOCABULARY, WEIGHTS, TrainingJob
-from model.search import BeamSearch
+from model.data.batching import Sentences
+from model.search.beam import BeamSearch
+from model.tokenizer import SOURCE_MODEL
+from model.training.job import TrainingJob
 from model.transformer import Transformer
-from model.weights import assign_weights
+from model.weights import WEIGHTS_FILE, assign_weights
 
 BEAM_SIZE, LENGTH_PENALTY, SENTENCES_AT_ONCE = 5, 1.0, 10
 
@@ -35,7 +36,7 @@ def lines(path: str) -> list[str]:
 @functools.cache
 def model_of(folder: Path, vocabulary_size: int) -> Transformer:
     model = Transformer(TrainingJob.read(folder).shape, vocabulary_size)
-    assign_weights(model, dict(np.load(folder / WEIGHTS)))
+    assign_weights(model, dict(np.load(folder / WEIGHTS_FILE)))
     return model
 
 
@@ -47,14 +48,14 @@ def search(folder: Path, vocabulary_size: int, source: np.ndarray) -> list[list[
 
 
 def translate(folder: Path, sources: list[str]) -> list[str]:
-    pieces = SentencePieceProcessor(model_file=str(folder / VOCABULARY))
+    pieces = SentencePieceProcessor(model_file=str(folder / SOURCE_MODEL))
     sentences = Sentences.from_arrow(pa.chunked_array([pieces.encode(sources)]))
     order = np.argsort(sentences.lengths)
     batches = map(sentences.padded, np.array_split(order, -(-len(order) // SENTENCES_AT_ONCE)))
     with multiprocessing.get_context("spawn").Pool() as pool:
         found = pool.map(functools.partial(search, folder, pieces.vocab_size()), batches, 1)
     translations = pieces.decode([ids for batch in found for ids in batch])
-    return [translations[place] for place in np.argsort(order)]
+    return [translations[index] for index in np.argsort(order)]
 
 
 def main(folder: Path, files: list[str]) -> None:
@@ -63,7 +64,9 @@ def main(folder: Path, files: list[str]) -> None:
     )
     sources, references = map(list, sides)
     translations = translate(folder, sources)
-    cased, lower = (sacrebleu.corpus_bleu(translations, [references], lowercase=each) for each in (False, True))
+    cased, lower = (
+        sacrebleu.corpus_bleu(translations, [references], lowercase=lowercase) for lowercase in (False, True)
+    )
     print(f"{folder.name} on {Path(files[0]).name}: BLEU {cased.score:.2f} cased, {lower.score:.2f} lower-cased")
 
 

@@ -1,6 +1,7 @@
-"""What a served model scores: python benchmarks/served_quality.py VERSION_FOLDER TEST [TEST_TARGET]
+"""Measures a served model's quality: python benchmarks/served_quality.py VERSION_FOLDER TEST [TEST_TARGET]
 
-sacreBLEU on the answers over HTTP; paragraphs of five against single sentences; CTranslate2 against the SavedModel.
+It prints sacreBLEU on the answers over HTTP, compares paragraphs of five sentences with single sentences, and compares
+CTranslate2 with the SavedModel.
 """
 
 import itertools
@@ -16,20 +17,20 @@ from components.corpus.readers import Corpus
 from components.corpus.streams import Stream
 from pipeline.cli.demo import running_server
 from serving.client import RemoteModel, alternatives, translate
+from serving.engines.to_ctranslate2 import convert
 from serving.text import patterns
-from serving.to_ctranslate2 import convert
 from serving.version import VersionFolder
 
 
 def in_fives(texts: list[str]) -> list[str]:
-    return [" ".join(each) for each in itertools.batched(texts, 5)]
+    return [" ".join(group) for group in itertools.batched(texts, 5)]
 
 
 def main(version: VersionFolder, files: list[str]) -> None:
     sources, targets = map(list, zip(*Corpus(tuple(map(Stream, files))).pairs(), strict=True))
     stopped = [row for row, source in enumerate(sources) if source.endswith((".", "。"))]
     has_span = patterns.compiled(patterns.protected()).search
-    plain = [each for each in sources if not has_span(each) and not set(each[:-1]) & set(".!?。！？")]
+    plain = [source for source in sources if not has_span(source) and not set(source[:-1]) & set(".!?。！？")]
     with running_server(str(version.path)) as url:
         model = RemoteModel(url)
         singly = list(translate(model, sources))
@@ -48,7 +49,9 @@ def main(version: VersionFolder, files: list[str]) -> None:
         for use_vmap in {False, version.shortlist.exists()}:
             # One at a time, since it gives each sentence the shortlists of its whole batch.
             results = translator.translate_batch(encoded, beam_size=1, max_batch_size=1, use_vmap=use_vmap)
-            same = sum(pieces.decode(each.hypotheses[0]) == ours for each, ours in zip(results, greedy, strict=True))
+            same = sum(
+                pieces.decode(result.hypotheses[0]) == ours for result, ours in zip(results, greedy, strict=True)
+            )
             print(f"CTranslate2, {use_vmap=}: the same greedy output on {same} of {len(plain)} plain sentences")
 
 

@@ -1,6 +1,6 @@
 """The embedded server under load and change: python benchmarks/serving_load.py VERSION_FOLDER SENTENCES
 
-One client alone, then 32 for at least a minute, across five new versions and a broken one.
+It measures one client, then 32, and then 32 for at least a minute while five new versions and a broken one arrive.
 """
 
 import asyncio

@@ -1,4 +1,4 @@
-"""Training speed against OpenNMT-tf on a CPU, or against PyTorch on a GPU: make bench-train [DATA=FOLDER]
+"""Training speed against OpenNMT-tf and transformers on a CPU, or PyTorch on a GPU: make bench-train [DATA=FOLDER]
 
 Both sides train the same shape, with the preset's whole vocabulary, in the same precision, on the same token ids, with
 about as many real target tokens in an update. Engines take turns, each in a process of its own, and each counts with
@@ -20,18 +20,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from sentencepiece import SentencePieceProcessor
 
-from components.vocabulary.learn import learn_vocabulary
-from model.settings import PRESETS, ModelSettings, Recipe, Shape
-from model.stream import ROW_GROUP
+from components.steps.vocabulary.learn import learn_vocabulary
+from model.architecture import Architecture
+from model.data.stream import ROW_GROUP
+from model.settings import ModelSettings
+from model.training.recipes import PRESETS, Recipe
 
 HERE = Path(__file__).parent
 PEAK_FLOPS = 798e12  # Of one large bfloat16 product on an H100.
 CORPORA = ("multi30k", "kyoto-ja-en")
 KYOTO_PAIRS = 100_000
-UPDATES_PER_ROUND = {"tiny": 16, "small": 4, "base": 100, "toy": 4}
+UPDATES_PER_ROUND = {"tiny": 16, "small": 4, "base": 100, "toy": 4, "t5-small": 8}
 MODELS = {
     **PRESETS,
-    "toy": replace(PRESETS["tiny"], shape=Shape(1, 1, 16, 16, 2), recipe=Recipe(999, 256, 1e-3, 9, 0.1, clip_norm=1)),
+    "toy": replace(
+        PRESETS["tiny"], shape=Architecture(1, 1, 16, 16, 2), recipe=Recipe(999, 256, 1e-3, 9, 0.1, clip_norm=1)
+    ),
 }
 
 
@@ -66,22 +70,22 @@ def task_for(preset: str, tokens: Path) -> dict:
     return {"tokens": str(tokens), **described}
 
 
-def measure(preset: str, files: dict[str, Path], engines: dict[str, list], rounds: int) -> dict[tuple[str, str], dict]:
-    """Each corpus's and engine's best round, with the seconds that its first updates took."""
+def measure(preset: str, tasks: dict[str, dict], engines: dict[str, list], rounds: int) -> dict[tuple[str, str], dict]:
+    """Returns the best round for each corpus and engine, with the seconds that its first updates took."""
     best = {}
     with ExitStack() as stack:
         workers = {}
-        for (corpus, tokens), (engine, command) in itertools.product(files.items(), engines.items()):
-            log = stack.enter_context(tokens.with_suffix(f".{engine}.log").open("w"))
+        for (corpus, task), (engine, command) in itertools.product(tasks.items(), engines.items()):
+            log = stack.enter_context(Path(task["tokens"]).with_suffix(f".{engine}.log").open("w"))
             options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "text": True, "bufsize": 1}
-            process = subprocess.Popen([*command, json.dumps(task_for(preset, tokens))], **options)
+            process = subprocess.Popen([*command, json.dumps(task)], **options)
             workers[corpus, engine] = stack.enter_context(process)
         compiling = {key: reply(process, key) for key, process in workers.items()}
         for _, (key, process) in itertools.product(range(rounds), workers.items()):
             print(UPDATES_PER_ROUND[preset], file=process.stdin)
             found = reply(process, key)
             found |= {"speed": found["target"] / found["seconds"], "compiling": compiling[key]["seconds"]}
-            best[key] = max(found, best.get(key, found), key=lambda each: each["speed"])
+            best[key] = max(found, best.get(key, found), key=lambda result: result["speed"])
     return best
 
 
@@ -91,10 +95,13 @@ def reply(process: subprocess.Popen, key: tuple[str, str]) -> dict:
     return json.loads(line)
 
 
-def figures(preset: str, found: dict, device: str) -> str:
-    """Only the arithmetic on real tokens counts, and none in attention."""
-    model, per_update = MODELS[preset], found["target"] / UPDATES_PER_ROUND[preset]
-    flops = found["speed"] * model.shape.training_flops(model.vocabulary_size, found["source"] / found["target"])
+def figures(preset: str, task: dict, found: dict, device: str) -> str:
+    """Formats one engine's speed for the table.
+
+    The FLOPs count only the arithmetic on real tokens, and none in attention.
+    """
+    shape, per_update = Architecture(**task["shape"]), found["target"] / UPDATES_PER_ROUND[preset]
+    flops = found["speed"] * shape.training_flops(task["vocabulary"], found["source"] / found["target"])
     share = f"{flops / PEAK_FLOPS:.1%}" if device == "gpu" else ""
     return f"{found['speed']:9,.0f} {per_update:11,.0f} {flops / 1e12:8.3f} {share:>7} {found['compiling']:11.0f}"
 
@@ -104,30 +111,37 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="Holds multi30k/train.{en,de}.gz and kyoto-ja-en/part-0.tsv.gz.")
     parser.add_argument("--folder", type=Path, default=Path("build/bench-train"))
     parser.add_argument("--rounds", type=int, default=4)
-    parser.add_argument("--presets", nargs="+", choices=["tiny", "small", "base"])
+    parser.add_argument("--presets", nargs="*", choices=["tiny", "small", "base"])
     peers = parser.add_mutually_exclusive_group(required=True)
     peers.add_argument("--opennmt", type=Path, help="The Python of OpenNMT-tf's environment.")
     peers.add_argument("--gpu", type=Path, nargs="?", const=sys.executable, help="The Python that has PyTorch.")
+    parser.add_argument("--transformers", type=Path, help="The Python of transformers' environment, for fine-tuning.")
     parser.add_argument("--toy", action="store_true", help="Only tries the engines, at a toy size on the CPU.")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     backend, peer, script = ("jax", "torch-compile", "torch") if given.gpu else ("tensorflow", "opennmt-tf", "opennmt")
     device = "gpu" if given.gpu and not given.toy else "cpu"
-    engines = {
-        "transloom": [sys.executable, HERE / "train_transloom.py", backend, device],
-        peer: [given.gpu or given.opennmt, HERE / f"train_{script}.py"],
-    }
-
     ratios = {}
-    print(f"{'model':6} {'corpus':12} {'engine':14}  tokens/s  per update  TFLOP/s  of 798  start-up s")
-    for preset in ["toy"] if given.toy else given.presets or (["base"] if given.gpu else ["tiny", "small"]):
-        files = {corpus: tokenized(given.data, corpus, preset, given.folder) for corpus in CORPORA}
-        found = measure(preset, files, engines, given.rounds)
-        for (corpus, engine), each in found.items():
-            print(f"{preset:6} {corpus:12} {engine:14} {figures(preset, each, device)}", flush=True)
-        for corpus in CORPORA:
+
+    def compare(preset: str, tasks: dict[str, dict], peer: str, command: list) -> None:
+        engines = {"transloom": [sys.executable, HERE / "train_transloom.py", backend, device], peer: command}
+        found = measure(preset, tasks, engines, given.rounds)
+        for (corpus, engine), result in found.items():
+            print(f"{preset:8} {corpus:12} {engine:14} {figures(preset, tasks[corpus], result, device)}", flush=True)
+        for corpus in tasks:
             ours, theirs = (found[corpus, engine]["speed"] for engine in engines)
             ratios[f"{peer}/{preset}-{corpus}"] = round(ours / theirs, 3)
+
+    print(f"{'model':8} {'corpus':12} {'engine':14}  tokens/s  per update  TFLOP/s  of 798  start-up s")
+    presets = (["base"] if given.gpu else ["tiny", "small"]) if given.presets is None else given.presets
+    for preset in ["toy"] if given.toy else presets:
+        tasks = {corpus: task_for(preset, tokenized(given.data, corpus, preset, given.folder)) for corpus in CORPORA}
+        compare(preset, tasks, peer, [given.gpu or given.opennmt, HERE / f"train_{script}.py"])
+    if given.transformers:
+        from train_pretrained import fine_tuning_task  # A GPU's host may lack what this imports.
+
+        tasks = {"multi30k": fine_tuning_task(read_pairs(given.data, "multi30k"), given.folder)}
+        compare("t5-small", tasks, "transformers", [given.transformers, HERE / "train_transformers.py"])
     print(json.dumps({"ratios": ratios}))
 
 

@@ -41,7 +41,7 @@ def write_project(kyoto: Path, copies: int, folder: Path) -> None:
 
 
 def peaks(folder: Path) -> dict[str, float]:
-    """Resident gigabytes, by step."""
+    """Runs the pipeline, and returns the peak resident gigabytes of each step."""
     found, log = {}, folder / "progress.txt"
     with log.open("w") as progress:
         run = psutil.Popen(

@@ -16,9 +16,9 @@ SKIPPED_BATCHES = 500
 
 
 def write_text(task: dict) -> tuple[str, str, str]:
-    """The same ids, spelt as numbers. Returns the vocabulary, the sources and the targets."""
+    """Writes the token ids as text for OpenNMT-tf. Returns the paths of the vocabulary, the sources and the targets."""
     tokens = Path(task["tokens"])
-    words = [*SPECIALS, *map(str, range(4, task["vocabulary"]))]  # It adds one for unknown words.
+    words = [*SPECIALS, *map(str, range(4, task["vocabulary"]))]  # OpenNMT-tf adds one more for unknown words.
     sides = json.loads(tokens.with_suffix(".json").read_text())
     # The end of a pass gives partial batches, so the text is repeated until that is out of reach.
     copies = -(-2 * SKIPPED_BATCHES * task["recipe"]["batch_tokens"] // sum(map(len, sides["target"])))

@@ -1,4 +1,4 @@
-"""What every worker of train.py does. It runs in the peers' environments too, so it imports nothing of transloom."""
+"""The timing loop of train.py's workers. It runs in the peers' environments too, so it imports nothing of transloom."""
 
 import json
 import sys
@@ -7,7 +7,10 @@ from collections.abc import Callable
 
 
 def serve_rounds(warm_up: Callable[[], object], train: Callable[[int], tuple[int, int]]) -> None:
-    """train: makes that many updates, waits for the last, and returns their real source and target tokens."""
+    """Warms up, and then times a round of updates for each line of standard input.
+
+    train: makes that many updates, waits for the last, and returns their real source and target tokens.
+    """
     started = time.perf_counter()
     warm_up()
     print(json.dumps({"seconds": time.perf_counter() - started}), flush=True)

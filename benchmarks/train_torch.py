@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from train_rounds import serve_rounds
 
-from model.batching import Batch, TokenPairs
+from model.data.batching import Batch, TokenPairs
 from model.tokens import PAD
 
 POOLED_BATCHES = 160  # A small corpus is repeated, so that its buckets are as tight as a large one's.
@@ -33,7 +33,7 @@ class Attention(nn.Module):
     def forward(self, states: Tensor, visible: Tensor | None, source: Tensor | None = None) -> Tensor:
         """states, source: [batch, length, width]; visible: the source's padding mask, or None for the causal one."""
         projected = [self.from_states(self.norm(states)), *([] if source is None else [self.from_source(source)])]
-        parts = [part for each in projected for part in each.unflatten(2, (-1, self.heads, self.depth)).unbind(2)]
+        parts = [part for product in projected for part in product.unflatten(2, (-1, self.heads, self.depth)).unbind(2)]
         by_head = (part.transpose(1, 2) for part in parts)
         heads = functional.scaled_dot_product_attention(*by_head, attn_mask=visible, is_causal=visible is None)
         return self.output(heads.transpose(1, 2).flatten(2))
@@ -50,7 +50,9 @@ class Transformer(nn.Module):
             feed_forward = nn.Sequential(
                 nn.LayerNorm(width), nn.Linear(width, inner), nn.ReLU(), nn.Linear(inner, width)
             )
-            return nn.ModuleList([*(Attention(width, shape["heads"], each) for each in are_cross), feed_forward])
+            return nn.ModuleList(
+                [*(Attention(width, shape["heads"], is_cross) for is_cross in are_cross), feed_forward]
+            )
 
         self.embedding, self.dropout = nn.Embedding(vocabulary, width), nn.Dropout(dropout)
         nn.init.normal_(self.embedding.weight, std=width**-0.5)
@@ -79,7 +81,10 @@ class Transformer(nn.Module):
 
 
 def bucketed(pairs: TokenPairs, batch_tokens: int) -> list[Batch]:
-    """Shuffled batches of that many real target tokens, sorted by the longer side in the corpus's own proportion."""
+    """Returns shuffled batches of that many real target tokens.
+
+    Pairs are grouped by their longer side, with each side's length measured against its mean in the corpus.
+    """
     random, source, target = np.random.default_rng(0), pairs.source.lengths, pairs.target.lengths
     rows = random.permutation(np.tile(np.arange(len(pairs)), -(-POOLED_BATCHES * batch_tokens // target.sum())))
     rows = rows[np.argsort(np.maximum(source / source.mean(), target / target.mean())[rows], kind="stable")]

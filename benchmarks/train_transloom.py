@@ -8,12 +8,17 @@ from pathlib import Path
 import numpy as np
 from train_rounds import serve_rounds
 
-from model.devices import find_devices
-from model.settings import Hardware, Recipe, Shape
-from model.stream import BatchStream, Source
+from model.architecture import Architecture
+from model.bundle import ModelBundle
+from model.data.stream import BatchStream, Source
+from model.settings import Hardware
+from model.training.backends import find_devices
+from model.training.recipes import Recipe
 
 
 class CountingStream(BatchStream):
+    """A batch stream that counts the source and target tokens that it has given out."""
+
     tokens = np.zeros(2, int)
 
     def __next__(self):
@@ -24,10 +29,11 @@ class CountingStream(BatchStream):
 
 def main(backend: str, device: str, task: dict) -> None:
     os.environ |= {"KERAS_BACKEND": backend, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}  # The peer needs room too.
-    from model.training import Training
+    from model.training.loop import Training
 
     devices, recipe = find_devices(Hardware(backend, device)), Recipe(**task["recipe"])
-    training = Training(Shape(**task["shape"]), task["vocabulary"], recipe, devices=devices)
+    start = ModelBundle.read(Path(task["model"])).weights if "model" in task else None
+    training = Training(Architecture(**task["shape"]), task["vocabulary"], recipe, start=start, devices=devices)
     stream = CountingStream([Source.measured(Path(task["tokens"]))], training.layout, recipe.seed)
 
     def train(updates: int) -> tuple[int, int]:

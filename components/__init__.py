@@ -1,10 +1,14 @@
-"""The steps of the pipeline: each a thin TFX component over plain functions."""
+"""The steps of the pipeline, and what they build on: the workspace, the corpus readers and the metrics."""
 
 import importlib
 
+from components.compatibility import OLD_NAMES
+
+OLD_NAMES.install()
+
 
 def __getattr__(name: str) -> type:
-    """The artifact classes, where Kubeflow looks for them. On demand, since they import TensorFlow."""
+    """Exposes the artifact classes where Kubeflow looks for them. They load on demand, since they import TensorFlow."""
     if not name[0].isupper():
         raise AttributeError(name)
     return getattr(importlib.import_module("components.artifacts"), name)

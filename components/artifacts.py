@@ -3,6 +3,8 @@
 Kubeflow imports an artifact's class by its TYPE_NAME, which may hold only one dot. `components` exposes these for it.
 """
 
+from pathlib import Path
+
 from tfx.types import Artifact, standard_artifacts
 
 from serving.files import Place, place
@@ -20,6 +22,10 @@ class VocabularyModel(Artifact):
     TYPE_NAME = "components.VocabularyModel"
 
 
+class MemoryEntries(Artifact):
+    TYPE_NAME = "components.MemoryEntries"
+
+
 class TokenIds(Artifact):
     TYPE_NAME = "components.TokenIds"
 
@@ -32,6 +38,7 @@ class TrainedWeights(Artifact):
     TYPE_NAME = "components.TrainedWeights"
 
 
+SCHEMA = Path(__file__).parent / "corpus/schema.pbtxt"  # What a sound pair looks like once it is tokenized.
 _FILES = {
     VocabularyModel.TYPE_NAME: "sentencepiece.model",
     StartingTable.TYPE_NAME: "embeddings.json",
@@ -47,4 +54,5 @@ def folder(artifact: Artifact) -> Place:
 
 
 def main_file(artifact: Artifact) -> Place:
+    """Returns the path of the main file in an artifact's folder."""
     return folder(artifact) / _FILES[artifact.type_name]

@@ -8,44 +8,59 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from components.beam_options import set_runner_switches, to_flags, warn_of_unknown_option
 from components.settings import BeamSettings
 from model.errors import InputError
 
 # Beam's default runner downloads a binary, and without an image name TFX builds a source package for every step.
 EMBEDDED = ["--runner=FnApiRunner", "--sdk_container_image=unused"]
 FETCHED = Path(sys.prefix).parent / ".toolchain" / "flink"  # By `make flink`.
+_FETCHED_FLINK_VERSION = "2.0"
 _RUNNERS = {"flink": "FlinkRunner", "spark": "SparkRunner", "dataflow": "DataflowRunner"}
 _MOST_WORKER_REQUESTS = 64
 
 
 def beam_arguments(settings: BeamSettings) -> list[str]:
+    """Returns Beam's command-line flags: transloom's defaults for the runner, overruled by `beam.options`."""
     options: dict[str, Any] = {"runner": _RUNNERS.get(settings.runner, "FnApiRunner"), "sdk_container_image": "unused"}
     count = settings.parallelism
     if settings.runner == "flink":
-        options |= {"parallelism": count, **_fetched_flink()}
+        options |= {"parallelism": count, **_fetched_job_server(settings), **_fetched_java()}
         if "flink_master" not in settings.options:
             options |= {"flink_master": "[local]", "environment_type": "LOOPBACK"}
-            options |= {"flink_conf_dir": Path(__file__).with_name("flink")}
-    elif settings.runner == "spark" and "spark_master_url" not in settings.options:
-        options |= {"spark_master_url": f"local[{count or '*'}]", "environment_type": "LOOPBACK"}
+            options |= {"flink_conf_dir": Path(__file__).parent / "steps/ingest/flink"}
+    elif settings.runner == "spark":
+        options |= _fetched_java()
+        if "spark_master_url" not in settings.options:
+            options |= {"spark_master_url": f"local[{count or '*'}]", "environment_type": "LOOPBACK"}
     elif settings.runner == "dataflow":
         options |= {"max_num_workers": count}
-    arguments = []
-    for name, given in (options | settings.options).items():
-        values = given if isinstance(given, list) else [given]
-        arguments += [f"--{name}" if v is True else f"--{name}={v}" for v in values if v is not None and v is not False]
-    return arguments
+    has_job_server = settings.runner in ("flink", "spark") or "job_endpoint" in settings.options
+    return to_flags(options | settings.options, has_job_server)
 
 
-def _fetched_flink() -> dict[str, Any]:
+def _fetched_job_server(settings: BeamSettings) -> dict[str, Any]:
+    """Returns the option that names the job server from `make flink`, where that one can be used.
+
+    Given a jar, Beam ignores `flink_version`. This jar cannot be uploaded either, as it only lists its libraries.
+    """
+    jar = FETCHED / "job-server.jar"
+    fits = str(settings.options.get("flink_version", _FETCHED_FLINK_VERSION)) == _FETCHED_FLINK_VERSION
+    is_uploaded = settings.options.get("flink_submit_uber_jar") and "flink_master" in settings.options
+    return {"flink_job_server_jar": jar} if jar.exists() and fits and not is_uploaded else {}
+
+
+def _fetched_java() -> dict[str, Any]:
     java = FETCHED / "java" / "bin" / "java"
-    jar = {"flink_job_server_jar": FETCHED / "job-server.jar"} if (FETCHED / "job-server.jar").exists() else {}
-    return jar | ({"job_server_java_launcher": java} if java.exists() else {})
+    return {"job_server_java_launcher": java} if java.exists() else {}
 
 
 @contextmanager
 def _stopping_job_server(runner: Any) -> Iterator[None]:
-    """Beam would leave it running, with its open ports, until this process exits."""
+    """Stops the runner's job server after the block.
+
+    Beam would leave it and its open ports until this process exits.
+    """
     with ExitStack() as stack:
         if make_server := getattr(runner, "default_job_server", None):
 
@@ -60,27 +75,73 @@ def _stopping_job_server(runner: Any) -> Iterator[None]:
 
 
 @contextmanager
+def _passing_runner_options(runner: Any) -> Iterator[None]:
+    """Warns of each option that the job server does not know. Beam would drop it without a word on the screen."""
+    with ExitStack() as stack:
+        if make_handle := getattr(runner, "create_job_service_handle", None):
+
+            def checked(job_service: Any, options: Any) -> Any:
+                names = set_runner_switches(options)
+                handle = make_handle(job_service, options)
+                accepted = handle.get_pipeline_options()
+                for name in dict.fromkeys(names):
+                    if f"beam:option:{name}:v1" not in accepted:
+                        warn_of_unknown_option(name)
+                return handle
+
+            runner.create_job_service_handle = checked
+            stack.callback(delattr, runner, "create_job_service_handle")
+        yield
+
+
+def _check_java(pipeline: Any) -> None:
+    """Raises `InputError` if the runner needs Java and there is none.
+
+    Beam starts a job server in Java on this machine, for a cluster too, unless it is told of another way.
+    """
+    from apache_beam.options.pipeline_options import (
+        FlinkRunnerOptions,
+        JobServerOptions,
+        PortableOptions,
+        SparkRunnerOptions,
+    )
+
+    view = pipeline.options.view_as
+    if not hasattr(pipeline.runner, "default_job_server") or view(PortableOptions).job_endpoint:
+        return
+    if view(FlinkRunnerOptions).flink_submit_uber_jar or view(SparkRunnerOptions).spark_submit_uber_jar:
+        return
+    if not shutil.which(java := view(JobServerOptions).job_server_java_launcher):
+        raise InputError(
+            f"beam.runner needs Java 11 or later, and `{java}` was not found. Install it, or run `make flink`, "
+            "which fetches Java for both Flink and Spark."
+        )
+
+
+@contextmanager
 def running(pipeline: Any) -> Iterator[Any]:
-    """Like `with pipeline`. Beam's own LOOPBACK workers listen on every interface, so these take their place."""
+    """Runs the pipeline as `with pipeline` does.
+
+    Beam's own LOOPBACK workers listen on every interface, so workers that listen only on 127.0.0.1 take their place.
+    """
     import grpc
-    from apache_beam.options.pipeline_options import JobServerOptions, PortableOptions
+    from apache_beam.options.pipeline_options import PortableOptions
     from apache_beam.portability.api import beam_fn_api_pb2_grpc
     from apache_beam.runners.worker.worker_pool_main import BeamFnExternalWorkerPoolServicer
 
+    _check_java(pipeline)
     options = pipeline.options.view_as(PortableOptions)
     if options.environment_type != "LOOPBACK":
-        with _stopping_job_server(pipeline.runner), pipeline as root:
+        with _stopping_job_server(pipeline.runner), _passing_runner_options(pipeline.runner), pipeline as root:
             yield root
         return
-    if not options.job_endpoint and not shutil.which(options.view_as(JobServerOptions).job_server_java_launcher):
-        raise InputError("beam.runner needs Java 11 or later on the PATH. Install it, or run `make flink`.")
     pool = grpc.server(ThreadPoolExecutor(_MOST_WORKER_REQUESTS))
     beam_fn_api_pb2_grpc.add_BeamFnExternalWorkerPoolServicer_to_server(BeamFnExternalWorkerPoolServicer(), pool)
     options.environment_type = "EXTERNAL"
     options.environment_config = f"127.0.0.1:{pool.add_insecure_port('127.0.0.1:0')}"
     pool.start()
     try:
-        with _stopping_job_server(pipeline.runner), pipeline as root:
+        with _stopping_job_server(pipeline.runner), _passing_runner_options(pipeline.runner), pipeline as root:
             yield root
     finally:
         pool.stop(1)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Literal
 
-from model.settings import PRESETS, ModelSettings, TrainingSettings, bounded
+from model.settings import ModelSettings, TrainingSettings, bounded
 from model.tokens import FIRST_TEXT
+from model.training.recipes import PRESETS
 from serving.settings import DecodingSettings, Languages
 
 
@@ -16,7 +17,10 @@ def _is_column(column: int | str) -> bool:
 
 @dataclass(frozen=True)
 class CorpusEntry:
-    """`path` is a file, glob, folder or URL. `source` and `target` are the two sides of aligned text."""
+    """An entry under `data`.
+
+    `path` is a file, glob, folder or URL. `source` and `target` are the files of two languages.
+    """
 
     path: str | None = None
     source: str | None = None
@@ -24,10 +28,13 @@ class CorpusEntry:
     columns: tuple[int | str, int | str] | None = None
     encoding: str = "utf-8"
     weight: float = bounded(1.0, gt=0, le=100)
+    unapproved: bool = False
 
     def __post_init__(self) -> None:
         if self.columns:  # A position may be in quotes.
-            numbered = (int(each) if isinstance(each, str) and each.isdecimal() else each for each in self.columns)
+            numbered = (
+                int(column) if isinstance(column, str) and column.isdecimal() else column for column in self.columns
+            )
             object.__setattr__(self, "columns", tuple(numbered))
         if (bool(self.path), bool(self.source), bool(self.target)) not in ((True, False, False), (False, True, True)):
             raise ValueError("give either `path`, or both `source` and `target`")
@@ -36,21 +43,46 @@ class CorpusEntry:
         try:
             "".encode(self.encoding)
         except LookupError:
-            raise ValueError(f"{self.encoding!r} is no encoding; write one such as utf-16 or gb18030") from None
+            raise ValueError(
+                f"there is no encoding called {self.encoding!r}; write one such as utf-16 or gb18030"
+            ) from None
 
 
 @dataclass(frozen=True)
 class DataSettings:
-    train: tuple[CorpusEntry, ...] = field(metadata={"min_length": 1})
+    """The `data` section: the corpora to train, validate and test on, the pairs to exclude, and corrections."""
+
+    train: tuple[CorpusEntry, ...]
     dev: tuple[CorpusEntry, ...] = ()
     test: tuple[CorpusEntry, ...] = ()
     exclude: tuple[CorpusEntry, ...] = ()
     conflicts: Literal["both", "latest"] = "both"
     settle_seconds: float = bounded(2.0, ge=0, le=3_600)
+    corrections: tuple[CorpusEntry, ...] = ()
+
+    @property
+    def entries(self) -> tuple[CorpusEntry, ...]:
+        return (*self.train, *self.dev, *self.test, *self.exclude, *self.corrections)
+
+
+@dataclass(frozen=True)
+class MemorySettings:
+    """The `memory` section: how the exported model uses the pairs of `data.train`, and how many it may hold."""
+
+    exact: bool = False
+    max_entries: int = bounded(2_000_000, ge=1)
+    fuzzy: bool = False
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds of match that are on. With none, a memory holds only the corrections."""
+        return [kind for kind in ("exact", "fuzzy") if getattr(self, kind)]
 
 
 @dataclass(frozen=True)
 class CleaningSettings:
+    """The `cleaning` section: which rules drop training pairs, and their limits."""
+
     min_characters: int = bounded(1, ge=1)
     max_characters: int | None = bounded(None, ge=1)
     misaligned: bool = True
@@ -61,10 +93,14 @@ class CleaningSettings:
     placeholders: bool = True
     duplicate: bool = True
     held_out: Literal["source", "either"] = "source"
+    garbled: bool = True
+    max_unchanged: float = bounded(0.4, ge=0, le=1)
 
 
 @dataclass(frozen=True)
 class BeamSettings:
+    """The `beam` section: the runner of Ingest and Tokenize, and its options."""
+
     runner: Literal["embedded", "flink", "spark", "dataflow"] = "embedded"
     parallelism: int | None = bounded(None, ge=1, le=10_000)
     options: dict[str, bool | int | float | str | list[str]] = field(default_factory=dict)
@@ -83,6 +119,8 @@ class VocabularySettings:
 
 @dataclass(frozen=True)
 class EmbeddingSettings:
+    """The `embeddings` section: where the starting embedding table comes from, and whether it is trained."""
+
     file: str | None = None
     cbow: bool = False
     monolingual: tuple[str, ...] = ()
@@ -101,6 +139,8 @@ class EmbeddingSettings:
 
 @dataclass(frozen=True)
 class GateSettings:
+    """The `gate` section: what a candidate must achieve to be published."""
+
     min_bleu: float | None = bounded(None, ge=0)
     tolerance: float = bounded(1.0, ge=0)
     significance: float = bounded(0.05, ge=0.005, le=0.5)
@@ -110,6 +150,8 @@ class GateSettings:
 
 @dataclass(frozen=True)
 class PublishSettings:
+    """The `publish` section: where versions are copied to, and which server must then answer."""
+
     to: str | None = None
     verify_url: str | None = None
     verify_seconds: float = bounded(120.0, gt=0, le=86_400)
@@ -121,6 +163,8 @@ class PublishSettings:
 
 @dataclass(frozen=True)
 class KeepSettings:
+    """The `keep` section: how many versions, and how many runs' files, pruning leaves."""
+
     versions: int = bounded(5, ge=1)
     runs: int = bounded(5, ge=1)
 
@@ -140,7 +184,7 @@ class MySqlSettings:
     database: str
     user: str
     port: int = bounded(3306, ge=1, le=65_535)
-    password_variable: str = "TRANSLOOM_MYSQL_PASSWORD"  # The configuration is stored with every run.
+    password_variable: str = "TRANSLOOM_MYSQL_PASSWORD"  # Not the password itself: every run stores the configuration.
 
 
 @dataclass(frozen=True)
@@ -168,6 +212,7 @@ class Job:
     embeddings: EmbeddingSettings = field(default_factory=EmbeddingSettings)
     cleaning: CleaningSettings = field(default_factory=CleaningSettings)
     beam: BeamSettings = field(default_factory=BeamSettings)
+    memory: MemorySettings = field(default_factory=MemorySettings)
 
     def __post_init__(self) -> None:
         if self.publish.to and PurePosixPath(self.publish.to).is_relative_to(self.workspace):
@@ -176,3 +221,7 @@ class Job:
     @property
     def vocabulary_ceiling(self) -> int:
         return self.vocabulary.size or PRESETS[self.model.preset].vocabulary_size
+
+    @property
+    def has_memory(self) -> bool:
+        return bool(self.memory.kinds or self.data.corrections)

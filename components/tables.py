@@ -8,17 +8,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from serving.files import Place, replacing
+from serving.files import Place, reading, replacing
 
 _PLAIN = {"use_dictionary": False, "write_statistics": False}  # They cost time, and gain nothing on text or hashes.
+_WORTH_THREADS = 2**16  # Bytes.
 
 
 def read_table(path: Place, columns: Sequence[str] | None = None) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(path.read_bytes())).read(columns)
+    with reading(path):
+        content = path.read_bytes()
+        try:
+            return pq.ParquetFile(pa.BufferReader(content)).read(columns, use_threads=len(content) > _WORTH_THREADS)
+        except OSError as error:  # Arrow's word for a page that does not decompress.
+            raise ValueError(error) from error
 
 
 def strings(column: pa.Array | pa.ChunkedArray) -> list[str]:
-    """Several times as fast as `to_pylist`."""
+    """Returns a column of text as a list. It is several times as fast as `to_pylist`."""
     return column.to_numpy(zero_copy_only=False).tolist()
 
 
@@ -40,7 +46,7 @@ def read_first(path: Place, rows: int) -> pa.Table:
 
 
 def write_in_parts(path: Place, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-    """Each table is written while the next is made."""
+    """Writes the tables to one Parquet file. Each table is written while the next is made."""
     with (
         replacing(path) as file,
         pq.ParquetWriter(file, schema, compression="zstd", **_PLAIN) as writer,
@@ -59,7 +65,7 @@ def write_table(path: Place, table: pa.Table, compression: str = "zstd") -> None
 
 
 def read_arrays(path: Place) -> dict[str, np.ndarray]:
-    with path.open("rb") as file:
+    with reading(path), path.open("rb") as file:
         return dict(np.load(file))
 
 
@@ -69,8 +75,12 @@ def write_arrays(path: Place, arrays: dict[str, np.ndarray]) -> None:
 
 
 def read_hashes(path: Place) -> np.ndarray:
-    """None, if there is no such file."""
-    return read_arrays(path)["hashes"] if path.exists() else np.empty(0, "uint64")
+    """Returns an empty array if there is no such file."""
+    return read_arrays(path)["hashes"] if path.exists() else no_hashes()
+
+
+def no_hashes() -> np.ndarray:
+    return np.empty(0, "uint64")
 
 
 def write_hashes(path: Place, hashes: np.ndarray) -> None:

@@ -2,4 +2,4 @@
 
 
 class InputError(Exception):
-    """Its message names the place, the cause and the fix, and is shown without a traceback."""
+    """An error in the user's input. Its message names the place, cause and fix, and is shown without a traceback."""

@@ -1,9 +1,10 @@
 """The token ids that every vocabulary shares."""
 
 PAD = 0
-UNKNOWN = 1  # SentencePiece requires it. With byte fallback it never occurs.
+UNKNOWN = 1  # SentencePiece requires it. It occurs only in a pretrained vocabulary without byte fallback.
 START = 2
 END = 3
+MATCH_FOLLOWS = START  # In a source, where START has no other use, it comes before a fuzzy match's translation.
 
 # Stand-ins for protected spans, in a private-use plane so that ordinary text does not contain them.
 RESERVED_PIECES = tuple(chr(0x10FF00 + number) for number in range(64))

@@ -12,10 +12,17 @@ if TYPE_CHECKING:
 type Weights = dict[str, np.ndarray]
 
 EMBEDDINGS = "embedding/table"
+OUTPUT_BIAS = "logits/bias"
+OUTPUT_TABLE = "logits/table"  # Only where it is not the embedding table.
+BY_PIECE = (EMBEDDINGS, OUTPUT_TABLE, OUTPUT_BIAS)  # The weights that have a row for each id.
+WEIGHTS_FILE = "weights.npz"
 
 
 def _named_variables(model: keras.Model) -> dict[str, keras.Variable]:
-    """Names such as `decoder_0_cross_query/kernel`: each layer that owns weights has a name of its own."""
+    """Returns the variables under names such as `decoder_0_cross_query/kernel`.
+
+    Each layer that owns weights has a unique name.
+    """
     return {"/".join(variable.path.split("/")[-2:]): variable for variable in model.weights}
 
 
@@ -24,7 +31,7 @@ def weights_of(model: keras.Model) -> Weights:
 
 
 def weights_on_device(model: keras.Model) -> Weights:
-    """As tensors of the back end, good until the next update."""
+    """Returns the weights as the back end's tensors, which are valid only until the next update."""
     return {name: variable.value for name, variable in _named_variables(model).items()}
 
 

@@ -1,4 +1,4 @@
-"""transloom from Python. docs/python.md has examples. Importing this imports no TensorFlow."""
+"""The Python API, with examples in docs/python.md. Importing it imports no TensorFlow."""
 
 import os
 import uuid
@@ -7,28 +7,31 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from components.records import Record, public_fields
 from components.settings import Job
-from components.workspace import Workspace
+from components.store.reachability import open_workspace
+from components.store.records import Record, public_fields
+from components.store.workspace import Workspace
 from model.errors import InputError
 from pipeline import local
-from pipeline.cli.models import open_model
 from pipeline.config import load_job
+from pipeline.models import open_model
 from serving import client
-from serving.client import Alternative
+from serving.client import Alternative, Detailed
 
 if TYPE_CHECKING:
     from tfx.orchestration.pipeline import Pipeline
 
     from pipeline.graph import Extension
 
-__all__ = ["Alternative", "InputError", "Result", "Translator", "build_pipeline", "run"]
+__all__ = ["Alternative", "Detailed", "InputError", "Result", "Translator", "build_pipeline", "run"]
 
 type Config = str | os.PathLike[str] | Job
 
 
 @dataclass(frozen=True)
 class Result:
+    """The outcome of a run."""
+
     status: str  # `published`, `rejected`, `unchanged` or `waiting`.
     reason: str
     version: int | None  # Served now.
@@ -44,10 +47,11 @@ def run(
     fresh: bool = False,
     allow_removal: bool = False,
     extend: "Extension | None" = None,
+    reread: bool = False,
 ) -> Result:
-    """As `transloom run`. overrides: each KEY=VALUE, as for `--set`."""
+    """Does what `transloom run` does, and returns the outcome. Each override is KEY=VALUE, as for `--set`."""
     job = _job(config, overrides)
-    record = local.run(job, fresh, allow_removal, extend=extend)
+    record = local.run(job, fresh, allow_removal, extend=extend, reread=reread)
     fields = public_fields(Workspace(job), record)
     return Result(
         record.status, record.reason, record.version, fields["model_dir"], record.bleu, fields["report"], record
@@ -57,14 +61,18 @@ def run(
 def build_pipeline(
     config: Config, overrides: Sequence[str] = (), fresh: bool = False, extend: "Extension | None" = None
 ) -> "Pipeline":
-    """The TFX pipeline of one run, for a runner of your own. Nothing locks the workspace while that runs."""
+    """Returns the TFX pipeline of one run, for a runner of your own. Nothing locks the workspace while that runs."""
+    job = open_workspace(_job(config, overrides)).job
     from pipeline import graph
 
-    return graph.build_pipeline(_job(config, overrides), uuid.uuid4().hex[:12], fresh, extend)
+    return graph.build_pipeline(job, uuid.uuid4().hex[:12], fresh, extend)
 
 
 class Translator:
-    """model: a configuration, a SavedModel folder or a server's model URL. Threads may share a local one."""
+    """Translates with the model of a configuration, a SavedModel folder or a server's model URL.
+
+    Several threads may share a translator whose model is local.
+    """
 
     def __init__(self, model: str | os.PathLike[str], overrides: Sequence[str] = ()) -> None:
         self._model = open_model(os.fspath(model), overrides)
@@ -73,8 +81,12 @@ class Translator:
         return list(client.translate(self._model, _several(texts)))
 
     def alternatives(self, texts: Iterable[str], n_best: int = 3, beam_size: int = 0) -> list[list[Alternative]]:
-        """Best first. A beam size of 0 is the model's own."""
+        """Returns the `n_best` translations of each text, best first. A beam size of 0 means the model's own."""
         return list(client.alternatives(self._model, _several(texts), beam_size, n_best))
+
+    def detailed(self, texts: Iterable[str]) -> list[Detailed]:
+        """Returns each translation with its origin, its confidence and the memory's closest entry."""
+        return list(client.detailed(self._model, _several(texts)))
 
 
 def _several(texts: Iterable[str]) -> Iterable[str]:

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import os
+import re
 import typing
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,14 +14,16 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 
 from components.settings import Job
+from components.steps.plan.checkpoint_names import AUTO
 from model.errors import InputError
+from serving.files import printable
 
 MAX_BYTES = 2**20
-_ENTRY_LISTS = ("train", "dev", "test", "exclude")
+_ENTRY_LISTS = ("train", "dev", "test", "exclude", "corrections")
 
 
 def load_job(path: Path, overrides: Sequence[str] = ()) -> Job:
-    """overrides: each KEY=VALUE, with a dotted key and a YAML value."""
+    """Reads and validates a configuration file. Each override is KEY=VALUE, with a dotted key and a YAML value."""
     try:
         with path.open("rb") as file:
             text = file.read(MAX_BYTES + 1)
@@ -37,20 +40,43 @@ def load_job(path: Path, overrides: Sequence[str] = ()) -> Job:
 def job_from(
     document: dict, folder: Path, overrides: Sequence[str] = (), origin: Callable[[tuple], str] = lambda location: ""
 ) -> Job:
-    """folder: where relative paths start. origin: says where the value at a location came from."""
+    """Returns the `Job` for a parsed configuration, with the overrides applied.
+
+    folder: where relative paths start. origin: returns the file and line of the value at a location, for errors.
+    """
     document = _anchored({"workspace": "workspace", **_without_nulls(document)}, folder)
     for override in overrides:
         _apply(override, document)
     document = _without_nulls(document)
     if isinstance(model := document.setdefault("model", {}), dict):
         model.setdefault("choose_preset", "preset" not in model)
+        if model.get("pretrained") and isinstance(data := document.setdefault("data", {}), dict):
+            data.setdefault("train", [])
+    _require_utf8(document)
     try:
-        return pydantic.TypeAdapter(Job).validate_python(document, extra="forbid")
+        job = pydantic.TypeAdapter(Job).validate_python(document, extra="forbid")
     except pydantic.ValidationError as error:
         # A misspelt key also makes the right one missing, and only the first of those helps.
-        problem = min(error.errors(), key=lambda each: each["type"] != "unexpected_keyword_argument")
+        problem = min(error.errors(), key=lambda detail: detail["type"] != "unexpected_keyword_argument")
         where = _override_of(problem["loc"], overrides) or origin(problem["loc"])
         raise InputError(f"{where}: {_explain(problem)}".removeprefix(": ")) from None
+    if not job.data.train and not job.model.pretrained:
+        where = _override_of(("data", "train"), overrides) or origin(("data", "train"))
+        problem_text = "data.train should have at least 1 item, unless model.pretrained is set."
+        raise InputError(f"{where}: {problem_text}".removeprefix(": "))
+    return job
+
+
+def _require_utf8(value: Any) -> None:
+    """Refuses a value that is not UTF-8, since TFX stores the configuration as text.
+
+    Files that are only found in a folder may have any name.
+    """
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            _require_utf8(member)
+    elif isinstance(value, str) and re.search("[\udc80-\udcff]", value):
+        raise InputError(f"{printable(value)}: a path in the configuration must be UTF-8. Rename this file or folder.")
 
 
 def _parse(text: bytes | str, name: str) -> Any:
@@ -72,7 +98,7 @@ def _without_nulls(document: dict) -> dict:
 
 
 def _anchored(document: dict, folder: Path) -> dict:
-    """With every data entry as a mapping in a list, and every path absolute."""
+    """Returns the document with every data entry as a mapping in a list, and every path absolute."""
 
     def absolute(location: Any) -> Any:
         if not isinstance(location, str) or not location or "://" in location:
@@ -90,13 +116,22 @@ def _anchored(document: dict, folder: Path) -> dict:
     for name, key in (("publish", "to"), ("decoding", "glossary"), ("training", "job_folder"), ("embeddings", "file")):
         if isinstance(section := document.get(name), dict) and key in section:
             section[key] = absolute(section[key])
+    if isinstance(section := document.get("model"), dict) and _names_a_folder(section.get("pretrained"), folder):
+        section["pretrained"] = absolute(section["pretrained"])
     if isinstance(section := document.get("embeddings"), dict) and (texts := section.get("monolingual")):
         section["monolingual"] = list(map(absolute, texts if isinstance(texts, list) else [texts]))
     if isinstance(data := document.get("data"), dict):
         for key in _ENTRY_LISTS:
             if data.get(key) is not None:
-                data[key] = [entry(each) for each in (data[key] if isinstance(data[key], list) else [data[key]])]
+                data[key] = [entry(item) for item in (data[key] if isinstance(data[key], list) else [data[key]])]
     return document
+
+
+def _names_a_folder(pretrained: Any, folder: Path) -> bool:
+    """Whether `model.pretrained` is a path. A name on the Hub looks like a relative one, so that must exist."""
+    if not isinstance(pretrained, str) or pretrained in ("", AUTO):
+        return False
+    return pretrained.startswith((".", "/", "~")) or os.path.exists(folder / pretrained)
 
 
 def _apply(override: str, document: dict) -> None:
@@ -133,9 +168,10 @@ def _line_of(location: tuple, path: Path, text: bytes) -> str:
 
 
 def keys_of(kind: Any, prefix: str = "") -> list[str]:
+    """Returns the dotted name of every setting in a section's dataclass, including the nested ones."""
     kind = (*typing.get_args(kind), kind)[0]  # Of a list of entries, or of an optional section.
     fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
-    return [key for each in fields for key in (prefix + each.name, *keys_of(each.type, f"{prefix}{each.name}."))]
+    return [key for field in fields for key in (prefix + field.name, *keys_of(field.type, f"{prefix}{field.name}."))]
 
 
 def _explain(problem: Any) -> str:
@@ -144,9 +180,13 @@ def _explain(problem: Any) -> str:
         case "unexpected_keyword_argument":
             section, _, name = key.rpartition(".")
             known = keys_of(Job)
-            siblings = {each.rpartition(".")[2]: each for each in known if each.rpartition(".")[0] == section}
-            nearest = [siblings[each] for each in difflib.get_close_matches(name.lower(), siblings, 1)]
-            nearest += [each for each in known if each.endswith(f".{name}")]
+            siblings = {
+                known_key.rpartition(".")[2]: known_key
+                for known_key in known
+                if known_key.rpartition(".")[0] == section
+            }
+            nearest = [siblings[match] for match in difflib.get_close_matches(name.lower(), siblings, 1)]
+            nearest += [known_key for known_key in known if known_key.endswith(f".{name}")]
             advice = f"Did you mean {nearest[0]}?" if nearest else f"The keys here are {', '.join(siblings)}."
             return f"{key} is not a setting. {advice}"
         case "missing":

@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 
+from pydantic import TypeAdapter
 from tfx.dsl.compiler.compiler import Compiler
 from tfx.orchestration import metadata
 from tfx.orchestration.local import runner_utils
@@ -11,7 +12,11 @@ from tfx.orchestration.pipeline import Pipeline
 from tfx.orchestration.portable import launcher, runtime_parameter_utils
 from tfx.proto.orchestration import pipeline_pb2
 
-from components.report.details import note_seconds
+from components.settings import Job
+from components.steps.report.details import note_seconds
+from components.store.reachability import check_inputs, check_outputs, explaining_store_errors, open_workspace
+from pipeline.lineage_queries import starting_from_the_run
+from pipeline.metadata_store import check_metadata_store
 from serving.files import place
 
 log = logging.getLogger("transloom")
@@ -24,7 +29,10 @@ def compile_run(pipeline: Pipeline, run_id: str) -> pipeline_pb2.Pipeline:
 
 
 def launch_all(pipeline: Pipeline, run_id: str) -> None:
-    """Stops at the first failure, which TFX's own local runner logs and runs past if it is in resolving inputs."""
+    """Runs the nodes in order, and stops at the first failure.
+
+    TFX's own local runner would only log a failure to resolve a node's inputs, and go on.
+    """
     compiled = compile_run(pipeline, run_id)
     for name in (node.pipeline_node.node_info.id for node in compiled.nodes):
         log.info(name, extra={"starts_step": True})
@@ -32,8 +40,29 @@ def launch_all(pipeline: Pipeline, run_id: str) -> None:
 
 
 def launch_node(compiled: pipeline_pb2.Pipeline, name: str) -> bool:
-    """Returns False if its condition skipped it. A node that has finished in this run is not run again."""
-    started, nodes = time.monotonic(), {each.pipeline_node.node_info.id: each.pipeline_node for each in compiled.nodes}
+    """Runs one node, unless it has finished in this run already. Returns False if its condition skipped it."""
+    if (job := _job_of(compiled)) is None:
+        return _launch(compiled, name)
+    check_metadata_store(job.metadata.mysql)  # For every node, since each may run on another machine.
+    if name == "Plan":
+        open_workspace(job, writing=True)
+        check_inputs(job)
+        check_outputs(job)
+    with explaining_store_errors(job), starting_from_the_run():
+        return _launch(compiled, name)
+
+
+def _job_of(compiled: pipeline_pb2.Pipeline) -> Job | None:
+    """Returns the configuration that Plan is given. A pipeline that a user has built may have no Plan."""
+    for node in (child.pipeline_node for child in compiled.nodes):
+        if node.node_info.id == "Plan" and "job" in node.parameters.parameters:
+            return TypeAdapter(Job).validate_json(node.parameters.parameters["job"].field_value.string_value)
+    return None
+
+
+def _launch(compiled: pipeline_pb2.Pipeline, name: str) -> bool:
+    started = time.monotonic()
+    nodes = {child.pipeline_node.node_info.id: child.pipeline_node for child in compiled.nodes}
     node = nodes[name]
     deployment = runner_utils.extract_local_deployment_config(compiled)
     store = metadata.Metadata(deployment.metadata_connection_config.database_connection_config)

@@ -6,12 +6,15 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from components.plan.planning import make_plan, record_unchanged
-from components.records import Record, WaitingForJobError, public_fields, read_records, write_record
 from components.settings import Job
-from components.upkeep.ending import fail, finish, notify
-from components.upkeep.prune import prune
-from components.workspace import Workspace
+from components.steps.plan.planning import make_plan, record_unchanged
+from components.steps.report.ending import fail, finish, notify
+from components.store.plan import leave_plan_for_its_node
+from components.store.prune import prune
+from components.store.reachability import check_inputs, check_outputs, explaining_store_errors, open_workspace
+from components.store.records import Record, WaitingForJobError, public_fields, read_record, write_record
+from components.store.workspace import Workspace
+from pipeline.metadata_store import check_metadata_store
 from serving.files import remove
 
 if TYPE_CHECKING:
@@ -26,14 +29,18 @@ def run(
     allow_removal: bool = False,
     logging_to: LoggingTo = lambda path: nullcontext(),
     extend: "Extension | None" = None,
+    reread: bool = False,
 ) -> Record:
-    """logging_to: wraps the part of the run in which TensorFlow, TFX and Beam talk, and is given its log file."""
+    """Carries out one run while holding the workspace's lock, and returns its record.
+
+    logging_to: is given the run's log file, and wraps the part of the run in which TensorFlow, TFX and Beam print.
+    """
     holds_lock = False
     try:
-        workspace = Workspace(job)
-        with workspace.locked():
+        workspace = open_workspace(job, writing=True)
+        with workspace.locked(), explaining_store_errors(job):
             holds_lock = True
-            return _run_locked(workspace, fresh, allow_removal, logging_to, extend)
+            return _run_locked(workspace, fresh, allow_removal, logging_to, extend, reread)
     except Exception as error:
         if not holds_lock:
             notify(job, {"status": "failed", "reason": str(error)})
@@ -41,19 +48,28 @@ def run(
 
 
 def _run_locked(
-    workspace: Workspace, fresh: bool, allow_removal: bool, logging_to: LoggingTo, extend: "Extension | None"
+    workspace: Workspace,
+    fresh: bool,
+    allow_removal: bool,
+    logging_to: LoggingTo,
+    extend: "Extension | None",
+    reread: bool,
 ) -> Record:
     job, attempt = workspace.job, uuid.uuid4().hex[:12]
     try:
-        plan = make_plan(job, attempt, fresh, allow_removal)
+        check_inputs(job)
+        plan = make_plan(job, attempt, fresh, allow_removal, reread)
         if plan.unchanged_because:
             finish(workspace, record_unchanged(plan))
         else:
             with logging_to(workspace.logs / f"{plan.run:06d}.log"):
+                check_outputs(job)
+                check_metadata_store(job.metadata.mysql)
                 # Only now, so that a fault in the input or an unchanged run never waits for TensorFlow.
                 from pipeline.graph import build_pipeline
                 from pipeline.launch import launch_all
 
+                leave_plan_for_its_node(plan)
                 launch_all(build_pipeline(job, attempt, fresh, extend), attempt)
     except WaitingForJobError as waiting:
         remove(workspace.artifacts / attempt)
@@ -66,4 +82,6 @@ def _run_locked(
         with suppress(Exception):
             prune(workspace)
         raise
-    return read_records(workspace)[-1]
+    ended = read_record(workspace, plan.run)
+    assert ended is not None
+    return ended

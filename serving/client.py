@@ -15,6 +15,8 @@ _ABSENT_BELOW = -1e8
 
 
 class Predictor(Protocol):
+    """A local or remote model whose signatures take and return plain lists."""
+
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]: ...
 
 
@@ -23,8 +25,39 @@ class Alternative(NamedTuple):
     score: float
 
 
+class Detailed(NamedTuple):
+    """A translation, with where it comes from and with the memory's closest entry."""
+
+    translation: str
+    origin: str  # `copy`, `memory` or `model`
+    confidence: float  # From 0 to 1, for the text's least sure sentence.
+    match_source: str
+    match_target: str
+    match_score: float  # From 0, for no match, to 1.
+
+
+class MemoryLookup(NamedTuple):
+    """What a model's memory has for a text."""
+
+    digest: int  # Of all that it gives to the translation, or else 0.
+    match_source: str
+    match_target: str
+    match_score: float
+
+
+class ModelError(InputError):
+    """A server does not answer, or refuses a request."""
+
+
+class MissingSignatureError(ModelError):
+    """The model was exported before this signature existed."""
+
+    def __init__(self, signature: str) -> None:
+        super().__init__(f"This model has no `{signature}` signature. The next version that a run publishes will.")
+
+
 class RemoteModel:
-    """url: such as http://127.0.0.1:8501/v1/models/zh-en."""
+    """A model behind a TF Serving REST API, at a URL such as http://127.0.0.1:8501/v1/models/zh-en."""
 
     def __init__(self, url: str) -> None:
         self._url = url.rstrip("/").removesuffix(":predict")
@@ -41,28 +74,45 @@ class RemoteModel:
             reply = self._session.post(f"{self._url}:predict", json=body, timeout=_TIMEOUT_SECONDS)
             answer = reply.json()
         except requests.RequestException as error:
-            raise InputError(
+            raise ModelError(
                 f"No model answers at {self._url} ({type(error).__name__}). Start `transloom serve`, and give a URL "
                 "such as http://127.0.0.1:8501/v1/models/NAME."
             ) from error
+        if not reply.ok and f'"{signature}" not found' in str(answer.get("error")):
+            raise MissingSignatureError(signature)
         if not reply.ok:
-            raise InputError(f"{self._url} answered {reply.status_code}: {answer.get('error')}")
+            raise ModelError(f"{self._url} answered {reply.status_code}: {answer.get('error')}")
         outputs = answer["outputs"]
         return outputs if isinstance(outputs, dict) else {"translation": outputs}  # A lone output loses its name.
 
 
 def translate(model: Predictor, texts: Iterable[str]) -> Iterator[str]:
+    """Yields the translation of each text, in order. The texts are sent in requests of bounded size."""
     for batch in _requests(texts):
         yield from model.predict("serving_default", {"text": batch})["translation"]
 
 
 def alternatives(model: Predictor, texts: Iterable[str], beam_size: int, n_best: int) -> Iterator[list[Alternative]]:
-    """The best translations of each text, best first. A beam size of 0 is the model's default."""
+    """Yields the best translations of each text, best first. A beam size of 0 is the model's default."""
     for batch in _requests(texts):
         options = {"beam_size": [beam_size] * len(batch), "n_best": [n_best] * len(batch)}
         outputs = model.predict("n_best", {"text": batch, **options})
         for row in zip(outputs["translations"], outputs["scores"], strict=True):
             yield [Alternative(text, score) for text, score in zip(*row, strict=True) if score > _ABSENT_BELOW]
+
+
+def detailed(model: Predictor, texts: Iterable[str]) -> Iterator[Detailed]:
+    """Yields the translation of each text with its details. Raises `MissingSignatureError` for an older model."""
+    for batch in _requests(texts):
+        outputs = model.predict("detailed", {"text": batch})
+        yield from map(Detailed, *(outputs[name] for name in Detailed._fields))
+
+
+def look_up(model: Predictor, texts: Iterable[str]) -> Iterator[MemoryLookup]:
+    """Yields what the memory has for each text, without translating it. The model must have a memory."""
+    for batch in _requests(texts):
+        outputs = model.predict("in_memory", {"text": batch})
+        yield from map(MemoryLookup, *(outputs[name] for name in MemoryLookup._fields))
 
 
 def _requests(texts: Iterable[str]) -> Iterator[list[str]]:

@@ -1,5 +1,6 @@
 """The `languages` and `decoding` sections of the configuration, and the embedded server's settings."""
 
+import functools
 from dataclasses import dataclass
 
 import langcodes
@@ -13,8 +14,9 @@ MAX_ATTENTION_TOKENS = 256
 _NO_SPACE_BETWEEN_SENTENCES = {"zh", "yue", "ja"}
 
 
+@functools.lru_cache(256)
 def primary_language(tag: str) -> str:
-    """`zh` for `zh_CN`, `zh-Hans`, `zho` or `cmn`."""
+    """Returns a tag's primary language, such as `zh` for `zh_CN`, `zh-Hans`, `zho` or `cmn`."""
     if not langcodes.tag_is_valid(tag):
         raise ValueError(f"{tag!r} is not a language tag; write one such as en, de or zh-CN")
     return langcodes.Language.get(tag).prefer_macrolanguage().language or tag
@@ -22,6 +24,8 @@ def primary_language(tag: str) -> str:
 
 @dataclass(frozen=True)
 class Languages:
+    """The language tags of the source and the target."""
+
     source: str
     target: str
 
@@ -36,6 +40,8 @@ class Languages:
 
 @dataclass(frozen=True)
 class DecodingSettings:
+    """How the exported model searches, and which spans of the text it protects."""
+
     beam_size: int = bounded(5, ge=1, le=MAX_BEAM_SIZE)
     length_penalty: float = bounded(1.0, ge=0, le=5)
     max_output_length: int | None = bounded(None, ge=2, le=2_048)
@@ -54,10 +60,17 @@ class DecodingSettings:
             if matches_nothing or r"\C" in pattern:
                 raise ValueError(f"{pattern} in protect_patterns must match at least one whole character")
 
+    @property
+    def span_pattern(self) -> str:
+        """The RE2 pattern of the protected spans. Training and serving both mask text with it."""
+        return patterns.protected(self.protect_numbers, self.protect_patterns, long_numbers=True)
+
 
 @dataclass(frozen=True)
 class ServerSettings:
-    poll_seconds: float = 1  # 0 looks once.
+    """The settings of the embedded server."""
+
+    poll_seconds: float = 1  # With 0, it looks for versions only once.
     config_poll_seconds: float = 0
     timeout_ms: int = 300_000
     cors: bool = False

@@ -1,23 +1,51 @@
 """A version folder: a SavedModel whose `assets.extra` holds all that is needed to train on from it."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from model.architecture import Architecture
+from model.bundle import ModelBundle
 from model.errors import InputError
-from model.settings import Shape
-from serving.files import Place, children, read_json, write_json
+from model.origin import Origin, Pretrained
+from model.tokenizer import SOURCE_MODEL, Tokenizer
+from model.weights import WEIGHTS_FILE, Weights, load_weights, save_weights
+from serving import compatibility
+from serving.files import (
+    DamagedFileError,
+    Place,
+    children,
+    file_digest,
+    files_under,
+    read_json,
+    read_locally,
+    reading,
+    replacing,
+    write_json,
+)
 from serving.settings import DecodingSettings, Languages
 
 FORMAT_VERSION = 1
+# A pretrained model, one with a memory, or any other that a reader of format 1 would take for another model.
+NEWEST_FORMAT_VERSION = 2
+TEXT_RULES = 2  # Raise it when the graph would translate the same text differently with the same weights.
+TRANSPOSED = "_transposed"  # Ends the name of a served variable that holds its weight transposed.
+REPLACE_VERSION = (
+    "Restore this version's folder from a backup or from publish.to, or remove the folder. "
+    "If it is the served version, `transloom rollback CONFIG --to VERSION` serves another."
+)
 
 
 @dataclass(frozen=True)
 class Manifest:
+    """A version's description: its settings, origin, scores and file digests."""
+
     name: str
     run: int
     languages: Languages
-    shape: Shape
+    shape: Architecture
     max_length: int
     vocabulary_ceiling: int
     decoding: DecodingSettings
@@ -26,13 +54,26 @@ class Manifest:
     fingerprint: dict[str, str] = field(default_factory=dict)  # Of the data and settings that it was made from.
     data_digests: list[str] = field(default_factory=list)  # Of every file that the weights ever trained on.
     scores: dict[str, dict[str, float]] = field(default_factory=dict)  # By test set.
-    best_bleu: dict[str, float] = field(default_factory=dict)  # In this version's line, by digest of the test set.
+    # The best BLEU of this version and those that it descends from, by digest of the test set.
+    best_bleu: dict[str, float] = field(default_factory=dict)
     glossary: dict[str, str] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
+    weights_from: int | None = None  # The version that the weights started from, unless they started at random.
+    files: dict[str, str] = field(default_factory=dict)  # The SHA-256 of each other file, by its path in the folder.
+    pretrained: Pretrained | None = None  # The checkpoint that the weights descend from.
+    memory_entries: int = 0
+    text_rules: int = 1  # The `TEXT_RULES` of the release that exported its graph.
+
+
+def has_plain_weights(model: ModelBundle) -> bool:
+    """Whether the model is served on its weights as they are, so that its version holds them only once."""
+    return model.tokenizer.stand_ins or not replace(model.architecture, output_bias=False).follows_the_paper
 
 
 @dataclass(frozen=True)
 class VersionFolder:
+    """The files of one version, with methods to read, write and check them."""
+
     path: Place
 
     @property
@@ -49,20 +90,30 @@ class VersionFolder:
 
     @property
     def vocabulary(self) -> Place:
-        return self.assets / "sentencepiece.model"
+        return self.assets / SOURCE_MODEL
 
     @property
     def weights(self) -> Place:
-        return self.assets / "weights.npz"
+        return self.assets / WEIGHTS_FILE
 
     @property
     def shortlist(self) -> Place:
-        """A version may have none."""
+        """The path of the shortlist, which a version may lack."""
         return self.assets / "shortlist.npz"
 
     @property
     def pair_hashes(self) -> Place:
         return self.assets / "pair_hashes.npz"
+
+    @property
+    def memory_hashes(self) -> Place:
+        """The path of the hashes of its memory's pairs. The text itself is among the SavedModel's variables."""
+        return self.assets / "memory_hashes.npz"
+
+    @property
+    def ledger(self) -> Place:
+        """A copy of the workspace's ledger, from which a lost one is restored. Older versions have none."""
+        return self.assets / "ledger.parquet"
 
     @property
     def warm_up_requests(self) -> Place:
@@ -71,16 +122,94 @@ class VersionFolder:
     def manifest(self) -> Manifest:
         path = self.manifest_path
         if not path.is_file():
-            raise InputError(f"{path} is missing: this is no whole transloom model. Restore or remove the folder.")
-        if (found := json.loads(path.read_bytes())["format_version"]) > FORMAT_VERSION:
-            raise InputError(f"{self.path} has format {found}, and this transloom reads {FORMAT_VERSION}. Upgrade it.")
-        return read_json(path, Manifest)
+            raise DamagedFileError(path, "it is missing, so this is no whole transloom model", REPLACE_VERSION)
+        with reading(path, REPLACE_VERSION):
+            found = json.loads(path.read_bytes())["format_version"]
+        if found > NEWEST_FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} has format {found}, and this transloom reads {NEWEST_FORMAT_VERSION}. Upgrade it."
+            )
+        return read_json(path, Manifest, REPLACE_VERSION)
+
+    def shareable(self) -> list[Place]:
+        """Returns the files that its copies in a workspace share, which are a pretrained model's large weights."""
+        return files_under(self.path / "variables") if self.manifest().pretrained else []
+
+    def digests(self) -> dict[str, str]:
+        """Returns what `Manifest.files` should be for the files that are in the folder now."""
+        files = (file for file in files_under(self.path) if not file.name.startswith("."))
+        named = {"/".join(file.parts[len(self.path.parts) :]): file for file in files if file != self.manifest_path}
+        return {name: file_digest(file) for name, file in named.items()}
+
+    def check(self) -> None:
+        """Raises `DamagedFileError` unless every file is as it was written."""
+        if not (files := self.manifest().files):
+            if damage := compatibility.find_damage(self.path):
+                raise DamagedFileError(*damage, REPLACE_VERSION)
+            return
+        for name, digest in files.items():
+            with reading(file := self.path / name, REPLACE_VERSION):
+                if file_digest(file) != digest:
+                    raise DamagedFileError(file, "it does not match its digest in the manifest", REPLACE_VERSION)
+
+    def is_whole(self) -> bool:
+        try:
+            self.check()
+        except DamagedFileError:
+            return False
+        return True
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_json(self.manifest_path, manifest)
 
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer.read(self.assets)
+
+    def model(self) -> ModelBundle:
+        manifest = self.manifest()
+        origin = Origin(manifest.weights_from, manifest.training, manifest.pretrained)
+        model = ModelBundle(manifest.shape, self.tokenizer(), origin=origin)
+        if has_plain_weights(model):
+            return replace(model, weights=self._served_weights())
+        with self.weights.open("rb") as file:
+            return replace(model, weights=load_weights(file))
+
+    def _served_weights(self) -> Weights:
+        import tensorflow as tf  # Planning reads versions, and must not wait for this.
+
+        with read_locally(self.path / "variables") as local:
+            reader = tf.train.load_checkpoint(str(local / "variables"))
+            # TensorFlow writes the slash in a name as `.S`.
+            keys = (key.split("/") for key in sorted(reader.get_variable_to_shape_map()))
+            stored = {key[1].replace(".S", "/"): reader.get_tensor("/".join(key)) for key in keys if key[0] == "model"}
+        return {
+            name.removesuffix(TRANSPOSED): np.ascontiguousarray(array.T) if name.endswith(TRANSPOSED) else array
+            for name, array in stored.items()
+        }
+
+    def write_model(self, model: ModelBundle, manifest: Manifest) -> None:
+        """Stores the model, and the manifest with the model's own architecture and origin in it."""
+        is_format_1 = model.tokenizer.is_joint and model.architecture.follows_the_paper and not manifest.memory_entries
+        self.write_manifest(
+            replace(
+                manifest,
+                shape=model.architecture,
+                training=model.origin.recipe,
+                weights_from=model.origin.version,
+                pretrained=model.origin.pretrained,
+                format_version=FORMAT_VERSION if is_format_1 else NEWEST_FORMAT_VERSION,
+            )
+        )
+        model.tokenizer.write(self.assets)
+        if not has_plain_weights(model):
+            with replacing(self.weights) as file:
+                save_weights(model.weights, file)
+
 
 def versions_in(base: Place) -> dict[int, Place]:
-    """Every child whose name is a number and that has its graph, which is written last. Lowest first."""
+    """Returns the version folders by number, lowest first.
+
+    A folder counts once it has its graph, which is written last.
+    """
     numbered = {int(child.name): child for child in children(base) if child.name.isascii() and child.name.isdigit()}
     return {number: numbered[number] for number in sorted(numbered) if VersionFolder(numbered[number]).graph.exists()}

@@ -1,6 +1,7 @@
 import http.server
 import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -17,7 +18,9 @@ from playwright.sync_api import expect, sync_playwright
 
 import pipeline  # noqa: F401  Sets the environment before any test imports TensorFlow.
 from pipeline.demo.project import distinct_pairs
+from tests.checkpoints import write_gated_t5, write_marian
 
+os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Or JAX loads libtpu where that is installed, which uses the network.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -37,6 +40,16 @@ def generated():
 
 
 @pytest.fixture(scope="session")
+def marian_folder(tmp_path_factory, generated):
+    return write_marian(tmp_path_factory.mktemp("checkpoint") / "marian", generated, [">>eng<<", ">>deu<<"])
+
+
+@pytest.fixture(scope="session")
+def t5_folder(tmp_path_factory, generated):
+    return write_gated_t5(tmp_path_factory.mktemp("checkpoint") / "t5", generated)
+
+
+@pytest.fixture(scope="session")
 def transloom():
     """Runs the installed command in a process of its own."""
 
@@ -52,7 +65,7 @@ def transloom():
 
 @pytest.fixture
 def page():
-    """A real Chromium's. A console error, a dialog or a request to another place is a fault, and fails the test."""
+    """A page in a real Chromium. A console error, a dialog or a request to another address fails the test."""
     if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
         pytest.skip("Chromium is not installed.")
     with sync_playwright() as playwright:

@@ -17,7 +17,7 @@ _RARE = re.compile("[\U00010000-\U0010ffff]")
 
 @functools.cache
 def _spaces_and_punctuation() -> re.Pattern:
-    """Of the Basic Multilingual Plane, since a class that reaches further is much slower."""
+    """Returns a pattern for the Basic Multilingual Plane only, since a class that reaches further is much slower."""
     return re.compile(f"[{re.escape(''.join(filter(_is_ignored, map(chr, range(0x10000)))))}]+")
 
 
@@ -34,21 +34,28 @@ def pair_hash(pair: Pair) -> int:
 
 
 def source_key(source: str) -> int:
-    """Equal for sources that differ only in case, width, spaces or punctuation. Held-out pairs are kept apart by it."""
+    """Returns a hash that is equal for sources which differ only in case, width, spaces or punctuation.
+
+    Held-out pairs are kept apart from training pairs by this key.
+    """
     key = _spaces_and_punctuation().sub("", unicodedata.normalize("NFKC", source).casefold())
     return text_hash("".join(itertools.filterfalse(_is_ignored, key)) if _RARE.search(key) else key)
 
 
 def digest_of(hashes: np.ndarray) -> str:
-    """The same in any order."""
+    """Returns a digest of the hashes that does not depend on their order."""
     return hashlib.sha256(np.sort(hashes).astype("<u8").tobytes()).hexdigest()[:32]
 
 
 def distinct(*hashes: np.ndarray) -> np.ndarray:
-    """Ascending. NumPy's own set operations build a hash table, which takes ten times as long."""
+    """Returns the distinct hashes, ascending.
+
+    NumPy's own set operations build a hash table, and take ten times as long.
+    """
     ascending = np.sort(np.concatenate(hashes))
     return ascending[np.append(True, ascending[1:] != ascending[:-1])] if len(ascending) else ascending
 
 
 def is_among(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Returns, for each hash, whether `others` holds it."""
     return pc.is_in(hashes, pa.array(others, pa.uint64())).to_numpy(zero_copy_only=False)

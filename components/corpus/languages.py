@@ -7,25 +7,52 @@ from collections.abc import Iterable, Sequence
 import langcodes
 
 from model.errors import InputError
+from serving.files import printable
 from serving.settings import Languages, primary_language
 
 _LONGEST_NAME = 48
+_MOST_CHOICES_NOTED = 10
 _NAMES_TRIED_IN = ("en", "de", "fr", "es")
+_LOCALE = re.compile(r"(?P<tag>[\w-]+)(?:\.(?i:utf|iso)[\w-]*)?(?:@(?P<modifier>\w+))?", re.ASCII)
+# Tools invent regions and variants, as in `ES-EM` and `de_DE_formal`. A heading such as `no_value` has no region.
+_WITH_A_REGION = re.compile(r"[A-Za-z]{2}[-_](?:[A-Z]{2}|\d\d|Latn|Cyrl|Han[st]|(?:in)?formal)(?![A-Za-z])")
+_OLD_TAGS = {"sh-hr": "hr", "sh-b1": "bs", "no-ny": "nn", "zh-chs": "zh-Hans", "zh-cht": "zh-Hant"}  # Trados and .NET.
+_SCRIPTS = {"latin": "Latn", "latn": "Latn", "cyrillic": "Cyrl", "cyrl": "Cyrl"}
 
 
 @functools.lru_cache(4_096)
 def language_of(label: str) -> langcodes.Language | None:
-    """Of a tag or a name as people write it: `EN-US`, `zh_CN`, `deu`, `de_DE.UTF-8`, `German`, `中文 (繁體)`."""
+    """Returns the language of a tag or a name as people write it, or None if it is not one.
+
+    Examples are `EN-US`, `zh_CN`, `deu`, `de_DE.UTF-8`, `German` and `中文 (繁體)`.
+    """
     if not 0 < len(label := label.strip()) <= _LONGEST_NAME or not label[0].isalpha():
         return None
-    tag = re.sub(r"(?<=[a-z]{2})(@\w+|\.utf-?8)$", "", label, flags=re.IGNORECASE)
-    if tag.isascii() and langcodes.tag_is_valid(tag) and (found := langcodes.Language.get(tag)).language:
+    if found := _tagged(label, is_surely_a_tag=bool(_WITH_A_REGION.match(label))):
         return found
     name, _, remark = re.sub(r"\s*[(（]\s*", "(", label).rstrip(")）").partition("(")
-    for each in (label, f"{remark} {name}", name):
-        if named := _named(each.strip()):
+    for spelling in (label, f"{remark} {name}", name):
+        if named := _named(spelling.strip()):
             return named
     return None
+
+
+def _tagged(label: str, is_surely_a_tag: bool) -> langcodes.Language | None:
+    """Returns the language of a tag or a locale. Of a sure one, it takes as many parts as are valid."""
+    if not (locale := _LOCALE.fullmatch(label)):
+        return None
+    parts = _OLD_TAGS.get(locale["tag"].lower(), locale["tag"]).replace("_", "-").split("-")
+    for length in range(len(parts), 0, -1) if is_surely_a_tag else [len(parts)]:
+        if langcodes.tag_is_valid(tag := "-".join(parts[:length])) and (found := langcodes.Language.get(tag)).language:
+            script = _SCRIPTS.get((locale["modifier"] or "").lower())
+            return found.update_dict({"script": script}) if script else found
+    return None
+
+
+@functools.lru_cache(4_096)
+def _as_declared(label: str) -> str:
+    """Returns a valid tag for what a file states as a language, such as `es-em`, if there is one."""
+    return label if language_of(label) else str(_tagged(label.strip(), is_surely_a_tag=True) or label)
 
 
 def _named(name: str) -> langcodes.Language | None:
@@ -39,17 +66,20 @@ def _named(name: str) -> langcodes.Language | None:
 
 
 def is_common(language: langcodes.Language) -> bool:
-    """Whether it has a two-letter code. Almost any word of three letters is the code of some rare language."""
+    """Returns whether the language has a two-letter code. Almost any three-letter word is a rare language's code."""
     return len(primary_language(str(language))) == 2
 
 
 @functools.lru_cache(4_096)
 def distance(label: str, wanted: str) -> int | None:
-    """0 for the same variety. None for another language, or another script than one that was asked for."""
+    """Returns how far a label is from the wanted language, with 0 for the same variety.
+
+    Returns None for another language, or for another script than one that was asked for.
+    """
     found, asked = language_of(label), langcodes.Language.get(wanted)
     if found is None or _spoken(str(found)) != _spoken(wanted):
         return None
-    both_say = all(each.script or each.territory for each in (found, asked))
+    both_say = all(language.script or language.territory for language in (found, asked))
     if both_say and found.maximize().script != asked.maximize().script:
         return None
     return langcodes.tag_distance(asked, found) + (found != asked)
@@ -60,39 +90,51 @@ def _spoken(tag: str) -> str:
 
 
 def closest(labels: Sequence[str], wanted: str) -> list[int]:
-    """The positions of the labels that match best."""
-    distances = {place: far for place, label in enumerate(labels) if (far := distance(label, wanted)) is not None}
-    return [place for place, far in distances.items() if far == min(distances.values())]
+    """Returns the positions of the labels that match the wanted language best."""
+    distances = {index: far for index, label in enumerate(labels) if (far := distance(label, wanted)) is not None}
+    return [index for index, gap in distances.items() if gap == min(distances.values())]
 
 
 class Matcher:
     """Picks the wanted pair from each unit of one file, and remembers what else it met."""
 
-    def __init__(self, name: str, languages: Languages | None) -> None:
-        self._name, self._languages = name, languages
+    def __init__(self, name: str, languages: Languages | None, layouts: list[str] | None = None) -> None:
+        """layouts: a list to which it adds a line for each of the first choices that it makes."""
+        self._name, self._languages, self._layouts = name, languages, [] if layouts is None else layouts
         self._answers: dict[tuple[str, ...], tuple[int, int] | None] = {}
 
     def pick(self, labels: tuple[str, ...]) -> tuple[int, int] | None:
-        """The positions of the source and the target. An empty label stands for whichever of them is not named."""
+        """Returns the positions of the source and the target, or None.
+
+        An empty label stands for whichever is not named.
+        """
         if labels not in self._answers:
-            self._answers[labels] = self._pick(labels)
+            self._answers[labels] = order = self._pick(tuple(map(_as_declared, labels)))
+            if order and len(self._answers) <= _MOST_CHOICES_NOTED:
+                source, target = (
+                    printable(labels[index][:_LONGEST_NAME]) or "the side without a language" for index in order
+                )
+                self._layouts.append(f"{self._name}: {source} is the source and {target} the target.")
         return self._answers[labels]
 
     def _pick(self, labels: tuple[str, ...]) -> tuple[int, int] | None:
         if self._languages is None:
             return (0, 1) if len(labels) > 1 else None
-        unnamed = [place for place, label in enumerate(labels) if not label] if len(labels) == 2 else []
+        unnamed = [index for index, label in enumerate(labels) if not label] if len(labels) == 2 else []
         sources, targets = (closest(labels, tag) or unnamed for tag in (self._languages.source, self._languages.target))
         choices = ((source, target) for source in sources for target in targets if source != target)
         return next(choices, None)
 
     def require_a_match(self) -> None:
+        """Raises `InputError` if the file had units and none of them was in the wanted languages."""
         if self._languages and self._answers and not any(self._answers.values()):
-            raise missing_languages(self._name, self._languages, (each for labels in self._answers for each in labels))
+            raise missing_languages(
+                self._name, self._languages, (label for labels in self._answers for label in labels)
+            )
 
 
 def missing_languages(name: str, wanted: Languages, labels: Iterable[str]) -> InputError:
-    held = ", ".join(sorted(set(filter(None, labels)))[:40]) or "none that it names"
+    held = printable(", ".join(sorted(set(filter(None, labels)))[:40])) or "none that it names"
     return InputError(
         f"{name}: it has no pairs of {wanted.source} and {wanted.target}. Its languages are {held}. "
         "Check the languages that you gave, or leave this file out."

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
+from components import compatibility
 from components.tables import count_rows, read_table
 from serving.files import Place, children, write_bytes
 
@@ -16,6 +17,7 @@ def is_complete(folder: Place) -> bool:
 
 
 def complete(folder: Place) -> None:
+    """Marks a folder as having all of its parts."""
     write_bytes(folder / _COMPLETE, b"")
 
 
@@ -28,13 +30,16 @@ def parts_of(folder: Place) -> list[Place]:
 
 
 def lines_of(folder: Place) -> np.ndarray:
-    """Where each pair stands in its file. Parts without a `line` are from a file with a pair on every line."""
+    """Returns the line at which each pair stands in its file."""
     table = read_rows([folder], ["line"])
-    return table["line"].to_numpy() if table.num_columns else np.arange(sum(map(count_rows, parts_of(folder)))) + 1
+    return table["line"].to_numpy() if table.num_columns else compatibility.lines_of(map(count_rows, parts_of(folder)))
 
 
 def read_rows(folders: Iterable[Place], columns: Sequence[str] | None, rows: np.ndarray | None = None) -> pa.Table:
-    """rows: counted through all the folders, in any order, or None for all. Only they are held in memory."""
+    """Returns the given rows of these folders as one table. Only those rows are held in memory.
+
+    rows: counted through all the folders, in any order, or None for all.
+    """
     if rows is None:
         return pa.concat_tables(read_table(part, columns) for folder in folders for part in parts_of(folder))
     order = np.argsort(rows)
@@ -42,6 +47,7 @@ def read_rows(folders: Iterable[Place], columns: Sequence[str] | None, rows: np.
 
 
 def rows_by_part(folders: Iterable[Place], columns: Sequence[str] | None, ascending: np.ndarray) -> Iterator[pa.Table]:
+    """Yields the given rows, which are counted through all the folders, as one table for each part."""
     start = 0
     for table in (read_table(part, columns) for folder in folders for part in parts_of(folder)):
         first, last = np.searchsorted(ascending, [start, start + len(table)])

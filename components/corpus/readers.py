@@ -6,13 +6,22 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from unicodedata import normalize
 
-from components.corpus.formats import aligned, delimited, markup, po, records, tmx, wmt, xliff
-from components.corpus.formats.reading import Reading, Row
+from components.corpus.formats import aligned, delimited, keyed, markup, po, qt, records, tmx, wmt, xliff
+from components.corpus.formats.reading import (
+    BLANK,
+    MOST_BLANK_LINES,
+    UNAPPROVED,
+    Reading,
+    Row,
+    RowInContext,
+    context_of,
+    in_context,
+)
 from components.corpus.streams import MAX_LINE_CHARACTERS, Stream
 from model.errors import InputError
 from serving.settings import Languages
 
-READER_VERSION = 1  # Part of each digest. Raise it when the same bytes would give other pairs.
+READER_VERSION = 2  # Raise it when the same bytes would give other pairs. A workspace keeps its earlier readings.
 
 type Reader = Callable[[Reading], Iterator[Row]]
 
@@ -27,15 +36,22 @@ def _read_xml(reading: Reading) -> Iterator[Row]:
     root = root_of(reading.stream, reading.encoding)
     if root in wmt.SIDE_ROOTS:
         raise InputError(f"{reading.stream}: it holds one side of a test set. Give both, as source and target.")
+    if root == "resources":
+        return keyed.refuse_one_language(reading)
     if root not in BY_ROOT:
         found = f"its root is <{root}>" if root else "it does not start as XML"
         raise InputError(
-            f"{reading.stream}:1: this is not TMX, XLIFF or WMT's XML: {found}. Check it and its `encoding`."
+            f"{reading.stream}:1: this is not TMX, XLIFF, Qt's or WMT's XML: {found}. Check it and its `encoding`."
         )
     return BY_ROOT[root](reading)
 
 
-BY_ROOT: dict[str | None, Reader] = {"tmx": tmx.read_tmx, "xliff": xliff.read_xliff, "dataset": wmt.read_wmt_xml}
+BY_ROOT: dict[str | None, Reader] = {
+    "tmx": tmx.read_tmx,
+    "xliff": xliff.read_xliff,
+    "dataset": wmt.read_wmt_xml,
+    "ts": qt.read_qt,
+}
 BY_SUFFIX: dict[str, Reader] = {
     **dict.fromkeys((".tsv", ".tab", ".txt"), delimited.read_tsv),
     ".csv": delimited.read_csv,
@@ -45,7 +61,25 @@ BY_SUFFIX: dict[str, Reader] = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), records.read_json),
     ".parquet": records.read_parquet,
 }
-_NOT_READ = {".xls": "xlsx", ".ods": "xlsx", ".sdltm": "TMX", ".mo": "PO", ".tar": "zip", ".tgz": "zip"}
+# These were once read as tab-separated text if they were named on their own, and their digests still say so.
+BY_LATER_SUFFIX: dict[str, Reader] = {
+    **dict.fromkeys(keyed.ONE_LANGUAGE.keys() - BY_SUFFIX.keys(), keyed.refuse_one_language),
+    ".mo": po.read_mo,
+    ".pot": po.read_po,
+    ".ts": _read_xml,
+}
+_OF_CATALOGUES = (_read_xml, po.read_po, po.read_mo, keyed.read_keyed)  # Tables are checked as their layout is chosen.
+# Part of each file's digest, so these never change, whatever the functions are called.
+_DIGEST_NAMES: dict[Reader, str] = {
+    delimited.read_tsv: "read_tsv",
+    delimited.read_csv: "read_csv",
+    _read_xlsx: "_read_xlsx",
+    _read_xml: "_read_xml",
+    po.read_po: "read_po",
+    records.read_json: "read_json",
+    records.read_parquet: "read_parquet",
+}
+_NOT_READ = {".xls": "xlsx", ".ods": "xlsx", ".sdltm": "TMX", ".tar": "zip", ".tgz": "zip"}
 
 
 def root_of(stream: Stream, encoding: str) -> str | None:
@@ -53,7 +87,7 @@ def root_of(stream: Stream, encoding: str) -> str | None:
 
 
 class Pair(NamedTuple):
-    """Either side may be empty."""
+    """A source text and its translation. Either side may be empty."""
 
     source: str
     target: str
@@ -61,12 +95,15 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    """One stream, or one for each side. Without languages, a file is taken in its own direction."""
+    """Parallel text in one stream, or in one for each side. Without languages, a file is read in its own direction."""
 
     streams: tuple[Stream, ...]
     columns: tuple[int | str, int | str] | None = None
     encoding: str = "utf-8"
     languages: Languages | None = None
+    unapproved: bool = False  # Whether it takes fuzzy entries, drafts and the like too.
+    reader_version: int = 1  # That of the reader which gave its stored pairs. It only enters the digest.
+    holds_terms: bool = False  # As a glossary does. Terms may look like keys, or like another language.
 
     def __str__(self) -> str:
         return " + ".join(map(str, self.streams))
@@ -76,19 +113,37 @@ class Corpus:
         return [stream.path for stream in self.streams]
 
     def digest(self) -> str:
-        parts = [READER_VERSION, self.columns, self.encoding, *(stream.digest() for stream in self.streams)]
+        """Returns a digest of the files' bytes and of everything that decides how they are read."""
+        parts = [self.reader_version, self.columns, self.encoding, *(stream.digest() for stream in self.streams)]
         if self.languages:
             reader = BY_SUFFIX.get(self.streams[0].plain_name.suffix.lower(), delimited.read_tsv)
-            parts += [self.languages.source, self.languages.target, reader.__name__]
-        return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+            parts += [self.languages.source, self.languages.target, _DIGEST_NAMES.get(reader) or reader.__name__]
+        return hashlib.sha256(repr(parts + ["unapproved"] * self.unapproved).encode()).hexdigest()[:32]
 
-    def rows(self) -> Iterator[Row]:
-        """One for every line or entry, also those that are left out."""
-        reading = Reading(self.streams, self.columns, self.encoding, self.languages)
-        for line, source, target, left_out in self._reader()(reading):
-            if len(source) + len(target) > 2 * MAX_LINE_CHARACTERS:
+    def rows(self, layouts: list[str] | None = None) -> Iterator[Row]:
+        """Yields a row for every line or entry, including those that are left out.
+
+        layouts: a list that gets a line for each choice of a source and a target.
+        """
+        layouts = [] if layouts is None else layouts
+        reading = Reading(self.streams, self.columns, self.encoding, self.languages, layouts, self.holds_terms)
+        rows, blank_lines = (reader := self._reader())(reading), 0
+        if self.unapproved:
+            rows = (
+                in_context(row._replace(left_out=None), context_of(row)) if row.left_out in UNAPPROVED else row
+                for row in rows
+            )
+        for row in keyed.checked_sides(reading, rows) if reader in _OF_CATALOGUES and not self.holds_terms else rows:
+            line, source, target, left_out = row
+            if left_out:
+                yield row if row is BLANK else Row(line, left_out=left_out)
+            elif not (source or target):
+                yield row if (blank_lines := blank_lines + 1) <= MOST_BLANK_LINES else BLANK
+            elif len(source) + len(target) > 2 * MAX_LINE_CHARACTERS:
                 raise InputError(f"{self}:{line}: a side is over {MAX_LINE_CHARACTERS:,} characters. Split it.")
-            yield Row(line, normalize("NFC", source.strip()), normalize("NFC", target.strip()), left_out)
+            else:
+                tidy = Row(line, normalize("NFC", source.strip()), normalize("NFC", target.strip()))
+                yield in_context(tidy, row.context) if isinstance(row, RowInContext) else tidy
 
     def pairs(self) -> Iterator[Pair]:
         return (Pair(row.source, row.target) for row in self.rows() if not row.left_out)
@@ -98,9 +153,10 @@ class Corpus:
         if len(self.streams) == 2:
             if all(root_of(stream, self.encoding) in wmt.SIDE_ROOTS for stream in self.streams):
                 return wmt.read_sides
-            return aligned.read_aligned
+            is_keyed = all(keyed.texts_reader(stream, self.encoding) for stream in self.streams)
+            return keyed.read_keyed if is_keyed else aligned.read_aligned
         if suffix in _NOT_READ:
             raise InputError(f"{self}: {suffix} files are not read. Save it as {_NOT_READ[suffix]}.")
-        if suffix in BY_SUFFIX:
-            return BY_SUFFIX[suffix]
+        if reader := (BY_SUFFIX | BY_LATER_SUFFIX).get(suffix):
+            return reader
         return BY_ROOT.get(root_of(self.streams[0], self.encoding), delimited.read_tsv)

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from components.corpus import parts
-from components.corpus.hashing import pair_hash
+from components.corpus.formats.reading import Row, RowInContext, context_of
+from components.corpus.hashing import pair_hash, text_hash
 from components.corpus.readers import Corpus, Pair
 from components.tables import write_table
 from serving.files import Place, read_json, write_json
@@ -19,19 +20,35 @@ _SCHEMA = pa.schema({"source": pa.large_string(), "target": pa.large_string(), "
 
 
 def split(corpus: Corpus, folder: Place) -> Iterator[pa.Table]:
-    """Yields each part once it is written. Even an empty corpus has one."""
+    """Writes the corpus to `folder` in parts, and yields each part once it is written. An empty corpus has one part."""
     left_out: Counter[str] = Counter()
-    batches = itertools.batched(corpus.rows(), PAIRS_PER_PART)
-    for number, batch in enumerate(itertools.chain([next(batches, ())], batches)):
-        left_out.update(row.left_out for row in batch if row.left_out)
-        lines, sources, targets, _ = list(zip(*(row for row in batch if not row.left_out), strict=True)) or [()] * 4
-        hashes = np.fromiter(map(pair_hash, map(Pair, sources, targets)), "uint64", len(lines))
-        table = pa.table([sources, targets, lines, hashes], schema=_SCHEMA)
+    for number, table in enumerate(in_parts(corpus, left_out)):
         write_table(parts.part_path(folder, number), table, "lz4")  # It is read once.
         yield table
     write_json(folder / LEFT_OUT, dict(left_out))
 
 
+def in_parts(corpus: Corpus, left_out: Counter[str], layouts: list[str] | None = None) -> Iterator[pa.Table]:
+    """Yields the corpus's pairs in tables, and counts its other entries in `left_out`. layouts: as for `rows`."""
+
+    def pairs() -> Iterator[Row]:
+        for row in corpus.rows(layouts):
+            if row.left_out:
+                left_out[row.left_out] += 1
+            else:
+                yield row
+
+    batches = itertools.batched(pairs(), PAIRS_PER_PART)
+    for rows in itertools.chain([next(batches, ())], batches):
+        lines, sources, targets, _ = list(zip(*rows, strict=True)) or [()] * 4
+        hashes = np.fromiter(map(pair_hash, map(Pair, sources, targets)), "uint64", len(lines))
+        table = pa.table([sources, targets, lines, hashes], schema=_SCHEMA)
+        if RowInContext in map(type, rows):
+            contexts = (text_hash(context) if context else 0 for context in map(context_of, rows))
+            table = table.append_column("context", [np.fromiter(contexts, "uint64", len(rows))])
+        yield table
+
+
 def left_out_of(folder: Place) -> dict[str, int]:
-    """The counts of the entries that are no pairs."""
+    """Returns how many entries of a file are not pairs, by reason."""
     return read_json(folder / LEFT_OUT, dict[str, int]) if (folder / LEFT_OUT).exists() else {}

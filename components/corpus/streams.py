@@ -15,13 +15,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
 from charset_normalizer.utils import identify_sig_or_bom
+from pydantic import AfterValidator, PlainSerializer
 
-from components.corpus.unpacking import BlockReader, bounded_blocks, check_member
 from model.errors import InputError
-from serving.files import place, replacing
+from serving.files import place, printable, replacing
+from serving.unpacking import BlockReader, bounded_blocks, check_member
 
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_WHOLE_CHARACTERS = 100_000_000  # For formats whose parser holds a whole file.
@@ -31,19 +32,28 @@ _READ_ERRORS = (OSError, KeyError, EOFError, RuntimeError, zlib.error, lzma.LZMA
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 _FIX = "Save it as UTF-8 or, for a corpus, set `encoding` on its entry (--encoding), such as cp1252 or gb18030."
 
+# A file's name may hold bytes that are not UTF-8, which JSON cannot. Each is stored as NUL and two hex digits.
+FileName = Annotated[
+    str,
+    PlainSerializer(lambda name: _UNDECODED_BYTE.sub(lambda byte: f"\0{ord(byte[0]) - 0xDC00:02x}", str(name))),
+    AfterValidator(lambda name: re.sub("\0(..)", lambda byte: chr(0xDC00 + int(byte[1], 16)), name)),
+]
+
 
 @dataclass(frozen=True)
 class Stream:
-    path: str
-    member: str | None = None  # Of a zip.
+    """A file, or a member of a zip, that is decompressed as it is read."""
+
+    path: FileName
+    member: FileName | None = None  # Of a zip.
     copy: str | None = None  # Where its bytes are read from, if not from the original.
 
     def __str__(self) -> str:
-        return f"{self.path}/{self.member}" if self.member else str(self.path)
+        return printable(f"{self.path}/{self.member}" if self.member else self.path)
 
     @property
     def plain_name(self) -> PurePosixPath:
-        """The whole name, less a compression suffix."""
+        """The whole name, without a compression suffix."""
         name = PurePosixPath(str(self))
         return name.with_suffix("") if name.suffix.lower() in DECOMPRESSORS else name
 
@@ -80,6 +90,7 @@ class Stream:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
+        """Yields a temporary copy of the decompressed bytes, for parsers that need to seek."""
         with tempfile.TemporaryFile() as copy:
             with self._opened() as file:
                 shutil.copyfileobj(file, copy)
@@ -87,36 +98,39 @@ class Stream:
             yield copy
 
     def _encoding(self, given: str) -> str:
-        """A byte order mark overrules it."""
+        """Returns the encoding that the file's byte order mark states, or else the given one."""
         with self._opened(only_the_start=True) as file:
             return identify_sig_or_bom(file.read(4))[0] or given
+
+    def has_byte_order_mark(self) -> bool:
+        return bool(self._encoding(""))
 
     def lines(self, encoding: str = "utf-8") -> Iterator[str]:
         with self._opened() as file:
             yield from read_lines(file, str(self), self._encoding(encoding))
 
     def table_lines(self, encoding: str) -> Iterator[str]:
-        """Excel for the Mac ends them in CR alone."""
+        """Yields the lines of a table. These may end in CR alone, as Excel for the Mac writes them."""
         head = self.head(encoding)
         with self._opened() as file:
             end = "\r" if "\r" in head.rstrip() and "\n" not in head else "\n"
             yield from read_lines(file, str(self), self._encoding(encoding), end=end)
 
     def head(self, encoding: str = "utf-8", size: int = 8_192) -> str:
-        """The start, for telling what the file is."""
+        """Returns the start of the text, which is enough to tell what kind of file it is."""
         with self._opened(only_the_start=True) as file:
             return file.read(size).decode(self._encoding(encoding), "replace").removeprefix("\ufeff")
 
-    def declared_encoding(self, given: str, declaration: re.Pattern) -> str:
-        """What the file says of itself, unless the user has said otherwise."""
-        if given == "utf-8" and (found := declaration.match(self.head())):
+    def declared_encoding(self, given: str, declaration: re.Pattern, within: int = 8_192) -> str:
+        """Returns the encoding that the file declares, unless the user has given another than UTF-8."""
+        if given == "utf-8" and (found := declaration.match(self.head(size=within))):
             with suppress(LookupError):
                 # A declaration of UTF-16 that could be read without a mark is left over from an earlier save.
                 return given if codecs.lookup(found[1]).name.startswith("utf") else found[1]
         return given
 
     def blocks(self, encoding: str) -> Iterator[str]:
-        """The text, for formats in which a line means nothing."""
+        """Yields the text in blocks, for formats in which a line means nothing."""
         encoding, line = self._encoding(encoding), 1
         with self._opened() as file:
             text = io.TextIOWrapper(file, encoding, errors="surrogateescape")
@@ -145,19 +159,25 @@ def read_lines(
     on_bad_bytes: Callable[[str], None] | None = None,
     end: str = "\n",
 ) -> Iterator[str]:
-    """Only LF and CRLF end a line, so that a stray separator inside a sentence shifts nothing.
+    """Yields the lines of a file. Only LF and CRLF end one, so a stray separator inside a sentence shifts nothing.
 
-    Bytes that do not decode are an error, or with `on_bad_bytes` become U+FFFD, and it is told where.
+    Bytes that do not decode are an error. With `on_bad_bytes`, they become U+FFFD instead, and that function is called
+    with the file's name and the line's number.
     """
     text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline=end)
     try:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+            if line == "\n":  # A million of these fit into a kilobyte of gzip, so they must cost little.
+                yield ""
+                continue
             if on_bad_bytes and _UNDECODED_BYTE.search(line) and "\0" not in line:
                 on_bad_bytes(f"{name}:{number}")
                 line = _UNDECODED_BYTE.sub("\ufffd", line)
             is_unmarked_utf16 = number == 1 and line.count("\0") > max(1, len(line) // 8)
             if is_unmarked_utf16 or (not line.isascii() and _UNDECODED_BYTE.search(line)):
                 raise InputError(f"{name}:{number}: this is not {encoding} text. {_FIX}")
+            if "\0\0" in line and not on_bad_bytes:
+                raise InputError(f"{name}:{number}: the line has NUL bytes, as a half-copied file does. Copy it again.")
             if number == 1 and not line.endswith("\n") and "\r" in line.rstrip():
                 raise InputError(f"{name}:1: its lines end in CR alone. Save it with LF or CRLF line ends.")
             if len(line) > MAX_LINE_CHARACTERS:

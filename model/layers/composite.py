@@ -6,7 +6,10 @@ import keras
 
 
 class Composite(keras.layers.Layer):
-    """Built from the start. Keras would otherwise trace it to build its sub-layers, once for each level of nesting."""
+    """A layer that counts as built from the start.
+
+    Keras would otherwise trace it to build its sub-layers, once for each level of nesting.
+    """
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)

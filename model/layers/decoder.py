@@ -2,29 +2,31 @@
 
 from typing import Any
 
-import keras
 from keras import ops
 
+from model.architecture import Architecture
 from model.layers.composite import Composite
 from model.layers.feed_forward import FeedForward
 from model.layers.masks import causal_mask
 from model.layers.multi_head_attention import KeysAndValues, MultiHeadAttention
-from model.layers.residual import Residual, layer_norm
-from model.settings import Shape
+from model.layers.relative_positions import RelativePositions
+from model.layers.residual import Residual, final_norm
 from model.tensor import Tensor
 
 type PerLayer = tuple[KeysAndValues, ...]
 
 
 class DecoderLayer(Composite):
-    def __init__(self, shape: Shape, dropout: float, **kwargs: Any) -> None:
+    """One decoder layer: masked self-attention, attention to the source, and a feed-forward network."""
+
+    def __init__(self, shape: Architecture, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.self_attention = MultiHeadAttention(shape.width, shape.heads, name=f"{self.name}_self")
-        self.around_self_attention = Residual(shape.norm, dropout, name=f"{self.name}_self")
-        self.cross_attention = MultiHeadAttention(shape.width, shape.heads, name=f"{self.name}_cross")
-        self.around_cross_attention = Residual(shape.norm, dropout, name=f"{self.name}_cross")
-        self.feed_forward = FeedForward(shape.width, shape.feed_forward, name=f"{self.name}_feed_forward")
-        self.around_feed_forward = Residual(shape.norm, dropout, name=f"{self.name}_feed_forward")
+        self.self_attention = MultiHeadAttention.of(shape, f"{self.name}_self")
+        self.around_self_attention = Residual.of(shape, dropout, f"{self.name}_self")
+        self.cross_attention = MultiHeadAttention.of(shape, f"{self.name}_cross")
+        self.around_cross_attention = Residual.of(shape, dropout, f"{self.name}_cross")
+        self.feed_forward = FeedForward.of(shape, f"{self.name}_feed_forward")
+        self.around_feed_forward = Residual.of(shape, dropout, f"{self.name}_feed_forward")
 
     def call(
         self,
@@ -61,7 +63,7 @@ class DecoderLayer(Composite):
         latest = self.self_attention.project(inputs)
         past = KeysAndValues(*(ops.concatenate(halves, axis=2) for halves in zip(past, latest, strict=True)))
         update = ops.reshape(self.self_attention(inputs, past, visible), ops.shape(states))
-        # A sentence's beams act as so many queries, so they share one copy of its keys.
+        # A sentence's beams are treated as its queries, so they share one copy of the source's keys.
         return self._read_source(self.around_self_attention(states, update), source, source_visible, False), past
 
     def _read_source(self, states: Tensor, source: KeysAndValues, visible: Tensor, training: bool) -> Tensor:
@@ -72,13 +74,16 @@ class DecoderLayer(Composite):
 
 
 class Decoder(Composite):
-    def __init__(self, shape: Shape, dropout: float, **kwargs: Any) -> None:
+    """The stack of decoder layers, with a final normalisation if the model is pre-norm."""
+
+    def __init__(self, shape: Architecture, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stack = [DecoderLayer(shape, dropout, name=f"decoder_{index}") for index in range(shape.decoder_layers)]
-        self.final_norm = layer_norm("decoder_norm") if shape.norm == "pre" else keras.layers.Identity()
+        self.final_norm = final_norm(shape, "decoder_norm")
+        self.relative = RelativePositions(shape, "decoder") if shape.positions == "relative" else None
 
     def project(self, encoded: Tensor) -> PerLayer:
-        """What each layer's cross-attention reads. encoded: [batch, source, width]."""
+        """Returns the keys and values for each layer's cross-attention. encoded: [batch, source, width]."""
         return tuple(layer.cross_attention.project(encoded) for layer in self.stack)
 
     def call(
@@ -90,6 +95,9 @@ class Decoder(Composite):
         visible: Tensor | None = None,
     ) -> Tensor:
         """states: [batch, target, width]; encoded: [batch, source, width]. Returns the shape of states."""
+        if self.relative:
+            length = ops.shape(states)[1]
+            visible = self.relative.added_to(causal_mask(length) if visible is None else visible, length, length)
         for layer, source in zip(self.stack, self.project(encoded), strict=True):
             states = layer(states, source, source_visible, training=training, visible=visible)
         return self.final_norm(states)
@@ -97,8 +105,10 @@ class Decoder(Composite):
     def step(
         self, states: Tensor, past: PerLayer, source: PerLayer, source_visible: Tensor, visible: Tensor | None = None
     ) -> tuple[Tensor, PerLayer]:
-        """`DecoderLayer.step` through the whole stack."""
+        """Runs `DecoderLayer.step` through the whole stack."""
         extended = []
+        if self.relative:
+            visible = self.relative.added_to(visible, 1, ops.shape(past[0].keys)[2] + 1)
         for layer, layer_past, layer_source in zip(self.stack, past, source, strict=True):
             states, layer_past = layer.step(states, layer_past, layer_source, source_visible, visible)
             extended.append(layer_past)

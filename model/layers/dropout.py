@@ -10,14 +10,20 @@ from model.tensor import Tensor
 
 
 def _scrambled(values: Tensor) -> Tensor:
-    """MurmurHash3's finaliser, less its last shift, which leaves the high bits as they are. values: uint32."""
+    """Hashes uint32 values with MurmurHash3's finaliser.
+
+    Its last shift is left out, since it does not change the high bits.
+    """
     for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
         values = ops.bitwise_xor(values, ops.right_shift(values, np.uint32(shift))) * np.uint32(factor)
     return values
 
 
 class Dropout(keras.layers.Dropout):
-    """A general generator costs ten times the arithmetic. This mask is so cheap that XLA never has to store it."""
+    """Dropout with a hashed mask, which is so cheap that XLA never has to store it.
+
+    A general random generator would cost ten times the arithmetic.
+    """
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         if not training or not self.rate:

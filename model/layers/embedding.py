@@ -9,6 +9,8 @@ from model.tensor import Tensor
 
 
 class TiedEmbedding(keras.layers.Layer):
+    """The token embeddings, scaled by √width. The output layer reuses their table."""
+
     def __init__(self, vocabulary_size: int, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.vocabulary_size = vocabulary_size
@@ -22,8 +24,3 @@ class TiedEmbedding(keras.layers.Layer):
     def call(self, tokens: Tensor) -> Tensor:
         """tokens: int [...]. Returns [..., width]."""
         return ops.cast(ops.take(self.table, tokens, axis=0) * self.width**0.5, self.compute_dtype)
-
-    def logits(self, states: Tensor) -> Tensor:
-        """states: [..., width]. Returns [..., vocabulary]."""
-        logits = ops.einsum("tw,vw->tv", ops.reshape(states, (-1, self.width)), ops.cast(self.table, states.dtype))
-        return ops.reshape(logits, (*ops.shape(states)[:-1], self.vocabulary_size))

@@ -2,23 +2,26 @@
 
 from typing import Any
 
-import keras
+from keras import ops
 
+from model.architecture import Architecture
 from model.layers.composite import Composite
 from model.layers.feed_forward import FeedForward
 from model.layers.multi_head_attention import MultiHeadAttention
-from model.layers.residual import Residual, layer_norm
-from model.settings import Shape
+from model.layers.relative_positions import RelativePositions
+from model.layers.residual import Residual, final_norm
 from model.tensor import Tensor
 
 
 class EncoderLayer(Composite):
-    def __init__(self, shape: Shape, dropout: float, **kwargs: Any) -> None:
+    """One encoder layer: self-attention and a feed-forward network."""
+
+    def __init__(self, shape: Architecture, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.attention = MultiHeadAttention(shape.width, shape.heads, name=f"{self.name}_self")
-        self.around_attention = Residual(shape.norm, dropout, name=f"{self.name}_self")
-        self.feed_forward = FeedForward(shape.width, shape.feed_forward, name=f"{self.name}_feed_forward")
-        self.around_feed_forward = Residual(shape.norm, dropout, name=f"{self.name}_feed_forward")
+        self.attention = MultiHeadAttention.of(shape, f"{self.name}_self")
+        self.around_attention = Residual.of(shape, dropout, f"{self.name}_self")
+        self.feed_forward = FeedForward.of(shape, f"{self.name}_feed_forward")
+        self.around_feed_forward = Residual.of(shape, dropout, f"{self.name}_feed_forward")
 
     def call(self, states: Tensor, visible: Tensor, training: bool = False) -> Tensor:
         """states: [batch, source, width]; visible: the padding mask. Returns the shape of states."""
@@ -30,13 +33,18 @@ class EncoderLayer(Composite):
 
 
 class Encoder(Composite):
-    def __init__(self, shape: Shape, dropout: float, **kwargs: Any) -> None:
+    """The stack of encoder layers, with a final normalisation if the model is pre-norm."""
+
+    def __init__(self, shape: Architecture, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stack = [EncoderLayer(shape, dropout, name=f"encoder_{index}") for index in range(shape.encoder_layers)]
-        self.final_norm = layer_norm("encoder_norm") if shape.norm == "pre" else keras.layers.Identity()
+        self.final_norm = final_norm(shape, "encoder_norm")
+        self.relative = RelativePositions(shape, "encoder") if shape.positions == "relative" else None
 
     def call(self, states: Tensor, visible: Tensor, training: bool = False) -> Tensor:
         """states: [batch, source, width]; visible: the padding mask. Returns the shape of states."""
+        if self.relative:
+            visible = self.relative.added_to(visible, ops.shape(states)[1], ops.shape(states)[1])
         for layer in self.stack:
             states = layer(states, visible, training=training)
         return self.final_norm(states)

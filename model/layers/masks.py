@@ -18,12 +18,12 @@ def causal_mask(length: Tensor) -> Tensor:
 
 
 def sentence_numbers(tokens: Tensor, is_first: Tensor) -> Tensor:
-    """Counts the sentences that are packed into a row from 1, and gives padding 0. All are [batch, length]."""
+    """Numbers the sentences packed into each row from 1, and gives padding 0. All tensors are [batch, length]."""
     return ops.where(ops.equal(tokens, PAD), 0, ops.cumsum(ops.cast(is_first, "int32"), axis=1))
 
 
 def sentence_mask(queries: Tensor, keys: Tensor) -> Tensor:
-    """Each token sees its own pair alone. Padding sees everything, since a softmax needs something.
+    """Lets each token see only its own pair. Padding sees everything, since a softmax needs at least one key.
 
     queries: sentence numbers [batch, queries]; keys: [batch, keys]. Returns [batch, 1, queries, keys].
     """
@@ -32,6 +32,9 @@ def sentence_mask(queries: Tensor, keys: Tensor) -> Tensor:
 
 
 def places_in_sentence(visible: Tensor) -> Tensor:
-    """visible: a sentence mask [batch, 1, length, length]. Returns int32 [batch, length], from 0 in each sentence."""
+    """Returns each token's position in its own sentence, counted from 0.
+
+    visible: a sentence mask [batch, 1, length, length]. Returns int32 [batch, length].
+    """
     so_far = ops.logical_and(visible, causal_mask(ops.shape(visible)[2]))
     return ops.sum(ops.cast(so_far, "int32"), axis=(1, 3)) - 1

@@ -1,9 +1,10 @@
 """Multi-head attention (section 3.2.2)."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from keras import ops
 
+from model.architecture import Architecture
 from model.layers.composite import Composite
 from model.layers.dot_product_attention import scaled_dot_product_attention
 from model.layers.linear import Linear
@@ -16,27 +17,36 @@ class KeysAndValues(NamedTuple):
 
 
 class MultiHeadAttention(Composite):
-    """Keys and values are projected by a call of their own, so that a search can keep them from step to step."""
+    """Multi-head attention.
 
-    def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
+    Keys and values are projected by a separate call, so that a search can cache them from step to step.
+    """
+
+    def __init__(self, width: int, heads: int, depth: int | None = None, has_bias: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.width = width
         self.heads = heads
-        self.query = Linear(width, name=f"{self.name}_query")
-        # The softmax cancels this bias. Its gradient would be rounding alone, which Adam magnifies.
-        self.key = Linear(width, learns_bias=False, name=f"{self.name}_key")
-        self.value = Linear(width, name=f"{self.name}_value")
-        self.merge = Linear(width, name=f"{self.name}_output")
+        self.depth = depth or width // heads
+        self.query = Linear(heads * self.depth, has_bias=has_bias, name=f"{self.name}_query")
+        # The softmax cancels this bias. Its gradient would be only rounding error, which Adam magnifies.
+        self.key = Linear(heads * self.depth, learns_bias=False, has_bias=has_bias, name=f"{self.name}_key")
+        self.value = Linear(heads * self.depth, has_bias=has_bias, name=f"{self.name}_value")
+        self.merge = Linear(width, has_bias=has_bias, name=f"{self.name}_output")
+
+    @classmethod
+    def of(cls, shape: Architecture, name: str) -> Self:
+        return cls(shape.width, shape.heads, shape.depth, shape.linear_bias, name=name)
 
     def project(self, states: Tensor) -> KeysAndValues:
-        """states: [batch, keys, width]."""
+        """Returns the keys and values of states [batch, keys, width]."""
         return KeysAndValues(self._split_heads(self.key(states)), self._split_heads(self.value(states)))
 
     def call(self, states: Tensor, attended: KeysAndValues, visible: Tensor | None = None) -> Tensor:
         """states: [batch, queries, width]; visible: a mask. Returns [batch, queries, width]."""
         heads = scaled_dot_product_attention(self._split_heads(self.query(states)), *attended, visible)
-        return self.merge(ops.reshape(ops.transpose(heads, (0, 2, 1, 3)), ops.shape(states)))
+        joined = (*ops.shape(states)[:2], self.heads * self.depth)
+        return self.merge(ops.reshape(ops.transpose(heads, (0, 2, 1, 3)), joined))
 
     def _split_heads(self, states: Tensor) -> Tensor:
         batch, length, _ = ops.shape(states)
-        return ops.transpose(ops.reshape(states, (batch, length, self.heads, self.width // self.heads)), (0, 2, 1, 3))
+        return ops.transpose(ops.reshape(states, (batch, length, self.heads, self.depth)), (0, 2, 1, 3))

@@ -10,11 +10,13 @@ LEARNED_POSITIONS = 1_025  # The longest training sentence, with its END.
 
 
 def sinusoids(count: int, width: int) -> np.ndarray:
-    """The first positions' encodings [count, width]."""
+    """Returns the encodings of the first `count` positions, [count, width]."""
     return ops.convert_to_numpy(SinusoidalPositions()(np.zeros((count, width), "float32"), np.arange(count)))
 
 
 class SinusoidalPositions(keras.layers.Layer):
+    """The paper's fixed positional encodings."""
+
     def call(self, embeddings: Tensor, positions: Tensor) -> Tensor:
         """Adds a sine to each even dimension and a cosine to each odd one.
 
@@ -30,11 +32,16 @@ class SinusoidalPositions(keras.layers.Layer):
 
 
 class LearnedPositions(keras.layers.Layer):
+    """Positional encodings that are trained as a table."""
+
     def build(self, input_shape: tuple[int, ...]) -> None:
         initializer = keras.initializers.RandomNormal(stddev=input_shape[-1] ** -0.5)
         self.table = self.add_weight((LEARNED_POSITIONS, input_shape[-1]), initializer, name="table", autocast=False)
 
     def call(self, embeddings: Tensor, positions: Tensor) -> Tensor:
-        """As `SinusoidalPositions`. Positions past the table share its last row."""
+        """Adds each position's row, with the shapes of `SinusoidalPositions`.
+
+        Positions past the table share its last row.
+        """
         encoding = ops.take(self.table, ops.minimum(positions, LEARNED_POSITIONS - 1), axis=0)
         return embeddings + ops.cast(encoding, embeddings.dtype)

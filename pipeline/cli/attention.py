@@ -6,8 +6,8 @@ import click
 
 from model.errors import InputError
 from pipeline.cli import options
-from pipeline.cli.models import open_model
-from pipeline.cli.screen import quiet, showing_progress
+from pipeline.models import open_model
+from pipeline.screen import quiet, showing_progress
 from serving.files import write_bytes
 from serving.pages.attention_maps import KINDS, Kind, View, attend, attention_page
 

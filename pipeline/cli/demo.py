@@ -8,15 +8,15 @@ from pathlib import Path
 
 import click
 
-from components.records import public_fields
-from components.workspace import Workspace
+from components.store.records import public_fields
+from components.store.workspace import Workspace
 from pipeline.cli import options
-from pipeline.cli.exits import StepFailedError
 from pipeline.cli.outcome import PLAYGROUND, command_line, print_outcome
 from pipeline.cli.run import run_with_progress
-from pipeline.cli.screen import plain_console
 from pipeline.config import load_job
 from pipeline.demo.project import UNSEEN, write_project
+from pipeline.exits import StepFailedError
+from pipeline.screen import plain_console
 from serving.client import RemoteModel, translate
 
 
@@ -38,7 +38,7 @@ def demo(folder: Path, verbose: bool) -> None:
 
 @contextmanager
 def running_server(model: Path | str, *flags: str) -> Iterator[str]:
-    """`transloom serve` in a process of its own, on a free port. Yields the model's URL."""
+    """Runs `transloom serve` in a process of its own, on a free port, and yields the model's URL."""
     command = [sys.executable, "-P", "-m", "pipeline.cli", "serve", str(model), "--port", "0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
         try:

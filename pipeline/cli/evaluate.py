@@ -9,12 +9,12 @@ import click
 from components.corpus.download import is_url
 from components.corpus.readers import Corpus
 from components.corpus.streams import Stream
-from components.evaluate.scoring import score, sentence_statistics
-from components.evaluate.significance import compare
+from components.metrics.scoring import score, sentence_statistics
+from components.metrics.significance import compare
 from model.errors import InputError
 from pipeline.cli import options
-from pipeline.cli.models import find_local_model, open_model
-from pipeline.cli.screen import quiet
+from pipeline.models import find_local_model, open_model
+from pipeline.screen import quiet
 from serving.client import translate
 from serving.settings import Languages, primary_language
 

@@ -1,15 +1,18 @@
 """`transloom export`."""
 
 import importlib.util
+import os
 from pathlib import Path
 
 import click
 
-from components.publish.folders import put_version
+from components.store.version_folders import put_version
 from model.errors import InputError
 from pipeline.cli import options
-from pipeline.cli.models import find_local_model
-from pipeline.cli.screen import quiet
+from pipeline.config import load_job
+from pipeline.models import LocalModel, find_local_model
+from pipeline.screen import quiet
+from serving.deployment.containers import can_follow
 from serving.deployment.files import write_deployment
 from serving.version import VersionFolder, versions_in
 
@@ -19,16 +22,29 @@ from serving.version import VersionFolder, versions_in
 @click.option("--format", "kind", type=click.Choice(["tf-serving", "ctranslate2"]), required=True)
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True, metavar="DIR")
 @click.option("--quantization", type=click.Choice(["float32", "int8"]), default="float32", help="For CTranslate2.")
+@click.option("--follow/--no-follow", default=True, help="For TF Serving: serve each later version too. On by default.")
 @options.overrides
 @options.verbose
 def export(
-    configs: tuple[str, ...], kind: str, out: Path, quantization: str, overrides: tuple[str, ...], verbose: bool
+    configs: tuple[str, ...],
+    kind: str,
+    out: Path,
+    quantization: str,
+    overrides: tuple[str, ...],
+    verbose: bool,
+    follow: bool = True,
 ) -> None:
     """Write each CONFIG's served version to a folder that is ready to deploy."""
-    served = [max(find_local_model(config, overrides).versions().items()) for config in configs]
+    models = [find_local_model(config, overrides) for config in configs]
+    served = [max(model.versions().items()) for model in models]
     versions = {VersionFolder(path).manifest().name: (number, VersionFolder(path)) for number, path in served}
+    for _, version in versions.values():
+        version.check()
     if len(versions) < len(configs):
         raise InputError("Two of the models have the same name. Give each its own.")
+    wrong = [name for name in versions if "/" in name or name in ("", ".", "..")]
+    if wrong and (kind == "tf-serving" or len(versions) > 1):
+        raise InputError(f"The model's name {wrong[0]!r} cannot name a folder. Correct it in the model's manifest.")
     if kind == "tf-serving" and quantization != "float32":
         raise InputError("--quantization goes with --format ctranslate2. A SavedModel is float32.")
     if kind == "ctranslate2" and not importlib.util.find_spec("ctranslate2"):
@@ -38,13 +54,42 @@ def export(
             click.echo(_copied(version, out / "models" / name, number))
             continue
         with quiet(verbose):
-            from serving.to_ctranslate2 import convert
+            from serving.engines.to_ctranslate2 import convert
 
             convert(version, folder := out / name if len(versions) > 1 else out, quantization)
         click.echo(folder)
     if kind == "tf-serving":
-        write_deployment(list(versions), out)
+        sources = {
+            name: _source(config, model, overrides)
+            for name, config, model in zip(versions, configs, models, strict=True)
+        }
+        write_deployment(list(versions), out, _followed(sources) if follow else {})
         click.echo(f"Start it with `docker compose up` in {out}, or see kubernetes.yaml there.", err=True)
+
+
+def _source(config: str, model: LocalModel, overrides: tuple[str, ...]) -> str | None:
+    """Returns the folder where the model's later versions will appear. A single version's folder has none."""
+    if VersionFolder(model.path).graph.exists():
+        return None
+    if Path(config).is_file() and (published_to := load_job(Path(config), overrides).publish.to):
+        # It is only named, never opened, so exporting needs no credentials for it.
+        location = published_to.removeprefix("file://")
+        return location if "://" in location else os.path.abspath(location)
+    return str(model.path)
+
+
+def _followed(sources: dict[str, str | None]) -> dict[str, str]:
+    """Keeps the sources that the sidecar can read, and tells the user which they are."""
+    followed = {}
+    for name, source in sources.items():
+        if source is None:
+            continue
+        if can_follow(source):
+            followed[name] = source
+            click.echo(f"{name} will follow the versions in {source}.", err=True)
+        else:
+            click.echo(f"Warning: {name} cannot follow {source}. Set publish.to to a path, gs:// or s3://.", err=True)
+    return followed
 
 
 def _copied(version: VersionFolder, base: Path, number: int) -> Path:

@@ -5,14 +5,16 @@ from pathlib import Path
 
 import click
 
-from components.publish import versions
-from components.records import PUBLISHING, Record, public_fields, read_records
-from components.upkeep.ending import finish
-from components.upkeep.monitoring import health, removed_pairs_seen
-from components.workspace import Workspace
+from components.steps.report.ending import finish
+from components.store import versions
+from components.store.monitoring import health, removed_pairs_seen
+from components.store.reachability import open_for_publishing, open_workspace
+from components.store.records import PUBLISHING, Record, public_fields, read_records
+from components.store.workspace import Workspace
 from pipeline.cli import options
-from pipeline.cli.screen import showing_progress
 from pipeline.config import load_job
+from pipeline.screen import showing_progress
+from serving.version import REPLACE_VERSION
 
 
 @click.command()
@@ -21,11 +23,17 @@ from pipeline.config import load_job
 @options.as_json
 def history(config: Path, overrides: tuple[str, ...], as_json: bool) -> None:
     """List every run with its data, scores, verdict and parent."""
-    workspace = Workspace(load_job(config, overrides))
+    workspace = open_workspace(load_job(config, overrides))
     records, served, removed = read_records(workspace), workspace.served_version(), removed_pairs_seen(workspace)
+    damaged = [version for version in removed if not workspace.version(version).is_whole()]
+    for version in damaged:
+        click.echo(f"Warning: version {version} is damaged. {REPLACE_VERSION}", err=True)
     if as_json:
         runs = [public_fields(workspace, record) for record in records]
-        listed = [{"version": version, "removed_pairs_seen": count} for version, count in removed.items()]
+        listed = [
+            {"version": version, "removed_pairs_seen": count, "damaged": version in damaged}
+            for version, count in removed.items()
+        ]
         click.echo(json.dumps({**health(workspace, records), "runs": runs, "versions": listed}, ensure_ascii=False))
         return
     for record in records:
@@ -40,7 +48,7 @@ def history(config: Path, overrides: tuple[str, ...], as_json: bool) -> None:
 @options.as_json
 def rollback(config: Path, to: int | None, overrides: tuple[str, ...], as_json: bool) -> None:
     """Serve an earlier version again, as a copy under the next number."""
-    workspace = Workspace(load_job(config, overrides))
+    workspace = open_for_publishing(load_job(config, overrides))
     with workspace.locked():
         _finish_and_tell(versions.rollback(workspace, to), workspace, as_json)
 
@@ -53,7 +61,7 @@ def rollback(config: Path, to: int | None, overrides: tuple[str, ...], as_json: 
 @options.as_json
 def promote(config: Path, run: int, reason: str, overrides: tuple[str, ...], as_json: bool) -> None:
     """Overrule the gate, and publish a rejected candidate."""
-    workspace = Workspace(load_job(config, overrides))
+    workspace = open_for_publishing(load_job(config, overrides))
     with workspace.locked():
         _finish_and_tell(versions.promote(workspace, run, reason), workspace, as_json)
 
@@ -75,9 +83,10 @@ def _describe(record: Record, removed: dict[int, int]) -> list[str]:
             f"{record.pairs['train']:,} training pairs from {len(record.files)} file(s): {record.new_pairs:,} new, "
             f"{record.removed_pairs:,} removed. {record.training['description']}"
         )
-        for each in record.sets:
-            change = f" ({each.comparison.difference:+.2f}, p = {each.p_adjusted:.3f})" if each.comparison else ""
-            lines.append(f"{each.name}: BLEU {each.bleu:.2f}{change} on {each.pairs:,} pairs")
+        for result in record.sets:
+            change = f" ({result.comparison.difference:+.2f}, p = {result.p_adjusted:.3f})" if result.comparison else ""
+            lines.append(f"{result.name}: BLEU {result.bleu:.2f}{change} on {result.pairs:,} pairs")
+    lines += map(str, record.pending) if record.status != "unchanged" else ()
     if record.status in PUBLISHING and (count := removed.get(record.version or 0)):
         lines.append(f"! Version {record.version} trained on {count:,} pairs that have since been removed or excluded.")
     return lines

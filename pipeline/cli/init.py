@@ -15,11 +15,18 @@ languages: {{source: {source}, target: {target}}}
 data:
   # A file, glob, folder or URL, or a list of them: TMX, XLIFF, PO, CSV, TSV, xlsx, JSON, Parquet or aligned text.
   train: corpus
+  # Approved translations that overrule all others, in the same formats. The next run serves them without training.
+  corrections: corrections
   # Without these, 5% of the pairs (at most 1,000) are held out for each.
   # dev: dev.tsv
   # test: test.tsv
-# Without a preset (tiny, small, base or big), the first run chooses one for the corpus and the device.
-# model: {{preset: tiny}}
+model:
+  # Start from the best public model for these languages. Its name on the Hugging Face Hub, or a folder, works too.
+  pretrained: auto
+  # To train from new weights instead, give a preset: tiny, small, base or big.
+  # preset: tiny
+# Answer from your own translations, and follow the similar ones. Each published model then holds their text.
+memory: {{exact: true, fuzzy: true}}
 # training: {{steps: 3000}}
 # gate: {{min_bleu: 20}}
 """
@@ -30,7 +37,7 @@ data:
 @click.option("--source", default="zh", show_default=True, metavar="LANG")
 @click.option("--target", default="en", show_default=True, metavar="LANG")
 def init(folder: Path, source: str, target: str) -> None:
-    """Write a starter configuration and an empty corpus folder into DIR."""
+    """Write a starter configuration, and empty folders for the corpus and corrections, into DIR."""
     try:
         Languages(source, target)
     except ValueError as error:
@@ -38,9 +45,11 @@ def init(folder: Path, source: str, target: str) -> None:
     config = folder / "transloom.yaml"
     values = {"name": f"{source}-{target}", "source": source, "target": target}
     try:
-        (folder / "corpus").mkdir(parents=True, exist_ok=True)
+        for name in ("corpus", "corrections"):
+            (folder / name).mkdir(parents=True, exist_ok=True)
         with config.open("x", encoding="utf-8") as file:
             file.write(_STARTER.format(**{key: json.dumps(value) for key, value in values.items()}))
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}. Choose another folder.") from error
-    click.echo(f"Wrote {config}. Put your translations in {folder / 'corpus'}, then:\n  {command_line('run', config)}")
+    click.echo(f"Wrote {config}. Put your translations in {folder / 'corpus'}, if you have any yet, then:")
+    click.echo(f"  {command_line('run', config)}")

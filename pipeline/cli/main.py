@@ -5,6 +5,7 @@ import click
 from pipeline.cli import (
     attention,
     demo,
+    doctor,
     evaluate,
     export,
     history,
@@ -17,7 +18,7 @@ from pipeline.cli import (
     serve,
     translate,
 )
-from pipeline.cli.exits import exiting_plainly
+from pipeline.exits import exiting_plainly
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -29,6 +30,7 @@ def transloom() -> None:
 for command in (
     init.init,
     demo.demo,
+    doctor.doctor,
     inspect.inspect,
     run.run,
     translate.translate,

@@ -4,33 +4,63 @@ from pathlib import Path
 
 import click
 
-from components.publish.delivery import deliver
-from components.publish.versions import settle
-from components.upkeep import prune as pruning
-from components.upkeep.erase import erase_removed
-from components.upkeep.monitoring import removed_pairs_seen
-from components.workspace import Workspace
+from components.store import prune as pruning
+from components.store.commit import finish_commit
+from components.store.delivery import deliver
+from components.store.erase import erase_removed, holding_removed_text
+from components.store.monitoring import removed_pairs_seen
+from components.store.reachability import open_for_publishing
+from components.store.repair import check_served_version
+from components.store.version_folders import remove_version
+from components.store.workspace import Workspace
+from model.errors import InputError
 from pipeline.cli import options
 from pipeline.config import load_job
-from serving.version import versions_in
+from serving.version import VersionFolder, versions_in
 
 
 @click.command()
 @options.config
 @click.option("--removed", is_flag=True, help="Also erase the text of removed and excluded pairs.")
+@click.option("--delete-versions", is_flag=True, help="With --removed, delete the versions that hold such text.")
 @options.overrides
-def prune(config: Path, removed: bool, overrides: tuple[str, ...]) -> None:
+def prune(config: Path, removed: bool, overrides: tuple[str, ...], delete_versions: bool = False) -> None:
     """Remove old versions, candidates and caches, as every run does at its end."""
-    workspace = Workspace(load_job(config, overrides))
+    if delete_versions and not removed:
+        raise InputError("--delete-versions goes with --removed.")
+    workspace = open_for_publishing(load_job(config, overrides))
     with workspace.locked():
-        settle(workspace)
+        finish_commit(workspace)
+        check_served_version(workspace)
         gone = pruning.prune(workspace)
+        holding = holding_removed_text(workspace) if removed else []
+        if delete_versions:
+            deleted = [folder for folder in holding if folder != workspace.version(workspace.served_version() or 0)]
+            for folder in deleted:
+                remove_version(folder)
+            holding = [folder for folder in holding if folder not in deleted]
+            gone = sorted([*gone, *(int(folder.path.name) for folder in deleted if _is_version(workspace, folder))])
         deliver(workspace)
         for warning in erase_removed(workspace) if removed else []:
             click.echo(f"Warning: {warning}", err=True)
     listed = [", ".join(map(str, versions)) or "none" for versions in (gone, versions_in(workspace.serving))]
     click.echo("Versions removed: {}. Versions kept: {}.".format(*listed))
     if removed:
-        click.echo("The text of removed and excluded pairs is erased from the workspace.")
+        click.echo(_outcome(workspace, holding))
         if marked := [str(version) for version, count in removed_pairs_seen(workspace).items() if count]:
             click.echo(f"The weights of version {', '.join(marked)} still trained on some of them.")
+
+
+def _is_version(workspace: Workspace, folder: VersionFolder) -> bool:
+    return folder.path.parent == workspace.serving
+
+
+def _outcome(workspace: Workspace, holding: list[VersionFolder]) -> str:
+    erased = "The text of removed and excluded pairs is erased from the workspace"
+    if not holding:
+        return f"{erased}."
+    kinds = ("version" if _is_version(workspace, folder) else "the candidate of run" for folder in holding)
+    names = ", ".join(f"{kind} {folder.path.name}" for kind, folder in zip(kinds, holding, strict=True))
+    is_served = workspace.version(workspace.served_version() or 0) in holding
+    first = "Replace the served version with `transloom run`, and then run" if is_served else "Run"
+    return f"{erased}, but for the memory of {names}. {first} this command with --delete-versions."

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from components.records import read_records
-from components.report.stored import ensure_report, reported_run
-from components.workspace import Workspace
+from components.steps.report.stored import ensure_report, reported_run
+from components.store.reachability import open_workspace
+from components.store.records import read_records
 from model.errors import InputError
 from pipeline.cli import options
 from pipeline.config import load_job
@@ -20,9 +20,13 @@ from serving.files import copy_file
 @options.overrides
 def report(config: Path, run: int | None, out: Path | None, overrides: tuple[str, ...]) -> None:
     """Print the path of a run's page, which any browser opens."""
-    workspace = Workspace(load_job(config, overrides))
+    workspace = open_workspace(load_job(config, overrides))
     records = read_records(workspace)
-    chosen = [each for each in records if each.run == run or (run is None and each.status in ("published", "rejected"))]
+    chosen = [
+        record
+        for record in records
+        if record.run == run or (run is None and record.status in ("published", "rejected"))
+    ]
     if not chosen or not (made := reported_run(workspace, chosen[-1])):
         which = "No run" if run is None else f"No run numbered {run}"
         raise InputError(f"{which} of {workspace.name} has made a model. `transloom history` lists the runs.")

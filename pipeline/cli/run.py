@@ -6,19 +6,21 @@ from pathlib import Path
 
 import click
 
-from components.records import Record, public_fields
 from components.settings import Job
-from components.workspace import Workspace
+from components.store.records import Record, public_fields
+from components.store.workspace import Workspace
 from pipeline import local
 from pipeline.cli import options
 from pipeline.cli.outcome import print_next_steps, print_outcome
-from pipeline.cli.screen import chatter_to, plain_console, showing_progress
 from pipeline.config import load_job
+from pipeline.screen import chatter_to, plain_console, showing_progress
 
 
-def run_with_progress(job: Job, verbose: bool, fresh: bool = False, allow_removal: bool = False) -> Record:
+def run_with_progress(
+    job: Job, verbose: bool, fresh: bool = False, allow_removal: bool = False, reread: bool = False
+) -> Record:
     with showing_progress():
-        record = local.run(job, fresh, allow_removal, partial(chatter_to, verbose=verbose))
+        record = local.run(job, fresh, allow_removal, partial(chatter_to, verbose=verbose), reread=reread)
     for warning in record.warnings:
         click.echo(f"Warning: {warning}", err=True)
     return record
@@ -26,17 +28,26 @@ def run_with_progress(job: Job, verbose: bool, fresh: bool = False, allow_remova
 
 @click.command()
 @options.config
-@click.option("--fresh", is_flag=True, help="Start from a new vocabulary and new weights.")
+@click.option(
+    "--fresh", is_flag=True, help="Start from a new vocabulary and new weights, or choose the pretrained model again."
+)
 @click.option("--allow-removal", is_flag=True, help="Go on although over 10% of the known pairs are gone.")
+@click.option("--reread", is_flag=True, help="Read the files again that an earlier release read differently.")
 @options.overrides
 @options.as_json
 @options.verbose
 def run(
-    config: Path, fresh: bool, allow_removal: bool, overrides: tuple[str, ...], as_json: bool, verbose: bool
+    config: Path,
+    fresh: bool,
+    allow_removal: bool,
+    overrides: tuple[str, ...],
+    as_json: bool,
+    verbose: bool,
+    reread: bool = False,
 ) -> None:
     """Train on what is new, and publish the model if it passes the gate."""
     job = load_job(config, overrides)
-    record = run_with_progress(job, verbose, fresh, allow_removal)
+    record = run_with_progress(job, verbose, fresh, allow_removal, reread)
     if as_json:
         click.echo(json.dumps(public_fields(Workspace(job), record), ensure_ascii=False))
     else:

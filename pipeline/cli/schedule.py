@@ -7,10 +7,12 @@ from typing import Any
 import click
 
 from components.settings import Job
+from components.steps.plan.checkpoint_names import is_folder
 from model.errors import InputError
 from pipeline.cli import options
-from pipeline.cli.screen import quiet
 from pipeline.config import load_job
+from pipeline.orchestrators.kubeflow_options import SpecOptions, parse_environment, parse_secrets, pipeline_root
+from pipeline.screen import quiet
 
 _CRON = re.compile(r"([\w*/,#?-]+ +){4}[\w*/,#?-]+|@(hourly|daily|weekly|monthly|yearly)")
 
@@ -24,9 +26,20 @@ _CRON = re.compile(r"([\w*/,#?-]+ +){4}[\w*/,#?-]+|@(hourly|daily|weekly|monthly
 @click.option("--retry-seconds", type=click.IntRange(0), default=60, show_default=True, help="Wait before a retry.")
 @click.option("--train-queue", help="Airflow: the queue for Train.")
 @click.option("--train-pool", help="Airflow: the pool for Train.")
+@click.option(
+    "--train-device", type=click.Choice(["cpu", "gpu", "tpu"]), help="Airflow: the device that Train's worker has."
+)
 @click.option("--image", default="transloom:latest", show_default=True, help="Kubeflow: the image of every task.")
 @click.option("--accelerator", help="Kubeflow: Train's, such as nvidia.com/gpu or, on Vertex AI, NVIDIA_L4.")
 @click.option("--accelerators", type=click.IntRange(1), default=1, show_default=True, help="Kubeflow: how many.")
+@click.option("--env", "environment", multiple=True, metavar="NAME=VALUE", help="Kubeflow: a variable for every task.")
+@click.option(
+    "--secret",
+    "secrets",
+    multiple=True,
+    metavar="NAME=SECRET[:KEY]",
+    help="Kubeflow: a variable for every task, from a Kubernetes secret. KEY defaults to NAME.",
+)
 @options.overrides
 @options.verbose
 def schedule(
@@ -38,6 +51,8 @@ def schedule(
     jobs = [load_job(config, overrides) for config in configs]
     if len({re.sub("[^a-z0-9]", "-", job.name.lower()) for job in jobs}) < len(jobs):
         raise InputError("Two of the configurations have the same name. Give each its own.")
+    _check_options(orchestrator, jobs, given)
+    given |= {"environment": parse_environment(given["environment"]), "secrets": parse_secrets(given["secrets"])}
     out.mkdir(parents=True, exist_ok=True)
     with quiet(verbose):
         if orchestrator == "airflow":
@@ -46,7 +61,7 @@ def schedule(
             chosen = DagOptions(**{key: given[key] for key in DagOptions.__annotations__})
             written = [write_dag(job, path, overrides, chosen, out) for job, path in zip(jobs, configs, strict=True)]
         else:
-            from pipeline.orchestrators.kubeflow_spec import SpecOptions, write_dockerfile, write_spec
+            from pipeline.orchestrators.kubeflow_spec import write_dockerfile, write_spec
 
             spec = SpecOptions(**{key: given[key] for key in SpecOptions.__annotations__})
             written = [*(write_spec(job, spec, out) for job in jobs), write_dockerfile(spec, out)]
@@ -55,13 +70,33 @@ def schedule(
         click.echo("\n".join(_kubeflow_advice(jobs, given["cron"])), err=True)
 
 
+def _check_options(orchestrator: str, jobs: list[Job], given: dict[str, Any]) -> None:
+    if orchestrator == "airflow":
+        if given["environment"] or given["secrets"]:
+            raise InputError("--env and --secret are for Kubeflow. Airflow's tasks have their worker's environment.")
+        return
+    if given["train_device"]:
+        raise InputError("--train-device is for Airflow. For Kubeflow, name Train's device with --accelerator.")
+    for job in jobs:
+        pipeline_root(job)  # Raises if Kubeflow would refuse it.
+
+
+def _local_paths(job: Job) -> list[str]:
+    entries = job.data.entries
+    paths = [path for entry in entries for path in (entry.path, entry.source, entry.target)]
+    paths += [job.decoding.glossary, job.embeddings.file, *job.embeddings.monolingual]
+    paths += [job.publish.to, job.training.job_folder]
+    paths += [job.model.pretrained] if job.model.pretrained and is_folder(job.model.pretrained) else []
+    return [path for path in paths if path and "://" not in path]
+
+
 def _kubeflow_advice(jobs: list[Job], cron: str) -> list[str]:
     with_seconds = cron if cron.startswith("@") else f"0 {cron}"
     return [
         *(
-            f"Warning: the workspace of {job.name} is a local path, which every container would have to mount."
+            f"Warning: {job.name} names the local path {path}, and a task sees only its own container. Give a URI."
             for job in jobs
-            if "://" not in job.workspace
+            for path in _local_paths(job)
         ),
         "A compiled pipeline holds no schedule. Create a recurring run for it, with at most one run at once and the "
         f"cron expression '{with_seconds}' (Kubeflow) or '{cron}' (Vertex AI).",

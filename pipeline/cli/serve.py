@@ -11,9 +11,9 @@ import click
 
 from model.errors import InputError
 from pipeline.cli import options
-from pipeline.cli.models import find_local_model
-from pipeline.cli.screen import quiet, showing_progress
-from serving.latency import prefer_low_latency
+from pipeline.models import find_local_model
+from pipeline.screen import quiet, showing_progress
+from serving.engines.latency import prefer_low_latency
 from serving.settings import ServerSettings
 
 _PORT, _SECONDS = click.IntRange(0, 65535), click.FloatRange(0)
@@ -64,9 +64,9 @@ def serve(model: str | None, host: str, overrides: tuple[str, ...], verbose: boo
         os.environ["TF_NUM_INTRAOP_THREADS"] = str(flags["threads"])
     prefer_low_latency()
     with listener, showing_progress(), quiet(verbose):
-        from serving import server
-        from serving.model_source import ModelSource, Policy
-        from serving.server_settings import Models, settings_in
+        from serving.server import app as server
+        from serving.server.model_source import ModelSource, Policy
+        from serving.server.registry import Models, settings_in
 
         given = {key: value for key, value in flags.items() if key in ServerSettings.__annotations__}
         given |= settings_in(flags["batching_parameters_file"], flags["monitoring_config_file"])

@@ -5,32 +5,67 @@ import logging
 import queue
 import threading
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from components.corpus.streams import read_lines
 from model.errors import InputError
 from pipeline.cli import options
-from pipeline.cli.models import open_model
-from pipeline.cli.screen import quiet, showing_progress
+from pipeline.models import languages_of, open_model
+from pipeline.screen import quiet, showing_progress
 from serving import client
-from serving.settings import MAX_BEAM_SIZE
+from serving.settings import MAX_BEAM_SIZE, Languages
+
+if TYPE_CHECKING:
+    from pipeline.documents import TranslatedFiles
 
 
 @click.command()
 @click.argument("model")
 @click.option("--beam", type=click.IntRange(1, MAX_BEAM_SIZE), help="Beam size; 1 is greedy. Default: the model's.")
 @click.option("--n-best", type=click.IntRange(1, MAX_BEAM_SIZE), default=1, help="Translations a line, tab-separated.")
+@click.option("--file", type=click.Path(path_type=Path), help="A document, or a folder of them, to translate.")
+@click.option("--out", type=click.Path(path_type=Path), help="Where to write the translation of --file.")
+@click.option("--source", metavar="LANG", help="With --target: the languages of a model at a URL, for --file.")
+@click.option("--target", metavar="LANG")
+@options.columns
+@options.encoding
 @options.overrides
 @options.as_json
 @options.verbose
 def translate(
-    model: str, beam: int | None, n_best: int, overrides: tuple[str, ...], as_json: bool, verbose: bool
+    model: str,
+    beam: int | None,
+    n_best: int,
+    overrides: tuple[str, ...],
+    as_json: bool,
+    verbose: bool,
+    file: Path | None = None,
+    out: Path | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    columns: tuple[int | str, int | str] | None = None,
+    encoding: str = "utf-8",
 ) -> None:
-    """Translate standard input to standard output, line for line.
+    """Translate standard input to standard output, line for line, or else documents in their own format.
 
     MODEL is a configuration, a SavedModel folder, or a URL such as http://127.0.0.1:8501/v1/models/NAME.
     """
+    if bool(file) != bool(out) or bool(source) != bool(target):
+        raise click.UsageError("--file and --out go together, and so do --source and --target.")
+    if file and out:
+        if beam or n_best > 1:
+            raise click.UsageError("--beam and --n-best are for standard input.")
+        from pipeline import documents  # Its parsers are slow to import.
+
+        places = documents.documents_in(file, out)
+        languages = _given(source, target) if source and target else languages_of(model, overrides)
+        with showing_progress(), quiet(verbose):
+            result = documents.translate_files(open_model(model, overrides), places, languages, columns, encoding)
+        _report(result, as_json)
+        return
     if beam and n_best > beam:
         raise InputError(f"--n-best {n_best} needs a beam of at least that size. Raise --beam, or leave it out.")
     with showing_progress(), quiet(verbose):
@@ -42,12 +77,28 @@ def translate(
             click.echo("\n".join(answers).encode())
 
 
+def _given(source: str, target: str) -> Languages:
+    try:
+        return Languages(source, target)
+    except ValueError as error:
+        raise InputError(f"{error}.") from None
+
+
+def _report(result: "TranslatedFiles", as_json: bool) -> None:
+    for name in result.not_documents:
+        click.echo(f"Skipped {name}: it is not a document.", err=True)
+    counts = ", ".join(f"{count:,} {outcome.replace('_', ' the ')}" for outcome, count in result.texts.items())
+    click.echo(json.dumps(vars(result)) if as_json else f"Wrote {len(result.written):,} file(s). Texts: {counts}.")
+    if result.failed:
+        raise InputError("\n".join(result.failed))
+
+
 def _warn(where: str) -> None:
     logging.getLogger("transloom").warning("Warning: %s: bytes that are not UTF-8 were read as U+FFFD.", where)
 
 
 def _as_they_arrive(lines: Iterator[str]) -> Iterator[list[str]]:
-    """Full batches from a file, and each line at once from a person or a slow pipe."""
+    """Yields batches of the lines that have arrived: full ones from a file, single lines from a slow pipe."""
     arrived: queue.Queue[str | Exception | None] = queue.Queue(client.ROWS_PER_REQUEST)
 
     def read() -> None:
@@ -71,10 +122,20 @@ def _as_they_arrive(lines: Iterator[str]) -> Iterator[list[str]]:
 
 
 def _answers(model: client.Predictor, texts: Sequence[str], beam: int, n_best: int, as_json: bool) -> Iterator[str]:
-    for text, found in zip(texts, client.alternatives(model, texts, beam, n_best), strict=True):
+    details = _details(model, texts) if as_json else [{}] * len(texts)
+    for text, found, detail in zip(texts, client.alternatives(model, texts, beam, n_best), details, strict=True):
         translations, scores = zip(*found, strict=True)
         if as_json:
             fields = {"source": text, "translation": translations[0], "translations": translations, "scores": scores}
-            yield json.dumps(fields, ensure_ascii=False)
+            yield json.dumps(fields | detail, ensure_ascii=False)
         else:
             yield "\t".join(translations)
+
+
+def _details(model: client.Predictor, texts: Sequence[str]) -> list[dict[str, Any]]:
+    """Returns the fields that `detailed` adds for each text. They are null if the model is too old to have it."""
+    names = [name for name in client.Detailed._fields if name != "translation"]
+    try:
+        return [{name: getattr(row, name) for name in names} for row in client.detailed(model, texts)]
+    except client.MissingSignatureError:
+        return [dict.fromkeys(names)] * len(texts)

@@ -36,8 +36,8 @@ _PEOPLE = "老师 teacher, 朋友 friend, 妈妈 mother, 爸爸 father, 医生 d
 _OWNERS = _phrases("我的 my, 你的 your, 他的 his, 她的 her, 我们的 our")
 _PRONOUNS = [
     Subject("我", "I", "am"),
-    *(Subject(*each, "are") for each in _phrases("你 you, 我们 we, 他们 they")),
-    *(Subject(*each, "is") for each in _phrases("他 he, 她 she")),
+    *(Subject(*phrase, "are") for phrase in _phrases("你 you, 我们 we, 他们 they")),
+    *(Subject(*phrase, "is") for phrase in _phrases("他 he, 她 she")),
 ]
 _OTHERS = [
     Subject(owner.chinese + person.chinese, f"{owner.english} {person.english}", "is")
@@ -82,7 +82,7 @@ _NOTHING = Phrase("", "")
 
 
 def sentences(seed: int) -> Iterator[Phrase]:
-    """Endless, with repeats."""
+    """Yields random sentence pairs without end. The same pair may come again."""
     rng = random.Random(seed)
     while True:
         subject = rng.choice(_PRONOUNS if rng.random() < 0.5 else _OTHERS)

@@ -23,7 +23,7 @@ training: {steps: 500, batch_tokens: 1024}
 
 
 def distinct_pairs(seed: int = 1) -> Iterator[Phrase]:
-    """No two have the same source, and none has one of `UNSEEN`. The grammar has about 100,000."""
+    """Yields pairs with distinct sources, none of them in `UNSEEN`. The grammar has about 100,000."""
     taken = set(map(source_key, UNSEEN))
     for pair in sentences(seed):
         if (key := source_key(pair.chinese)) not in taken:
@@ -37,7 +37,7 @@ def write_pairs(path: Path, pairs: Iterable[Phrase]) -> None:
 
 
 def write_project(folder: Path) -> Path:
-    """Returns the configuration's path. A demo that is there already is left as it is."""
+    """Writes the demo into `folder`, unless it is there already, and returns the configuration's path."""
     config = folder / "demo.yaml"
     if not config.exists():
         if folder.exists() and any(folder.iterdir()):

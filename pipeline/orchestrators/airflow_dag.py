@@ -11,22 +11,29 @@ from string import Template
 from tfx.orchestration.pipeline import Pipeline
 
 from components.settings import Job
+from model.settings import DeviceKind
 from pipeline.graph import build_steps
 from pipeline.orchestrators.airflow_task import SKIPPED
+from pipeline.orchestrators.train_device import preset_depends_on_machine, with_train_device
 
 
 @dataclass(frozen=True)
 class DagOptions:
+    """The options of `transloom schedule` that shape an Airflow DAG."""
+
     cron: str
     retries: int
     retry_seconds: int
     train_queue: str | None
     train_pool: str | None
+    train_device: DeviceKind | None = None
 
 
 def write_dag(job: Job, config: Path, overrides: Sequence[str], options: DagOptions, out: Path) -> Path:
-    arguments = [str(config.absolute()), *(f"--set={each}" for each in overrides)]
-    train_options = {"queue": options.train_queue, "pool": options.train_pool}
+    """Writes a job's DAG file into `out`, and returns its path."""
+    arguments = [str(config.absolute()), *(f"--set={override}" for override in overrides)]
+    if options.train_device:
+        arguments.append(f"--train-device={options.train_device}")
     steps = Pipeline(job.name, "", components=build_steps(job)).components  # Only a pipeline links them.
     values = {
         "dag_id": f"transloom_{job.name}",
@@ -34,7 +41,7 @@ def write_dag(job: Job, config: Path, overrides: Sequence[str], options: DagOpti
         "command": [sys.executable, "-I", "-m", "pipeline.orchestrators.airflow_task", *arguments],
         "folder": str(Path.cwd()) if overrides else "/",
         "upstream": {step.id: sorted(node.id for node in step.upstream_nodes) for step in steps},
-        "train_options": {key: value for key, value in train_options.items() if value},
+        "task_options": _task_options(job, options),
         "retries": options.retries,
         "retry_seconds": options.retry_seconds,
         "tasks_at_once": 2 if job.metadata.mysql else 1,  # SQLite takes one writer.
@@ -45,3 +52,12 @@ def write_dag(job: Job, config: Path, overrides: Sequence[str], options: DagOpti
     literals = {key: pformat(value, width=110, sort_dicts=False) for key, value in values.items()}
     path.write_text(template.substitute(literals), encoding="utf-8")
     return path
+
+
+def _task_options(job: Job, options: DagOptions) -> dict[str, dict[str, str]]:
+    """Returns the queue and the pool of each step that has its own."""
+    train = {"queue": options.train_queue, "pool": options.train_pool}
+    by_step = {"Train": {key: value for key, value in train.items() if value}}
+    if options.train_queue and preset_depends_on_machine(with_train_device(job, options.train_device)):
+        by_step["Plan"] = {"queue": options.train_queue}  # So that it sees the device that Train will have.
+    return by_step

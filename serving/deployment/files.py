@@ -1,34 +1,50 @@
 """Writes TF Serving's configuration for the models under OUT/models."""
 
+import io
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from string import Template
+from typing import Any
 
+from google.protobuf.text_encoding import CEscape
+from ruamel.yaml import YAML
+
+from serving.deployment import compose, kubernetes
+from serving.deployment.containers import SERVER_IMAGE
 from serving.files import write_bytes
 
-IMAGE = "tensorflow/serving:2.20.0"
-_ARGUMENTS = [
-    "--model_config_file=/config/models.config",
-    "--enable_batching=true",
-    "--batching_parameters_file=/config/batching.config",
-    "--monitoring_config_file=/config/monitoring.config",
-    "--rest_api_timeout_in_ms=300000",
-    "--tensorflow_intra_op_parallelism=1",  # The graph spreads its own work over the cores.
-]
+IMAGE = SERVER_IMAGE
+_COPIED = ("batching.config", "monitoring.config", "serve.sh", "probe.sh", "follow.sh")
 
 
-def write_deployment(names: Sequence[str], out: Path) -> None:
-    models = "".join(
-        f'  config {{ name: "{name}" base_path: "/models/{name}" model_platform: "tensorflow" }}\n' for name in names
-    )
-    write_bytes(out / "config/models.config", f"model_config_list {{\n{models}}}\n".encode())
+def write_deployment(names: Sequence[str], out: Path, sources: Mapping[str, str] | None = None) -> None:
+    """Writes every file of a deployment but the models.
+
+    sources: for each model that follows its retraining, the folder where its new versions appear.
+    """
+    write_bytes(out / "config/models.config", _model_config(names).encode())
     shipped = resources.files(__package__)
-    for file in ("batching.config", "monitoring.config"):
+    for file in _COPIED:
         write_bytes(out / "config" / file, (shipped / file).read_bytes())
-    for file in ("compose.yaml", "kubernetes.yaml", "Dockerfile"):
-        template = Template((shipped / f"{file}.template").read_text())
-        write_bytes(
-            out / file, template.substitute(image=IMAGE, arguments=json.dumps(_ARGUMENTS), name=names[0]).encode()
-        )
+    dockerfile = Template((shipped / "Dockerfile.template").read_text())
+    write_bytes(out / "Dockerfile", dockerfile.substitute(image=IMAGE).encode())
+    _write_yaml(out / "compose.yaml", compose.HEADER, [compose.compose_file(names, sources or {})])
+    _write_yaml(out / "kubernetes.yaml", kubernetes.HEADER, kubernetes.kubernetes_objects(names, sources or {}))
+
+
+def _model_config(names: Sequence[str]) -> str:
+    escaped = [CEscape(name.encode(), False) for name in names]
+    models = "".join(
+        f'  config {{ name: "{name}" base_path: "/models/{name}" model_platform: "tensorflow" }}\n' for name in escaped
+    )
+    return f"model_config_list {{\n{models}}}\n"
+
+
+def _write_yaml(path: Path, header: str, documents: list[dict[str, Any]]) -> None:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 10_000  # A path is easier to edit on one line.
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump_all(json.loads(json.dumps(documents)), text)  # Through JSON, so that shared parts get no YAML aliases.
+    write_bytes(path, (header + text.getvalue()).encode())

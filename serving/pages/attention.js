@@ -7,11 +7,11 @@ for (const map of sentences.flatMap((sentence) => Object.values(sentence.maps)))
 }
 
 function offer(select, count, wanted) {
-  select.replaceChildren(new Option("mean", ""), ...range(count).map((each) => new Option(each + 1, each + 1)));
+  select.replaceChildren(new Option("mean", ""), ...range(count).map((index) => new Option(index + 1, index + 1)));
   select.value = wanted && wanted <= count ? wanted : "";
 }
 
-// [query][key], averaged over the chosen layers and heads.
+// Returns the weights [query][key], averaged over the chosen layers and heads.
 function chosenWeights({ values, shape: [layers, heads, queries, keys] }) {
   const chosen = (id, count) => (byId(id).value ? [byId(id).value - 1] : range(count));
   const starts = chosen("layer", layers).flatMap((layer) => chosen("head", heads).map((head) => (layer * heads + head) * queries));
@@ -40,10 +40,10 @@ function draw() {
     const words = wordsOf(map.queries.pieces);
     const linked = linkedWords(words, wordsOf(map.keys.pieces), (q, k) => weights[q][k], (word, index) => {
       picked[number] = index;
-      [...table.tBodies[0].rows].forEach((row, q) => row.classList.toggle("picked", word.places.includes(q)));
-      // The same word at the same place in the other sentence follows.
-      views.forEach((other, place) => {
-        if (picked[place] !== index && other.words[index]?.text === word.text) other.pick(index);
+      [...table.tBodies[0].rows].forEach((row, q) => row.classList.toggle("picked", word.positions.includes(q)));
+      // If the other sentence has the same word at the same index, it is picked there too.
+      views.forEach((other, otherNumber) => {
+        if (picked[otherNumber] !== index && other.words[index]?.text === word.text) other.pick(index);
       });
     });
     const node = element("section", {},
@@ -51,7 +51,7 @@ function draw() {
       ...linked.nodes, element("div", { className: "scrolls", tabIndex: 0 }, table));
     return { node, words, pick: linked.pick };
   });
-  byId("sentences").replaceChildren(...views.map((each) => each.node));
+  byId("sentences").replaceChildren(...views.map((shown) => shown.node));
   [...picked].forEach((index, number) => index !== null && views[number].pick(index));
 }
 

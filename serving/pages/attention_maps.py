@@ -26,7 +26,10 @@ _BYTE = re.compile("<0x([0-9A-F]{2})>")
 
 @dataclass(frozen=True)
 class View:
-    """Layers and heads count from 1. None is all kinds, or the mean."""
+    """The attention weights to show. Layers and heads count from 1.
+
+    A kind of None shows all kinds, and a layer or head of None shows their mean.
+    """
 
     kind: Kind | None = None
     layer: int | None = None
@@ -35,12 +38,14 @@ class View:
 
 @dataclass(frozen=True)
 class Map:
+    """The weights of one kind of attention, with the pieces along both axes."""
+
     queries: list[str]  # Pieces.
     keys: list[str]
     weights: np.ndarray  # float32 [layers, heads, queries, keys]
 
     def seen_as(self, view: View) -> np.ndarray:
-        """Returns [queries, keys]."""
+        """Returns the weights [queries, keys] of the view's layer and head."""
         weights = self.weights
         for name, chosen in (("layer", view.layer), ("head", view.head)):
             if chosen and chosen > len(weights):
@@ -53,12 +58,15 @@ class Map:
 
 @dataclass(frozen=True)
 class Attended:
+    """A text with its translation and its attention maps."""
+
     text: str
     translation: str
     maps: dict[Kind, Map]
 
 
 def attend(model: Predictor, text: str) -> Attended:
+    """Translates the text through the `attention` signature, and returns its attention maps."""
     found = {name: rows[0] for name, rows in model.predict("attention", {"text": [text]}).items()}
     if found["sentences_left_out"]:
         raise InputError(f"The text or its translation is over {MAX_ATTENTION_TOKENS} pieces. Give less of it.")
@@ -72,7 +80,7 @@ def attend(model: Predictor, text: str) -> Attended:
 
 
 def labels(pieces: Sequence[str]) -> list[str]:
-    """One for each piece. The bytes of one character each show that character, with their number."""
+    """Returns a label for each piece. The bytes of one character each show that character, with their number."""
     shown, waiting, decoder = list[str](), 0, codecs.getincrementaldecoder("utf-8")("replace")
     for piece in pieces:
         if not (byte := _BYTE.fullmatch(piece)):
@@ -86,15 +94,26 @@ def labels(pieces: Sequence[str]) -> list[str]:
 
 
 def attention_page(texts: Sequence[Attended], view: View) -> str:
-    def described(each: Map) -> dict:
+    """Returns the HTML of the interactive attention page."""
+
+    def described(attention: Map) -> dict:
         sides = {
-            side: {"pieces": getattr(each, side), "labels": labels(getattr(each, side))} for side in ("queries", "keys")
+            side: {"pieces": getattr(attention, side), "labels": labels(getattr(attention, side))}
+            for side in ("queries", "keys")
         }
-        return {**sides, "shape": each.weights.shape, "weights": base64.b64encode(each.weights.astype("<f4")).decode()}
+        return {
+            **sides,
+            "shape": attention.weights.shape,
+            "weights": base64.b64encode(attention.weights.astype("<f4")).decode(),
+        }
 
     texts[0].maps[view.kind or "cross"].seen_as(view)  # Refuses a layer or a head that the model lacks.
     sentences = [
-        {"text": each.text, "translation": each.translation, "maps": {k: described(v) for k, v in each.maps.items()}}
-        for each in texts
+        {
+            "text": attended.text,
+            "translation": attended.translation,
+            "maps": {k: described(v) for k, v in attended.maps.items()},
+        }
+        for attended in texts
     ]
     return render("serving.pages", "attention", kinds=KINDS, data={"sentences": sentences, "view": asdict(view)})

@@ -16,7 +16,7 @@ LONGEST_LABEL = 24
 
 
 def attention_picture(texts: Sequence[Attended], view: View, kind: str) -> bytes:
-    """kind: `png` or `svg`."""
+    """Returns the heat maps as the bytes of an image file. kind: `png` or `svg`."""
     with styled(_cjk_font()):
         content, is_whole = saved(heat_maps(texts, view), kind)
     if not is_whole:
@@ -25,17 +25,17 @@ def attention_picture(texts: Sequence[Attended], view: View, kind: str) -> bytes
 
 
 def heat_maps(texts: Sequence[Attended], view: View) -> Figure:
-    """A row for each kind, and a column for each text."""
+    """Returns a figure with a row for each kind of attention and a column for each text."""
     kinds = [view.kind] if view.kind else list(KINDS)
-    longest = max(max(each.maps["cross"].weights.shape[2:]) for each in texts)
+    longest = max(max(attended.maps["cross"].weights.shape[2:]) for attended in texts)
     side = min(max(MARGIN_INCHES + CELL_INCHES * longest, 4.5), MOST_INCHES)
     figure = Figure((side * len(texts), side * len(kinds)), min(130, MOST_PIXELS / side / 3), layout="constrained")
     which = ", ".join(
         f"{name} {n}" if n else f"mean of {name}s" for name, n in (("layer", view.layer), ("head", view.head))
     )
     for kind, row in zip(kinds, figure.subplots(len(kinds), len(texts), squeeze=False), strict=True):
-        for each, axes in zip(texts, row, strict=True):
-            drawn = each.maps[kind]
+        for attended, axes in zip(texts, row, strict=True):
+            drawn = attended.maps[kind]
             figure.colorbar(axes.imshow(drawn.seen_as(view), cmap="Blues", vmin=0), shrink=0.6)
             keys, queries = (
                 [_short(label, LONGEST_LABEL) for label in labels(pieces)] for pieces in (drawn.keys, drawn.queries)
@@ -43,13 +43,15 @@ def heat_maps(texts: Sequence[Attended], view: View) -> Figure:
             size = min(9.5, 55 * (side - MARGIN_INCHES) / longest)
             axes.set_xticks(range(len(keys)), keys, rotation=90, fontsize=size)
             axes.set_yticks(range(len(queries)), queries, fontsize=size)
-            text = "\n".join(textwrap.wrap(_short(each.text, 200), int(side * (9 if each.text.isascii() else 5))))
+            text = "\n".join(
+                textwrap.wrap(_short(attended.text, 200), int(side * (9 if attended.text.isascii() else 5)))
+            )
             axes.set_title(f"{text}\n{KINDS[kind]}\n{which}")
     return figure
 
 
 def _short(text: str, most: int) -> str:
-    text = "".join(each if each.isprintable() else " " for each in text)
+    text = "".join(character if character.isprintable() else " " for character in text)
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 

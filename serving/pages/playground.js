@@ -20,10 +20,10 @@ async function call(url, signal, body) {
   return answer;
 }
 
-// Asked for every time, since a retraining or a rollback changes them.
+// The versions are fetched every time, since a retraining or a rollback changes them.
 async function chosenVersions(signal) {
   const statuses = (await call(modelUrl(), signal)).model_version_status;
-  const loaded = statuses.filter((each) => each.state === "AVAILABLE").map((each) => each.version);
+  const loaded = statuses.filter((status) => status.state === "AVAILABLE").map((status) => status.version);
   for (const [select, first] of [[byId("version"), "newest"], [byId("other"), "nothing"]]) {
     const kept = loaded.includes(select.value) ? select.value : "";
     select.replaceChildren(new Option(first, ""), ...loaded.map((version) => new Option(version, version)));
@@ -53,9 +53,9 @@ async function panel(version, text, signal) {
     text.length <= LONGEST_ALIGNED ? ask("attention", { text }) : null,
   ]);
   const alternatives = found.translations
-    .map((each, place) => [each, found.scores[place]])
+    .map((translation, index) => [translation, found.scores[index]])
     .filter(([, score]) => score > ABSENT_BELOW)
-    .map(([each, score]) => element("li", {}, element("span", { dir: "auto" }, each), element("span", { className: "soft" }, score.toFixed(2))));
+    .map(([translation, score]) => element("li", {}, element("span", { dir: "auto" }, translation), element("span", { className: "soft" }, score.toFixed(2))));
   const spans = (seen?.spans ?? []).filter(Boolean).map((span) => element("code", { className: "word" }, span));
   const tooLong = () => element("p", { className: "soft" }, `Shown for up to ${LONGEST_ALIGNED} characters.`);
   return element("section", {},

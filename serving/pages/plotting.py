@@ -13,7 +13,7 @@ BLUE, GREY, GOOD, BAD = "#2456c4", "#8590a2", "#17693a", "#a82a20"
 
 @contextmanager
 def styled(*fonts: str) -> Iterator[None]:
-    """fonts: those for the characters that the default lacks."""
+    """Applies the figures' common style. fonts: fallbacks for the characters that the default font lacks."""
     style = {
         "font.family": ["DejaVu Sans", *fonts],
         "font.size": 9.5,
@@ -29,7 +29,7 @@ def styled(*fonts: str) -> Iterator[None]:
 
 
 def saved(figure: Figure, kind: str) -> tuple[bytes, bool]:
-    """kind: `png` or `svg`. Also says whether the fonts had every character."""
+    """Returns the figure as `png` or `svg` bytes, and whether the fonts had every character."""
     with warnings.catch_warnings(record=True, action="always") as raised:
         figure.savefig(file := io.BytesIO(), format=kind, metadata={"Date": None} if kind == "svg" else None)
-    return file.getvalue(), not any("missing from font" in str(each.message) for each in raised)
+    return file.getvalue(), not any("missing from font" in str(warning.message) for warning in raised)

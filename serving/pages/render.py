@@ -10,12 +10,15 @@ from markupsafe import Markup
 
 
 def render(package: str, name: str, /, connects: bool = False, **values: Any) -> str:
-    """NAME.html of the package, with NAME.js if there is one. connects: whether it may call its own server."""
-    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(each, "") for each in (package, "serving.pages")])
+    """Renders the package's NAME.html, with NAME.js if there is one.
+
+    connects: whether the page may call its own server.
+    """
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(owner, "") for owner in (package, "serving.pages")])
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     policy, script = "default-src 'none'; img-src data:; style-src 'unsafe-inline'", ""
     if (own := files(package) / f"{name}.js").is_file():
-        script = "".join(each.read_text("utf-8") for each in (files("serving.pages") / "shared.js", own))
+        script = "".join(file.read_text("utf-8") for file in (files("serving.pages") / "shared.js", own))
         policy += f"; script-src 'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
     policy += "; connect-src 'self'" * connects
     return environment.get_template(f"{name}.html").render(policy=policy, script=Markup(script), **values)

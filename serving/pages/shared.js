@@ -10,42 +10,42 @@ function element(tag, properties = {}, ...children) {
 
 const SPACELESS = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 
-// Groups the model's pieces into words: [{text, places}]. A run of byte pieces becomes its characters.
+// Groups the model's pieces into words: [{text, positions}]. A run of byte pieces becomes its characters.
 function wordsOf(pieces) {
   const words = [];
   const decoder = new TextDecoder();
-  let places = [];
-  pieces.forEach((piece, place) => {
+  let positions = [];
+  pieces.forEach((piece, position) => {
     const byte = /^<0x([0-9A-F]{2})>$/.exec(piece);
     const text = byte ? decoder.decode(Uint8Array.of(parseInt(byte[1], 16)), { stream: true }) : piece;
-    places.push(place);
+    positions.push(position);
     if (!text || text === "▁") return;
     const last = words.at(-1);
-    const follows = last && pieces[places[0]][0] !== "▁" && /^[\p{L}\p{N}]/u.test(text) && /[\p{L}\p{N}]$/u.test(last.text);
+    const follows = last && pieces[positions[0]][0] !== "▁" && /^[\p{L}\p{N}]/u.test(text) && /[\p{L}\p{N}]$/u.test(last.text);
     if (follows && !SPACELESS.test(text + last.text)) {
       last.text += text;
-      last.places.push(...places);
+      last.positions.push(...positions);
     } else {
-      words.push({ text: text.replaceAll("▁", ""), places });
+      words.push({ text: text.replaceAll("▁", ""), positions });
     }
-    places = [];
+    positions = [];
   });
-  if (places.length) words.push({ text: "�", places });
+  if (positions.length) words.push({ text: "�", positions });
   return words;
 }
 
-// Two rows of words. Picking one of the first shades the second by weightOf(query, key), which is for pieces.
+// Makes two rows of words. Picking a word in the first shades the second by weightOf(query piece, key piece).
 function linkedWords(queries, keys, weightOf, onPick = () => {}) {
   const shaded = keys.map((word) => element("span", { className: "word" }, word.text));
   const told = element("p", { className: "soft", ariaLive: "polite" }, "Pick one of the upper words, by pointer or with Tab.");
   const buttons = queries.map((word) => element("button", { className: "word", type: "button" }, word.text));
   const pick = (index) => {
     const word = queries[index];
-    const shares = keys.map((key) => sum(word.places.flatMap((q) => key.places.map((k) => weightOf(q, k)))) / word.places.length);
+    const shares = keys.map((key) => sum(word.positions.flatMap((q) => key.positions.map((k) => weightOf(q, k)))) / word.positions.length);
     const most = Math.max(...shares);
-    shaded.forEach((span, place) => span.style.setProperty("--weight", shares[place] / most));
-    buttons.forEach((button, place) => (button.ariaPressed = String(place === index)));
-    const best = [...shares.keys()].sort((a, b) => shares[b] - shares[a]).slice(0, 3).filter((place) => shares[place] > 0);
+    shaded.forEach((span, wordIndex) => span.style.setProperty("--weight", shares[wordIndex] / most));
+    buttons.forEach((button, wordIndex) => (button.ariaPressed = String(wordIndex === index)));
+    const best = [...shares.keys()].sort((a, b) => shares[b] - shares[a]).slice(0, 3).filter((wordIndex) => shares[wordIndex] > 0);
     told.textContent = `“${word.text}” attends to ${best.map((p) => `“${keys[p].text}” ${Math.round(100 * shares[p])}%`).join(", ")}`;
     onPick(word, index);
   };

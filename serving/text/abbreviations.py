@@ -14,14 +14,18 @@ _BY_LANGUAGE = {
     "uk": "м вул ім проф св див напр",
 }
 _BEFORE_NUMBERS = "No Nos no p pp Ch Sec Art Eq Tab Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec"
-_ORDINALS_WITH_A_STOP = {"de", "cs", "sk", "pl", "hu", "da", "no", "nb", "fi", "et", "lv", "hr", "sr", "sl", "tr", "is"}
+ORDINALS_WITH_A_STOP = {"de", "cs", "sk", "pl", "hu", "da", "no", "nb", "fi", "et", "lv", "hr", "sr", "sl", "tr", "is"}
 
+BEFORE_LOWER_CASE = "etc|max|min|incl|excl|resp|esp|misc|usw|avg|num|ref|fig|no|al|ex|ft|in|oz|lbs?|sec"
 BEFORE_NUMBERS = "|".join(_BEFORE_NUMBERS.split())
 
 
 def pattern_of(language: str) -> str:
-    """Matches what comes before the stop. English titles turn up in every language."""
+    """Returns the pattern of the abbreviations that a full stop may follow.
+
+    English titles turn up in every language.
+    """
     listed = f"{_BY_LANGUAGE['en']} {_BY_LANGUAGE.get(language, '')}".split()
     initial = r"[^\P{Lu}I]|\p{Ll}"  # "So do I." ends a sentence.
     dotted = r"(?:[\p{Lu}\p{Ll}]{1,2}\.)+[\p{Lu}\p{Ll}]"
-    return "|".join([dotted, *listed, initial, *[r"\d{1,2}"] * (language in _ORDINALS_WITH_A_STOP)])
+    return "|".join([dotted, *listed, initial, *[r"\d{1,2}"] * (language in ORDINALS_WITH_A_STOP)])

@@ -16,14 +16,18 @@ WORD = f"{WORD_CHARACTER}+"
 
 
 def with_capitals(terms: Mapping[str, str]) -> dict[str, str]:
-    """A term also matches as the first word of a sentence."""
+    """Returns the terms with their capitalised forms added, so that a term also matches at the start of a sentence."""
     return {source[0].upper() + source[1:]: target[0].upper() + target[1:] for source, target in terms.items()} | {
         **terms
     }
 
 
 def pattern_of(terms: Mapping[str, str]) -> str:
-    """In reverse order, a longer term comes before its own beginning, and RE2 shares what neighbours have in common."""
+    """Returns the pattern that finds the terms in fenced text.
+
+    They are sorted in reverse, so that a term comes before any that is its prefix, and RE2 can share the common
+    prefixes of neighbours.
+    """
     word = patterns.compiled(WORD)
     fenced = (word.sub(lambda match: FENCE + match[0] + FENCE, source) for source in terms)
     return patterns.any_of(*map(re2.escape, sorted(fenced, reverse=True)))

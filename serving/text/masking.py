@@ -5,27 +5,50 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from serving.text import glossary, patterns, strings
-from serving.text.marks import CLOSING, FREE, ORDERED
+from serving.text import glossary, strings
+from serving.text.approved import KEEPS_ORDER
+from serving.text.marks import CLOSING, FREE, OPENING, ORDERED
+from serving.text.stand_ins import CLOSING_TAG, MARK_PATTERNS
 from serving.text.strings import Parts
 
 
 class Masked(NamedTuple):
+    """Text whose protected spans and glossary terms have been replaced by marks."""
+
     text: tf.Tensor  # string [batch], with a mark for each span
     spans: tf.Tensor  # string [spans]: what each mark becomes in the translation, in order
     span_rows: tf.Tensor  # int32 [spans]
 
 
-def mask(text: tf.Tensor, protected: str, terms: Mapping[str, str]) -> Masked:
-    """text: string [batch], valid UTF-8."""
-    parts = strings.around(text, protected)
-    parts, translated = _with_terms(text, parts, glossary.with_capitals(terms)) if terms else (parts, parts.text)
-    places = strings.places(parts.rank % 2 == 1)
-    spans = tf.gather(translated, places)
-    is_ordered = tf.strings.regex_full_match(spans, patterns.any_of(patterns.TAG, patterns.POSITIONAL))
-    marks = tf.where(is_ordered, tf.where(tf.strings.regex_full_match(spans, "(?s)</.*"), CLOSING, ORDERED), FREE)
-    masked = tf.tensor_scatter_nd_update(parts.text, places[:, None], marks)
-    return Masked(strings.join(masked, parts.owner, tf.size(text)), spans, tf.gather(parts.owner, places))
+def mask(text: tf.Tensor, protected: str, terms: Mapping[str, str], for_stand_ins: bool = False) -> Masked:
+    """Replaces each protected span and glossary term with a mark. text: string [batch], valid UTF-8."""
+    parts, translated = with_glossary(text, strings.around(text, protected), terms)
+    indices = strings.indices_where(parts.rank % 2 == 1)
+    spans = tf.gather(translated, indices)
+    rows = tf.gather(parts.owner, indices)
+    marks = stand_in_marks(spans, rows, tf.size(text)) if for_stand_ins else plain_marks(spans)
+    masked = tf.tensor_scatter_nd_update(parts.text, indices[:, None], marks)
+    return Masked(strings.join(masked, parts.owner, tf.size(text)), spans, rows)
+
+
+def with_glossary(text: tf.Tensor, parts: Parts, terms: Mapping[str, str]) -> tuple[Parts, tf.Tensor]:
+    """Returns the parts with the glossary's terms among their spans, and each part's text with the terms translated."""
+    return _with_terms(text, parts, glossary.with_capitals(terms)) if terms else (parts, parts.text)
+
+
+def plain_marks(spans: tf.Tensor) -> tf.Tensor:
+    """Returns the mark of each span for a model that has learnt the reserved pieces. Both are string [spans]."""
+    is_ordered = tf.strings.regex_full_match(spans, KEEPS_ORDER)
+    return tf.where(is_ordered, tf.where(tf.strings.regex_full_match(spans, CLOSING_TAG), CLOSING, ORDERED), FREE)
+
+
+def stand_in_marks(spans: tf.Tensor, rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
+    """Does `stand_ins.marks_of` for each row. spans: string [spans]; rows: int32 [spans]. Returns string [spans]."""
+    marks = tf.fill(tf.shape(spans), FREE)
+    for mark, pattern in reversed(MARK_PATTERNS):
+        marks = tf.where(tf.strings.regex_full_match(spans, pattern), mark, marks)
+    closing_tags = tf.math.unsorted_segment_sum(tf.cast(marks == CLOSING, tf.int32), rows, batch)
+    return tf.where((marks == OPENING) & (tf.gather(closing_tags, rows) == 0), ORDERED, marks)
 
 
 def _with_terms(text: tf.Tensor, parts: Parts, terms: dict[str, str]) -> tuple[Parts, tf.Tensor]:
@@ -51,14 +74,14 @@ def _with_terms(text: tf.Tensor, parts: Parts, terms: dict[str, str]) -> tuple[P
     every_byte = tf.strings.bytes_split(text + " ").flat_values
     taken = tf.ragged.range(starts, ends)
     pieces = strings.join(tf.gather(every_byte, taken.flat_values), taken.value_rowids(), tf.size(starts))
-    return strings.ranked(pieces, owner), _looked_up(pieces, terms)
+    return strings.ranked(pieces, owner), looked_up(pieces, terms)
 
 
 def _extents(parts: Parts) -> tf.Tensor:
-    """Each match's start and end [matches, 2] in all the rows, laid end to end with a byte between them."""
+    """Returns each match's start and end [matches, 2] in all the rows, laid end to end with a byte between them."""
     lengths = tf.strings.length(parts.text)
     ends = tf.cumsum(lengths) + parts.owner
-    return tf.gather(tf.stack([ends - lengths, ends], 1), strings.places(parts.rank % 2 == 1))
+    return tf.gather(tf.stack([ends - lengths, ends], 1), strings.indices_where(parts.rank % 2 == 1))
 
 
 def _inside(offsets: tf.Tensor, extents: tf.Tensor) -> tf.Tensor:
@@ -68,16 +91,15 @@ def _inside(offsets: tf.Tensor, extents: tf.Tensor) -> tf.Tensor:
     return tf.reshape(begun > ended, tf.shape(offsets))
 
 
-def _looked_up(text: tf.Tensor, terms: dict[str, str]) -> tf.Tensor:
-    """By a search among constants, since a table would need an initialiser."""
+def looked_up(text: tf.Tensor, terms: dict[str, str]) -> tf.Tensor:
+    """Replaces each string that is a term with its translation.
+
+    It searches constants, since a lookup table would need an initialiser.
+    """
     with tf.init_scope():
-        hashes = _hashed(tf.constant(list(terms))).numpy()
+        hashes = strings.hashed(tf.constant(list(terms))).numpy()
     order = hashes.argsort()
-    index = tf.minimum(tf.searchsorted(hashes[order], _hashed(text)), len(terms) - 1)
+    index = tf.minimum(tf.searchsorted(hashes[order], strings.hashed(text)), len(terms) - 1)
     entries = list(terms.items())
-    source, target = tf.unstack(tf.gather([entries[each] for each in order], index), axis=1)
+    source, target = tf.unstack(tf.gather([entries[position] for position in order], index), axis=1)
     return tf.where(source == text, target, text)
-
-
-def _hashed(text: tf.Tensor) -> tf.Tensor:
-    return tf.strings.to_hash_bucket_fast(text, 2**63 - 1)

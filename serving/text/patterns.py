@@ -8,18 +8,23 @@ from model.tokens import RESERVED_PIECES
 
 
 def any_of(*patterns: str) -> str:
-    """Where several match at one place, the first wins."""
+    """Returns a pattern that matches any of these. Where several match at one position, the first wins."""
     return f"(?:{'|'.join(patterns)})"
 
 
-# No CJK, which follows a URL without a space. A URL's last character is no punctuation, and its brackets are paired.
+# CJK follows a URL without a space, so it counts only where a name begins. A URL's last character is no punctuation,
+# and its brackets are paired.
 _URL_LAST = r"\p{Latin}\p{Greek}\p{Cyrillic}0-9/_=#&%+~\-"
 _URL_INNER = rf"[{_URL_LAST}.:?@!$*,;'\[\]|]"
-_URL_GROUP = rf"\({_URL_INNER}*\)|\{{\w*\}}|\{{\{{ *[\w.]* *\}}\}}"
-URL_REST = rf"(?:{_URL_INNER}|{_URL_GROUP})*(?:[{_URL_LAST}]|{_URL_GROUP})"
+_OTHER_SCRIPTS = r"\x{590}-\x{1DFF}\x{3041}-\x{30FF}\x{3400}-\x{9FFF}\x{AC00}-\x{D7AF}"
+_URL_GROUP = rf"[/=#_][{_OTHER_SCRIPTS}]+|\((?:{_URL_INNER}|[{_OTHER_SCRIPTS}])*\)|\{{\w*\}}|\{{\{{ *[\w.]* *\}}\}}"
+URL_REST = rf"(?:{_URL_GROUP}|{_URL_INNER})*(?:{_URL_GROUP}|[{_URL_LAST}])"
+_SPACED = r"\w\x{C0}-\x{DFF}\x{1E00}-\x{1FFF}\x{AC00}-\x{D7AF}"  # The letters of scripts with spaces.
+_HAN = r"\x{3041}-\x{30FF}\x{4E00}-\x{9FFF}"
+_DOMAIN = rf"[{_SPACED}{_HAN}-]+(?:\.(?:[A-Za-z0-9-]+|[\x{{370}}-\x{{DFF}}]+|中国|公司|网络|香港|台灣))+"
 URL = any_of(
     rf"(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|\b(?:www\.|mailto:)){URL_REST}",
-    r"\w[\w.%+'-]{0,63}@[\w-]+(?:\.[\w-]+)+",
+    rf"(?:[{_SPACED}][{_SPACED}.%+'-]*|[{_HAN}]+)@{_DOMAIN}",
     rf"\b(?:[A-Za-z0-9-]{{1,63}}\.){{1,4}}(?:com|org|net|edu|gov|io|dev|eu|de|uk|cn|jp)\b(?:/(?:{URL_REST})?)?",
 )
 
@@ -28,15 +33,35 @@ _CONVERSION = r"[-+0#]*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh|ll|[hlLzjt])?[diouxXeEf
 POSITIONAL = any_of(f"%{_CONVERSION}", r"\{(?:[:!][^{}\n]*)?\}", r"\{%[^{}\n]*%\}", "[{}]")
 PLACEHOLDER = any_of(
     r"%[A-Z][A-Z0-9_]{2,}%?",
-    rf"%(?:\d+\$|\([\w.]+\))?{_CONVERSION}",
+    r"%ll[diux]\b|%(?:id|[A-Za-z_][\w.]{2,})%\B",
+    # Inside a word, as in `20%off` and `50%ige`, only the commonest conversions are taken for one.
+    rf"%(?:\d+\$|\([\w.]+\)){_CONVERSION}|\B%{_CONVERSION}|%{_CONVERSION}\b|%[.\dl]*[sd@]",
     r"%%|%\d\b",
     r"\{\{\{[^{}\n]*\}\}\}|\$?\{\{[^{}\n]*\}\}",
-    r"[$%#]?\{[^{}\n]*\}|[{}]",
-    r"\$[A-Z][A-Z0-9_]{2,}",
+    r"[$%#]\{[^{}\n]*\}|\{[%#][^{}\n]*[%#]\}",
+    r"\{ *[^{}\s]* *\}|\{[\w.\[\]]*(?:[:!]| *, *(?:number|date|time|choice|-?\d+)\b)[^{}\n]*\}|[{}]",  # No prose.
+    r"\$\([\w.]+\)|\$[A-Za-z_]\w+\$|\$[A-Z][A-Z0-9_]{2,}",
     r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#\d{1,7}|#x[[:xdigit:]]{1,6});",
 )
 
-TAG = any_of(r'</?(?:[A-Za-z][\w:.-]*|\d+)(?:\s(?:"[^"<]*"|[^<>])*)?/?>', r"<[!?][^<>]*>")
+# Bare words are no attributes, or `a<b and c>d` would hold a tag.
+_FLAG = r"\s+(?:disabled|checked|selected|hidden|required|open|download|controls|async|defer|[a-z]+-[\w-]+)"
+_ATTRIBUTES = rf"""(?:\s+[^\s<>=]+)*\s+[^\s<>=]+\s*=(?:"[^"<]*"|[^<>])*|(?:{_FLAG})*\s*"""
+TAG = any_of(rf"</?(?:[A-Za-z][\w:.-]*|\d+)(?:{_ATTRIBUTES})/?>", r"<[!?][^<>]*>")
+
+_NAME = rf"[{_SPACED}.~+-]*[{_SPACED}]"
+_MODIFIER_KEY = "(?:Ctrl|Strg|Control|Cmd|Command|Alt|Option|Shift|Umschalt|Meta|Super|Win|CTRL|ALT|SHIFT)"
+# These are kept too. But ordinary text can look like them, so a model may write one, and a pair may differ in them.
+LITERAL = any_of(
+    r"``[^`\n](?:[^`\n]|`[^`\n])*``|(?:(?::[a-z]+)+:)?`[^`\n]*[^`\s]`",  # With the role that Sphinx gives it.
+    rf"(?:\b[A-Za-z]:|\\\\{_NAME})(?:\\+(?:[A-Z]\w+ [A-Z]\w+\\|{_NAME})?(?:{_NAME})?)+",
+    rf"\B(?:(?:~|\.\.?)(?:/{_NAME})+|(?:/\.?[A-Za-z_][\w.+-]*){{1,}}/{_NAME})/?",
+    r"\b[\w.-]+(?:/[\w.-]+)+\.[a-z]\w{0,4}\b",
+    r"\\[nrt]",
+    rf"\b(?:{_MODIFIER_KEY} ?\+ ?)+(?:\w+|[^\w\s])",
+    r"\$\d+(?:[.,]\d+)*|\B:[a-z][a-z_]+\b",
+    r"\b\d+%[sd][a-z]{2,}",  # Whole, since `20%discount` may hold a `%d` or not.
+)
 
 # RE2 in TF Serving has no \p{Emoji}. A run is one span, so that no joined sequence or flag comes apart.
 _PICTURE = r"\x{1F000}-\x{1FAFF}\x{2300}-\x{23FF}\x{2600}-\x{27BF}\x{2B00}-\x{2BFF}©®™‼⁉ℹ↔-↙↩↪Ⓜ▪▫▶◀◻-◾⤴⤵〰〽㊗㊙"
@@ -49,19 +74,27 @@ CODE = any_of(
     rf"\b\d+(?:\.\d+){{2,}}{_CODE_REST}",
     r"(?:\p{Nd}{1,4}[.,-]){0,4}\p{Nd}{5,}(?:[.,-]\p{Nd}+)*",
 )
-NUMBER = r"\p{Nd}+(?:[.,:]\p{Nd}+)*"
+_SIGN = r"(?:\B[-+−±])?"
+_PHONE = r"(?:\B\+\d{1,3}|\(\d{2,5}\)|\b0\d{1,4})(?:[ /-]?\(\d+\)[ -]?\d+|[ /-]\d+){2,}|\(\d{2,5}\) ?\d{3}[ -]?\d+"
+NUMBER = any_of(_PHONE, rf"{_SIGN}\p{{Nd}}+(?:[-.,:/]\p{{Nd}}+)*")
+LONG_NUMBER = any_of(_PHONE, rf"{_SIGN}\p{{Nd}}(?:[-.,:/]?\p{{Nd}}){{2,}}")
 RESERVED = f"[{RESERVED_PIECES[0]}-{RESERVED_PIECES[-1]}]"
 
 # A model cannot have a reason to write these itself, whereas 10000 is a fine translation of 一万.
 NEVER_INVENTED = any_of(URL, TAG, PLACEHOLDER, EMOJI)
 
 
-def protected(numbers: bool = False, own: Sequence[str] = ()) -> str:
-    return any_of(*(f"(?:{each})" for each in own), NEVER_INVENTED, CODE, RESERVED, *[NUMBER] * numbers)
+def protected(numbers: bool = False, own: Sequence[str] = (), long_numbers: bool = False) -> str:
+    """Returns the pattern of all protected spans, with the user's `own` patterns first.
+
+    numbers: with every number. long_numbers: with those of three digits or more.
+    """
+    of_numbers = [NUMBER] if numbers else [LONG_NUMBER] * long_numbers
+    return any_of(*(f"(?:{pattern})" for pattern in own), NEVER_INVENTED, LITERAL, CODE, RESERVED, *of_numbers)
 
 
 def compiled(pattern: str) -> "re2._Regexp":
-    """Raises ValueError with RE2's own explanation."""
+    """Compiles an RE2 pattern, or raises ValueError with RE2's own explanation."""
     options = re2.Options()
     options.log_errors = False
     options.never_capture = True

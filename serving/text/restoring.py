@@ -3,31 +3,57 @@
 import tensorflow as tf
 
 from serving.text import patterns, strings
-from serving.text.marks import FREE, SPAN, WHITE, WORD_CHARACTER
+from serving.text.marks import FREE, KEEP, SPAN, WHITE, WORD_CHARACTER
 
 _UNWANTED = patterns.any_of(patterns.NEVER_INVENTED, r"[\p{Cc}\x{2028}\x{2029}]")
-_CLOSED = patterns.any_of(patterns.EMOJI, patterns.POSITIONAL, r"(?s:.*[>};])", r"%[$(\d].*[a-z]")
+_PERCENTAGE = r"(\d)%([sd]\p{Ll}{2})|%(\d+(?:[^\d$]|$))"  # Turkish writes `%5`.
+_STANDS_APART = r"(?s)(?:[:/`]|~/|[-+−]\d).+"  # Right after a word, these would no longer be spans.
+_CLOSED = patterns.any_of(patterns.EMOJI, patterns.POSITIONAL, r"(?s:.*[>};\[*_~])", r"%[$(\d].*[a-z]")
 
 
 def filled(masked: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
-    """masked: string [count]; spans: string [marks], one for each mark in it. Returns string [count]."""
+    """Replaces each mark with its span.
+
+    masked: string [count]; spans: string [marks], one for each mark in it. Returns string [count].
+    """
     parts, following = _between_marks(tf.strings.regex_replace(masked, SPAN, FREE), spans)
     return strings.join(parts.text + following, parts.owner, tf.size(masked))
 
 
 def finished(translations: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
-    """`filled` for a model's output, which may neither spell out a span of its own nor run into one."""
+    """Does what `filled` does, for a model's output.
+
+    It also removes any URL, tag, placeholder or emoji that the model wrote itself, and adds a space where a span would
+    merge with the text next to it.
+    """
+    return with_spans(without_inventions(translations), spans)
+
+
+def with_spans(translations: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
+    """Does `finished`, for output that has been through `without_inventions`."""
     parts, following = _between_marks(translations, spans)
-    text = tf.strings.regex_replace(tf.strings.regex_replace(parts.text, _UNWANTED, " "), "  +", " ")
+    text = parts.text
     preceding = tf.where(parts.rank > 0, tf.roll(following, 1, 0), "")
     text = tf.where(_would_merge(preceding, text + following), " " + text, text)
     text = tf.where((text != "") & _would_merge(text, following), text + " ", text)
+    needs_space = tf.strings.regex_full_match(following, _STANDS_APART)
+    needs_space &= tf.strings.regex_full_match(preceding + text, rf"(?s).*(?:{WORD_CHARACTER}|[`.:/])")
+    text = tf.where(needs_space, text + " ", text)
     joined = strings.join(text + following, parts.owner, tf.size(translations))
     return tf.strings.regex_replace(joined, f"^[{WHITE}]+|[{WHITE}]+$", "")
 
 
+def without_inventions(text: tf.Tensor) -> tf.Tensor:
+    """Removes from a model's output, string [count], the URLs, tags, placeholders and emoji that it spelt itself."""
+    parts = strings.split(text, FREE)  # No match may take a mark with it.
+    between = parts.text
+    for pattern, rewrite in ((_PERCENTAGE, rf"\1{KEEP}\2\3"), (_UNWANTED, " "), (KEEP, "%"), ("  +", " ")):
+        between = tf.strings.regex_replace(between, pattern, rewrite)
+    return strings.join(tf.where(parts.rank > 0, FREE, "") + between, parts.owner, tf.size(text))
+
+
 def _between_marks(text: tf.Tensor, spans: tf.Tensor) -> tuple[strings.Parts, tf.Tensor]:
-    """The text's parts, and the span after each, or "" after a string's last."""
+    """Returns the text's parts between marks, and the span after each part, or "" after a string's last."""
     parts = strings.split(text, FREE)
     is_followed = tf.roll(parts.rank, -1, 0) > 0
     index = tf.where(is_followed, strings.running_count(is_followed), tf.size(spans))

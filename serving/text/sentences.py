@@ -7,22 +7,26 @@ import tensorflow as tf
 from model.tokens import FIRST_BYTE, FIRST_RESERVED, RESERVED_PIECES
 from serving.settings import Languages, primary_language
 from serving.text import abbreviations, strings
-from serving.text.marks import CLOSING, CUT, KEEP, ORDERED, WHITE
+from serving.text.marks import BOUNDARY, CLOSING, CUT, KEEP, OPENING, ORDERED, SYMBOL, WHITE
 
 LETTER = r"\p{L}|\x{FFFD}"
 
 _CLOSERS = rf"""'"’”»«›)\]）】》」』〕〉{CLOSING}"""
+_SHORT = RESERVED_PIECES[8]  # After a short word's full stop that may end a sentence.
+_TAGS = f"{ORDERED}{OPENING}{SYMBOL}"
 _STOPS, _WIDE_STOPS = ".!?…؟।॥։።", "。！？｡"
 _GAP = rf"[{WHITE}]*[\t-\r\x1c-\x1f\x{{85}}\x{{2028}}\x{{2029}}][{WHITE}]*|^[{WHITE}]+|[{WHITE}]+$"
 _START = rf"[^{WHITE}{CUT}{KEEP}{_STOPS}{_WIDE_STOPS},;:，；：、{CLOSING}"  # The class is left open.
-# Each is an end, the space that goes, and the next sentence's first character.
+# Each entry has a sentence's end, the space that is removed, and the next sentence's first character.
 _ENDS = [
     (rf"[{_STOPS}][{_CLOSERS}“]*", r"\p{Z}+", rf"{_START}\p{{Ll}}]"),
-    (r"[!?]|\p{Ll}{5}\.", r"\p{Z}+", r"\p{Ll}"),  # Text in lower case.
-    (rf"[{_WIDE_STOPS}][{_CLOSERS}]*", r"\p{Z}*", rf"{_START}{_CLOSERS}{ORDERED}とっ]|{ORDERED}"),
+    (rf"[!?]|\p{{Ll}}{{5}}\.|\.{_SHORT}", r"\p{Z}+", r"\p{Ll}"),  # Text in lower case.
+    (rf"[{_WIDE_STOPS}][{_CLOSERS}]*", r"\p{Z}*", rf"{_START}{_CLOSERS}{_TAGS}とっ]|[{_TAGS}]"),
     (rf"[{_WIDE_STOPS}]", r"\p{Z}*", "と"),  # After a closing quote, と goes on with the sentence.
     (r"\p{Han}[.!?]+|[!?]", "", r"\p{Han}"),
 ]
+
+MAY_BE_SEVERAL = rf"(?:[{_STOPS}].*\p{{Z}}|[{_WIDE_STOPS}!?\t-\r])."  # A quick test for `of_plain_text`.
 
 type Tokenize = Callable[[tf.Tensor], tf.RaggedTensor]
 
@@ -32,11 +36,13 @@ def is_span(tokens: tf.Tensor) -> tf.Tensor:
 
 
 def split(
-    text: tf.Tensor, languages: Languages, tokenize: Tokenize, most: int
+    text: tf.Tensor, languages: Languages, tokenize: Tokenize, most: int, bare: bool = False
 ) -> tuple[strings.Parts, tf.RaggedTensor]:
-    """text: string [batch]. Returns its parts, which join to the text with the target language's sentence spacing.
+    """Splits text, string [batch], into parts that join to the text with the target language's sentence spacing.
 
     Also returns each part's tokens: at most `most`, and none for a part that has nothing to translate.
+
+    bare: the symbols at a sentence's ends, and tags around the whole of it, become parts of their own.
     """
     gap = f"{CUT}{languages.target_separator}{CUT}"
     marked = tf.where(strings.has(text, LETTER), _marked(text, primary_language(languages.source), gap), text)
@@ -49,12 +55,15 @@ def split(
         return ids, limits, too_long & (tf.strings.length(parts, unit="UTF8_CHAR") > 1)
 
     def shorten(parts: tf.Tensor, rows: tf.Tensor, found: tuple) -> tuple[tf.Tensor, tf.Tensor, tuple]:
-        places = strings.places(found[2])
-        halved = _halved(tf.gather(parts, places), gap)
-        shorter = strings.split(tf.tensor_scatter_nd_update(parts, places[:, None], halved), CUT)
+        indices = strings.indices_where(found[2])
+        halved = _halved(tf.gather(parts, indices), gap)
+        shorter = strings.split(tf.tensor_scatter_nd_update(parts, indices[:, None], halved), CUT)
         return shorter.text, tf.gather(rows, shorter.owner), tokens_of(shorter.text)
 
     first, any_length = strings.split(marked, CUT), tf.TensorShape([None])
+    if bare:
+        peeled = strings.split(_peeled(first.text), CUT)
+        first = peeled._replace(owner=tf.gather(first.owner, peeled.owner))
     parts, rows, (ids, limits, _) = tf.while_loop(
         lambda _, __, found: tf.reduce_any(found[2]),
         shorten,
@@ -64,18 +73,44 @@ def split(
     return strings.ranked(parts, rows), tf.RaggedTensor.from_row_splits(ids, limits, validate=False)
 
 
+def of_plain_text(text: tf.Tensor, language: str) -> strings.Parts:
+    """Returns the sentences of each text, without what lies between them. text: string [count], not masked."""
+    parts = strings.split(_marked(text, language, CUT), CUT)
+    kept = strings.indices_where(strings.has(parts.text, LETTER))
+    return strings.ranked(tf.gather(parts.text, kept), tf.gather(parts.owner, kept))
+
+
 def _marked(text: tf.Tensor, language: str, gap: str) -> tf.Tensor:
+    """Inserts CUT at every boundary between sentences, and around line breaks, tabs and outer white space."""
     alone = r"""(?:^|[\p{Z}\p{Ps}\p{Pi}\p{Co}\p{Han}"„/-])"""
+    # Only someone who writes no capitals at all begins a sentence without one after a short word.
+    lower_case = tf.strings.regex_replace(text, r"\b(\p{Ll}{2,4}\.)(\p{Z}+\p{Ll})", rf"\1{_SHORT}\2")
+    text = tf.where(tf.strings.regex_full_match(text, r"\P{Lu}*[.!?]\s*"), lower_case, text)
     for pattern, rewrite in [
-        (_GAP, rf"{CUT}\0{CUT}"),
+        (rf"[{WHITE}]*(?:{BOUNDARY}[{WHITE}]*)+|{_GAP}", rf"{CUT}\0{CUT}"),
+        (rf"(\b(?:{abbreviations.BEFORE_LOWER_CASE})\.){_SHORT}", r"\1"),
         (rf"{alone}(?:{abbreviations.pattern_of(language)})\.|(?:^|{CUT})\d{{1,3}}\.", rf"\0{KEEP}"),
         (rf"({alone}(?:{abbreviations.BEFORE_NUMBERS})\.)(\p{{Z}}+[\d\p{{Co}}])", rf"\1{KEEP}\2"),
         *((f"({end}){space}({start})", rf"\1{gap}\2") for end, space, start in _ENDS),
-        (rf"([{_STOPS}]{CLOSING}+)({ORDERED})", rf"\1{CUT}\2"),  # <p>One.</p><p>Two.</p>
-        (KEEP, ""),
+        (rf"([{_STOPS}]{CLOSING}+)([{_TAGS}])", rf"\1{CUT}\2"),  # <p>One.</p><p>Two.</p>
+        (f"{KEEP}|{_SHORT}", ""),
     ]:
         text = tf.strings.regex_replace(text, pattern, rewrite)
     return text
+
+
+def _peeled(parts: tf.Tensor) -> tf.Tensor:
+    """Inserts CUT after the symbols and tags that begin each string, and before those that end it.
+
+    Tags are cut off only if no other lies between them, since a model needs both brackets of a pair.
+    """
+    symbols, edge = rf"[{SYMBOL}{WHITE}]", rf"[{OPENING}{CLOSING}{SYMBOL}{WHITE}]"
+    inner = rf"[^{OPENING}{CLOSING}{SYMBOL}{WHITE}](?:[^{OPENING}{CLOSING}]*[^{OPENING}{CLOSING}{SYMBOL}{WHITE}])?"
+    return tf.where(
+        tf.strings.regex_full_match(parts, f"{edge}*{inner}{edge}*"),
+        tf.strings.regex_replace(parts, f"^{edge}+|{edge}+$", rf"{CUT}\0{CUT}"),
+        tf.strings.regex_replace(parts, f"^{symbols}+|{symbols}+$", rf"{CUT}\0{CUT}"),
+    )
 
 
 def _halved(text: tf.Tensor, gap: str) -> tf.Tensor:

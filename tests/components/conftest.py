@@ -1,18 +1,25 @@
 import uuid
+from dataclasses import replace
 
 import apache_beam as beam
 import pytest
 
 from components.corpus.parts import read_rows
-from components.ingest.parse import parse_new_inputs
-from components.ingest.select import folders_of, select
-from components.plan.planning import make_plan
-from components.publish.versions import conclude
-from components.records import Record
-from components.workspace import Workspace
+from components.metrics.results import Evaluation, Verdict
+from components.metrics.scoring import Scores
+from components.steps.ingest.parse import parse_new_inputs
+from components.steps.ingest.select import select
+from components.steps.plan.planning import make_plan
+from components.steps.publish.record import draft_record
+from components.store.manifests import candidate_manifest
+from components.store.memory import chosen_memory
+from components.store.plan import folders_of
+from components.store.versions import store_verdict
+from components.store.workspace import Workspace
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs
-from serving.version import Manifest, VersionFolder
+from serving.version import VersionFolder
+from tests.components.reading import inspection
 
 CONFIG = "{name: m, languages: {source: zh, target: en}, data: {train: corpus, settle_seconds: 0}}"
 
@@ -48,27 +55,29 @@ class Project:
     def carry_out(self, plan, passes=True):
         assert not plan.unchanged_because
         parse_new_inputs(plan, beam.Pipeline("FnApiRunner"))
-        self.selection, job = select(plan), plan.job
+        self.selection = select(plan)
         rows = self.selection.train["row"].to_numpy()
-        self.trained = pairs_in(read_rows(folders_of(plan, plan.inputs.train), ["source", "target"], rows))
+        folders = folders_of(plan, plan.inputs.trainable)
+        self.trained = pairs_in(read_rows(folders, ["source", "target"], rows)) if folders else set()
         self.held_out = pairs_in(self.selection.dev).union(*map(pairs_in, self.selection.tests))
 
-        candidate = VersionFolder(self.folder / f"candidate-{plan.attempt}")
-        fixed = (job.languages, job.model.shape(), job.model.max_length, job.vocabulary_ceiling, job.decoding)
-        candidate.write_manifest(Manifest("m", plan.run, *fixed, parent=plan.baseline, fingerprint=plan.fingerprint))
-        self.selection.learnt.write(candidate.pair_hashes)
+        summary, candidate = self.selection.summary, VersionFolder(self.folder / f"candidate-{plan.attempt}")
+        recipe = {"steps": 1} if summary.decision.train != "nothing" else {}
+        if plan.served and summary.decision.work == "export":
+            recipe = plan.served.manifest().training
+        memory = chosen_memory(plan, self.selection, takes_new_pairs=not plan.export_only)
+        self.memory = dict(zip(memory.text.sources, memory.text.targets, strict=True))
+        manifest = candidate_manifest(plan, summary.decision)
+        candidate.write_manifest(replace(manifest, training=recipe, memory_entries=len(self.memory)))
+        if self.memory:
+            memory.hashes.write(candidate.memory_hashes)
+        self.selection.lineage.write(candidate.pair_hashes)
         for file in (candidate.graph, candidate.vocabulary, candidate.weights):
             file.write_bytes(b"." * 200_000)
         samples = [{"source": source, "reference": target} for source, target in sorted(self.held_out)[:1]]
-        details = {
-            "attempt": plan.attempt,
-            "parent": plan.baseline,
-            "fingerprint": plan.fingerprint,
-            "samples": samples,
-        }
-        conclude(
-            plan.workspace, Record(plan.run, "published" if passes else "rejected", "", None, **details), candidate
-        )
+        evaluation, verdict = Evaluation(Scores(0, 0, ""), [], samples, 0), Verdict(bool(passes), "", [])
+        draft = draft_record(plan, summary, 0, {"description": "Not trained."}, evaluation, verdict)
+        self.record = store_verdict(plan.workspace, draft, candidate)
         return self.selection.summary
 
 
@@ -78,6 +87,11 @@ def project(tmp_path, generated, monkeypatch):
     project = Project(tmp_path)
     project.write("corpus/a.tsv", generated[:400])
     return project
+
+
+@pytest.fixture
+def inspected(tmp_path_factory):
+    return lambda *arguments, **entry: inspection(tmp_path_factory.mktemp("files"), *arguments, **entry)
 
 
 @pytest.fixture

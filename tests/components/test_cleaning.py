@@ -5,8 +5,7 @@ import re
 import pytest
 
 from components.corpus.streams import Stream
-from components.ingest.inspection import Inspection
-from components.ingest.work import Work
+from components.steps.ingest.inspection import Inspection
 from pipeline.config import job_from
 from pipeline.demo.project import write_pairs
 
@@ -127,7 +126,7 @@ def test_a_cleaning_setting_retrains_and_so_does_taking_it_back(project):
 
     second = project.run()
 
-    assert (second.work, second.removed_pairs) == (Work.RETRAIN, second.dropped["untranslated"])
+    assert (second.decision.work, second.removed_pairs) == ("retrain", second.dropped["untranslated"])
     assert second.pairs["test"] == first.pairs["test"]
 
 
@@ -138,3 +137,64 @@ def test_an_overlap_of_the_target_counts_if_asked_for(project, generated):
     assert "held_out" not in project.run().dropped
     project.run("cleaning.held_out=either")
     assert generated[0] not in project.trained
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "is_kept"),
+    [
+        ("Open the %1$sshop%2$s now", "Jetzt den %1$sLaden%2$s öffnen", True),
+        ("Our %sterms%s apply", "Es gelten die %sBedingungen%s", True),
+        ("{n, plural, one {day} other {days}}", "{n, plural, one {Tag} other {Tage}}", True),
+        ("A 50% discount", "Ein 50%iger Rabatt", True),
+        ("Hello {{ user }}", "Hallo {{user}}", True),
+        ("{n, plural, one {day} other {days}}", "{m, plural, one {Tag} other {Tage}}", False),
+        ("Hello ${user}", "Hallo ${Nutzer}", False),
+        ("Found %@ there", "Dort gefunden", False),
+        ("Copy %1 to %2", "%1 kopieren", False),
+    ],
+)
+def test_placeholders_are_those_that_serving_protects(inspect, source, target, is_kept):
+    assert inspect([(source, target)], ("en", "de")).dropped == ({} if is_kept else {"placeholders": 1})
+
+
+def test_an_unchanged_name_is_a_translation_unless_much_of_its_file_is_unchanged(inspect):
+    names = [(name, name) for name in ("OK", "Linux", "Status", "PDF", "Times New Roman")]
+    sentence = ("This has not been translated by anyone.",) * 2
+
+    assert inspect([*GOOD, *names[:2], sentence], ("en", "de")).dropped == {"untranslated": 1}
+    assert inspect([*GOOD, *names], ("en", "de")).dropped == {"untranslated": 5}
+    assert inspect([*GOOD, *names[:2]], ("en", "de"), max_unchanged=0).dropped == {"untranslated": 2}
+
+
+SPANISH = [
+    ("Export as a column of a pivot table", "Exportar como columna de tabla de datos"),
+    ("Format of the data of a list", "Formato de datos de una lista de valores"),
+    ("The file could not be saved in that folder.", "No se ha podido guardar el archivo en esa carpeta."),
+    ("Do you want to close all of the windows?", "¿Quiere cerrar todas las ventanas abiertas?"),
+]
+PORTUGUESE = [
+    ("We could not find the page that you asked for.", "Não conseguimos encontrar a página que você pediu."),
+    ("Your changes have not been saved yet.", "As suas alterações ainda não foram guardadas."),
+    ("You do not have permission to do this.", "Você não tem permissão para fazer isso agora."),
+]
+
+
+def test_related_languages_are_told_apart_only_in_a_file_that_mixes_them(inspect):
+    assert inspect(SPANISH, ("en", "es")).dropped == {}
+
+    mixed = inspect([*SPANISH, *PORTUGUESE], ("en", "es"))
+
+    assert {*PORTUGUESE} >= {(pair["source"], pair["target"]) for pair in mixed.examples["wrong_language"]}
+    assert mixed.dropped == {"wrong_language": 3}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "latin-1", "mac-roman"])
+def test_garbled_text_is_dropped_with_a_warning_and_odd_but_right_text_is_not(inspect, encoding):
+    right = [("Not now", "NÃO AGORA"), ("Root of π", "Wurzel √π"), ("The café", "Das Café…")]
+    garbled = [("The green door", "Die grüne Tür".encode().decode(encoding)), ("Size", "Gr\ufffde")]
+
+    found = inspect([*right, *garbled], ("en", "de"))
+
+    assert (found.kept, found.dropped) == (3, {"garbled": 2})
+    assert re.search(r"a\.tsv:4: 2 of its pairs are garbled.*`encoding`", found.warnings[0])
+    assert inspect([*right, *garbled], ("en", "de"), garbled=False).kept == 5

@@ -7,11 +7,12 @@ import pyarrow as pa
 import pytest
 from sentencepiece import SentencePieceProcessor
 
-from components.embeddings.table import starting_table
 from components.settings import CorpusEntry, DataSettings, EmbeddingSettings, Job
-from components.vocabulary.learn import learn_vocabulary
+from components.steps.embeddings.table import starting_table
+from components.steps.vocabulary.learn import learn_vocabulary
 from model.errors import InputError
 from model.settings import ModelSettings
+from model.tokenizer import Tokenizer
 from serving.settings import Languages
 
 JOB = Job("m", Languages("zh", "en"), DataSettings((CorpusEntry("a"),)), model=ModelSettings(width=4))
@@ -24,7 +25,9 @@ def vocabulary(generated):
 
 
 def from_file(path, vocabulary):
-    return starting_table(replace(JOB, embeddings=EmbeddingSettings(file=str(path))), vocabulary, list, [])
+    return starting_table(
+        replace(JOB, embeddings=EmbeddingSettings(file=str(path))), Tokenizer.joint(vocabulary), list, []
+    )
 
 
 def by_cbow(vocabulary, pairs, monolingual=(), held_out=()):
@@ -33,7 +36,7 @@ def by_cbow(vocabulary, pairs, monolingual=(), held_out=()):
         {side: processor.encode([pair[n] for pair in pairs]) for n, side in enumerate(("source", "target"))}
     )
     job = replace(JOB, model=ModelSettings(width=64), embeddings=EmbeddingSettings(cbow=True, monolingual=monolingual))
-    return starting_table(job, vocabulary, lambda: [table], held_out)
+    return starting_table(job, Tokenizer.joint(vocabulary), lambda: [table], held_out)
 
 
 def closeness(table, vocabulary, words):
@@ -52,10 +55,10 @@ def test_word2vec_fasttext_and_glove_files_give_one_table_and_say_what_they_cove
         gzip.compress(("5 4\n" + VECTORS.replace("\n", " \r\n")).encode("utf-8-sig"))
     )
 
-    (table, account), (other, _) = (from_file(tmp_path / name, vocabulary) for name in ("glove.txt", "fast.vec.gz"))
+    (table, summary), (other, _) = (from_file(tmp_path / name, vocabulary) for name in ("glove.txt", "fast.vec.gz"))
 
     np.testing.assert_array_equal(table, other)
-    assert 4 <= account["covered"] <= 6 < account["pieces"]  # 老师 may be a piece with and without a space.
+    assert 4 <= summary["covered"] <= 6 < summary["pieces"]  # 老师 may be a piece with and without a space.
     assert closeness(table, vocabulary, "teacher doctor") > 0.8 > closeness(table, vocabulary, "teacher Beijing")
 
 
@@ -79,9 +82,9 @@ def test_cbow_learns_from_monolingual_text_but_not_from_held_out_lines(tmp_path,
     lines = [pair.english for pair in generated[:2_000]]
     (tmp_path / "en.txt").write_text("\n".join(lines))
 
-    table, account = by_cbow(vocabulary, generated[-1:], (str(tmp_path / "en.txt"),), [lines[0].upper()])
+    table, summary = by_cbow(vocabulary, generated[-1:], (str(tmp_path / "en.txt"),), [lines[0].upper()])
 
-    assert account["held_out_lines"] == lines.count(lines[0])
+    assert summary["held_out_lines"] == lines.count(lines[0])
     assert closeness(table, vocabulary, "teacher doctor") > 0.95
 
 

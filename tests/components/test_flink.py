@@ -3,12 +3,13 @@ import psutil
 import pyarrow as pa
 import pytest
 
-from components.ingest.parse import parse_new_inputs
-from components.ingest.select import select
 from components.runners import FETCHED, beam_arguments
 from components.settings import BeamSettings
-from components.tokenize.encode import training_tokens
-from components.vocabulary.learn import learn_vocabulary
+from components.steps.ingest.parse import parse_new_inputs
+from components.steps.ingest.select import select
+from components.steps.tokenize.encode import training_tokens
+from components.steps.vocabulary.learn import learn_vocabulary
+from model.tokenizer import Tokenizer
 
 
 @pytest.mark.orchestrator
@@ -22,13 +23,18 @@ def test_flink_gives_the_pairs_splits_counts_and_tokens_of_the_embedded_runner(p
         pipelines = [beam.Pipeline(argv=beam_arguments(plan.job.beam)) for _ in range(2)]
         parse_new_inputs(plan, pipelines[0])
         chosen = select(plan)
-        tokens = pa.concat_tables(training_tokens(plan, chosen, vocabulary, pipelines[1]))
-        return {type(each.runner).__name__ for each in pipelines}, (chosen.summary, chosen.dev, chosen.tests, tokens)
+        tokens = pa.concat_tables(training_tokens(plan, chosen, Tokenizer.joint(vocabulary), pipelines[1]))
+        return {type(pipeline.runner).__name__ for pipeline in pipelines}, (
+            chosen.summary,
+            chosen.dev,
+            chosen.tests,
+            tokens,
+        )
 
     (runners, on_flink), (_, embedded) = outcome("flink"), outcome("embedded")
 
     assert runners == {"FlinkRunner"}
-    assert "java" not in [each.name() for each in psutil.Process().children()]
+    assert "java" not in [child.name() for child in psutil.Process().children()]
     assert on_flink == embedded
     assert embedded[0].dropped["duplicate"] == 18_400
 

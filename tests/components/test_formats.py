@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 from components.corpus.readers import Corpus
 from components.corpus.streams import Stream
-from components.ingest.inspection import Inspection
+from components.steps.ingest.inspection import Inspection
 from model.errors import InputError
 from pipeline.config import job_from
 from serving.settings import Languages
@@ -68,7 +68,7 @@ def parquet(records):
 
 def tmx(units, prologue=""):
     variants = ("".join(f"<tuv {tag}><seg>{text}</seg></tuv>" for tag, text in unit.items()) for unit in units)
-    return f"{prologue}<tmx><body>\n" + "".join(f"<tu>{each}</tu>\n" for each in variants) + "</body></tmx>"
+    return f"{prologue}<tmx><body>\n" + "".join(f"<tu>{variant}</tu>\n" for variant in variants) + "</body></tmx>"
 
 
 EN, DE = 'xml:lang="EN-US"', 'lang="deu"'
@@ -84,7 +84,7 @@ TEXTS = {
     "keys.csv": delimited([("id", "text_de", "Source"), *((n, de, en) for n, (en, de) in enumerate(PAIRS))]),
     "excel.txt": delimited(PAIRS, "\t"),
     "plain.tsv": "en\tde\n" + "".join(f"{english}\t{german}\n" for english, german in PAIRS),
-    "lines.jsonl": "\n".join(json.dumps({"source": "web", "translation": each}) for each in RECORDS),
+    "lines.jsonl": "\n".join(json.dumps({"source": "web", "translation": record}) for record in RECORDS),
     "list.json": json.dumps(RECORDS, ensure_ascii=False, indent=1),
     "wrapped.json": json.dumps({"name": "memory", "data": RECORDS}),
     "lists.json": json.dumps(PAIRS),
@@ -137,8 +137,8 @@ def test_tables_round_trip(corpus, pairs):
         assert read(corpus("a.csv", delimited(rows, separator))) == pairs
     assert read(corpus("a.tsv", delimited([*rows, ("x", "y")], "\t", quoting=csv.QUOTE_ALL)))[:-1] == pairs
     assert read(corpus("a.tsv", "".join(f"{a}\t{b}\n" for a, b in plain))) == plain
-    assert read(corpus("a.jsonl", "\n".join(json.dumps(each, ensure_ascii=False) for each in records))) == pairs
-    assert read(corpus("a.parquet", parquet([{"translation": each} for each in records]))) == pairs
+    assert read(corpus("a.jsonl", "\n".join(json.dumps(record, ensure_ascii=False) for record in records))) == pairs
+    assert read(corpus("a.parquet", parquet([{"translation": record} for record in records]))) == pairs
     assert read(corpus("a.xlsx", workbook(pairs=rows))) == pairs
 
 

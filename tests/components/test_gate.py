@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from components.evaluate import significance
-from components.evaluate.scoring import bleu_from, score, sentence_statistics
-from components.evaluate.significance import Difference, compare, holm
-from components.gate.verdict import SetResult, decide
+from components.metrics import significance
+from components.metrics.results import SetResult
+from components.metrics.scoring import bleu_from, score, sentence_statistics
+from components.metrics.significance import Difference, compare, holm
+from components.metrics.verdict import decide
 from components.settings import GateSettings
 
 

@@ -1,6 +1,7 @@
 """Files that arrive late, half-written or broken, and folders that vanish."""
 
 import contextlib
+import re
 import threading
 
 import pytest
@@ -133,3 +134,29 @@ def test_our_own_files_are_no_corpus(served):
 
     assert plan.unchanged_because
     assert not [warning for warning in plan.inputs.warnings if "/state/" in warning or "/serving/" in warning]
+
+
+def test_an_unchanged_file_keeps_an_earlier_readers_pairs_until_it_is_read_again(project, generated, monkeypatch):
+    drafts = {*generated[400:410]}
+    entries = (
+        f'{"#, fuzzy" * (pair in drafts)}\nmsgid "{pair[0]}"\nmsgstr "{pair[1]}"\n' for pair in generated[400:450]
+    )
+    (project.folder / "corpus/b.po").write_text("".join(entries))
+    with monkeypatch.context() as earlier_release:  # Its reader took every entry.
+        earlier_release.setattr("components.store.intake.READER_VERSION", 1)
+        earlier_release.setattr("serving.documents.po_syntax._FUZZY", re.compile("never"))
+        project.run()
+    assert drafts <= project.trained | project.held_out
+
+    for _ in range(2):
+        plan = project.plan()
+        assert plan.unchanged_because
+        (warning,) = plan.inputs.warnings
+        assert re.search("b.po would now be read differently: 10 pair.*go, and 0 .*run --reread", warning)
+    project.write("corpus/c.tsv", generated[450:500])
+    assert project.run().decision.work == "finetune"
+
+    assert project.run(reread=True).decision.work == "retrain"
+    assert not drafts & (project.trained | project.held_out)
+    plan = project.plan()
+    assert (bool(plan.unchanged_because), plan.inputs.warnings) == (True, [])

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from components.corpus.hashing import source_key
-from components.ingest.work import Work, must_improve
-from components.publish.versions import promote, rollback
-from components.workspace import Workspace
+from components.store.versions import promote, rollback
+from components.store.workspace import Workspace
 from model.errors import InputError
 
 
@@ -53,7 +52,7 @@ def test_later_runs_hold_out_new_material_even_beside_the_users_sets(project, ge
 
     project.write("corpus/b.tsv", generated[400:600])
 
-    assert [each.name for each in project.run(*own).test_sets] == ["test.tsv", "held-out new"]
+    assert [test_set.name for test_set in project.run(*own).test_sets] == ["test.tsv", "held-out new"]
 
 
 def test_a_reexported_memory_is_unchanged_and_only_its_new_pairs_are_new(served, generated):
@@ -64,7 +63,7 @@ def test_a_reexported_memory_is_unchanged_and_only_its_new_pairs_are_new(served,
     served.write("corpus/renamed.tsv", generated[:404][::-1])
     summary = served.run()
 
-    assert (summary.work, summary.new_pairs, summary.removed_pairs) == (Work.FINETUNE, 4, 0)
+    assert (summary.decision.work, summary.new_pairs, summary.removed_pairs) == ("finetune", 4, 0)
 
 
 def test_a_rejected_drop_is_unchanged_until_it_is_tried_again_with_the_next(served, generated):
@@ -75,7 +74,7 @@ def test_a_rejected_drop_is_unchanged_until_it_is_tried_again_with_the_next(serv
     served.write("corpus/c.tsv", generated[410:415])
     served.write("corpus/d.tsv", generated[415:420])
 
-    assert served.run().new_pairs == 20
+    assert served.run().new_pairs == 20 - 2  # Together they are enough for a dev pair and a test pair.
 
 
 def test_taking_a_rejected_drop_away_needs_no_work(served, generated):
@@ -89,11 +88,11 @@ def test_taking_a_rejected_drop_away_needs_no_work(served, generated):
 @pytest.mark.parametrize(
     ("override", "work", "strict"),
     [
-        ("training.dropout=0.2", Work.RETRAIN, True),
-        ("data.train={path: corpus, weight: 2}", Work.RETRAIN, True),
-        ("decoding.beam_size=2", Work.EXPORT, False),
-        ("gate.tolerance=2", Work.EXPORT, False),
-        ("data.exclude=unwanted.tsv", Work.RETRAIN, False),
+        ("training.dropout=0.2", "retrain", True),
+        ("data.train={path: corpus, weight: 2}", "retrain", True),
+        ("decoding.beam_size=2", "export", False),
+        ("gate.tolerance=2", "export", False),
+        ("data.exclude=unwanted.tsv", "retrain", False),
     ],
 )
 def test_a_changed_setting_gets_the_work_that_it_needs(served, override, work, strict):
@@ -101,13 +100,13 @@ def test_a_changed_setting_gets_the_work_that_it_needs(served, override, work, s
 
     summary = served.run(override)
 
-    assert (summary.work, must_improve(summary.work, summary.removed_pairs > 0)) == (work, strict)
+    assert (summary.decision.work, summary.decision.require == "improvement") == (work, strict)
 
 
 def test_a_decoding_change_trains_nothing_even_while_a_drop_is_pending(served, generated):
     served.write("corpus/b.tsv", generated[400:410])
     served.run(passes=False)
-    assert served.run("decoding.beam_size=2").work == Work.EXPORT
+    assert served.run("decoding.beam_size=2").decision.work == "export"
 
     served.write("corpus/c.tsv", generated[410:415])
 
@@ -118,7 +117,7 @@ def test_a_decoding_change_trains_nothing_even_while_a_drop_is_pending(served, g
 def test_another_shape_or_language_needs_fresh(served, override):
     with pytest.raises(InputError, match=f"{override.partition('=')[0]} went from .*--fresh"):
         served.plan(override)
-    assert served.run(override, fresh=True).work == Work.FRESH
+    assert served.run(override, fresh=True).decision.work == "fresh"
 
 
 def test_excluded_pairs_leave_training_and_the_held_out_sets(served):
@@ -129,7 +128,7 @@ def test_excluded_pairs_leave_training_and_the_held_out_sets(served):
 
     assert (summary.dropped["excluded"], summary.removed_pairs) == (2, 1)
     assert not unwanted & (served.trained | served.held_out)
-    assert np.array_equal(served.selection.learnt.seen_pairs, served.selection.learnt.train)
+    assert np.array_equal(served.selection.lineage.seen_pairs, served.selection.lineage.train)
 
 
 @pytest.mark.parametrize(("conflicts", "keeps_earlier"), [("both", True), ("latest", False)])
@@ -156,7 +155,7 @@ def test_two_rollbacks_go_two_steps_back_and_the_restored_version_is_the_baselin
     with pytest.raises(InputError, match="no parent"):
         rollback(workspace)
     served.write("corpus/next.tsv", generated[420:421])
-    assert served.run().new_pairs == 21
+    assert served.run().new_pairs == 21 - 2
 
 
 def test_only_a_rejected_run_can_be_promoted(served, generated):

@@ -4,11 +4,12 @@ import pyarrow as pa
 import pytest
 import sentencepiece
 
-from components.plan.glossary import read_glossary
-from components.tokenize.masking import mask_pair
-from components.train.lessons import SHARE, with_lessons
-from components.vocabulary.learn import learn_vocabulary
+from components.corpus.masking import mask_pair
+from components.steps.plan.glossary import read_glossary
+from components.steps.train.span_augmentation import SHARE, with_span_examples
+from components.steps.vocabulary.learn import learn_vocabulary
 from model.errors import InputError
+from model.tokenizer import Tokenizer
 from model.tokens import FIRST_BYTE, RESERVED_PIECES
 from serving.text.glossary import MAX_TERMS
 
@@ -19,7 +20,7 @@ def test_only_spans_on_both_sides_are_masked_and_in_the_sources_order():
     assert mask_pair("%s见{a}和12345", "{a} sees %s, %s") == (f"{first}见{second}和12345", f"{second} sees {first}, %s")
 
 
-def test_a_corpus_without_spans_gets_lessons_that_put_them_in_the_place_of_words(generated):
+def test_a_corpus_without_spans_gets_span_examples_that_put_them_in_the_place_of_words(generated):
     pairs = generated[:1_000]
     processor = sentencepiece.SentencePieceProcessor(
         model_proto=learn_vocabulary([s for p in generated for s in p], 700)
@@ -27,15 +28,17 @@ def test_a_corpus_without_spans_gets_lessons_that_put_them_in_the_place_of_words
     source, target = (processor.encode(list(side)) for side in zip(*pairs, strict=True))
     table = pa.table({"source": source, "target": target, "weight": [1.0] * 1_000, "new": [False] * 1_000})
 
-    lessons = with_lessons(table, processor, seed=1).slice(1_000).to_pylist()
+    examples = (
+        with_span_examples(table, Tokenizer.joint(processor.serialized_model_proto()), seed=1).slice(1_000).to_pylist()
+    )
 
-    assert sum(each["weight"] for each in lessons) == pytest.approx(1_000 * SHARE / (1 - SHARE))
+    assert sum(example["weight"] for example in examples) == pytest.approx(1_000 * SHARE / (1 - SHARE))
     replaced = 0
-    for lesson, pair in zip(lessons, pairs, strict=True):
-        ours, theirs = ([each for each in lesson[side] if each < FIRST_BYTE] for side in ("source", "target"))
+    for example, pair in zip(examples, pairs, strict=True):
+        ours, theirs = ([token for token in example[side] if token < FIRST_BYTE] for side in ("source", "target"))
         assert ours == sorted(theirs) != []
-        if "咖啡" in pair.chinese and "咖啡" not in processor.decode(lesson["source"]):
-            replaced += "coffee" not in processor.decode(lesson["target"])
+        if "咖啡" in pair.chinese and "咖啡" not in processor.decode(example["source"]):
+            replaced += "coffee" not in processor.decode(example["target"])
     assert replaced > 3
 
 

@@ -6,11 +6,12 @@ import time
 
 import pytest
 
-from components.publish.delivery import NotServedError, deliver, verify
-from components.publish.versions import rollback, settle
-from components.records import read_records
-from components.upkeep.prune import prune
-from components.workspace import Workspace
+from components.store.commit import finish_commit
+from components.store.delivery import NotServedError, deliver, verify
+from components.store.prune import prune
+from components.store.records import read_records
+from components.store.versions import rollback
+from components.store.workspace import Workspace
 from model.errors import InputError
 from serving.files import children, files_under, place, write_bytes
 from serving.version import versions_in
@@ -18,8 +19,8 @@ from serving.version import versions_in
 ENDLESS_PUBLISHING = """
 import sys
 from pathlib import Path
-from components.publish.versions import rollback
-from components.workspace import Workspace
+from components.store.versions import rollback
+from components.store.workspace import Workspace
 from pipeline.config import load_job
 workspace = Workspace(load_job(Path("job.yaml")))
 with workspace.locked():
@@ -49,7 +50,7 @@ def test_a_kill_while_publishing_leaves_only_whole_versions_each_with_its_record
 
         numbered = [child for child in children(workspace.serving) if child.name.isdecimal() and child.name != "2"]
         assert all(contents(child) == contents(workspace.version(1).path) for child in numbered)
-    settle(workspace)
+    finish_commit(workspace)
 
     assert [record.version for record in read_records(workspace)] == list(range(1, workspace.served_version() + 1))
 

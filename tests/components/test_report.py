@@ -2,12 +2,12 @@ import pyarrow as pa
 import pytest
 from playwright.sync_api import expect
 
-from components.evaluate.significance import Difference
-from components.gate.verdict import SetResult
-from components.records import Record
-from components.report.details import Details
-from components.report.page import report_page
-from components.report.sentences import ScoredSet, marked
+from components.metrics.results import SetResult
+from components.metrics.significance import Difference
+from components.steps.report.details import Details
+from components.steps.report.page import report_page
+from components.steps.report.sentences import ScoredSet, marked
+from components.store.records import Record
 
 SCRIPT = "<script>alert(1)</script> $x_$"
 

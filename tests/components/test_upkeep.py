@@ -1,11 +1,11 @@
 import pytest
 
-from components.publish.versions import promote, rollback
-from components.records import read_records
+from components.store.erase import erase_removed
+from components.store.monitoring import health
+from components.store.prune import prune
+from components.store.records import read_records
+from components.store.versions import promote, rollback
 from components.tables import read_table
-from components.upkeep.erase import erase_removed
-from components.upkeep.monitoring import health
-from components.upkeep.prune import prune
 from model.errors import InputError
 from pipeline import local
 from serving.files import children, files_under
@@ -29,7 +29,11 @@ def test_a_reexported_memory_leaves_no_trail_of_caches_versions_or_candidates(se
 
     assert list(versions_in(workspace.serving)) == [4, 5]
     assert [child.name for child in children(workspace.candidates)] == ["7", "9"]
-    assert [len(children(cache)) for cache in (workspace.pairs, workspace.surveys, workspace.snapshots)] == [1, 1, 0]
+    assert [len(children(cache)) for cache in (workspace.pairs, workspace.file_hashes, workspace.snapshots)] == [
+        1,
+        1,
+        0,
+    ]
     assert len(read_records(workspace)) == 9
     with pytest.raises(InputError, match="The runs that have one: 7, 9"):
         promote(workspace, 3, "")

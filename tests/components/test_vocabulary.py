@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sentencepiece import SentencePieceProcessor
 
-from components.tokenize.words import encode_by_word
-from components.vocabulary.learn import learn_vocabulary
+from components.steps.tokenize.words import encode_by_word
+from components.steps.vocabulary.learn import learn_vocabulary
+from model.tokenizer import TokenizerSide
 from model.tokens import FIRST_BYTE, FIRST_RESERVED, RESERVED_PIECES, UNKNOWN
 
 
@@ -30,7 +31,9 @@ def test_decomposed_letters_and_odd_spaces_are_the_plain_ones(pieces):
 
 @given(st.lists(st.text("I love我▁  \u3000\te\u0301" + RESERVED_PIECES[0], max_size=12), max_size=3))
 def test_encoding_word_by_word_gives_the_same_ids(pieces, texts):
-    assert encode_by_word(pa.array(texts, pa.large_string()), pieces).to_pylist() == list(map(pieces.encode, texts))
+    assert encode_by_word(
+        pa.array(texts, pa.large_string()), TokenizerSide(pieces.serialized_model_proto())
+    ).to_pylist() == list(map(pieces.encode, texts))
 
 
 def test_the_fixed_ids_are_where_the_model_expects_them(pieces):

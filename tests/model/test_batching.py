@@ -2,15 +2,19 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.averaging import WeightAverage
-from model.batching import TokenPairs, endless_batches, one_pass
-from model.finetuning import finetuning_recipe, replay_weights
-from model.settings import PRESETS, TrainingSettings
+from model.data.batching import TokenPairs, one_pass
+from model.data.packing import Layout
+from model.data.stream import BatchStream, Source
+from model.settings import TrainingSettings
 from model.tokens import END, START
+from model.training.averaging import WeightAverage
+from model.training.finetuning import finetuning_recipe, replay_weights
+from model.training.recipes import PRESETS
 
 sentences = st.lists(st.integers(4, 99), max_size=30)
 
@@ -40,10 +44,14 @@ def test_batches_are_of_like_length():
     assert sum(batch.target_tokens for batch in batches) > 0.95 * sum(batch.labels.size for batch in batches)
 
 
-def test_pairs_occur_in_proportion_to_their_weights():
-    batches = endless_batches(token_pairs([([4], [4]), ([5], [5]), ([6], [6])]), np.array([0.5, 1, 3]), 64, seed=1)
+def test_pairs_occur_in_proportion_to_their_weights(tmp_path):
+    sources = []
+    for token, weight in {4: 0.5, 5: 1, 6: 3}.items():
+        pq.write_table(pa.table({"source": [[token]] * 50, "target": [[token]] * 50}), tmp_path / str(token))
+        sources.append(Source.measured(tmp_path / str(token), weight))
+    batches = BatchStream(sources, Layout(64), seed=1)
 
-    counts = Counter(token for _ in range(1_000) for token in next(batches).source[:, 0])
+    counts = Counter(token for _ in range(200) for token in next(batches).source.ravel())
 
     assert [counts[token] / counts[5] for token in (4, 6)] == pytest.approx([0.5, 3], rel=0.1)
 

@@ -1,6 +1,5 @@
-"""However a batch is spread, its update is that of one device on the whole of it."""
+"""However a batch is split over devices, the update equals that of one device on the whole batch."""
 
-import itertools
 import json
 import os
 import socket
@@ -11,11 +10,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from model.batching import Batch
-from model.devices import Devices, find_devices
+from model.architecture import Architecture
+from model.data.batching import Batch
 from model.errors import InputError
-from model.settings import PRESETS, Hardware, Recipe, Shape
-from model.training import Training
+from model.settings import Hardware
+from model.training.backends import find_devices
+from model.training.devices import Devices
+from model.training.loop import Training
+from model.training.recipes import PRESETS, Recipe
 from tests.model import spread_task
 
 
@@ -44,10 +46,10 @@ def assert_same(actual, expected, spread):
         np.testing.assert_allclose(values, expected[name], atol=1e-6 if name == "moments" else 2e-4, err_msg=name)
 
 
-def test_accumulation_over_two_batches_each_in_two_lanes(on_one_device, monkeypatch):
-    monkeypatch.setattr("model.devices.FEWEST_TOKENS_IN_A_LANE", 1)
+def test_two_accumulation_steps_of_two_micro_batches_each(on_one_device, monkeypatch):
+    monkeypatch.setattr("model.training.devices.FEWEST_TOKENS_IN_A_MICRO_BATCH", 1)
 
-    assert_same(spread_task.outcome(Devices(tokens=32, lanes=2)), on_one_device, spread=[1, 2])
+    assert_same(spread_task.outcome(Devices(tokens=32, micro_batches=2)), on_one_device, spread=[1, 2])
 
 
 def test_xla_as_a_gpu_would_use_it(on_one_device):
@@ -55,13 +57,15 @@ def test_xla_as_a_gpu_would_use_it(on_one_device):
 
 
 @pytest.mark.parametrize("backend", ["tensorflow", "jax"])
+@pytest.mark.orchestrator
 def test_two_logical_devices_that_also_accumulate(backend, on_one_device, tmp_path):
     assert_same(result(start(backend, 2, 16, tmp_path / "out.npz")), on_one_device, spread=[2, 2])
 
 
+@pytest.mark.orchestrator
 def test_two_worker_processes(on_one_device, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
-        cluster = {"worker": [f"127.0.0.1:{each.getsockname()[1]}" for each in (one, other)]}
+        cluster = {"worker": [f"127.0.0.1:{listener.getsockname()[1]}" for listener in (one, other)]}
     configs = [json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}}) for index in range(2)]
 
     workers = [start("tensorflow", 1, 64, tmp_path / f"{n}.npz", TF_CONFIG=config) for n, config in enumerate(configs)]
@@ -92,20 +96,23 @@ def test_a_device_that_is_asked_for_must_be_there(kind):
         find_devices(Hardware(device=kind))
 
 
-def test_the_papers_batch_is_taken_in_as_many_turns_as_memory_needs():
+def test_the_papers_batch_takes_as_many_accumulation_steps_as_memory_needs():
     base, gpu = PRESETS["base"], Devices("gpu", memory=60 * 2**30, precision="mixed_bfloat16")
     small_gpu = replace(gpu, memory=8 * 2**30)
 
-    turns = [
-        each.accumulation(base.shape, 32_000, base.recipe) for each in (gpu, small_gpu, replace(small_gpu, count=4))
+    steps = [
+        devices.accumulation(base.shape, 32_000, base.recipe)
+        for devices in (gpu, small_gpu, replace(small_gpu, count=4))
     ]
 
-    assert turns == [1, 3, 1]
+    assert steps == [1, 3, 1]
 
 
 def test_running_out_of_memory_names_the_setting_to_lower():
     tokens = np.full((1, 600_000), 5, "int32")  # Its attention scores would take 1.4 TB.
-    training = Training(Shape(1, 1, 2, 2, 1), 6, Recipe(1, 600_000, 1e-2, 1, 0.0), devices=Devices(tokens=600_000))
+    training = Training(
+        Architecture(1, 1, 2, 2, 1), 6, Recipe(1, 600_000, 1e-2, 1, 0.0), devices=Devices(tokens=600_000)
+    )
 
     with pytest.raises(InputError, match=r"with 600,000 target tokens at a time\. Lower training\.device_tokens"):
-        training.run(itertools.repeat(Batch(tokens[:, :2], tokens, tokens)))
+        training.run(spread_task.SameBatch(Batch(tokens[:, :2], tokens, tokens)))

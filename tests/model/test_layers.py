@@ -3,11 +3,11 @@ import keras_nlp
 import numpy as np
 import pytest
 
+from model.architecture import Architecture
 from model.layers.decoder import DecoderLayer
 from model.layers.embedding import TiedEmbedding
 from model.layers.encoder import EncoderLayer
 from model.layers.positions import SinusoidalPositions
-from model.settings import Shape
 
 RANDOM = np.random.default_rng(0)
 SOURCE = RANDOM.normal(size=(2, 5, 16)).astype("float32")
@@ -16,7 +16,7 @@ VISIBLE = np.array([[1, 1, 1, 1, 1], [1, 1, 1, 0, 0]], bool)
 
 
 def randomize(layer):
-    """Biases start at zero and scales at one, which would hide a mix-up."""
+    """Gives every weight a random value. Biases start at zero and scales at one, which would hide a mix-up."""
     for variable in layer.weights:
         variable.assign(RANDOM.normal(scale=0.3, size=variable.shape))
 
@@ -37,7 +37,7 @@ def feed_forward_parts(ours, theirs):
 
 @pytest.mark.parametrize("norm", ["pre", "post"])
 def test_encoder_layer_agrees_with_keras_nlp(norm):
-    ours = EncoderLayer(Shape(1, 1, 16, 24, 4, norm), dropout=0.0)
+    ours = EncoderLayer(Architecture(1, 1, 16, 24, 4, norm), dropout=0.0)
     theirs = keras_nlp.layers.TransformerEncoder(24, 4, normalize_first=norm == "pre")
     ours(SOURCE, VISIBLE[:, None, None])
     theirs(SOURCE)
@@ -55,7 +55,7 @@ def test_encoder_layer_agrees_with_keras_nlp(norm):
 
 @pytest.mark.parametrize("norm", ["pre", "post"])
 def test_decoder_layer_agrees_with_keras_nlp(norm):
-    ours = DecoderLayer(Shape(1, 1, 16, 24, 4, norm), dropout=0.0)
+    ours = DecoderLayer(Architecture(1, 1, 16, 24, 4, norm), dropout=0.0)
     theirs = keras_nlp.layers.TransformerDecoder(24, 4, normalize_first=norm == "pre")
 
     def run_ours():

@@ -12,26 +12,32 @@ import pyarrow.parquet as pq
 import pytest
 from sentencepiece import SentencePieceProcessor
 
-from components.vocabulary.learn import learn_vocabulary
-from model.checkpoint import Progress
-from model.checkpoint_file import CheckpointFile
-from model.devices import Devices
+from components.steps.vocabulary.learn import learn_vocabulary
+from model.architecture import Architecture
 from model.errors import InputError
-from model.job import CHECKPOINT, START, VOCABULARY, TrainingJob
-from model.job_runner import run_job
-from model.settings import ENDLESS, PRESETS, Recipe, Shape, TrainingSettings
-from model.stopping import best_check, is_out_of_patience
+from model.settings import TrainingSettings
+from model.tokenizer import SOURCE_MODEL
+from model.training.checkpoint import Progress
+from model.training.checkpoint_file import CheckpointFile
+from model.training.devices import Devices
+from model.training.job import CHECKPOINT, START, TrainingJob
+from model.training.job_runner import run_job
+from model.training.recipes import ENDLESS, PRESETS, Recipe
+from model.training.stopping import best_check, is_out_of_patience
 
-JOB = TrainingJob(Shape(1, 1, 16, 32, 2), Recipe(70, 512, 1e-2, 10, 0.2, clip_norm=1), {"pairs.parquet": 1.0})
+JOB = TrainingJob(Architecture(1, 1, 16, 32, 2), Recipe(70, 512, 1e-2, 10, 0.2, clip_norm=1), {"pairs.parquet": 1.0})
 TERMINATED_AT_40 = """
 import signal, sys
 from pathlib import Path
-from model import checkpoint_file, devices, job, job_runner
+from model.training import checkpoint_file
+from model.training import devices
+from model.training import job
+from model.training import job_runner
 
 folder = Path(sys.argv[1])
 checkpoints = checkpoint_file.CheckpointFile(folder / job.CHECKPOINT, 1e6)
 stop = lambda point: point.step == 40 and signal.raise_signal(signal.SIGTERM)
-job_runner.run_job(job.TrainingJob.read(folder), folder, devices.Devices(lanes=2), checkpoints, stop)
+job_runner.run_job(job.TrainingJob.read(folder), folder, devices.Devices(micro_batches=2), checkpoints, stop)
 """
 
 
@@ -45,23 +51,24 @@ def folder(tmp_path, vocabulary, generated):
     encode = SentencePieceProcessor(model_proto=vocabulary).encode
     sources, targets = (encode(list(side)) for side in zip(*generated[:300], strict=True))
     pq.write_table(pa.table({"source": sources, "target": targets}), tmp_path / "pairs.parquet")
-    (tmp_path / VOCABULARY).write_bytes(vocabulary)
+    (tmp_path / SOURCE_MODEL).write_bytes(vocabulary)
     JOB.write(tmp_path)
     return tmp_path
 
 
 def train(folder, checkpoint=CHECKPOINT, **recipe):
     job = replace(JOB, recipe=replace(JOB.recipe, **recipe))
-    return run_job(job, folder, Devices(lanes=2), CheckpointFile(folder / checkpoint, 0))
+    return run_job(job, folder, Devices(micro_batches=2), CheckpointFile(folder / checkpoint, 0))
 
 
+@pytest.mark.orchestrator
 def test_40_steps_a_kill_and_30_more_give_the_weights_of_70(folder):
     killed = subprocess.run([sys.executable, "-P", "-c", TERMINATED_AT_40, folder], capture_output=True, timeout=300)
     assert killed.returncode == -signal.SIGTERM, killed.stderr
 
-    (resumed, account), (unbroken, _) = train(folder), train(folder, "other.npz")
+    (resumed, summary), (unbroken, _) = train(folder), train(folder, "other.npz")
 
-    assert (account["resumed_from"], account["steps"]) == (40, 70)
+    assert (summary["resumed_from"], summary["steps"]) == (40, 70)
     for name, array in unbroken.items():
         np.testing.assert_allclose(resumed[name], array, atol=1e-5)  # TensorFlow sums in no fixed order.
 
@@ -83,12 +90,12 @@ def test_frozen_embeddings_do_not_change_while_the_rest_learns_within_a_time_bud
     table = np.random.default_rng(0).normal(0, 0.25, (size, 16)).astype("float32")
     np.savez(folder / START, **{"embedding/table": table})
 
-    weights, account = train(folder, frozen_embeddings=True, steps=ENDLESS, minutes=0.05)
+    weights, summary = train(folder, frozen_embeddings=True, steps=ENDLESS, minutes=0.05)
 
     np.testing.assert_array_equal(weights["embedding/table"], table)
     assert weights["decoder_norm/beta"].any()
-    assert account["seconds"] >= 3
-    assert account["checks"][-1]["share_done"] == 1
+    assert summary["seconds"] >= 3
+    assert summary["checks"][-1]["share_done"] == 1
 
 
 def test_the_best_check_goes_by_bleu_and_patience_lasts_while_bleu_or_loss_improves():
@@ -99,7 +106,11 @@ def test_the_best_check_goes_by_bleu_and_patience_lasts_while_bleu_or_loss_impro
     slow_start = checks((6, 0.3), (5, 0.1), (4, 0.2))
 
     assert (best_check(overfitting).step, best_check(slow_start).step) == (3, 3)
-    assert [is_out_of_patience(each, 2) for each in (overfitting[:4], overfitting, slow_start)] == [False, True, False]
+    assert [is_out_of_patience(history, 2) for history in (overfitting[:4], overfitting, slow_start)] == [
+        False,
+        True,
+        False,
+    ]
 
 
 def test_recipes_adapt_to_the_corpus_and_are_the_papers_on_a_large_one():

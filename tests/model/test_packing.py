@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.batching import TokenPairs
-from model.packing import Layout, packed_batches
-from model.stream import BatchStream, Source
+from model.data.batching import TokenPairs
+from model.data.packing import Layout, packed_batches
+from model.data.stream import BatchStream, Source
 from model.tokens import END, START
 
 sentences = st.lists(st.integers(4, 99), max_size=12) | st.lists(st.integers(4, 99), min_size=60, max_size=90)
@@ -78,8 +78,19 @@ def test_a_stream_goes_straight_to_any_position(tmp_path):
         np.testing.assert_array_equal(next(resumed).source, next(unbroken).source)
 
 
+def test_an_opening_is_read_once_and_before_all_other_pairs(tmp_path, monkeypatch):
+    monkeypatch.setattr("model.data.stream.POOL_TOKENS", 1_024)
+    opening, pairs = written(tmp_path / "a", varied(300, first=100)), written(tmp_path / "b", varied(10))
+    stream = BatchStream([pairs], Layout(512), seed=1, opening=opening)
+
+    firsts = [source[0] for _ in range(40) for source, _ in unpacked(next(stream))]
+
+    assert sorted(firsts[:300]) == list(range(100, 400))
+    assert max(firsts[300:]) < 100
+
+
 def test_each_pool_has_its_share_of_every_file_and_the_pools_cover_them_all(tmp_path, monkeypatch):
-    monkeypatch.setattr("model.stream.POOL_TOKENS", 4_096)
+    monkeypatch.setattr("model.data.stream.POOL_TOKENS", 4_096)
     large, small = written(tmp_path / "a", varied(3_000, first=100)), written(tmp_path / "b", varied(10), weight=100)
     stream, pools = BatchStream([large, small], Layout(512), seed=1), {}
     while (pool := stream.position[0]) < 16:

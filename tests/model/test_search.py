@@ -4,8 +4,8 @@ import keras
 import numpy as np
 import pytest
 
-from model.search import ABSENT, BeamSearch
-from model.settings import Shape
+from model.architecture import Architecture
+from model.search.beam import ABSENT, BeamSearch
 from model.tokens import END, FIRST_RESERVED, FIRST_TEXT, START
 from model.transformer import Transformer
 
@@ -16,10 +16,10 @@ SOURCES = np.array([[*WORDS, END], [WORDS[1], END, 0, 0], [WORDS[2], WORDS[2], E
 
 
 class ToyModel(Transformer):
-    """Says only WORDS and END, so that all its sentences can be listed."""
+    """Writes only WORDS and END, so that all its sentences can be listed."""
 
     def __init__(self):
-        super().__init__(Shape(1, 1, 16, 16, 2), FIRST_TEXT + len(WORDS))
+        super().__init__(Architecture(1, 1, 16, 16, 2), FIRST_TEXT + len(WORDS))
 
     def _narrowed(self, logits):
         return logits + np.where(np.isin(np.arange(self.vocabulary_size), [END, *WORDS]), 0, -1e9).astype("float32")
@@ -48,7 +48,7 @@ def search(model, sources, beam_size, n_best, limit, alpha=1.0):
 
 
 def loops(tokens):
-    """Whether it says a short phrase a third time and then starts on it again."""
+    """Returns whether the tokens have a short phrase three times in a row and then start on it again."""
     return any(
         tokens[start : start + 2 * size + 1] == tokens[start + size : start + 3 * size + 1]
         for size in range(1, 5)
@@ -59,7 +59,9 @@ def loops(tokens):
 def every_sentence(model, source, limit, alpha):
     scored = []
     for length in range(1, limit):
-        sentences = np.array([each for each in itertools.product(WORDS, repeat=length) if not loops(each)], "int32")
+        sentences = np.array(
+            [tokens for tokens in itertools.product(WORDS, repeat=length) if not loops(tokens)], "int32"
+        )
         logits = model(np.tile(source, (len(sentences), 1)), np.insert(sentences, 0, START, axis=1))
         labels = np.insert(sentences, length, END, axis=1)[:, :, None]
         totals = np.take_along_axis(keras.ops.log_softmax(logits).numpy(), labels, axis=2).sum(axis=(1, 2))
@@ -105,9 +107,9 @@ def test_a_sentence_is_the_same_alone_and_beside_others_with_other_options(model
 
 
 def endless(seed):
-    """Untrained, so it would rather repeat itself than end or place a span."""
+    """Returns an untrained model, which would rather repeat itself than end or place a span."""
     keras.utils.set_random_seed(seed)
-    return Transformer(Shape(1, 1, 16, 16, 2), FIRST_TEXT + len(WORDS))
+    return Transformer(Architecture(1, 1, 16, 16, 2), FIRST_TEXT + len(WORDS))
 
 
 def test_no_phrase_loops_but_digits_may_repeat():
@@ -127,8 +129,10 @@ def test_every_span_is_placed_once_and_the_ordered_ones_in_order(limit):
 
     found = BeamSearch(endless(1), sources, *options, 1.0, ordered=np.isin(sources, spans[1:])).run()
 
-    placed = [[[token for token in each if token in spans] for each in row] for row in found.tokens.numpy()]
-    with_spans = [each for each, score in zip(placed[0], found.scores[0], strict=True) if score > ABSENT]
+    placed = [[[token for token in tokens if token in spans] for tokens in row] for row in found.tokens.numpy()]
+    with_spans = [order for order, score in zip(placed[0], found.scores[0], strict=True) if score > ABSENT]
     assert len(with_spans) >= 4
-    assert all(sorted(each) == spans and [x for x in each if x != spans[0]] == spans[1:] for each in with_spans)
+    assert all(
+        sorted(order) == spans and [span for span in order if span != spans[0]] == spans[1:] for order in with_spans
+    )
     assert not any(placed[1])

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from model.batching import Batch
+from model.architecture import Architecture
+from model.data.batching import Batch
 from model.layers.dropout import Dropout
-from model.loss import disagreement
-from model.schedule import WarmupSchedule
-from model.settings import Shape
+from model.training.loss import batch_loss, disagreement
+from model.training.schedule import WarmupSchedule
 from model.transformer import Transformer
 from model.weights import assign_weights, load_weights, save_weights, weights_of
 
@@ -19,8 +19,12 @@ PREFIX = np.array([[2, 9, 8, 7], [2, 4, 5, 6]], "int32")
 
 @pytest.fixture(scope="module", params=["pre", "post"])
 def model(request):
+    """A small model. The post-norm one has an output bias, which the loss must see as the logits do."""
     keras.utils.set_random_seed(0)
-    return Transformer(Shape(2, 2, 16, 32, 4, request.param), 12, dropout=0.1)
+    model = Transformer(Architecture(2, 2, 16, 32, 4, request.param, output_bias=request.param == "post"), 12, 0.1)
+    if model.shape.output_bias:
+        model.output_weights.bias.assign(np.linspace(-1, 1, 12))
+    return model
 
 
 @pytest.mark.filterwarnings("ignore:You are using a softmax")
@@ -54,11 +58,11 @@ def test_no_position_sees_the_padding(model):
 @pytest.mark.parametrize("smoothing", [0.0, 0.2])
 def test_loss_is_smoothed_cross_entropy_over_the_real_tokens(model, smoothing):
     labels = np.array([[9, 8, 7, 3], [4, 3, 0, 0]], "int32")
-    each = keras.losses.categorical_crossentropy(np.eye(12)[labels], model(SOURCE, PREFIX), True, smoothing)
+    per_token = keras.losses.categorical_crossentropy(np.eye(12)[labels], model(SOURCE, PREFIX), True, smoothing)
 
-    loss = model.batch_loss(Batch(SOURCE, PREFIX, labels), smoothing)
+    loss = batch_loss(model, Batch(SOURCE, PREFIX, labels), smoothing)
 
-    assert float(loss) == pytest.approx(each.numpy()[labels != 0].mean(), rel=1e-5)
+    assert float(loss) == pytest.approx(per_token.numpy()[labels != 0].mean(), rel=1e-5)
 
 
 def test_saved_weights_and_config_rebuild_the_model(model):
@@ -80,18 +84,18 @@ def test_schedule_is_the_papers_formula_also_after_serialising(step):
 
 @pytest.mark.parametrize("positions", ["sinusoidal", "learned"])
 def test_a_packed_batch_has_the_loss_of_the_unpacked_one(positions):
-    model = Transformer(Shape(2, 2, 16, 32, 4, positions=positions), 12)
+    model = Transformer(Architecture(2, 2, 16, 32, 4, positions=positions), 12)
     apart = Batch.of(SOURCE, np.array([[9, 8, 7, 3], [4, 3, 0, 0]], "int32"))
     packed = Batch.of(np.array([[9, 4, 3, 5, 6, 7, 8, 3]], "int32"), np.array([[4, 3, 9, 8, 7, 3, 0]], "int32"))
 
-    assert float(model.batch_loss(packed.padded(2), 0.1)) == pytest.approx(float(model.batch_loss(apart, 0.1)), 1e-5)
+    assert float(batch_loss(model, packed.padded(2), 0.1)) == pytest.approx(float(batch_loss(model, apart, 0.1)), 1e-5)
 
 
 def test_the_losss_own_gradient_is_the_true_one(model):
     batch = Batch.of(SOURCE, np.array([[9, 8, 7, 3], [4, 5, 6, 3]], "int32"))
     with tf.GradientTape(persistent=True) as tape:
         plain = keras.losses.categorical_crossentropy(np.eye(12)[batch.labels], model(SOURCE, batch.prefix), True, 0.2)
-        losses = model.batch_loss(batch, 0.2), tf.reduce_mean(plain)
+        losses = batch_loss(model, batch, 0.2), tf.reduce_mean(plain)
 
     for ours, true in zip(*(tape.gradient(loss, model.trainable_variables) for loss in losses), strict=True):
         np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(true), atol=1e-5)
@@ -100,12 +104,12 @@ def test_the_losss_own_gradient_is_the_true_one(model):
 def test_rdrop_adds_the_divergence_between_two_passes(model):
     batch = Batch.of(SOURCE, np.array([[9, 8, 7, 3], [4, 3, 0, 0]], "int32"))
     states = np.random.default_rng(0).normal(size=(2, 2, 4, 16)).astype("float32")
-    p, q = (tf.nn.softmax(model.embedding.logits(each)).numpy() for each in states)
+    p, q = (tf.nn.softmax(model.output_layer.logits(one_pass)).numpy() for one_pass in states)
     both_ways = (p * np.log(p / q) + q * np.log(q / p)).sum(axis=2)[batch.labels != 0].mean()
 
-    assert float(disagreement(*states, model.embedding, batch.labels)) == pytest.approx(both_ways, rel=1e-4)
-    assert float(model.batch_loss(batch, rdrop=1e3)) == pytest.approx(float(model.batch_loss(batch)), rel=1e-4)
-    assert float(model.batch_loss(batch, training=True, rdrop=1e3)) > 2 * float(model.batch_loss(batch))
+    assert float(disagreement(*states, model.output_layer, batch.labels)) == pytest.approx(both_ways, rel=1e-4)
+    assert float(batch_loss(model, batch, rdrop=1e3)) == pytest.approx(float(batch_loss(model, batch)), rel=1e-4)
+    assert float(batch_loss(model, batch, training=True, rdrop=1e3)) > 2 * float(batch_loss(model, batch))
 
 
 def test_dropout_keeps_its_share_of_each_column_and_never_repeats_a_mask():

@@ -1,7 +1,9 @@
-"""Learning to copy or to reverse. Run as a script, it does so on JAX with TensorFlow unimportable."""
+"""A toy task of learning to copy or to reverse. Run as a script, it trains on JAX with TensorFlow unimportable."""
 
 import os
 import sys
+import tempfile
+from pathlib import Path
 
 if __name__ == "__main__":
     os.environ["KERAS_BACKEND"] = "jax"
@@ -9,36 +11,46 @@ if __name__ == "__main__":
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from model.batching import TokenPairs, endless_batches
-from model.search import BeamSearch
-from model.settings import Recipe, Shape
+from model.architecture import Architecture
+from model.data.batching import TokenPairs
+from model.data.stream import BatchStream, Source
+from model.search.beam import BeamSearch
 from model.tokens import FIRST_TEXT
-from model.training import Training
+from model.training.loop import Training
+from model.training.recipes import Recipe
 from model.transformer import Transformer
 from model.weights import assign_weights
 
-SHAPE = Shape(1, 1, 48, 96, 4)
+SHAPE = Architecture(1, 1, 48, 96, 4)
 VOCABULARY_SIZE = FIRST_TEXT + 12
 
 
-def toy_pairs(count, direction, seed):
+def toy_table(count, direction, seed):
     random = np.random.default_rng(seed)
     sources = [random.integers(FIRST_TEXT, VOCABULARY_SIZE, random.integers(4, 7)).tolist() for _ in range(count)]
-    return TokenPairs.from_arrow(pa.table({"source": sources, "target": [ids[::direction] for ids in sources]}))
+    return pa.table({"source": sources, "target": [ids[::direction] for ids in sources]})
+
+
+def toy_pairs(count, direction, seed):
+    return TokenPairs.from_arrow(toy_table(count, direction, seed))
 
 
 def toy_training(recipe, dev_sets=()):
     return Training(SHAPE, VOCABULARY_SIZE, recipe, dev_sets)
 
 
-def toy_batches(direction):
-    return endless_batches(toy_pairs(5_000, direction, seed=0), np.ones(5_000), batch_tokens=384, seed=1)
+def train_on_stream(training, direction, on_step=lambda progress: None):
+    """Trains from a file of toy pairs, through the packed stream that a real training uses."""
+    with tempfile.TemporaryDirectory() as folder:
+        pq.write_table(toy_table(5_000, direction, seed=0), path := Path(folder, "pairs.parquet"))
+        return training.run(BatchStream([Source.measured(path)], training.layout, seed=1), on_step)
 
 
 def share_right(direction):
     model = Transformer(SHAPE, VOCABULARY_SIZE)
-    assign_weights(model, toy_training(Recipe(700, 384, 1e-2, 100, dropout=0.02)).run(toy_batches(direction)))
+    assign_weights(model, train_on_stream(toy_training(Recipe(700, 384, 1e-2, 100, dropout=0.02)), direction))
     unseen = toy_pairs(50, direction, seed=1).batch(np.arange(50))
     found = BeamSearch(model, unseen.source, *(np.full(50, value, "int32") for value in (2, 1, 9)), alpha=1.0).run()
     best = np.asarray(found.tokens)[:, 0]

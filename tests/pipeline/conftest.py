@@ -18,7 +18,7 @@ training: {steps: 600, batch_tokens: 512, learning_rate: 0.008}
 
 @pytest.fixture(scope="session")
 def material(generated):
-    """The first model sees no question, so that questions are new material for it."""
+    """The tests' pairs. The first model sees no question, so that questions are new material for it."""
     statements = [pair for pair in generated if "吗" not in pair.chinese]
     questions = [pair for pair in generated if "吗" in pair.chinese]
     return SimpleNamespace(test=statements[:200], train=statements[200:], questions=questions)
@@ -40,5 +40,8 @@ def first_run(tmp_path_factory, transloom, material):
 
 @pytest.fixture
 def config(first_run, tmp_path):
-    """Of a copy of the first run's folder, which a test may change."""
-    return shutil.copytree(first_run.folder, tmp_path / "copy") / "job.yaml"
+    """The configuration in a copy of the first run's folder, which a test may change.
+
+    The folder's name would not match itself if it were taken for a glob pattern.
+    """
+    return shutil.copytree(first_run.folder, tmp_path / "我的 copy [v2]") / "job.yaml"

@@ -5,7 +5,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from components.workspace import FORMAT_VERSION
+from components.store.workspace import FORMAT_VERSION
 from pipeline import local
 from pipeline.config import load_job
 from pipeline.demo.project import distinct_pairs, write_pairs

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -24,7 +25,9 @@ def light(*arguments, cwd):
 def test_init_writes_a_valid_configuration_and_overwrites_nothing(tmp_path):
     assert light("init", "new", "--source", "no", cwd=tmp_path).returncode == 0
     assert light("init", "new", cwd=tmp_path).returncode == 2
-    assert load_job(tmp_path / "new/transloom.yaml").name == "no-en"
+    job = load_job(tmp_path / "new/transloom.yaml")
+    assert (job.name, job.memory.kinds) == ("no-en", ["exact", "fuzzy"])
+    assert all(Path(entries[0].path).is_dir() for entries in (job.data.train, job.data.corrections))
 
 
 @pytest.mark.parametrize(

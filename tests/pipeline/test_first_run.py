@@ -1,6 +1,7 @@
 """A whole run through the installed command, and the use of its model."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -9,8 +10,8 @@ import pytest
 import requests
 import sacrebleu
 
-from components.records import read_records
-from components.workspace import Workspace
+from components.store.records import read_records
+from components.store.workspace import Workspace
 from pipeline import local
 from pipeline.cli.demo import running_server
 from pipeline.config import load_job
@@ -108,15 +109,23 @@ def test_a_second_run_is_unchanged_also_in_another_folder(first_run, config, tra
     assert Path(result["model_dir"]).is_relative_to(config.parent)
 
 
-def test_the_graph_itself_stops_after_plan_when_nothing_changed(config):
+def test_the_graph_itself_stops_after_plan_when_nothing_changed_and_reads_no_earlier_lineage(config, monkeypatch):
+    from ml_metadata import MetadataStore
+
     from pipeline.graph import build_pipeline
     from pipeline.launch import launch_all
 
     job = load_job(config)
     before = completed_steps(Workspace(job))
 
+    query, answers = MetadataStore.get_executions_by_context, []
+    monkeypatch.setattr(
+        MetadataStore, "get_executions_by_context", lambda *given: answers.append(query(*given)) or answers[-1]
+    )
+
     launch_all(build_pipeline(job, "direct"), "direct")
 
+    assert max(map(len, answers)) == 1
     assert sorted(completed_steps(Workspace(job))) == sorted([*before, "Plan"])
     assert read_records(Workspace(job))[-1].status == "unchanged"
 
@@ -125,17 +134,18 @@ def test_a_failed_step_skips_the_rest_exits_non_zero_and_is_tried_again(config, 
     job = load_job(config, ["decoding.beam_size=2"])
     workspace = Workspace(job)
     weights = workspace.version(1).weights.read_bytes()
-    workspace.version(1).weights.write_bytes(weights[:100])
+    shutil.rmtree(workspace.tokens)
+    workspace.tokens.write_text("A file, where Tokenize needs a folder.")
 
     done = transloom("run", config, "--set", "decoding.beam_size=2", "--json", code=1)
 
     assert done.stdout == ""
-    assert "Train" in done.stderr.splitlines()
-    assert "Export" not in done.stderr.splitlines()
+    assert "Tokenize" in done.stderr.splitlines()
+    assert "Train" not in done.stderr.splitlines()
     assert "Traceback" in Path(done.stderr.split("is in ")[-1].strip()).read_text()
     assert (read_records(workspace)[-1].status, workspace.served_version()) == ("failed", 1)
 
-    workspace.version(1).weights.write_bytes(weights)
+    workspace.tokens.unlink()
     again = local.run(job)
 
     assert (again.status, again.work, again.version) == ("published", "export", 2)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from pipeline import local
 from pipeline.config import load_job
@@ -27,6 +28,7 @@ assert os.path.samefile(sys.modules["model"].__path__[0], "model")
 """
 
 
+@pytest.mark.orchestrator
 def test_the_pipeline_goes_on_from_the_weights_of_a_host_without_tensorflow(tmp_path, material):
     (tmp_path / "job.yaml").write_text(CONFIG)
     write_pairs(tmp_path / "corpus/a.tsv", material.train[:2_500])

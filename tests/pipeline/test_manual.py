@@ -11,7 +11,7 @@ from pipeline.cli.main import transloom
 from pipeline.config import keys_of
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]}
 
 
 def test_the_configuration_page_has_every_key_and_no_other():
@@ -31,7 +31,7 @@ def test_every_command_is_listed_and_every_link_and_file_exists():
             linked = (path.parent / file).resolve() if file else path
             assert linked.exists()
             headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(linked, ""))
-            assert anchor in ["", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)]
+            assert anchor in ["", *(re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings)]
         for file in re.findall(r"`((?:model|serving|components|pipeline|benchmarks|tests)/[\w/]+\.\w+)`", text):
             assert (ROOT / file).exists()
 

@@ -3,13 +3,29 @@
 import json
 from pathlib import Path
 
-from components.plan.planning import make_plan
-from components.workspace import Workspace
-from pipeline import local
+import apache_beam as beam
+import pytest
+from tfx.dsl.component.experimental.annotations import InputArtifact, Parameter
+from tfx.dsl.component.experimental.decorators import component
+from tfx.types.standard_artifacts import PushedModel
+
+from components.steps.ingest.parse import parse_new_inputs
+from components.steps.ingest.select import select
+from components.steps.plan import planning
+from components.steps.plan.planning import make_plan
+from components.store.intake import read_inputs
+from components.store.records import Record, write_record
+from components.store.workspace import Workspace
+from pipeline import api, local
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs
 from serving.client import translate
-from serving.loader import LoadedModel
+from serving.engines.session import LoadedModel
+
+
+@component
+def NoteVersion(pushed: InputArtifact[PushedModel], path: Parameter[str]) -> None:
+    Path(path).write_text(pushed.get_string_custom_property("served_version"))
 
 
 def answers(folder, pairs):
@@ -48,12 +64,12 @@ def test_a_worse_candidate_is_rejected_kept_and_can_be_promoted(config, material
     workspace = Workspace(load_job(config))
     before = answers(workspace.version(1).path, material.test)
     # A batch is shared out by tokens, so short wrong translations outnumber the replayed right ones.
-    cut_short = [(each.chinese, f"{each.english.split()[0]}.") for each in material.train]
+    cut_short = [(pair.chinese, f"{pair.english.split()[0]}.") for pair in material.train]
     write_pairs(config.parent / "corpus/bad.tsv", cut_short)
     write_pairs(config.parent / "later.tsv", material.train[:100] + material.questions[:30])
 
     overrides = ["data.test=[test.tsv, later.tsv]", "training.finetune_steps=60", "cleaning.misaligned=false"]
-    done = transloom("run", "job.yaml", *(f"--set={each}" for each in overrides), "--json", cwd=config.parent)
+    done = transloom("run", "job.yaml", *(f"--set={override}" for override in overrides), "--json", cwd=config.parent)
 
     result = json.loads(done.stdout)
     assert (result["status"], result["version"]) == ("rejected", 1)
@@ -83,17 +99,43 @@ def test_a_drop_that_has_slipped_is_named_and_makes_no_version(config, material)
     assert "bad.tsv: misaligned from about line 1 " in record.warnings[0]
 
 
-def test_a_glossary_makes_a_new_version_without_training_and_spans_land_in_their_place(config):
+def test_a_glossary_makes_a_version_without_training_in_a_run_that_plans_once_and_has_an_added_step(
+    config, monkeypatch
+):
     (config.parent / "terms.tsv").write_text("量子场论\tquantum field theory\n")
     job = load_job(config, [f"decoding.glossary={config.parent / 'terms.tsv'}"])
     workspace = Workspace(job)
 
-    record = local.run(job)
+    plans = []
+    monkeypatch.setattr(planning, "read_inputs", lambda *arguments: plans.append(1) or read_inputs(*arguments))
+
+    def more_steps(steps):
+        return [NoteVersion(pushed=steps["Publish"].outputs["pushed"], path=str(config.parent / "noted"))]
+
+    record = api.run(job, extend=more_steps).record
 
     assert (record.status, record.work) == ("published", "export")
+    assert (config.parent / "noted").read_text() == "2"
+    assert len(plans) == 1
     (answer,) = answers(workspace.version(2).path, [("我爱量子场论。我爱%s。", "")])
     assert answer.startswith("I love quantum field theory")
     assert "I love %s" in answer
     assert local.run(job).status == "unchanged"
     (config.parent / "terms.tsv").write_text("量子场论\tQFT\n")
     assert make_plan(job, "attempt").changed == ["decoding"]
+
+
+@pytest.mark.orchestrator
+def test_twelve_drops_of_nineteen_pairs_from_a_new_domain_end_with_a_published_version(config, material):
+    """The first eleven only go through Plan and Ingest, to save eleven trainings."""
+    job = load_job(config)
+    for drop in range(12):
+        write_pairs(config.parent / f"corpus/drop-{drop}.tsv", material.questions[19 * drop : 19 * (drop + 1)])
+        if drop < 11:
+            parse_new_inputs(plan := make_plan(job, "attempt"), beam.Pipeline("FnApiRunner"))
+            select(plan)
+            write_record(plan.workspace, Record(plan.run, "failed", "Not trained.", 1))
+
+    record = local.run(job)
+
+    assert (record.status, record.sets[1].name, record.sets[1].pairs) == ("published", "held-out new", 11)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from components.publish.versions import rollback
-from components.records import read_records
-from components.workspace import FORMAT_VERSION, Workspace
+from components.store.records import read_records
+from components.store.versions import rollback
+from components.store.workspace import FORMAT_VERSION, Workspace
 from pipeline import local
 from pipeline.cli.demo import running_server
 from pipeline.config import load_job

@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from components.records import read_records
-from components.workspace import Workspace
+import pytest
+
+from components.store.records import read_records
+from components.store.workspace import Workspace
 from pipeline.cli.demo import running_server
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs
@@ -16,6 +18,7 @@ from serving.files import copy_folder, place
 TRANSLOOM = Path(sys.executable).with_name("transloom")
 
 
+@pytest.mark.orchestrator
 def test_after_a_full_disk_and_a_kill_the_next_run_resumes_and_finishes(config, material, transloom):
     write_pairs(config.parent / "corpus/questions.tsv", material.questions)
     arguments = ["run", config, "--json", "--set=training.checkpoint_seconds=0"]

@@ -10,7 +10,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 from components.tables import read_arrays
-from model.search import BeamSearch
+from model.search.beam import BeamSearch
 from model.tokens import END, RESERVED_PIECES, START
 from model.transformer import Transformer
 from model.weights import assign_weights
@@ -46,7 +46,9 @@ def test_every_signature_runs_in_a_fresh_process_under_the_session_loader(export
     assert json.loads(done.stdout) == [list(translate(loaded, TEXTS))] * 3
 
 
-def test_the_graph_has_only_ops_that_tf_serving_has(exported):
+@pytest.mark.parametrize("fixture", ["exported", "exported_with_memory", "exported_with_fuzzy_memory"])
+def test_the_graph_has_only_ops_that_tf_serving_has(request, fixture):
+    exported = request.getfixturevalue(fixture)
     (meta_graph,) = saved_model_pb2.SavedModel.FromString((exported / "saved_model.pb").read_bytes()).meta_graphs
     functions = meta_graph.graph_def.library.function
     nodes = [*meta_graph.graph_def.node, *(node for function in functions for node in function.node_def)]
@@ -55,7 +57,7 @@ def test_the_graph_has_only_ops_that_tf_serving_has(exported):
     assert {op for op in ops if not hasattr(tf.raw_ops, op)} == TEXT_OPS_IN_TF_SERVING
     assert not [op for op in ops if "PyFunc" in op or op.startswith("Xla")]
     assert not [
-        each for each in (*nodes, *functions) if "_XlaMustCompile" in each.attr and each.attr["_XlaMustCompile"].b
+        node for node in (*nodes, *functions) if "_XlaMustCompile" in node.attr and node.attr["_XlaMustCompile"].b
     ]
 
 
@@ -71,7 +73,8 @@ def test_there_is_a_warm_up_request_for_every_signature(exported, loaded):
     records = tf.data.TFRecordDataset(str(VersionFolder(exported).warm_up_requests)).as_numpy_iterator()
     requests = [prediction_log_pb2.PredictionLog.FromString(record).predict_log.request for record in records]
 
-    assert {each.model_spec.signature_name for each in requests} == set(loaded.signatures) - {"__saved_model_init_op"}
+    warmed_up = {request.model_spec.signature_name for request in requests}
+    assert warmed_up == set(loaded.signatures) - {"__saved_model_init_op"}
 
 
 @pytest.mark.filterwarnings("ignore:You are using a softmax")

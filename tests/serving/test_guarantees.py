@@ -1,4 +1,4 @@
-"""What holds for any weights, shown on an untrained export."""
+"""The guarantees that hold for any weights, shown on an untrained export."""
 
 import html
 import re
@@ -22,7 +22,7 @@ def test_every_span_and_line_break_is_kept_in_every_alternative(loaded, items):
     text = "".join(span + word for span, word in items)
 
     for output, _ in next(alternatives(loaded, [text], 2, 2)):
-        assert [output.count(each) for each in (*SPANS, "\n")] == [text.count(each) for each in (*SPANS, "\n")]
+        assert [output.count(kept) for kept in (*SPANS, "\n")] == [text.count(kept) for kept in (*SPANS, "\n")]
         assert TAG.findall(output) == TAG.findall(text)
 
 
@@ -39,8 +39,8 @@ def test_the_spans_of_real_localisation_files_are_kept(loaded, shared_data):
     for path in (shared_data / "formats").glob("*.po"):
         entries = re.findall(r'^msgid(?:_plural)? ((?:".*"\n)+)', path.read_text(), re.MULTILINE)
         texts += [
-            "".join(line[1:-1] for line in each.splitlines()).replace('\\"', '"').replace("\\n", "\n")
-            for each in entries
+            "".join(line[1:-1] for line in entry.splitlines()).replace('\\"', '"').replace("\\n", "\n")
+            for entry in entries
         ]
     for path in (shared_data / "formats").glob("*.xlf"):
         texts += map(html.unescape, re.findall(r"<source[^>]*>(.*?)</source>", path.read_text(), re.DOTALL))
@@ -91,6 +91,6 @@ def test_a_row_does_not_depend_on_its_neighbours_spans_or_options(loaded):
 
     def best(rows):
         inputs = dict(zip(("text", "beam_size", "n_best"), map(list, zip(*rows, strict=True)), strict=True))
-        return [each[0] for each in loaded.predict("n_best", inputs)["translations"]]
+        return [translations[0] for translations in loaded.predict("n_best", inputs)["translations"]]
 
     assert best(rows) == [best([row])[0] for row in rows]

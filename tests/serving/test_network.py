@@ -1,4 +1,4 @@
-"""The re-laid network, the graph's search and the CTranslate2 model against the plain Keras ones."""
+"""Compares the fused network, the graph's search and the CTranslate2 model with the plain Keras ones."""
 
 import ctranslate2
 import numpy as np
@@ -6,16 +6,16 @@ import pytest
 import sentencepiece
 import tensorflow as tf
 
+from model.architecture import Architecture
 from model.layers.positions import sinusoids
-from model.search import BeamSearch
-from model.settings import Shape
+from model.search.beam import BeamSearch
 from model.tokens import END, FIRST_RESERVED, START
 from model.transformer import Transformer
 from model.weights import assign_weights, save_weights, weights_of
-from serving.graph_search import GraphSearch
-from serving.network import ServedNetwork, mask_of
+from serving.engines.to_ctranslate2 import convert
+from serving.savedmodel.graph_search import GraphSearch
+from serving.savedmodel.network import ServedNetwork, mask_of
 from serving.settings import DecodingSettings, Languages
-from serving.to_ctranslate2 import convert
 from serving.version import Manifest, VersionFolder
 
 pytestmark = pytest.mark.filterwarnings("ignore:You are using a softmax")
@@ -27,15 +27,16 @@ SOURCES = np.array([[400, 401, FIRST_RESERVED, END], [402, END, 0, 0], [403, 404
 def model(request, vocabulary):
     """Every weight is random, so that no gain or bias can be left out unnoticed."""
     size = sentencepiece.SentencePieceProcessor(model_proto=vocabulary).vocab_size()
-    model, random = Transformer(Shape(1, 2, 16, 24, 2, request.param), size), np.random.default_rng(0)
+    shape = Architecture(1, 2, 16, 24, 2, request.param, output_bias=request.param == "post")
+    model, random = Transformer(shape, size), np.random.default_rng(0)
     assign_weights(model, {name: random.normal(0, 0.5, array.shape) for name, array in weights_of(model).items()})
     return model
 
 
-@pytest.mark.parametrize("strands", [1, 2])
-def test_the_served_search_finds_what_the_plain_one_finds(model, strands):
-    options = [np.array(each, "int32") for each in ([3, 1, 4], [3, 1, 4], [7, 3, 5])]
-    network = ServedNetwork(weights_of(model), model.shape, 8, strands=strands)
+@pytest.mark.parametrize("head_partitions", [1, 2])
+def test_the_served_search_finds_what_the_plain_one_finds(model, head_partitions):
+    options = [np.array(values, "int32") for values in ([3, 1, 4], [3, 1, 4], [7, 3, 5])]
+    network = ServedNetwork(weights_of(model), model.shape, 8, head_partitions=head_partitions)
 
     expected = BeamSearch(model, SOURCES, *options, 1.0).run()
     found = GraphSearch(network, tf.constant(SOURCES), *options, 1.0).results(7)

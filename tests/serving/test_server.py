@@ -17,18 +17,18 @@ import tensorflow as tf
 from ruamel.yaml import YAML
 
 from model.errors import InputError
-from serving.batcher import Batcher
 from serving.client import RemoteModel, translate
-from serving.rest_api import MAX_BODY_BYTES
-from serving.rest_json import MAX_NESTING, MAX_ROWS, MAX_TEXT_BYTES
-from serving.server_settings import Models
+from serving.server.batcher import Batcher
+from serving.server.registry import Models
+from serving.server.rest_api import MAX_BODY_BYTES
+from serving.server.rest_json import MAX_NESTING, MAX_ROWS, MAX_TEXT_BYTES
 from tests.serving.conftest import wait_for
 
 TRANSLOOM = Path(sys.executable).with_name("transloom")
 
 
 def states(url):
-    return {int(each["version"]): each["state"] for each in requests.get(url).json()["model_version_status"]}
+    return {int(status["version"]): status["state"] for status in requests.get(url).json()["model_version_status"]}
 
 
 def ask(url, text="a"):
@@ -114,7 +114,7 @@ def test_an_exported_deployment_is_served_with_its_own_flags_until_it_is_drained
     config = tmp_path / "config/models.config"
     labelled = f'version_labels {{ key: "stable" value: 1 }} base_path: "{tmp_path}'
     config.write_text(config.read_text().replace('base_path: "', labelled))
-    flags = [each.replace("=/", f"={tmp_path}/") for each in arguments]
+    flags = [argument.replace("=/", f"={tmp_path}/") for argument in arguments]
     command = [TRANSLOOM, "serve", *flags, "--rest_api_port=0", "--max_queue=1", "--rest_api_enable_cors_support"]
 
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor() as pool:
@@ -145,7 +145,7 @@ def test_a_changed_model_config_file_takes_over_and_a_faulty_one_changes_nothing
         file.write_text(f"model_config_list {{ {configs} }}")
 
     def served():
-        return {name: (set(each.loaded), each.policy.labels) for name, each in models.sources.items()}
+        return {name: (set(source.loaded), source.policy.labels) for name, source in models.sources.items()}
 
     label = 'version_labels { key: "stable" value: 1 }'
     write(a="", b="")

@@ -1,4 +1,4 @@
-"""The shortlist, from its learning to an export that also has two strands and protects every number."""
+"""The shortlist, from its learning to an export that also has two head partitions and protects every number."""
 
 import re
 
@@ -10,29 +10,31 @@ import pytest
 import sentencepiece
 import tensorflow as tf
 
-from components.export.shortlisting import learn_shortlist
-from model.batching import TokenPairs
-from model.settings import Shape
+from components.steps.export.shortlisting import learn_shortlist
+from model.architecture import Architecture
+from model.bundle import ModelBundle
+from model.data.batching import TokenPairs
+from model.tokenizer import Tokenizer
 from model.tokens import END, FIRST_BYTE, FIRST_TEXT, START, UNKNOWN
 from model.transformer import Transformer
 from model.weights import weights_of
 from serving.client import alternatives
-from serving.export import export
-from serving.loader import LoadedModel
-from serving.network import ServedNetwork
+from serving.engines.session import LoadedModel
+from serving.engines.to_ctranslate2 import convert
+from serving.savedmodel.export import export_model
+from serving.savedmodel.network import ServedNetwork
+from serving.savedmodel.shortlist import Shortlist
+from serving.savedmodel.shortlisted_network import ShortlistedNetwork
+from serving.savedmodel.threads import NARROWEST_WORTH_TWO_CORES
 from serving.settings import DecodingSettings, Languages
-from serving.shortlist import Shortlist
-from serving.shortlisted_network import ShortlistedNetwork
-from serving.threads import NARROWEST_WORTH_TWO_CORES
-from serving.to_ctranslate2 import convert
 from serving.version import Manifest
 
-SHAPE = Shape(1, 1, NARROWEST_WORTH_TWO_CORES, 16, 2)
+SHAPE = Architecture(1, 1, NARROWEST_WORTH_TWO_CORES, 16, 2)
 TEXTS = ["我爱数学", "她昨天没有在学校喝咖啡。", "你"]
 
 
 def pairs(count, seed, related=True):
-    """Piece p is translated as p + 4,000, or else at random."""
+    """Returns pairs in which piece p is translated as p + 4,000, or at random if they are not `related`."""
     source, other = np.random.default_rng(seed).integers(FIRST_TEXT, 4_000, (2, count, 6))
     target = (source if related else other) + 4_000
     return TokenPairs.from_arrow(pa.table({"source": source.tolist(), "target": target.tolist()}))
@@ -73,7 +75,12 @@ def shortlist(pieces):
 @pytest.fixture(scope="module")
 def version(weights, vocabulary, shortlist, tmp_path_factory):
     manifest = Manifest("m", 1, Languages("zh", "en"), SHAPE, 16, 700, DecodingSettings(3, protect_numbers=True))
-    return export(weights, vocabulary, manifest, tmp_path_factory.mktemp("shortlisted"), shortlist)
+    return export_model(
+        ModelBundle(manifest.shape, Tokenizer.joint(vocabulary), weights),
+        manifest,
+        tmp_path_factory.mktemp("shortlisted"),
+        shortlist,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -83,11 +90,14 @@ def model(version):
 
 def test_a_sentence_gets_the_whole_layers_logits_for_its_own_list_only(weights, shortlist):
     source, start = np.array([[400, 401, END], [402, END, 0]], "int32"), tf.fill((2, 1), START)
-    whole, by_piece = ServedNetwork(weights, SHAPE, 4), ServedNetwork(weights, SHAPE, 4, shortlist.always, strands=2)
+    whole, by_piece = (
+        ServedNetwork(weights, SHAPE, 4),
+        ServedNetwork(weights, SHAPE, 4, shortlist.always, head_partitions=2),
+    )
     narrow = ShortlistedNetwork(by_piece, source, shortlist.always, shortlist.by_source_piece)
 
     expected, unnarrowed, found = (
-        each.extend(start, 0, each.begin(source, 1))[0].numpy()[:, 0] for each in (whole, by_piece, narrow)
+        network.extend(start, 0, network.begin(source, 1))[0].numpy()[:, 0] for network in (whole, by_piece, narrow)
     )
 
     assert unnarrowed == pytest.approx(expected, abs=1e-4)
@@ -112,7 +122,7 @@ def test_with_protect_numbers_every_number_is_kept_and_none_is_made_up(model):
     texts = ["我有3个苹果和12.5元。", "她7点喝咖啡", *TEXTS]
 
     for text, found in zip(texts, alternatives(model, texts, 8, 8), strict=True):
-        numbers = [sorted(re.findall(r"\d+(?:\.\d+)?", each)) for each in (text, *dict(found))]
+        numbers = [sorted(re.findall(r"\d+(?:\.\d+)?", sentence)) for sentence in (text, *dict(found))]
         assert numbers[1:] == numbers[:1] * (len(numbers) - 1)
 
 
@@ -124,6 +134,6 @@ def test_ctranslate2_gets_the_same_lists_from_the_folder(version, shortlist, pie
         [pieces.id_to_piece(source)], beam_size=4, num_hypotheses=4, max_decoding_length=6, use_vmap=True
     )
 
-    written = {pieces.piece_to_id(piece) for each in found.hypotheses for piece in each}
+    written = {pieces.piece_to_id(piece) for hypothesis in found.hypotheses for piece in hypothesis}
     assert written
     assert written <= {*shortlist.always, *shortlist.by_source_piece[[*source, END]].flat}

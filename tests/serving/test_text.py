@@ -11,7 +11,7 @@ from tests.serving.conftest import GLOSSARY
 
 
 def decoded(tensor):
-    return [each.decode() for each in tensor.numpy()]
+    return [text.decode() for text in tensor.numpy()]
 
 
 def by_character(text):
@@ -23,7 +23,7 @@ def parts_of(text, source="en", target="en", most=1_000):
     masked = masking.mask(tf.constant([text]), patterns.protected(), {})
     parts, tokens = sentences.split(masked.text, Languages(source, target), by_character, most)
     texts = decoded(restoring.filled(parts.text, masked.spans))
-    return texts, [each for each, length in zip(texts, tokens.row_lengths(), strict=True) if length]
+    return texts, [part for part, length in zip(texts, tokens.row_lengths(), strict=True) if length]
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def parts_of(text, source="en", target="en", most=1_000):
 )
 def test_python_and_the_graph_find_the_same_spans(marked):
     text = marked.replace("⟦", "").replace("⟧", "")
-    expected = [each.partition("⟧")[0] for each in marked.split("⟦")[1:]]
+    expected = [part.partition("⟧")[0] for part in marked.split("⟦")[1:]]
 
     assert patterns.compiled(patterns.protected()).findall(text) == expected
     assert decoded(masking.mask(tf.constant([text]), patterns.protected(), {}).spans) == expected
@@ -76,7 +76,7 @@ def test_terms_match_whole_words_and_never_part_of_a_url():
     ],
 )
 def test_sentences_end_where_a_reader_would_end_them(language, marked):
-    assert parts_of(marked.replace("|", ""), language)[1] == [each.strip() for each in marked.split("|")]
+    assert parts_of(marked.replace("|", ""), language)[1] == [sentence.strip() for sentence in marked.split("|")]
 
 
 def test_line_breaks_are_kept_and_sentences_are_spaced_as_in_the_target():
@@ -95,7 +95,7 @@ def test_line_breaks_are_kept_and_sentences_are_spaced_as_in_the_target():
     ],
 )
 def test_a_long_sentence_is_cut_at_the_best_place(text, expected):
-    assert [each.strip() for each in parts_of(text, most=20)[1]] == expected
+    assert [part.strip() for part in parts_of(text, most=20)[1]] == expected
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,14 @@ _ABOUT_A_TALK = re.compile(r"\s*</?(?:doc|url|keywords|speaker|talkid|title|desc
 
 def read_aligned(reading: Reading) -> Iterator[Row]:
     counts, last_text = [0, 0], [0, 0]
+    reading.layouts.append(f"{reading.streams[0]} is the source and {reading.streams[1]} the target, line by line.")
     has_tags = "train.tags." in reading.stream.plain_name.name
     sides = itertools.zip_longest(*(stream.lines(reading.encoding) for stream in reading.streams))
     for number, (source, target) in enumerate(sides, 1):
+        if source == target == "":
+            counts = [counts[0] + 1, counts[1] + 1]
+            yield Row(number)
+            continue
         for side, line in enumerate((source, target)):
             counts[side] += line is not None
             last_text[side] = number if line and not line.isspace() else last_text[side]

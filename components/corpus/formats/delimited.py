@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from components.corpus.formats import wordfast
+from components.corpus.formats.header import Cells, find_header, is_blank, opening
 from components.corpus.formats.reading import Reading, Row
-from components.corpus.formats.table import Cells, find_header, is_blank, opening, table_rows
+from components.corpus.formats.table import table_rows
 from components.corpus.streams import MAX_LINE_CHARACTERS
 from model.errors import InputError
 
@@ -21,22 +23,24 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
 
 
 def read_tsv(reading: Reading) -> Iterator[Row]:
+    if wordfast.HEADER.match(reading.stream.head(reading.encoding)):
+        return wordfast.read_wordfast(reading)
     return table_rows(reading, str(reading.stream), _tab_separated(reading), "tab")
 
 
 def read_csv(reading: Reading) -> Iterator[Row]:
     name, lines = str(reading.stream), reading.stream.table_lines(reading.encoding)
     sample, start = list(itertools.islice(lines, LINES_JUDGED)), 1
-    if sample and (told := re.fullmatch(r'"?sep=([\t;|,])"?', sample[0].strip(" "))):  # A hint for Excel.
-        separator, sample, start = told[1], sample[1:], 2
-    elif (separator := max(SEPARATORS, key=lambda each: _fit(reading, sample, each))) == "\t":
+    if sample and (hint := re.fullmatch(r'"?sep=([\t;|,])"?', sample[0].strip(" "))):  # A hint for Excel.
+        separator, sample, start = hint[1], sample[1:], 2
+    elif (separator := max(SEPARATORS, key=lambda candidate: _fit(reading, sample, candidate))) == "\t":
         return read_tsv(reading)
     cells = _quoted(name, itertools.chain(sample, lines), separator, start)
     return table_rows(reading, name, cells, SEPARATORS[separator])
 
 
 def _fit(reading: Reading, sample: list[str], separator: str) -> tuple[bool, float]:
-    """Whether the separator gives a header, and how many of the lines it puts in rows of one width."""
+    """Rates a separator: returns whether it gives a header, and how many lines it puts in rows of one width."""
     rows: list[Cells] = []
     if separator == "\t" and not _is_quoted(sample):
         rows += enumerate((line.split("\t") for line in sample), 1)
@@ -48,7 +52,10 @@ def _fit(reading: Reading, sample: list[str], separator: str) -> tuple[bool, flo
     for _, cells in rows:
         if len(cells) > 1 and not is_blank(cells):
             widths[len(cells)] += 1 + sum(cell.count("\n") for cell in cells)
-    has_header = find_header(reading, str(reading.stream), opening(iter(rows))) is not None
+    try:
+        has_header = find_header(reading, str(reading.stream), opening(iter(rows))) is not None
+    except InputError:
+        has_header = True  # It names a side twice. More of its rows may settle that.
     return has_header, max(widths.values(), default=0.5 * (separator == ","))
 
 
@@ -68,7 +75,10 @@ def _quoted(name: str, lines: Iterable[str], separator: str, start: int) -> Iter
 
 
 def _tab_separated(reading: Reading) -> Iterator[Cells]:
-    """Real sentences start with a quotation mark, so quotes are text unless they are used as a spreadsheet does."""
+    """Yields the cells of each row.
+
+    Real sentences can start with a quotation mark, so quotes are text unless they are used as a spreadsheet does.
+    """
     lines = reading.stream.table_lines(reading.encoding)
     for number, line in enumerate(lines, 1):
         if '"' in line:
@@ -77,12 +87,13 @@ def _tab_separated(reading: Reading) -> Iterator[Cells]:
             if _is_quoted(sample):
                 yield from _quoted(str(reading.stream), rest, "\t", number)
             else:
-                yield from enumerate((each.split("\t") for each in rest), number)
+                yield from enumerate((text.split("\t") for text in rest), number)
             return
         yield number, line.split("\t")
 
 
 def _is_quoted(sample: list[str]) -> bool:
+    """Returns whether these tab-separated lines use quotation marks as a spreadsheet does."""
     text, position = "".join(f"{line}\n" for line in sample), 0
     rows: list[list[str]] = [[]]
     while field := _SPREADSHEET_FIELD.match(text, position):

@@ -1,4 +1,4 @@
-"""Streams the units of an XML file, and gives their text without inline codes."""
+"""Streams the units of an XML file, and gives their plain text."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -7,8 +7,8 @@ from typing import Any
 from lxml import etree
 
 from components.corpus.formats.reading import Reading
-from components.corpus.unpacking import MOST_NESTING
 from model.errors import InputError
+from serving.unpacking import MOST_NESTING
 
 type Element = Any
 
@@ -17,13 +17,17 @@ _ROOT = re.compile(
     r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)\s*)*+<(?:\w+:)?([\w-]+)", re.DOTALL
 )
 # Translation tools write these, as for Word's hyphens, though XML forbids them.
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#x0*(?:1[\da-fA-F]|[0-8bcefBCEF]);")
+_CONTROL = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*(?:1[\da-fA-F]|[0-8bcefBCEF])|0*(?:[0-8]|1[124-9]|2\d|3[01]));"
+)
+_CUT_REFERENCE = re.compile(r"&(?:#x?\w{0,16})?\Z")
 _CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec", "sm", "em"}
 _BREAK = re.compile(r"<(?:br|/?p|/?li|/?div)\b|\\(?:line|par|tab)\b|mq:ch\b|^(?:lb|x-br|xlf:lb|x-tab)$", re.IGNORECASE)
 _SPACES = re.compile(r"[ \t\r\n]+")
 
 
 def root_name(head: str) -> str | None:
+    """Returns the name of the root element, in lower case, if the text starts as XML."""
     return found[1].lower() if (found := _ROOT.match(head)) else None
 
 
@@ -36,7 +40,7 @@ def children(element: Element, name: str) -> list[Element]:
 
 
 def units(reading: Reading, names: Collection[str]) -> Iterator[Element]:
-    """Each outermost element of those names, with its ancestors, which keep their attributes and nothing else."""
+    """Yields each outermost element with one of these names. Its ancestors keep their attributes and nothing else."""
     depth, unit_depth = 0, None
     for event, element in _events(reading):
         if event == "start":
@@ -62,9 +66,13 @@ def _events(reading: Reading) -> Iterator[tuple[str, Element]]:
     safely = {"resolve_entities": "internal", "no_network": True, "load_dtd": False, "huge_tree": True}
     parser = etree.XMLPullParser(("start", "end"), encoding="utf-8", remove_comments=True, remove_pis=True, **safely)
     try:
+        rest = ""
         for block in reading.stream.blocks(reading.stream.declared_encoding(reading.encoding, _DECLARED)):
-            parser.feed(_CONTROL.sub(_without_control, block).encode())
+            block, cut = rest + block, _CUT_REFERENCE.search((rest + block)[-20:])
+            rest = cut[0] if cut else ""  # A reference that the block's end has cut waits for the next block.
+            parser.feed(_CONTROL.sub(_without_control, block.removesuffix(rest)).encode())
             yield from parser.read_events()
+        parser.feed(rest.encode())
         parser.close()
     except etree.XMLSyntaxError as error:
         fix = "Export it again, or mend that line."
@@ -77,11 +85,13 @@ def _events(reading: Reading) -> Iterator[tuple[str, Element]]:
 
 
 def _without_control(match: re.Match) -> str:
-    code = int(match[0][3:-1], 16) if len(match[0]) > 1 else ord(match[0])
+    number = match[0][2:-1]
+    code = int(number.removeprefix("x"), 16 if "x" in number else 10) if number else ord(match[0])
     return {0x0B: " ", 0x0C: " ", 0x1E: "-"}.get(code, "")
 
 
 def text_of(element: Element | None) -> str:
+    """Returns an element's text without inline codes and tracked deletions."""
     return "" if element is None else _SPACES.sub(" ", "".join(_pieces(element)))
 
 
@@ -93,12 +103,12 @@ def _pieces(element: Element) -> Iterator[str]:
             yield " "
         elif name in _CODES:
             yield " " if any(map(_BREAK.search, (child.text or "", *values))) else ""
-        elif not _is_deleted(child):
+        elif not is_deleted(child):
             yield from _pieces(child)
         yield child.tail or ""
 
 
-def _is_deleted(element: Element) -> bool:
-    """By a tracked change in Trados or memoQ."""
+def is_deleted(element: Element) -> bool:
+    """Returns whether a tracked change in Trados or memoQ has deleted the element."""
     kinds = (value for key, value in element.attrib.items() if key.endswith("type"))
     return any(kind in ("x-sdl-deleted", "x-sdl-feedback-deleted", "del") for kind in kinds)

@@ -1,38 +1,92 @@
-"""gettext PO files."""
+"""gettext catalogues: PO files, and the MO files that they are compiled to."""
 
 import re
-import tempfile
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterable, Iterator
 
 import polib
 
-from components.corpus.formats.reading import Reading, Row, translated
+from components.corpus.cleaning.placeholders import differ_in_pair
+from components.corpus.formats.reading import Reading, Row, in_context, translated
+from components.corpus.streams import MAX_WHOLE_CHARACTERS
 from model.errors import InputError
+from serving.documents.plural_forms import PluralForms
+from serving.documents.po_syntax import Message, Parser, header_fields
 
-_DECLARED = re.compile(r'(?s).*?Content-Type:[^"]*charset=([\w.-]+)')
+_DECLARED = re.compile(r'(?m)(?:.*+\n)*?(?!#)[^\n]*?Content-Type:[^"\n]*charset=([\w.-]+)')
+_HEADER_WITHIN_BYTES = 2**20
+_NO_LANGUAGE = {"c", "posix", "language", "ll", "ll_cc"}  # Tools and templates write these.
+
+
+class Catalogue:
+    """The messages of one file, with what its header says about them."""
+
+    def __init__(self, messages: Iterable[Message]) -> None:
+        messages = list(messages)
+        self.messages, fields = [message for message in messages if not message.is_header], header_fields(messages)
+        labels = (fields.get(name, "") for name in ("x-source-language", "language"))
+        self.languages = tuple("" if label.lower().partition(".")[0] in _NO_LANGUAGE else label for label in labels)
+        self._forms = PluralForms(fields.get("plural-forms", ""))
+
+    def forms(self, message: Message) -> Iterator[tuple[bool, Row]]:
+        """Yields a row for each of a message's translations, and whether it translates the plural."""
+        for form, text in enumerate(message.translations):
+            is_plural = message.plural is not None and self._forms.translates_plural(form)
+            source = message.plural or "" if is_plural else message.msgid
+            row = translated(message.line, source, text)._replace(source=source)
+            if message.is_obsolete:
+                row = row._replace(left_out="obsolete")
+            elif message.is_fuzzy:
+                row = row._replace(left_out="fuzzy")
+            elif not message.translations[0]:  # gettext then uses none of the forms.
+                row = row._replace(left_out="no_translation")
+            elif message.plural is not None and not row.left_out and _fits_no_source(row, self._forms.numbers(form)):
+                row = row._replace(left_out="plural_form")
+            yield is_plural, row
+
+
+def _fits_no_source(row: Row, numbers: list[int]) -> bool:
+    """Whether no number has this form, or it is for so few that it may spell them out, as Arabic does for two."""
+    return not numbers or ((len(numbers) <= 2 or 1 in numbers) and differ_in_pair(row.source, row.target))
 
 
 def read_po(reading: Reading) -> Iterator[Row]:
-    catalogue, matcher = _parsed(reading), reading.matcher()
-    order = matcher.pick(tuple(catalogue.metadata.get(key, "").strip() for key in ("X-Source-Language", "Language")))
+    return _rows(reading, po_catalogue(reading))
+
+
+def read_mo(reading: Reading) -> Iterator[Row]:
+    return _rows(reading, mo_catalogue(reading))
+
+
+def _rows(reading: Reading, catalogue: Catalogue) -> Iterator[Row]:
+    matcher = reading.matcher()
+    order = matcher.pick(catalogue.languages)
     matcher.require_a_match()
-    for entry in catalogue:
-        for form, text in sorted(entry.msgstr_plural.items()) or [(0, entry.msgstr)]:
-            row = translated(entry.linenum or 1, entry.msgid_plural if form else entry.msgid, text)
-            if entry.obsolete or entry.fuzzy:
-                yield Row(row.line, left_out="obsolete" if entry.obsolete else "fuzzy")
-            else:
-                yield row if order == (0, 1) else row._replace(source=row.target, target=row.source)
+    for message in catalogue.messages:
+        for _, row in catalogue.forms(message):
+            row = row if order == (0, 1) else row._replace(source=row.target, target=row.source)
+            yield in_context(row, message.context)
 
 
-def _parsed(reading: Reading) -> polib.POFile:
+def po_catalogue(reading: Reading) -> Catalogue:
     stream = reading.stream
-    # Given text, polib would split it at U+2028 too.
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as copy:
-        copy.write(stream.whole(stream.declared_encoding(reading.encoding, _DECLARED)))
-        copy.flush()
-        try:
-            return polib.pofile(copy.name, encoding="utf-8")
-        except (OSError, ValueError) as error:
-            line = found[1] if (found := re.search(r"\(line (\d+)\)", str(error))) else 1
-            raise InputError(f"{stream}:{line}: this is not PO syntax. `msgfmt --check` explains the fault.") from None
+    encoding = stream.declared_encoding(reading.encoding, _DECLARED, _HEADER_WITHIN_BYTES)
+    of_escapes = "utf-8" if encoding.lower().startswith("utf") or stream.has_byte_order_mark() else encoding
+    return Catalogue(Parser(str(stream), stream.whole(encoding), of_escapes).messages())
+
+
+def mo_catalogue(reading: Reading) -> Catalogue:
+    with reading.stream.seekable() as file:
+        content = file.read(MAX_WHOLE_CHARACTERS)
+    try:
+        if not content.endswith(b"\0"):
+            raise ValueError("it is cut short")
+        compiled = polib.mofile(content)
+    except (OSError, ValueError, LookupError, struct.error) as error:
+        raise InputError(f"{reading.stream}: this is no readable MO file ({error}). Give its PO file.") from None
+    header = "\n".join(f"{name}: {value}" for name, value in compiled.metadata.items())
+    messages = [Message(0, None, "", None, [header])]
+    for number, entry in enumerate(compiled, 1):
+        forms = [text for _, text in sorted(entry.msgstr_plural.items())] or [entry.msgstr]
+        messages.append(Message(number, entry.msgctxt, entry.msgid, entry.msgid_plural or None, forms))
+    return Catalogue(messages)

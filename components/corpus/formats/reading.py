@@ -1,6 +1,6 @@
 """What a reader is given, and what it gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from components.corpus.languages import Matcher
@@ -9,31 +9,68 @@ from serving.settings import Languages
 
 type Columns = tuple[int | str, int | str]
 
+MACHINE_USER = "MT!"  # Trados and Wordfast name this as the author of a machine's translation.
+# Rows that are left out for these reasons keep their text, and an entry's `unapproved` takes them.
+UNAPPROVED = ("fuzzy", "unapproved", "error_cell")
+
 
 class Row(NamedTuple):
+    """One line or entry of a corpus: a pair, or the reason why it is not one."""
+
     line: int  # Or the number of the row or record, in a format without lines.
     source: str = ""
     target: str = ""
-    left_out: str | None = None  # Why this entry is no pair at all, such as `fuzzy`.
+    left_out: str | None = None  # Why this entry is not a pair at all, such as `fuzzy`.
+
+
+MOST_BLANK_LINES = 1_000  # The further ones of a file are only counted, as this row.
+BLANK = Row(0, left_out="blank")
+
+
+class RowInContext(Row):
+    """A row whose entry has a `msgctxt` or a unit id. That tells the senses of one source apart."""
+
+    context: str
+
+
+def in_context(row: Row, context: str | None) -> Row:
+    if not context:
+        return row
+    placed = RowInContext(*row)
+    placed.context = context
+    return placed
+
+
+def context_of(row: Row) -> str:
+    return row.context if isinstance(row, RowInContext) else ""
 
 
 @dataclass(frozen=True)
 class Reading:
+    """The files that a reader is to read, and the settings of their entry."""
+
     streams: tuple[Stream, ...]
     columns: Columns | None
     encoding: str
     languages: Languages | None
+    layouts: list[str] = field(default_factory=list, compare=False)  # The reader says here what it took for the sides.
+    holds_terms: bool = False
 
     @property
     def stream(self) -> Stream:
         return self.streams[0]
 
+    @property
+    def names_columns(self) -> bool:
+        """Whether the entry gives a column by its heading, so that the table must have a header."""
+        return any(isinstance(column, str) for column in self.columns or ())
+
     def matcher(self) -> Matcher:
-        return Matcher(" + ".join(map(str, self.streams)), self.languages)
+        return Matcher(" + ".join(map(str, self.streams)), self.languages, self.layouts)
 
 
 def translated(line: int, source: str, target: str) -> Row:
-    """For formats in which an entry without a translation is usual."""
+    """Returns a row that is left out if a side is empty. It is for formats in which untranslated entries are usual."""
     if not source.strip():
         return Row(line, left_out="no_text")
     return Row(line, source, target) if target.strip() else Row(line, left_out="no_translation")

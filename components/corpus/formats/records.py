@@ -6,16 +6,20 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import ijson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from components.corpus.formats.columns import Choice, named_columns, positions, refuse_another_header, unclear
+from components.corpus.formats.contents import ROWS_JUDGED, columns_of
+from components.corpus.formats.header import Cells, header_choice
+from components.corpus.formats.json_lists import documents, list_items, shallow_events
+from components.corpus.formats.keyed import JOIN_THEM
+from components.corpus.formats.layout import BY_LANGUAGE, Layout, by_language, checked, tables_to_read
 from components.corpus.formats.reading import Reading, Row
 from components.corpus.formats.table import table_rows
 from components.corpus.streams import MAX_LINE_CHARACTERS
-from components.corpus.unpacking import MOST_NESTING, BlockReader, check_growth
 from model.errors import InputError
+from serving.unpacking import MOST_NESTING, check_growth
 
 type Numbered = Iterable[tuple[int, Any]]
 
@@ -27,7 +31,9 @@ def read_json(reading: Reading) -> Iterator[Row]:
         is_one_a_line = bool(rest.strip()) and json.loads(first) is not None
     except (ValueError, RecursionError):
         is_one_a_line = False
-    return _rows(reading, _lines(reading) if is_one_a_line else _items(reading)) if start else iter(())
+    if is_one_a_line or not start:
+        return _rows(reading, _lines(reading))
+    return _document_rows(reading, start.startswith("["))
 
 
 def read_parquet(reading: Reading) -> Iterator[Row]:
@@ -54,68 +60,106 @@ def _parquet_records(name: str, file: pq.ParquetFile, size: int) -> Iterator[dic
 def _lines(reading: Reading) -> Numbered:
     for number, line in enumerate(reading.stream.lines(reading.encoding), 1):
         try:
+            if line.count("[") + line.count("{") > MOST_NESTING:
+                list(shallow_events([line], f"{reading.stream}:{number}"))
             if line.strip():
                 yield number, json.loads(line)
-        except (ValueError, RecursionError) as error:
+        except InputError:
+            raise
+        except ValueError as error:
             raise InputError(
                 f"{reading.stream}:{number}: this is not JSON ({error}). Put one record on a line."
             ) from None
 
 
-def _items(reading: Reading) -> Numbered:
-    """The items of the outermost list, wherever that is, or else the documents themselves."""
+def _document_rows(reading: Reading, is_one_list: bool) -> Iterator[Row]:
+    """Reads the records of every list, and those lists of cells that are tables of the pair. It counts the rest."""
+    if is_one_list:
+        yield from _rows(reading, enumerate((item for _, item in list_items(reading) if item != []), 1))
+        return
+    openings, keys, has_records = dict[str, list[Cells]](), set[tuple[str, ...]](), False
+    for name, item in list_items(reading):
+        has_records |= isinstance(item, dict)
+        if isinstance(item, dict) and len(keys) < ROWS_JUDGED:
+            keys.add(tuple(_flattened(item)))
+        elif isinstance(item, list) and len(first := openings.setdefault(name, [])) < ROWS_JUDGED:
+            first.append((len(first) + 1, [cell if isinstance(cell, str) else str(cell) for cell in item]))
+    names_sides = any(named_columns(reading, names, str(reading.stream)) for names in keys)
+    tables = tables_to_read(reading, openings, needs_one=not has_records)
+    if not tables and not has_records:
+        yield from _rows(reading, enumerate(documents(reading), 1))
+        return
+    if has_records and (names_sides or not tables):
+        yield from _rows(reading, enumerate((item for _, item in list_items(reading) if isinstance(item, dict)), 1))
+    for name, items in itertools.groupby(list_items(reading), lambda named: named[0]):
+        numbered = enumerate((item for _, item in items), 1)
+        if name in tables:
+            yield from _table_rows(reading, name, numbered)
+        elif unread := [n for n, item in numbered if not (isinstance(item, dict) and (names_sides or not tables))]:
+            reading.layouts.append(f"{name}: not read, since it shows no source and target.")
+            yield from (Row(number, left_out="other_lists") for number in unread)
 
-    def shallow_events() -> Iterator[tuple[str, Any]]:
-        """Checked before ijson gives each its path: a block of brackets would have gigabytes of them."""
-        depth, file = 0, BlockReader(block.encode() for block in reading.stream.blocks(reading.encoding))
-        for event in ijson.basic_parse(file, multiple_values=True):
-            depth += event[0].startswith("start_") - event[0].startswith("end_")
-            if depth > MOST_NESTING:
-                raise InputError(f"{reading.stream}: it is nested over {MOST_NESTING} deep. Give a list of records.")
-            yield event
 
-    try:
-        first = itertools.islice(ijson.parse(shallow_events()), 1_000)
-        lists = (prefix for prefix, kind, _ in first if kind in ("start_map", "start_array"))
-        prefix = next((each for each in lists if each.rpartition(".")[2] == "item"), "")
-        items = ijson.items(ijson.parse(shallow_events()), prefix)
-        yield from ((number, item) for number, item in enumerate(items, 1) if item != [])
-    except (ijson.JSONError, UnicodeError) as error:
-        cause = " ".join(str(error).split())[:160]
-        raise InputError(f"{reading.stream}: this is not JSON ({cause}). Check that it is whole.") from None
+def _table_rows(reading: Reading, name: str, numbered: Numbered) -> Iterator[Row]:
+    lists = ((number, _as(list, record, f"{name}:{number}")) for number, record in numbered)
+    return table_rows(reading, name, ((number, [_text(cell, name, number) for cell in row]) for number, row in lists))
 
 
 def _rows(reading: Reading, numbered: Numbered) -> Iterator[Row]:
     name, records = str(reading.stream), iter(numbered)
-    first = list(itertools.islice(records, 1))
+    first = list(itertools.islice(records, ROWS_JUDGED))
     if first and isinstance(first[0][1], list):
-        lists = ((n, _as(list, each, f"{name}:{n}")) for n, each in itertools.chain(first, records))
-        yield from table_rows(reading, name, ((n, [_text(each, name, n) for each in cells]) for n, cells in lists))
+        yield from _table_rows(reading, name, itertools.chain(first, records))
         return
 
+    samples = dict[tuple[str, ...], list[list[str]]]()
+    for fields in (_flattened(record) for _, record in first if isinstance(record, dict)):
+        cells = ["" if value is None or isinstance(value, dict | list) else str(value) for value in fields.values()]
+        samples.setdefault(tuple(fields), []).append(cells)
     matcher, choices = reading.matcher(), dict[tuple[str, ...], Choice | None]()
     for number, record in itertools.chain(first, records):
         fields = _flattened(_as(dict, record, f"{name}:{number}"))
         if (keys := tuple(fields)) not in choices:
-            by_position = reading.columns and all(type(each) is int and each <= len(keys) for each in reading.columns)
-            choices[keys] = positions(reading) if by_position else named_columns(reading, keys, f"{name}:{number}")
+            choices[keys] = _choice(reading, keys, samples.get(keys, []), f"{name}:{number}")
         if (choice := choices[keys]) and max(choice.source, choice.target) < len(keys):
             read = (choice.source, choice.target, *(choice.tags or ()))
-            cells = [_text(value, name, number) if place in read else "" for place, value in enumerate(fields.values())]
+            cells = [_text(value, name, number) if index in read else "" for index, value in enumerate(fields.values())]
             yield choice.row(number, cells, matcher)
         else:
             yield Row(number, left_out="other_languages")
     if choices and not any(choices.values()):
-        keys = tuple(dict.fromkeys(key for each in choices for key in each))
-        refuse_another_header(reading, keys, name)
-        raise unclear(name, "no two keys name the source and the target", keys)
+        keys = tuple(dict.fromkeys(key for known_keys in choices for key in known_keys))
+        if len(first) > 1 or len(keys) < 3:
+            refuse_another_header(reading, keys, name)
+        error = unclear(name, "no two keys name the source and the target", keys)
+        raise (
+            InputError(f"{error} Or does it hold one language's texts by key? {JOIN_THEM}")
+            if len(first) == 1
+            else error
+        )
     matcher.require_a_match()
 
 
+def _choice(reading: Reading, keys: tuple[str, ...], sample: list[list[str]], where: str) -> Choice | None:
+    """Returns the fields to read of the records that have these keys."""
+    is_by_position = reading.columns and all(type(column) is int and column <= len(keys) for column in reading.columns)
+    if choice := positions(reading) if is_by_position else header_choice(reading, keys, sample, where):
+        layout = checked(reading, choice, keys, sample, where)
+    else:
+        choice = None if reading.columns else by_language(columns := columns_of(sample, len(keys), reading.languages))
+        if not choice or len(sample) < 2 or not (layout := Layout(choice, BY_LANGUAGE, columns, keys)).is_confirmed:
+            return None
+    reading.layouts.extend([f"{where}: {layout}"] * bool(sample))
+    return layout.choice
+
+
 def _flattened(record: dict) -> dict[str, Any]:
-    """The nested translation alone, if there is one: a `source` beside it is where the text came from."""
+    """Returns a record's nested translation if it has one, or else the record itself.
+
+    A `source` beside a nested translation says where the text came from, and is not a side.
+    """
     nested = record.get("translation") or record.get("translations")
-    if isinstance(nested, list) and all(isinstance(each, tuple) for each in nested):  # A Parquet map.
+    if isinstance(nested, list) and all(isinstance(entry, tuple) for entry in nested):  # A Parquet map.
         nested = dict(nested)
     if not isinstance(nested, dict):
         return record

@@ -19,20 +19,20 @@ def read_wmt_xml(reading: Reading) -> Iterator[Row]:
     """Takes the first reference of each document, and no system's output."""
     matcher = reading.matcher()
     for document in units(reading, {"doc"}):
-        sides = [each for each in document if name_of(each) in ("src", "ref")]
-        order = matcher.pick(tuple(each.get("lang", "") for each in sides)) or ()
-        chosen = [{seg.get("id"): seg for seg in sides[place].iter("{*}seg")} for place in order]
+        sides = [child for child in document if name_of(child) in ("src", "ref")]
+        order = matcher.pick(tuple(side.get("lang", "") for side in sides)) or ()
+        chosen = [{seg.get("id"): seg for seg in sides[index].iter("{*}seg")} for index in order]
         for number, segment in chosen[0].items() if chosen else ():
             yield translated(segment.sourceline, text_of(segment), text_of(chosen[1].get(number)))
-        for place, side in enumerate(sides):
+        for index, side in enumerate(sides):
             reason = "other_references" if order else "no_translation" if len(sides) == 1 else "other_languages"
-            if place not in order:
+            if index not in order:
                 yield from (Row(segment.sourceline, left_out=reason) for segment in side.iter("{*}seg"))
     matcher.require_a_match()
 
 
 class _Side(HTMLParser):
-    """These files are not XML even when they say so: `&` and `<` stand bare in the text."""
+    """Parses one side of a test set. These files are not XML even when they say so: `&` and `<` are not escaped."""
 
     CDATA_CONTENT_ELEMENTS = ("seg",)  # type: ignore[misc]
     RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[misc]
@@ -72,7 +72,7 @@ def read_sides(reading: Reading) -> Iterator[Row]:
     sides, matcher = [_Side(stream, reading.encoding) for stream in reading.streams], reading.matcher()
     order = matcher.pick(tuple(side.language for side in sides))
     matcher.require_a_match()
-    sources, targets = (sides[place].segments for place in order or (0, 1))
+    sources, targets = (sides[index].segments for index in order or (0, 1))
     if sources and not sources.keys() & targets.keys():
         raise InputError(f"{' and '.join(map(str, reading.streams))} share no document. Give two sides of one set.")
     for key, (line, pieces) in sources.items():

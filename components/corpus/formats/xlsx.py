@@ -9,10 +9,14 @@ from typing import Any
 import openpyxl
 from openpyxl.utils.escape import unescape
 
+from components.corpus.formats.contents import ROWS_JUDGED
+from components.corpus.formats.header import Cells, is_blank, opening
+from components.corpus.formats.layout import tables_to_read
 from components.corpus.formats.reading import Reading, Row
-from components.corpus.formats.table import Cells, find_header, is_blank, opening, table_rows
-from components.corpus.unpacking import check_member
+from components.corpus.formats.table import table_rows
 from model.errors import InputError
+from serving.files import printable
+from serving.unpacking import check_member
 
 MOST_COLUMNS = 256
 MOST_ROWS = 1_048_576  # Excel's own limit.
@@ -21,7 +25,7 @@ _DAMAGE = (zipfile.BadZipFile, KeyError, ValueError, TypeError, IndexError, Synt
 
 
 def read_xlsx(reading: Reading) -> Iterator[Row]:
-    """The sheets that have a header for the wanted pair or, if none has, the first that has two columns."""
+    """Reads the sheets that `tables_to_read` chooses, and counts the rows of the others."""
     with reading.stream.seekable() as file:
         try:
             for member in zipfile.ZipFile(file).infolist():
@@ -38,15 +42,16 @@ def read_xlsx(reading: Reading) -> Iterator[Row]:
 
 
 def _rows(reading: Reading, sheets: list[Any]) -> Iterator[Row]:
-    names = [f"{reading.stream}[{sheet.title}]" for sheet in sheets]
-    openings = [opening(_cells(sheet, name)) for sheet, name in zip(sheets, names, strict=True)]
-    wanted = [place for place, first in enumerate(openings) if find_header(reading, names[place], first)]
-    wide = [place for place, first in enumerate(openings) if any(len(cells) > 1 for _, cells in first)]
-    for place, (sheet, name) in enumerate(zip(sheets, names, strict=True)):
-        if place in (wanted or wide[:1] or [0]):
+    if not sheets:
+        raise ValueError("it has no sheet, or is a Strict Open XML spreadsheet")
+    named = {f"{reading.stream}[{printable(sheet.title)}]": sheet for sheet in sheets}
+    wanted = tables_to_read(reading, {name: opening(_cells(sheet, name), ROWS_JUDGED) for name, sheet in named.items()})
+    for name, sheet in named.items():
+        if name in wanted:
             yield from table_rows(reading, name, _cells(sheet, name))
-        else:
-            yield from (Row(line, left_out="other_sheets") for line, row in _cells(sheet, name) if not is_blank(row))
+        elif lines := [line for line, row in _cells(sheet, name) if not is_blank(row)]:
+            reading.layouts.append(f"{name}: not read, since it shows no source and target.")
+            yield from (Row(line, left_out="other_sheets") for line in lines)
 
 
 def _cells(sheet: Any, name: str) -> Iterator[Cells]:

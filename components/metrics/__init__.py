@@ -1,0 +1,1 @@
+"""BLEU, chrF, and whether a difference between two systems is significant."""

@@ -1,0 +1,94 @@
+"""The gate's rules."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from components.metrics.results import SetResult, Verdict
+from components.metrics.significance import holm
+from components.settings import GateSettings
+
+FEWEST_PAIRS_FOR_TOLERANCE = 200
+NOTHING_TO_LEARN = "The changed files hold no pair that can be trained on. See what was dropped, and the warnings."
+NOTHING_TO_TEST_ON = "There are no test pairs, so the pretrained model is not scored."
+BY_CHANCE = (
+    "Its translations fit other sentences' references about as well as their own, so the pairs may be misaligned, "
+    "or too few to tell."
+)
+
+
+def decide(
+    sets: Sequence[SetResult],
+    bleu: float | None,
+    settings: GateSettings,
+    has_baseline: bool,
+    must_improve: bool,
+    baseline: str = "the served model",
+) -> Verdict:
+    """Returns whether to publish the candidate and why, with the p-values corrected for the number of test sets."""
+    adjusted = iter(holm([result.comparison.p_better for result in sets if result.comparison]))
+    sets = [replace(result, p_adjusted=next(adjusted)) if result.comparison else result for result in sets]
+    passes, reason = _judge(
+        sets, bleu, settings, has_baseline, must_improve and settings.require == "improvement", baseline
+    )
+    return held_if_manual(Verdict(passes, reason, sets), settings)
+
+
+def held_if_manual(verdict: Verdict, settings: GateSettings) -> Verdict:
+    if settings.publish == "manual":
+        outcome = "passes" if verdict.publish else "fails"
+        reason = f"Held for `promote` (gate.publish: manual). It {outcome} the gate. {verdict.reason}"
+        return replace(verdict, publish=False, reason=reason)
+    return verdict
+
+
+def _judge(
+    sets: list[SetResult],
+    bleu: float | None,
+    settings: GateSettings,
+    has_baseline: bool,
+    must_improve: bool,
+    baseline: str,
+) -> tuple[bool, str]:
+    if bleu is None:
+        has_floor = settings.min_bleu is not None
+        return not has_floor, NOTHING_TO_TEST_ON + " gate.min_bleu needs some, so set data.test." * has_floor
+    if settings.min_bleu is not None and bleu < settings.min_bleu:
+        return False, f"BLEU {bleu:.2f} is below the floor of {settings.min_bleu:g} (gate.min_bleu)."
+    if not has_baseline:
+        return True, "This is the first model."
+    if not any(result.comparison for result in sets):
+        return False, "The served model trained on every test sentence, so the two cannot be compared."
+    if regressions := [found for result in sets if (found := regression_on(result, settings, baseline))]:
+        return False, " ".join(regressions)
+    gains = [
+        f"{result.name} ({result.comparison.difference:+.2f} BLEU, p = {result.p_adjusted:.3f})"
+        for result in sets
+        if result.comparison
+        and result.p_adjusted is not None
+        and result.p_adjusted <= settings.significance
+        and not result.by_chance
+    ]
+    if gains:
+        return True, f"Significantly better on {' and '.join(gains)}, with no regression."
+    if must_improve and all(result.by_chance for result in sets):
+        return False, BY_CHANCE
+    if must_improve:
+        return False, "No test set is significantly better. The new pairs are tried again with the next drop."
+    return True, "No test set shows a regression, which is all that this run needs."
+
+
+def regression_on(result: SetResult, settings: GateSettings, baseline: str = "the served model") -> str | None:
+    """Returns a sentence that describes the candidate's regression on this set, or None if there is none."""
+    if (comparison := result.comparison) is None:
+        return None
+    if result.pairs - result.left_out < FEWEST_PAIRS_FOR_TOLERANCE:
+        if comparison.p_worse > settings.significance:
+            return None
+        return (
+            f"{result.name} is significantly worse ({comparison.difference:+.2f} BLEU, p = {comparison.p_worse:.3f})."
+        )
+    best = max(comparison.baseline, result.best_earlier or 0)
+    if (drop := best - comparison.candidate) <= settings.tolerance:
+        return None
+    since = baseline if best == comparison.baseline else "the best earlier score"
+    return f"{result.name} lost {drop:.2f} BLEU against {since}, and the tolerance is {settings.tolerance:g}."

@@ -1,1 +1,0 @@
-"""Plan: digests the inputs and the settings, and says whether there is work."""

@@ -1,0 +1,81 @@
+"""Finds the usable pairs, and gives each one its split."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from components.corpus.hashing import is_among
+from components.corpus.parts import read_rows
+from components.steps.ingest.approved import approved_pairs, offered_rows, rows_before_cleaning
+from components.steps.ingest.cleaned import clean
+from components.steps.ingest.conflicts import current_pairs
+from components.steps.ingest.corrections import doubts, overrule
+from components.steps.ingest.pair_filter import PairFilter
+from components.store.caches import masked_keys_folder
+from components.store.inputs import corrections_of, hashes_of
+from components.store.ledger import Ledger, Split
+from components.store.lineage import Lineage
+from components.store.plan import Plan, folders_of, named_folders
+from components.tables import no_hashes
+
+
+class Assigned(NamedTuple):
+    kept: PairFilter  # With each pair's `split` and `is_correction`.
+    displaced: list[np.ndarray]  # The hashes of the pairs that a changed setting drops.
+    approved: pa.Table | None  # As in `Selection`.
+
+
+def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warnings: list[str]) -> Assigned:
+    job, workspace, folders = plan.job, plan.workspace, folders_of(plan, plan.inputs.trainable)
+    ledger, corrections = Ledger.read(workspace.ledger), corrections_of(plan.inputs, workspace)
+    kept = PairFilter(folders, [file.weight for file in plan.inputs.trainable])
+    key_folders = [masked_keys_folder(folder, plan.span_pattern) for folder in folders]
+    kept["masked_key"] = read_rows(key_folders, None)["masked_key"].to_numpy() if folders else no_hashes()
+    kept.drop("excluded", is_among(kept["pair"], hashes_of(plan.inputs.exclude, workspace)))
+    read, senses = kept["pair"], kept["sense"]
+    before_cleaning = rows_before_cleaning(plan, kept, corrections) if job.has_memory else None
+    held_out = ledger.pair[ledger.split != Split.TRAIN]
+    files = named_folders(plan, plan.inputs.train)
+    warnings += clean(kept, files, job, held_out, corrections, plan.inputs.rules) + doubts(plan)
+    displaced = [dropped_by_new_cleaning(plan, read, kept)]
+    kept["is_correction"] = is_among(kept["pair"], corrections)
+    offered = None if before_cleaning is None else offered_rows(before_cleaning, kept, bool(job.memory.kinds))
+
+    users_keys = np.concatenate([no_hashes(), *(table["key"] for table in users_sets)])
+    kept.drop("held_out", is_among(kept["key"], users_keys) & ~kept["is_correction"])
+    ledger = _extended(plan, served, ledger, kept)
+    kept["split"] = ledger.split[ledger.rows_of(kept["pair"])]
+    # Without a test pair nothing is trained. No split is stored then, so the next run may hold out any of these pairs.
+    if plan.inputs.tests or (kept["split"] == Split.TEST).any():
+        ledger.write(workspace.ledger)
+    elif plan.pretrained:  # It may be published all the same, and a workspace with a version has a ledger.
+        Ledger.read(workspace.ledger).write(workspace.ledger)
+
+    superseded = no_hashes()
+    if job.data.conflicts == "latest":
+        competes = is_among(read, kept["pair"][~kept["is_correction"]])
+        current = current_pairs(read[competes], senses[competes], ledger.runs_of(read[competes]))
+        is_superseded = ~is_among(kept["pair"], current) & ~kept["is_correction"]
+        superseded = kept["pair"][is_superseded]
+        kept.drop("superseded", is_superseded)
+        # A warm start learns a later translation. Only switching the setting on takes the earlier ones out.
+        if plan.served and not plan.served.manifest().fingerprint.get("train", "").endswith("latest"):
+            displaced.append(superseded)
+    if len(corrections):
+        overrule(plan, kept)
+    return Assigned(kept, displaced, None if offered is None else approved_pairs(plan, offered, superseded, ledger))
+
+
+def dropped_by_new_cleaning(plan: Plan, before: np.ndarray, kept: PairFilter) -> np.ndarray:
+    """Returns the pairs just dropped, if the user has changed the cleaning. A release's new rule starts no work."""
+    return before[~is_among(before, kept["pair"])] if "cleaning" in plan.changes.settings else no_hashes()
+
+
+def _extended(plan: Plan, served: Lineage, ledger: Ledger, kept: PairFilter) -> Ledger:
+    given = {Split.TEST: plan.inputs.tests, Split.DEV: plan.inputs.dev}
+    hold_out = [split for split, inputs in given.items() if len(served.train) or not inputs]
+    firsts = np.sort(np.unique(kept["pair"], return_index=True)[1])
+    pairs, keys, masked = (kept[column][firsts] for column in ("pair", "key", "masked_key"))
+    never_held_out = np.concatenate([served.seen_keys, kept["key"][kept["is_correction"]]])
+    return ledger.extended(pairs, keys, plan.run, hold_out, never_held_out, masked)

@@ -1,0 +1,72 @@
+"""Applies the cleaning rules to parsed files."""
+
+from collections import Counter
+
+import numpy as np
+
+from components import compatibility
+from components.corpus import parts
+from components.corpus.cleaning.features import as_arrays
+from components.corpus.cleaning.rules import RULES, judge
+from components.corpus.hashing import is_among
+from components.corpus.split import left_out_of
+from components.settings import Job
+from components.steps.ingest.describe import features_folder
+from components.steps.ingest.pair_filter import PairFilter
+from components.store.dropped import Named
+from components.store.inputs import RULES as RULES_VERSION
+
+
+def judge_files(files: Named, job: Job, rules: int = RULES_VERSION) -> tuple[np.ndarray, list[str]]:
+    """Applies `rules.judge` to each file. Returns the rule broken by each row of all the files, and the warnings.
+
+    rules: their version, as `Inputs` has it.
+    """
+    broken, warnings = [np.empty(0, "uint8")], list[str]()
+    for name, folder in files:
+        earlier = compatibility.earlier_features(folder, job.languages) if rules < RULES_VERSION else None
+        features = earlier or as_arrays(parts.read_rows([features_folder(folder, job.languages)], None))
+        found, file_warnings = judge(name, features, parts.lines_of(folder), job)
+        broken, warnings = [*broken, found], warnings + file_warnings
+    return np.concatenate(broken), warnings
+
+
+def clean(
+    kept: PairFilter,
+    files: Named,
+    job: Job,
+    spared: np.ndarray,
+    corrections: np.ndarray | None = None,
+    rules: int = RULES_VERSION,
+) -> list[str]:
+    """Drops from `kept` the pairs that break a cleaning rule and the duplicates. Returns the warnings.
+
+    spared: the hashes of pairs that are held out already. Only `empty` and `too_long` drop these, so that their sets
+    stay comparable.
+    corrections: the hashes of pairs that no rule drops. Rows past those of `files` are the corrections' own.
+    """
+    broken, warnings = judge_files(files, job, rules)
+    drop_broken(kept, broken, job, spared, corrections)
+    return warnings
+
+
+def drop_broken(
+    kept: PairFilter, broken: np.ndarray, job: Job, spared: np.ndarray, corrections: np.ndarray | None = None
+) -> None:
+    """Does the dropping for `clean`. broken: the rule that each row breaks, as `judge_files` returns it."""
+    kept["broken"] = np.append(broken, np.uint8(0))[np.minimum(kept["row"], len(broken))]
+    if corrections is not None:
+        kept["broken"][kept["shorter"] == 0] = 1 + list(RULES).index("empty")
+        kept["broken"][is_among(kept["pair"], corrections)] = 0
+    for number, rule in enumerate(RULES, 1):
+        unwanted = kept["broken"] == number
+        if rule not in ("empty", "too_long"):
+            unwanted[unwanted] = ~is_among(kept["pair"][unwanted], spared)
+        kept.drop(rule, unwanted)
+    if job.cleaning.duplicate:
+        kept.keep_highest("duplicate", "pair", kept["weight"])
+
+
+def left_out(files: Named) -> dict[str, int]:
+    """Returns how many entries of these files are not pairs, by reason."""
+    return dict(sum((Counter(left_out_of(folder)) for _, folder in files), Counter()))

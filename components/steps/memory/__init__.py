@@ -1,0 +1,1 @@
+"""Memory: chooses the approved translations that the exported model answers from."""

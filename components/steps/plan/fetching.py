@@ -1,0 +1,103 @@
+"""Gets a checkpoint's files, from the Hugging Face Hub or from a folder, and pins them."""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+from components.steps.plan.checkpoint_names import is_folder, name_and_revision
+from model.errors import InputError
+from model.pretrained.checkpoint import family_of
+from model.pretrained.folder import DESCRIBING_FILES, WEIGHT_FILES, CheckpointFolder
+from serving.files import Place, place, read_locally
+
+log = logging.getLogger("transloom")
+
+MODEL_CARD = "README.md"
+FOLDER_ADVICE = "Check the name and the network, or download it elsewhere and give its folder."
+
+
+class UnavailableError(InputError):
+    """The Hub does not have a checkpoint, or cannot be reached."""
+
+
+class Fetched(NamedTuple):
+    """A checkpoint's files on this machine."""
+
+    folder: CheckpointFolder
+    revision: str
+    license: str | None
+
+
+@contextmanager
+def fetched(wanted: str) -> Iterator[Fetched]:
+    """Yields the checkpoint that NAME, NAME@REVISION or a folder stands for."""
+    with described(wanted) as folder:
+        if not is_folder(wanted):
+            _download_weights(folder)
+        yield Fetched(folder, _digest(folder) if is_folder(wanted) else folder.path.name, _license(folder))
+
+
+@contextmanager
+def described(wanted: str) -> Iterator[CheckpointFolder]:
+    """Yields a checkpoint whose weights may not be here yet, so that a model of another family is refused at once."""
+    name, revision = name_and_revision(wanted)
+    if not is_folder(wanted):
+        indices = [f"{file}.index.json" for file in WEIGHT_FILES]
+        where: Place = _snapshot(name, revision, [*DESCRIBING_FILES, MODEL_CARD, *indices])
+    elif not ((where := place(wanted)) / "config.json").is_file():
+        raise InputError(
+            f"model.pretrained: {wanted} has no config.json. Give the folder of a checkpoint in Hugging Face's layout."
+        )
+    with nullcontext(where) if isinstance(where, Path) else read_locally(where) as local:
+        family_of(folder := CheckpointFolder(local, name))
+        yield folder
+
+
+def _download_weights(folder: CheckpointFolder) -> None:
+    log.info("Fetching %s", folder.name)
+    for file in WEIGHT_FILES:
+        parts = folder.read_json(f"{file}.index.json", is_required=False).get("weight_map", {}).values()
+        if all((folder.path / part).exists() for part in {*parts} or {file}):
+            return
+        _snapshot(folder.name, folder.path.name, sorted({*parts}) or [file])
+        if parts or (folder.path / file).exists():
+            return
+
+
+def _snapshot(name: str, revision: str | None, files: list[str]) -> Path:
+    """Returns the folder in Hugging Face's cache that has those of these files that exist. Its name is the commit."""
+    from huggingface_hub import snapshot_download  # Only a run that downloads should wait for these.
+    from huggingface_hub.utils import disable_progress_bars
+
+    disable_progress_bars()
+    try:
+        return Path(snapshot_download(name, revision=revision, allow_patterns=files))
+    except ValueError as error:
+        raise InputError(f"model.pretrained: {name} is neither a folder nor a model's name. {error}") from None
+    except Exception as error:  # The Hub's client also raises the errors of its HTTP and storage libraries.
+        status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
+        cause = f"HTTP {status}" if status else "the Hub cannot be reached"
+        raise UnavailableError(f"{name} cannot be downloaded ({cause})") from error
+
+
+def _license(folder: CheckpointFolder) -> str | None:
+    from huggingface_hub import metadata_load
+    from yaml import YAMLError
+
+    try:
+        stated = (metadata_load(folder.path / MODEL_CARD) or {}).get("license")
+    except (OSError, ValueError, YAMLError):  # A checkpoint needs no card.
+        return None
+    return ", ".join(map(str, stated)) if isinstance(stated, list) else stated and str(stated)
+
+
+def _digest(folder: CheckpointFolder) -> str:
+    digest = hashlib.sha256()
+    for name in (*DESCRIBING_FILES, *folder.weight_files()):
+        if (folder.path / name).is_file():
+            with (folder.path / name).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:40]

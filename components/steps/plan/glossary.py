@@ -1,0 +1,39 @@
+"""Reads the glossary: a corpus of terms, in any format."""
+
+import re
+
+from components.corpus.readers import Corpus
+from components.corpus.streams import Stream
+from model.errors import InputError
+from serving.settings import Languages
+from serving.text import glossary, patterns
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_MAX_LINES = 10 * glossary.MAX_TERMS
+
+
+def read_glossary(path: str | None, languages: Languages | None = None) -> dict[str, str]:
+    """Returns the translation of each term, sorted by term. Raises `InputError` for a glossary that cannot be used."""
+    if path is None:
+        return {}
+    terms: dict[str, str] = {}
+    rows = Corpus((Stream(path),), languages=languages, holds_terms=True).rows()
+    for count, (number, source, target, _) in enumerate(rows, 1):
+        if count > _MAX_LINES or (len(terms) == glossary.MAX_TERMS and source and source not in terms):
+            raise InputError(f"{path}:{number}: a glossary holds up to {glossary.MAX_TERMS:,} terms. Shorten it.")
+        if not source and not target:
+            continue
+        if not source or not target:
+            raise InputError(f"{path}:{number}: one side is empty. Give the term and its translation, or remove it.")
+        if max(len(source), len(target)) > glossary.MAX_TERM_CHARACTERS or _CONTROL.search(source + target):
+            raise InputError(
+                f"{path}:{number}: a term is up to {glossary.MAX_TERM_CHARACTERS} characters, without control "
+                "characters. Put sentences in the corpus."
+            )
+        if terms.setdefault(source, target) != target:
+            raise InputError(f"{path}:{number}: {source!r} is already translated as {terms[source]!r}. Keep one.")
+    try:
+        patterns.compiled(glossary.pattern_of(glossary.with_capitals(terms)))
+    except ValueError:
+        raise InputError(f"{path}: its terms are too long in all to be matched at once. Shorten it.") from None
+    return dict(sorted(terms.items()))

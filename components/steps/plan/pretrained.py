@@ -1,0 +1,84 @@
+"""Settles which pretrained model a run starts from, and brings it into the workspace."""
+
+import logging
+
+from components.steps.plan.checkpoint_names import AUTO, is_asked_for, is_folder, names_to_try, own_model_keys
+from components.steps.plan.fetching import FOLDER_ADVICE, UnavailableError, fetched
+from components.steps.plan.prefixes import other_languages, prefix_for
+from components.store.pretrained import Choice, StoredPretrained
+from components.store.workspace import Workspace
+from model.errors import InputError
+from model.origin import Pretrained
+from model.pretrained.checkpoint import read_checkpoint
+from serving.files import DamagedFileError, write_json
+from serving.version import Manifest
+
+log = logging.getLogger("transloom")
+
+
+def choose_pretrained(
+    workspace: Workspace, served: Manifest | None, fresh: bool
+) -> tuple[Pretrained | None, list[str]]:
+    """Returns the run's pretrained model, if it has one, and warnings. Only a new choice needs the network."""
+    job = workspace.job
+    if not job.model.pretrained:
+        return None, []
+    if job.model.pretrained != AUTO and (sizes := [key for key in own_model_keys(job) if key != "model.preset"]):
+        raise InputError(
+            f"A pretrained model has its own size and vocabulary. Remove {', '.join(sizes)}, or model.pretrained."
+        )
+    if served and not fresh and job.model.pretrained == AUTO and not served.pretrained:
+        log.info("The served model began from new weights. `run --fresh` looks for a pretrained one.")
+        return None, []
+    if served and not fresh and served.pretrained and names_to_try(job) and is_asked_for(job.model, served.pretrained):
+        return served.pretrained, []
+    asked, earlier = (job.model.pretrained, job.model.prefix, job.languages), Choice.read(workspace)
+    if earlier and earlier.asked == asked and not fresh and names_to_try(job):
+        return earlier.pretrained, []
+    pretrained, warnings = _first_available(workspace)
+    if pretrained:
+        write_json(workspace.pretrained_choice, Choice(asked, pretrained))
+    return pretrained, warnings
+
+
+def ensure_stored(workspace: Workspace, pretrained: Pretrained) -> None:
+    """Fetches the same checkpoint again if the workspace's copy is lost or damaged."""
+    if (stored := StoredPretrained(workspace, pretrained)).is_whole():
+        return
+    wanted = pretrained.name if is_folder(pretrained.name) else f"{pretrained.name}@{pretrained.revision}"
+    remedy = "Restore it from a backup, or run with --fresh."
+    try:
+        with fetched(wanted) as found:
+            if found.revision != pretrained.revision:
+                raise UnavailableError(f"{wanted} has changed since")
+            stored.write(read_checkpoint(found.folder.path, pretrained))
+    except UnavailableError as error:
+        raise DamagedFileError(stored.folder, f"it is not whole, and {error}", remedy) from None
+
+
+def _first_available(workspace: Workspace) -> tuple[Pretrained | None, list[str]]:
+    job, own, failures = workspace.job, own_model_keys(workspace.job), list[str]()
+    for name in names_to_try(job):
+        try:
+            pretrained, warnings = _imported(workspace, name)
+        except UnavailableError as error:
+            if job.model.pretrained != AUTO:
+                raise InputError(f"model.pretrained: {error}. {FOLDER_ADVICE}") from None
+            failures.append(str(error))
+        else:
+            if failures:
+                log.info("%s.", ", and ".join(failures))
+            return pretrained, warnings + [f"{key} has no effect on a pretrained model." for key in own]
+    why = f"{' and '.join(own)} describe{'s' * (len(own) == 1)} a model of your own" if own else ", and ".join(failures)
+    log.info(warning := f"No pretrained model is used, so training starts from new weights: {why}.")
+    return None, [warning]
+
+
+def _imported(workspace: Workspace, wanted: str) -> tuple[Pretrained, list[str]]:
+    job = workspace.job
+    with fetched(wanted) as (folder, revision, license):
+        pretrained = Pretrained(folder.name, revision, license, prefix_for(folder, job.languages, job.model.prefix))
+        if not (stored := StoredPretrained(workspace, pretrained)).is_whole():
+            stored.write(read_checkpoint(folder.path, pretrained))
+        other = other_languages(folder, job.languages)
+    return pretrained, [f"{folder.name} says that it translates {other}. Check `languages`."] if other else []

@@ -1,0 +1,56 @@
+"""The record of a run that made a candidate."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from components.metrics.baselines import unbeaten
+from components.metrics.results import Evaluation, Verdict
+from components.store.memory import served_memory
+from components.store.pending import pending_after_verdict
+from components.store.plan import Plan
+from components.store.records import Record
+from components.store.selection import Summary
+
+
+def draft_record(
+    plan: Plan, summary: Summary, too_long: int, training: dict[str, Any], evaluation: Evaluation, verdict: Verdict
+) -> Record:
+    """Returns the run's record without its version and `candidate_dir`, which publishing fills in."""
+    shown = (evaluation.fallback or evaluation.pretrained or evaluation) if verdict.falls_back else evaluation
+    scores, is_trained = shown.scores, bool(training.get("recipe")) and not verdict.falls_back
+    to_beat = {name: bleu for name, bleu in evaluation.baselines.items() if is_trained or name != "pretrained"}
+    record = Record(
+        run=plan.run,
+        status="published" if verdict.publish else "rejected",
+        reason=verdict.reason,
+        version=None,
+        started=plan.started,
+        attempt=plan.attempt,
+        parent=plan.baseline,
+        work=summary.decision.work,
+        decision=summary.decision,
+        bleu=shown.bleu,
+        chrf=scores.chrf if scores else None,
+        signature=scores.signature if scores else None,
+        pairs={**summary.pairs, "train": summary.pairs["train"] - too_long},
+        dropped=dict(Counter(summary.dropped) + Counter(too_long=too_long)),
+        new_pairs=summary.new_pairs,
+        removed_pairs=summary.removed_pairs,
+        files={str(file.corpus): file.digest for file in plan.inputs.trainable},
+        sets=verdict.sets,
+        samples=shown.samples,
+        warnings=plan.inputs.warnings + summary.warnings + (unbeaten(scores.bleu, to_beat) if scores else []),
+        training=training,
+        evaluation_seconds=evaluation.seconds,
+        fingerprint=plan.tried,
+        left_out=summary.left_out,
+        pretrained=plan.pretrained,
+        baselines=evaluation.baselines,
+        against_pretrained=verdict.against_pretrained,
+        fell_back=verdict.falls_back,
+        kept_weights=verdict.keeps_weights,
+        candidate_sets=verdict.candidate_sets,
+        **(shown.memory if verdict.publish else served_memory(plan)).fields,
+    )
+    return replace(record, pending=pending_after_verdict(plan, summary.changes, record))

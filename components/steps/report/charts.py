@@ -1,0 +1,104 @@
+"""The report's figures. Each is returned as an SVG data URI, whose text the browser draws with its own fonts."""
+
+import base64
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from components.metrics.results import SetResult
+from components.steps.report.sentences import ScoredSet
+from components.store.records import Record
+from serving.pages.plotting import BAD, BLUE, GOOD, GREY, saved, styled
+
+NARROW, WIDE = (3.9, 2.6), (9.5, 2.7)
+MOST_LINES = 8
+
+
+def _chart(size: tuple[float, float]) -> Callable[[Callable[..., None]], Callable[..., str]]:
+    """Makes a decorator that turns a function which draws on axes into one which returns an SVG data URI."""
+
+    def decorate(draw: Callable[..., None]) -> Callable[..., str]:
+        @functools.wraps(draw)
+        def chart(*data: Any) -> str:
+            with styled("sans-serif"), matplotlib.rc_context({"svg.fonttype": "none"}):
+                draw((figure := Figure(size, layout="constrained")).subplots(), *data)
+                return f"data:image/svg+xml;base64,{base64.b64encode(saved(figure, 'svg')[0]).decode()}"
+
+        return chart
+
+    return decorate
+
+
+def _name(text: str) -> str:
+    return "".join(filter(str.isprintable, text))[:32]
+
+
+@_chart((WIDE[0], 2.0))
+def differences(axes: Axes, sets: list[SetResult]) -> None:
+    """Draws each test set's BLEU difference from the served model, with its 95% interval."""
+    for index, result in enumerate(sets):
+        if found := result.comparison:
+            colour = GOOD if found.interval[0] > 0 else BAD if found.interval[1] < 0 else GREY
+            axes.plot(found.interval, [index] * 2, color=colour, linewidth=3)
+            axes.plot(found.difference, index, "o", color=colour, markersize=8)
+    axes.axvline(0, color=GREY, linewidth=1, linestyle=":")
+    axes.set_yticks(range(len(sets)), [_name(result.name) for result in sets])
+    axes.set(
+        xlabel="BLEU of the candidate less the served model's, with its 95% interval", ylim=(len(sets) - 0.4, -0.6)
+    )
+
+
+@_chart(NARROW)
+def by_length(axes: Axes, scored: ScoredSet) -> None:
+    """Draws each system's BLEU by the length of the reference."""
+    groups, systems = scored.by_length()
+    width = 0.8 / len(systems)
+    for index, (system, scores) in enumerate(systems.items()):
+        centres = np.arange(len(groups)) + (index + 0.5) * width - 0.4
+        axes.bar(centres, scores, width, label=system, color=BLUE if system == "candidate" else GREY)
+    axes.set_xticks(range(len(groups)), groups)
+    axes.set(title=_name(scored.name), xlabel="Tokens in the reference", ylabel="BLEU")
+    axes.margins(y=0.25)
+    axes.legend(ncols=2, loc="upper right")
+
+
+@_chart(NARROW)
+def curves(axes: Axes, title: str, training: dict[str, Any], lines: dict[str, str]) -> None:
+    """Draws figures of the training's checks by step. `lines` maps each line's label to its field in a check."""
+    for (label, field), colour in zip(lines.items(), (BLUE, GREY), strict=False):
+        points = [(check["step"], check[field]) for check in training["checks"] if check.get(field) is not None]
+        axes.plot(*zip(*points, strict=True), "o-", markersize=3, color=colour, label=label)
+    axes.axvline(training["best_step"], color=GOOD, linewidth=1, linestyle=":", label="weights kept")
+    axes.set(title=title, xlabel="Step")
+    axes.legend()
+
+
+@_chart(NARROW)
+def learning_rate(axes: Axes, training: dict[str, Any]) -> None:
+    recipe, last = training["recipe"], training["checks"][-1]["step"]
+    steps = np.union1d(np.linspace(1, last, 100), [min(recipe["warmup_steps"], last)])
+    progress = steps / recipe["warmup_steps"]  # As in `WarmupSchedule`, which would import Keras.
+    axes.plot(steps, recipe["learning_rate"] * np.minimum(progress, progress**-0.5), color=BLUE)
+    axes.set(title="Learning rate", xlabel="Step", ylim=(0, None))
+
+
+@_chart(WIDE)
+def scores_over_time(axes: Axes, history: list[Record]) -> None:
+    """Draws the BLEU on each test set by run."""
+    lines = []
+    names = list(dict.fromkeys(result.name for record in reversed(history) for result in record.sets))[:MOST_LINES]
+    for number, name in enumerate(names):
+        points = [(record, result.bleu) for record in history for result in record.sets if result.name == name]
+        for is_rejected, style in ((True, "x"), (False, "o-")):
+            chosen = [(record.run, bleu) for record, bleu in points if (record.status == "rejected") == is_rejected]
+            (line,) = axes.plot([run for run, _ in chosen], [bleu for _, bleu in chosen], style, color=f"C{number}")
+        lines.append(line)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set(xlabel="Run (a cross is a rejected candidate)", ylabel="BLEU", ylim=(0, 1.1 * axes.get_ylim()[1]))
+    axes.legend(lines, map(_name, names), loc="center left", bbox_to_anchor=(1, 0.5))

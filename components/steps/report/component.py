@@ -1,0 +1,55 @@
+"""The TFX component."""
+
+from dataclasses import replace
+
+from tfx.dsl.component.experimental.annotations import InputArtifact
+from tfx.dsl.component.experimental.decorators import component
+from tfx.types.standard_artifacts import ExampleAnomalies, ExampleStatistics, ModelEvaluation, PushedModel
+
+from components.artifacts import RunPlan, folder, main_file
+from components.metrics.results import Evaluation
+from components.steps.report.data_checks import check_data, feature_means
+from components.steps.report.details import Details, seconds_by_step
+from components.steps.report.ending import finish
+from components.steps.report.stored import write_report
+from components.store.dropped import read_examples
+from components.store.plan import Plan
+from components.store.records import read_record, write_record
+from components.tables import read_table
+from serving.files import read_json, read_locally
+
+
+@component
+def Report(
+    plan: InputArtifact[RunPlan],
+    statistics: InputArtifact[ExampleStatistics],
+    anomalies: InputArtifact[ExampleAnomalies],
+    pushed: InputArtifact[PushedModel],
+    evaluation: InputArtifact[ModelEvaluation] = None,
+) -> None:
+    """Adds the data checks' warnings to the run's record, writes the report, and ends the run.
+
+    `pushed` is an input so that this runs after Publish, whose record it completes.
+    """
+    planned = Plan.read(plan.uri)
+    record = read_record(planned.workspace, planned.run)
+    assert record is not None
+    with read_locally(folder(statistics)) as local_statistics, read_locally(folder(anomalies)) as local_anomalies:
+        warnings = list(
+            dict.fromkeys(record.warnings + check_data(local_statistics, local_anomalies, bool(planned.pretrained)))
+        )
+        means = feature_means(local_statistics)
+    record = write_record(planned.workspace, replace(record, warnings=warnings))
+    if evaluation:
+        sets = [read_table(folder(evaluation) / f"set-{number}.parquet") for number in range(len(record.sets))]
+        if record.fell_back:
+            shown = "fallback" if "fallback" in sets[0].column_names else "pretrained"
+            sets = [table.drop_columns("candidate").rename_columns({shown: "candidate"}) for table in sets]
+        asked = folder(evaluation) / f"corrections-{'fallback' if record.fell_back else 'candidate'}.parquet"
+        corrections = read_table(asked).to_pylist() if record.status == "published" and asked.exists() else []
+        others = {str(file.corpus): file.digest for file in (*planned.inputs.evaluated, *planned.inputs.exclude)}
+        seconds = seconds_by_step(planned.workspace.artifacts / planned.attempt)
+        bands = [] if record.fell_back else read_json(main_file(evaluation), Evaluation).by_closeness
+        details = Details(planned.job, sets, read_examples(planned.dropped), others, means, seconds, corrections, bands)
+        write_report(planned.workspace, record, details)
+    finish(planned.workspace, record)

@@ -1,0 +1,52 @@
+"""The details that a report shows beyond the run's record. They are available only during the run itself."""
+
+import json
+import platform
+import re
+from dataclasses import dataclass, field
+from importlib.metadata import version
+
+import pyarrow as pa
+
+from components.metrics.results import ClosenessResult
+from components.settings import Job
+from serving.files import Place, children, read_json, to_json, write_json
+
+_PACKAGES = ("transloom", "tensorflow", "keras", "tfx", "apache-beam", "sentencepiece", "sacrebleu")
+_SECRET_IN_A_URL = re.compile(r'(?<=://)[^/@"\s]+(?=@)|(?<=[?&])([\w-]+=)[^&"\s]+')
+
+
+@dataclass(frozen=True)
+class Details:
+    job: Job
+    sets: list[pa.Table]  # For each test set: `source`, `target`, `candidate` and, after the first model, `served`.
+    examples: dict[str, list[dict]]  # Of the dropped pairs, by reason.
+    digests: dict[str, str]  # Of the dev, test and excluded files.
+    means: dict[str, dict[str, float]]  # Of each feature, among the new and the earlier pairs.
+    seconds: dict[str, float]  # By step.
+    corrections: list[dict[str, str]] = field(default_factory=list)  # `source`, `target` and the version's `answer`.
+    by_closeness: list[ClosenessResult] = field(default_factory=list)
+
+    @property
+    def configuration(self) -> str:
+        """The configuration as text. Secrets are hidden, since reports get passed around."""
+        fields = json.loads(to_json(self.job))
+        fields["notify"]["webhook"] = self.job.notify.webhook and "(hidden)"
+        hidden = (name for name in self.job.beam.options if re.search("secret|password|token|key", name))
+        fields["beam"]["options"] |= dict.fromkeys(hidden, "(hidden)")
+        text = "\n".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items())
+        return _SECRET_IN_A_URL.sub(r"\1(hidden)", text)
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {"Python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+
+
+def note_seconds(artifacts: Place, place_in_graph: int, step: str, seconds: float) -> None:
+    """Stores how long a step took, in `artifacts`, the run's own folder of artifacts."""
+    write_json(artifacts / "seconds" / f"{place_in_graph:03d}-{step}", seconds)
+
+
+def seconds_by_step(artifacts: Place) -> dict[str, float]:
+    noted = (path for path in children(artifacts / "seconds") if not path.name.startswith("."))
+    return {path.name.partition("-")[2]: read_json(path, float) for path in noted}

@@ -1,0 +1,65 @@
+"""How every run ends, under any orchestrator."""
+
+import logging
+import os
+from contextlib import suppress
+from typing import Any
+
+import requests
+
+from components.settings import Job
+from components.steps.report.stored import ensure_report, reported_run
+from components.store.commit import finish_commit
+from components.store.decisions import Pending
+from components.store.delivery import deliver, verify
+from components.store.prune import prune
+from components.store.records import Record, next_run_number, public_fields, write_record
+from components.store.workspace import Workspace
+from serving.files import printable
+
+log = logging.getLogger("transloom")
+
+WEBHOOK_SECONDS = 10
+
+
+def finish(workspace: Workspace, record: Record) -> None:
+    """Prunes, delivers the served version, makes sure of the report, notifies, and checks the server.
+
+    An unchanged run does this too, and so completes whatever an earlier run left undone.
+    """
+    prune(workspace)
+    deliver(workspace)
+    if made := reported_run(workspace, record):
+        ensure_report(workspace, made)
+    fields = public_fields(workspace, record)
+    del fields["samples"]  # The corpus's text stays in the workspace.
+    notify(workspace.job, fields)
+    verify(workspace)
+
+
+def fail(job: Job, reason: str) -> None:
+    """Records and reports a failure as far as that is possible: the cause may be the disk or the workspace itself."""
+    reason = printable(reason.strip().partition("\n")[0])
+    fields: dict[str, Any] = {"status": "failed", "reason": reason}
+    with suppress(Exception):
+        workspace = Workspace(job)
+        finish_commit(workspace)
+        record = Record(next_run_number(workspace), "failed", reason, workspace.served_version())
+        fields |= {"run": record.run, "version": record.version}
+        write_record(workspace, record)
+    notify(job, fields)
+
+
+def notify(job: Job, fields: dict[str, Any]) -> None:
+    """Posts a run's outcome to the webhook, if there is one. A failure to do so is only a warning."""
+    if not job.notify.webhook:
+        return
+    pending = (str(Pending(**change)) for change in fields.get("pending", ()))
+    text = " ".join([f"transloom {job.name}: {fields['status']}. {fields['reason']}", *pending])
+    body = {"name": job.name, "text": text, **fields}
+    try:
+        requests.post(os.path.expandvars(job.notify.webhook), json=body, timeout=WEBHOOK_SECONDS).raise_for_status()
+    except requests.RequestException as error:
+        # The URL is often a secret, and the error quotes it.
+        cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
+        log.warning("Warning: the webhook failed (%s).", cause)

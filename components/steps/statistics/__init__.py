@@ -1,0 +1,1 @@
+"""StatisticsGen: TFX's own statistics of a sample of the training pairs."""

@@ -1,0 +1,114 @@
+"""The Beam job that turns parsed pairs into token ids, and the choice of those that fit the model."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from components.corpus import parts
+from components.corpus.masking import mask_sides
+from components.runners import running
+from components.steps.tokenize.matches import MatchFinder
+from components.steps.tokenize.shuffle import rows_in_order
+from components.steps.tokenize.stand_ins import encode_with_stand_ins
+from components.steps.tokenize.words import IDS, encode_by_word
+from components.store.caches import token_cache
+from components.store.dropped import write_dropped
+from components.store.plan import Plan, named_folders
+from components.store.selection import Selection
+from components.tables import read_table, write_table
+from model.data.stream import SIDES
+from model.errors import InputError
+from model.tokenizer import Tokenizer
+from serving.files import Place, place
+
+_IDS = dict.fromkeys(SIDES, IDS)
+TRAIN_SCHEMA = pa.schema({**_IDS, "weight": pa.float32(), "new": pa.bool_()})
+MATCH = pa.field("match", IDS)  # With `memory.fuzzy`, a further column. It is empty for a pair without a match.
+
+
+class _EncodePart(beam.DoFn):
+    def __init__(self, tokenizer: Tokenizer, pattern: str) -> None:
+        self._tokenizer, self._pattern = tokenizer, pattern
+
+    def start_bundle(self) -> None:
+        self._beside, self._parts = ThreadPoolExecutor(2), deque[Future]()
+
+    def process(self, paths: tuple[str, str]) -> None:
+        """Encodes two parts at a time, so that one is read or written while the other is encoded."""
+        self._parts.append(self._beside.submit(self._encode_part, *map(place, paths)))
+        if len(self._parts) > 2:
+            self._parts.popleft().result()
+
+    def finish_bundle(self) -> None:
+        with self._beside:
+            for part in self._parts:
+                part.result()
+
+    def _encode_part(self, text: Place, destination: Place) -> None:
+        write_table(destination, _encode(read_table(text, SIDES), self._tokenizer, self._pattern), "lz4")
+
+
+def training_tokens(
+    plan: Plan, selection: Selection, tokenizer: Tokenizer, pipeline: beam.Pipeline, finder: MatchFinder | None = None
+) -> Iterator[pa.Table]:
+    """Yields the token ids of the training pairs that fit the model, in the selection's order, a part at a time."""
+    if not len(selection.train):
+        return
+    workspace = plan.workspace
+    cache = token_cache(workspace, tokenizer, plan.span_pattern)
+    folders = [cache / file.digest for file in plan.inputs.trainable]
+    if missing := {folder for folder in folders if not parts.is_complete(folder)}:
+        texts = (
+            (part, destination)
+            for destination in missing
+            for part in parts.parts_of(workspace.pairs / destination.name)
+        )
+        work = [(str(part), str(destination / part.name)) for part, destination in texts]
+        with running(pipeline) as root:
+            _ = root | beam.Create(work) | "Encode" >> beam.ParDo(_EncodePart(tokenizer, plan.span_pattern))
+        for folder in missing:
+            parts.complete(folder)
+
+    max_length, read, too_long = plan.job.model.max_length, 0, list[np.ndarray]()
+    matches = finder.of_training_pairs() if finder else None
+    for table in rows_in_order(folders, SIDES, selection.train["row"].to_numpy()):
+        chosen, fits = selection.train.slice(read, len(table)), _fits(table, max_length)
+        table = table.append_column("weight", chosen["weight"]).append_column("new", chosen["new"])
+        if matches is not None:
+            table = _with_matches(table, matches.slice(read, len(table)), max_length)
+        read, too_long = read + len(table), [*too_long, chosen["row"].to_numpy()[~fits]]
+        yield table.filter(fits)
+    if len(rows := np.sort(np.concatenate(too_long))):
+        write_dropped(named_folders(plan, plan.inputs.trainable), {"too_long.pieces": rows}, plan.dropped)
+    if len(rows) == read:
+        raise InputError(f"Every training pair is over {max_length} pieces. Split them, or raise model.max_length.")
+
+
+def dev_tokens(plan: Plan, selection: Selection, tokenizer: Tokenizer, finder: MatchFinder | None = None) -> pa.Table:
+    """Returns the token ids of the dev pairs that fit the model."""
+    dev = _encode(selection.dev, tokenizer, plan.span_pattern).append_column("new", selection.dev["new"])
+    if finder:
+        dev = _with_matches(dev, finder.of_pairs(selection.dev), plan.job.model.max_length)
+    return dev.filter(_fits(dev, plan.job.model.max_length))
+
+
+def _with_matches(pairs: pa.Table, matches: pa.Array, max_length: int) -> pa.Table:
+    """Adds the matches that fit into the model beside their sources."""
+    fits = pc.list_value_length(pairs["source"]).to_numpy() + pc.list_value_length(matches).to_numpy() < max_length
+    return pairs.append_column(MATCH, pc.if_else(fits, matches, pa.scalar([], IDS)))
+
+
+def _encode(text: pa.Table, tokenizer: Tokenizer, pattern: str) -> pa.Table:
+    if tokenizer.stand_ins:
+        return encode_with_stand_ins(text, tokenizer, pattern)
+    source, target = mask_sides(text["source"].combine_chunks(), text["target"].combine_chunks(), pattern)
+    return pa.table([encode_by_word(source, tokenizer.source), encode_by_word(target, tokenizer.target)], SIDES)
+
+
+def _fits(table: pa.Table, max_length: int) -> np.ndarray:
+    return np.maximum(*(pc.list_value_length(table[side]).to_numpy() for side in SIDES)) <= max_length

@@ -1,0 +1,106 @@
+"""Describes a run's training as a job folder."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from components import compatibility
+from components.metrics.scoring import bleu_tokenizer
+from components.presets import likely_flops
+from components.settings import Job
+from components.steps.train.match_examples import beside_their_matches, has_matches, opening_examples
+from components.steps.train.resuming import checkpoint_path, training_key
+from components.steps.train.shards import Shard, with_prefix
+from components.store.decisions import Decision
+from components.store.plan import Plan
+from components.tables import write_arrays
+from model.bundle import ModelBundle
+from model.data.stream import ROW_GROUP
+from model.training.adaptation import adaptation_recipe
+from model.training.finetuning import finetuning_recipe, replay_weights
+from model.training.job import START, TrainingJob
+from model.training.recipes import PRESETS, Preset, Recipe
+
+# With fewer, BLEU is mostly noise, or costs more than the steps between two checks.
+FEWEST_PAIRS_FOR_BLEU = 100
+FEWEST_STEPS_FOR_BLEU = 1_000
+# A pretrained model is large and its training short, so its checks go by the loss on a sample.
+MOST_DEV_PAIRS_IF_PRETRAINED = 200
+
+
+def write_job(
+    plan: Plan, decision: Decision, model: ModelBundle, shards: list[Shard], dev: pa.Table, folder: Path
+) -> TrainingJob:
+    """Adds the starting model, the dev sets and the recipe to `folder`, which holds the shards."""
+    job, is_warm_start = plan.job, decision.train == "new_with_replay"
+    # A training that began under an earlier preset is finished under it. Otherwise the last one, today's, is taken.
+    for preset in (*compatibility.earlier_presets(job.model.preset), PRESETS[job.model.preset]):
+        recipe, weights = _recipe(job, is_warm_start, shards, preset, model)
+        recipe = replace(recipe, reads_matches=job.memory.fuzzy)
+        if checkpoint_path(plan, key := training_key(plan, decision, recipe, model.tokenizer)).exists():
+            break
+
+    dev = beside_their_matches(dev) if has_matches(dev) else dev
+    dev_sets = [dev.filter(pc.field("new")), dev.filter(~pc.field("new"))] if is_warm_start else [dev]
+    dev_files = {f"dev-{number}.parquet": table for number, table in enumerate(dev_sets) if len(table)}
+    for name, table in dev_files.items():
+        table = _spread_sample(table, MOST_DEV_PAIRS_IF_PRETRAINED) if plan.pretrained else table
+        pq.write_table(with_prefix(table, model.tokenizer), folder / name)
+    model.tokenizer.write(folder)
+    if model.weights:
+        write_arrays(folder / START, model.weights)
+    likely_steps = min(recipe.steps, 60 * (recipe.minutes or np.inf) * _likely_speed(job) / recipe.batch_tokens)
+    by_bleu = not is_warm_start and len(dev) >= FEWEST_PAIRS_FOR_BLEU and likely_steps >= FEWEST_STEPS_FOR_BLEU
+    by_bleu &= not plan.pretrained
+    tokenizer = bleu_tokenizer(job.languages.target)
+    opening = None
+    if recipe.reads_matches and decision.start == "new":
+        sources = pq.ParquetFile(folder / shards[0].name).read_row_group(0)["source"]
+        examples = opening_examples(sources, model.tokenizer, recipe, likely_steps)
+        pq.write_table(examples, folder / (opening := "opening.parquet"), ROW_GROUP)
+    described = TrainingJob(
+        shape=model.architecture,
+        recipe=recipe,
+        train={shard.name: weight for shard, weight in zip(shards, weights.tolist(), strict=True)},
+        dev=list(dev_files),
+        bleu_tokenizer=("char" if "mecab" in tokenizer else tokenizer) if by_bleu else None,  # A host may lack MeCab.
+        hardware=job.training.hardware(),
+        checkpoint_seconds=job.training.checkpoint_seconds,
+        key=key,
+        opening=opening,
+    )
+    described.write(folder)
+    return described
+
+
+def _recipe(
+    job: Job, is_warm_start: bool, shards: list[Shard], preset: Preset, model: ModelBundle
+) -> tuple[Recipe, np.ndarray]:
+    """Returns the recipe, and the weight of each shard."""
+    weights, is_new = np.array([shard.weight for shard in shards]), np.array([shard.is_new for shard in shards])
+    tokens = weights * [shard.target_tokens for shard in shards]
+    new_tokens, old_tokens = float(tokens[is_new].sum()), float(tokens[~is_new].sum())
+    if model.origin.pretrained:
+        if not is_warm_start:
+            return adaptation_recipe(job.training, model.weights, new_tokens + old_tokens)[0], weights
+        recipe, new_share = adaptation_recipe(job.training, model.weights, new_tokens, old_tokens)
+        return recipe, weights * replay_weights(is_new, new_tokens, old_tokens, new_share)
+    if is_warm_start:
+        recipe, new_share = finetuning_recipe(job.training, preset, new_tokens, old_tokens)
+        weights = weights * replay_weights(is_new, new_tokens, old_tokens, new_share)
+    else:
+        recipe = job.training.recipe(preset, int(tokens.sum()), _likely_speed(job))
+    return replace(recipe, frozen_embeddings=not job.embeddings.trainable), weights
+
+
+def _spread_sample(table: pa.Table, most: int) -> pa.Table:
+    return table.take(np.linspace(0, len(table) - 1, min(most, len(table))).astype(int))
+
+
+def _likely_speed(job: Job) -> float:
+    """Returns an estimate of the training speed, in target tokens per second."""
+    return likely_flops(job.training) / job.model.shape().training_flops(job.vocabulary_ceiling)

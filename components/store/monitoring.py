@@ -1,0 +1,56 @@
+"""Figures that tell whether a scheduled model is still being looked after."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from components.store.lineage import Lineage
+from components.store.records import PUBLISHING, Record, now
+from components.store.workspace import Workspace
+from components.tables import no_hashes, read_hashes
+from serving.files import DamagedFileError, Place
+from serving.version import versions_in
+
+
+def health(workspace: Workspace, records: list[Record]) -> dict[str, Any]:
+    """Returns the figures of `history --json`."""
+    served = workspace.served_version()
+    lineage = _lineage(workspace, served) if served else Lineage()
+    published = [record.finished for record in records if record.status in PUBLISHING and record.version == served]
+    since = itertools.takewhile(lambda record: record.status not in PUBLISHING, reversed(records))
+    trainable = np.intersect1d(_cached(workspace.selected_pairs), _cached(workspace.current_pairs))
+    return {
+        "version": served,
+        "served_age_seconds": max(int((now() - published[0]).total_seconds()), 0) if published else None,
+        "rejections_in_a_row": sum(record.status == "rejected" for record in since),
+        "pairs_not_learnt": len(np.setdiff1d(trainable, lineage.train)),
+    }
+
+
+def removed_pairs_seen(workspace: Workspace) -> dict[int, int]:
+    """Returns, for each version, how many of the pairs that it trained on were gone or excluded at the latest run."""
+    current = _cached(workspace.current_pairs)
+    seen = {version: _lineage(workspace, version) for version in versions_in(workspace.serving)}
+    return {
+        version: len(np.setdiff1d(lineage.seen_pairs, current)) if len(current) else 0
+        for version, lineage in seen.items()
+    }
+
+
+def _lineage(workspace: Workspace, version: int) -> Lineage:
+    """Returns a version's lineage, or an empty one if it is damaged.
+
+    `history` must work on a damaged workspace too, since it shows which version to go back to.
+    """
+    try:
+        return Lineage.read(workspace.version(version).pair_hashes)
+    except DamagedFileError:
+        return Lineage()
+
+
+def _cached(path: Place) -> np.ndarray:
+    try:
+        return read_hashes(path)
+    except DamagedFileError:
+        return no_hashes()

@@ -1,0 +1,59 @@
+"""Applies the gate's rules to a run's candidate. Evaluate asks too, to know whether it must score a fallback."""
+
+from dataclasses import replace
+
+from components.metrics.results import Evaluation, Verdict
+from components.metrics.verdict import NOTHING_TO_LEARN, decide, held_if_manual
+from components.settings import GateSettings
+from components.store.decisions import AS_PRETRAINED
+from components.store.pending import TOO_FEW_PAIRS
+from components.store.plan import Plan
+from components.store.pretrained import descends_from, is_untrained
+from components.store.selection import Summary
+from model.origin import Pretrained
+from serving.version import Manifest
+
+
+def verdict_on_candidate(plan: Plan, summary: Summary, result: Evaluation) -> Verdict:
+    """Returns whether the candidate meets what the run's decision and the gate's settings require."""
+    strict = summary.decision.require == "improvement"
+    if plan.pretrained and result.pretrained:
+        served = plan.served.manifest() if plan.served else None
+        verdict = decide_with_pretrained(result, plan.job.gate, plan.pretrained, served, strict)
+    else:
+        verdict = decide(result.sets, result.bleu, plan.job.gate, plan.baseline is not None, strict)
+    only_pairs_changed = "train" in plan.changed and {*plan.changed} <= {"train", "weights"}
+    if not only_pairs_changed or result.memory.is_new:
+        return verdict
+    if not summary.changes.described() and summary.decision.train == "nothing":
+        return replace(verdict, publish=False, reason=NOTHING_TO_LEARN)
+    if summary.decision == AS_PRETRAINED and plan.serves_pretrained and not plan.fresh:
+        return replace(verdict, publish=False, reason=TOO_FEW_PAIRS)
+    return verdict
+
+
+def decide_with_pretrained(
+    result: Evaluation, settings: GateSettings, pretrained: Pretrained, served: Manifest | None, must_improve: bool
+) -> Verdict:
+    """Returns whether to publish the candidate, the pretrained model or neither.
+
+    must_improve: on the served version. Either must also pass against that.
+    """
+    assert result.pretrained is not None
+    automatic = replace(settings, publish="automatic")
+
+    def against_served(system: Evaluation) -> Verdict:
+        return decide(system.sets, system.bleu, automatic, served is not None, must_improve)
+
+    # A served descendant has shown that the team's pairs help, so its successors need only do no harm.
+    is_proven = served is not None and descends_from(served, pretrained) and not is_untrained(served, pretrained)
+    against = decide(result.against_pretrained, result.bleu, automatic, True, not is_proven, "the pretrained model")
+    reason = f"Against the pretrained model: {against.reason}"
+    verdict = replace(against_served(result), against_pretrained=against.sets)
+    if against.publish:
+        return held_if_manual(verdict if served else replace(verdict, reason=reason), settings)
+    fallback = against_served(result.pretrained)
+    if fallback.publish and settings.publish == "automatic" and not (served and is_untrained(served, pretrained)):
+        reason = f"{reason} So the pretrained model is published as it is."
+        return Verdict(True, reason, fallback.sets, against.sets, falls_back=True, candidate_sets=verdict.sets)
+    return held_if_manual(replace(verdict, publish=False, reason=reason), settings)

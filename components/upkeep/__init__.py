@@ -1,1 +1,0 @@
-"""What keeps an unattended workspace in order: pruning, erasing, notifying and monitoring."""

@@ -1,0 +1,43 @@
+"""Where a model's weights came from."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """A public checkpoint, pinned to its content."""
+
+    name: str  # Its name on the Hugging Face Hub, or its folder.
+    revision: str  # The commit on the Hub, or a digest of the folder's files.
+    license: str | None = None
+    prefix: str = ""  # The text that tells it what to translate into.
+
+    def __str__(self) -> str:
+        return f"{self.name} (revision {self.revision[:12]}, licence: {self.license or 'none stated'})"
+
+    @property
+    def key(self) -> str:
+        """A name that is the same for the same weights and prefix, wherever their folder lies."""
+        return hashlib.sha256(f"{self.revision} {self.prefix}".encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The weights that a model's latest training started from, and the recipe of that training."""
+
+    version: int | None = None  # The published version that the weights started from, if they started from one.
+    recipe: dict[str, Any] = field(default_factory=dict)  # Empty if transloom has not trained them.
+    pretrained: Pretrained | None = None  # The checkpoint that they descend from. None for random weights.
+
+    @property
+    def reads_matches(self) -> bool:
+        """Whether the weights have learnt to read a fuzzy match beside the source."""
+        return bool(self.recipe.get("reads_matches"))
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        """Reverses `dataclasses.asdict`."""
+        pretrained = fields.get("pretrained")
+        return cls(fields["version"], fields["recipe"], Pretrained(**pretrained) if pretrained else None)

@@ -1,0 +1,1 @@
+"""Beam search, greedy search, and the constraints on what they may write."""

@@ -1,0 +1,23 @@
+"""A running average of the weights, which translates better than the last step's (section 6.1)."""
+
+from dataclasses import dataclass, field
+
+from model.weights import Weights
+
+# Sample t of n counts in proportion to t ** RECENCY, so about the last tenth matters however long the training is.
+RECENCY = 9
+
+
+@dataclass
+class WeightAverage:
+    """An average of samples of the weights, in which recent samples count most."""
+
+    weights: Weights = field(default_factory=dict)
+    samples: int = 0
+
+    def add(self, latest: Weights) -> None:
+        self.samples += 1
+        share = (RECENCY + 1) / (self.samples + RECENCY)  # 1 for the first sample.
+        self.weights = dict(self.weights)
+        for name, array in latest.items():  # One at a time, so that no second copy of a large model is needed.
+            self.weights[name] = (1 - share) * self.weights.get(name, 0) + share * array

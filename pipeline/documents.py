@@ -1,0 +1,88 @@
+"""Translates a file or a folder of them, for `translate --file`."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from components.corpus.formats.columns import positions, refuse_another_header
+from components.corpus.formats.contents import Column
+from components.corpus.formats.header import find_header, is_blank
+from components.corpus.formats.reading import Columns as GivenColumns
+from components.corpus.formats.reading import Reading
+from model.errors import InputError
+from serving.client import ModelError, Predictor
+from serving.documents.document import OUTCOMES, Columns, Document, Rows
+from serving.documents.formats import BY_SUFFIX, MOST_BYTES
+from serving.files import files_under, printable, write_bytes
+from serving.settings import Languages
+
+
+@dataclass
+class TranslatedFiles:
+    """What became of the files, and how many of their texts had each outcome."""
+
+    written: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)  # A message for each.
+    not_documents: list[str] = field(default_factory=list)
+    texts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(OUTCOMES, 0))
+
+
+def documents_in(source: Path, out: Path) -> dict[Path, Path]:
+    """Returns where each file's translation goes. Raises `InputError` if one would replace an input."""
+    if not source.exists():
+        raise InputError(f"{printable(source)}: no such file or folder.")
+    if source.is_dir() and (out.is_file() or out.resolve().is_relative_to(source.resolve())):
+        raise InputError(f"{printable(out)}: the output must be a folder outside {printable(source)}.")
+    if not source.is_dir() and source.suffix.lower() not in BY_SUFFIX:
+        raise InputError(f"{printable(source)}: this kind of file is not translated. These are: {' '.join(BY_SUFFIX)}.")
+    if source.is_dir():
+        places = {Path(file): out / Path(file).relative_to(source) for file in map(str, files_under(source))}
+    else:
+        places = {source: out / source.name if out.is_dir() else out}
+    inputs = {file.resolve() for file in places}
+    for file, place in places.items():
+        if place.resolve() in inputs or (place.exists() and file.exists() and place.samefile(file)):
+            raise InputError(f"{printable(place)} is an input, and those are never overwritten. Give another --out.")
+    return places
+
+
+def translate_files(
+    model: Predictor,
+    places: dict[Path, Path],
+    languages: Languages | None,
+    columns: GivenColumns | None = None,
+    encoding: str = "utf-8",
+) -> TranslatedFiles:
+    """Writes each file's translation whole or not at all. A fault in one file does not stop the others."""
+    result, columns_of = TranslatedFiles(), partial(_columns, Reading((), columns, encoding, languages))
+    for source, out in places.items():
+        name, translate = printable(source), BY_SUFFIX.get(source.suffix.lower())
+        if not translate or (source.name.startswith((".", "~$")) and len(places) > 1):
+            result.not_documents.append(name)
+            continue
+        try:
+            if source.stat().st_size > MOST_BYTES:
+                raise InputError(f"{name}: a document may have up to {MOST_BYTES:,} bytes. Split it.")
+            document = Document(name, source.read_bytes(), model, languages, encoding, columns_of)
+            write_bytes(out, translate(document))
+        except ModelError:
+            raise  # Every further file would fail too.
+        except (InputError, OSError) as error:
+            result.failed.append(str(error))
+            continue
+        result.written.append(printable(out))
+        for outcome, count in document.counts.items():
+            result.texts[outcome] += count
+    return result
+
+
+def _columns(reading: Reading, name: str, rows: Rows) -> Columns | None:
+    """The target's column may be empty, so only a header, `--columns` or the lack of any other can tell it."""
+    if found := find_header(reading, name, list(enumerate(rows, 1))):
+        return Columns(found[1].source, found[1].target, found[0] + 1)
+    if not (filled := [row for row in rows if not is_blank(row)]) or reading.names_columns:
+        return None
+    refuse_another_header(reading, filled[0], f"{name}:1")
+    has_two = all(is_blank(row[2:]) for row in filled) and not Column((row[0] for row in filled), None).holds_no_words
+    choice = positions(reading)
+    return Columns(choice.source, choice.target, 0) if reading.columns or has_two else None

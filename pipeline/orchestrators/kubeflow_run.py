@@ -1,0 +1,100 @@
+"""Keeps track of one Kubeflow run across its containers, which share nothing but the workspace."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from components.settings import Job
+from components.steps.report.ending import fail, notify
+from components.store.kubeflow import RunInProgress, run_in_progress
+from components.store.reachability import open_workspace
+from components.store.records import next_run_number
+from components.store.workspace import Workspace
+from serving.files import read_json, remove, write_json
+
+ORCHESTRATOR = "Kubeflow"
+# The spec sets these in every container. Specs from the first release have neither.
+STEP_VARIABLE = "TRANSLOOM_STEP"
+RETRIES_VARIABLE = "TRANSLOOM_RETRIES"
+
+
+@dataclass(frozen=True)
+class Task:
+    """One step of one run. `retries` is None where the spec does not say."""
+
+    job: Job
+    attempt: str
+    step: str
+    retries: int | None
+
+    @classmethod
+    def of_this_container(cls, job: Job, plan_uri: str, is_plan: bool) -> "Task":
+        retries = os.environ.get(RETRIES_VARIABLE)
+        step = os.environ.get(STEP_VARIABLE, "Plan" if is_plan else "A task")
+        return cls(job, attempt_of(job, plan_uri), step, None if retries is None else int(retries))
+
+
+def attempt_of(job: Job, plan_uri: str) -> str:
+    """Returns the name of the run that a plan belongs to.
+
+    Kubeflow puts a run's artifacts in ROOT/PIPELINE/RUN, and Vertex AI in ROOT/PROJECT/RUN. Naming the attempt after
+    that folder lets pruning tell which record the folder belongs to.
+    """
+    _, in_workspace, path = plan_uri.partition(f"/state/{job.name}/kubeflow/")
+    if in_workspace and len(parts := path.split("/")) > 2:
+        return parts[1]
+    return hashlib.sha256(plan_uri.encode()).hexdigest()[:12]  # The run was given a root of its own.
+
+
+@contextmanager
+def tracking(task: Task) -> Iterator[None]:
+    """Wraps one try of a task. A failure is recorded and reported only if no retry follows."""
+    retry_follows = False  # If the workspace cannot be reached to count the tries, every failure is reported.
+    try:
+        workspace = open_workspace(task.job)
+        retry_follows = _count_try(workspace, task) <= (task.retries or 0)
+        held = workspace.lease_for_run(task.attempt, ORCHESTRATOR, starts_run=task.step == "Plan")
+        if task.step == "Plan":
+            _begin_run(workspace, task.attempt)
+        with held.renewing():
+            yield
+    except Exception as error:
+        reason = f"{task.step}: {str(error).strip() or type(error).__name__}".partition("\n")[0]
+        if task.retries is None:
+            notify(task.job, {"status": "failed", "reason": reason})
+            with suppress(Exception):  # This may have been the last try. If not, the next takes the lease again.
+                Workspace(task.job).end_lease_of_run(ORCHESTRATOR, task.attempt)
+        elif not retry_follows:
+            _fail_run(task, reason)
+        raise
+
+
+def end_run(task: Task) -> None:
+    """Notes that no more tasks of this run will start, so that other commands may work and its artifacts be erased."""
+    workspace = Workspace(task.job)
+    if (current := run_in_progress(workspace)) and current.attempt == task.attempt:
+        remove(workspace.kubeflow_run)
+    workspace.end_lease_of_run(ORCHESTRATOR, task.attempt)
+
+
+def _count_try(workspace: Workspace, task: Task) -> int:
+    """Returns the number of this try, from 1. Only recent releases of Kubeflow tell a container that."""
+    counter = workspace.kubeflow / "tries" / task.attempt / task.step
+    tries = 1 + (read_json(counter, int) if counter.exists() else 0)
+    write_json(counter, tries)
+    return tries
+
+
+def _begin_run(workspace: Workspace, attempt: str) -> None:
+    earlier = run_in_progress(workspace)
+    if earlier and earlier.attempt != attempt and earlier.run == next_run_number(workspace):
+        fail(workspace.job, f"The Kubeflow run {earlier.attempt} was stopped, or one of its tasks was killed.")
+    write_json(workspace.kubeflow_run, RunInProgress(attempt, next_run_number(workspace)))
+
+
+def _fail_run(task: Task, reason: str) -> None:
+    fail(task.job, reason)
+    with suppress(Exception):  # The workspace itself may be what failed.
+        end_run(task)

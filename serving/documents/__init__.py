@@ -1,0 +1,1 @@
+"""Translates files, and writes them back in their own format."""

@@ -1,0 +1,132 @@
+"""What every format is given: a file, and a model to ask."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from charset_normalizer.utils import identify_sig_or_bom
+
+from model.errors import InputError
+from serving import client
+from serving.settings import MAX_TEXT_BYTES, Languages, primary_language
+
+log = logging.getLogger("transloom")
+
+COPIED, FROM_MEMORY, TRANSLATED, SKIPPED = OUTCOMES = ("copied", "from_memory", "translated", "skipped")
+_OF_ORIGIN = {"copy": COPIED, "memory": FROM_MEMORY, "model": TRANSLATED}
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+type Rows = Sequence[Sequence[str]]
+
+
+class Answer(NamedTuple):
+    """A text's translation. One that was skipped is the text itself."""
+
+    text: str
+    outcome: str
+
+
+class Columns(NamedTuple):
+    """Where a table has its sides, counted from 0, and how many rows come before its pairs."""
+
+    source: int
+    target: int
+    first_row: int
+
+
+def _first_two(name: str, rows: Rows) -> Columns | None:
+    return Columns(0, 1, 0)
+
+
+@dataclass
+class Document:
+    """One file that is being translated, with the count of each outcome so far.
+
+    columns_of: finds the sides of a table from its name and its first rows, if it has any.
+    """
+
+    name: str
+    content: bytes
+    model: client.Predictor
+    languages: Languages | None = None
+    encoding: str = "utf-8"
+    columns_of: Callable[[str, Rows], Columns | None] = _first_two
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def decoded(self) -> str:
+        """Returns the text without its byte order mark, and with its line ends as they are."""
+        marked, mark = identify_sig_or_bom(self.content)
+        try:
+            return self.content.decode(marked or self.encoding).removeprefix("\ufeff")
+        except UnicodeError as error:
+            line = self.content.count(b"\n", len(mark), getattr(error, "start", 0)) + 1
+            raise self.error(line, f"this is not {marked or self.encoding} text", "Give its --encoding") from None
+
+    def encoded(self, text: str) -> bytes:
+        """Returns the text in the file's own encoding, with a byte order mark if it had one."""
+        marked, mark = identify_sig_or_bom(self.content)
+        try:
+            return mark * (marked == "utf_8") + text.encode(marked or self.encoding)
+        except UnicodeError:
+            raise InputError(f"{self.name}: {self.encoding} cannot hold its translation. Save it as UTF-8.") from None
+
+    def error(self, line: int, cause: str, fix: str = "Mend that line") -> InputError:
+        return InputError(f"{self.name}:{line}: {cause}. {fix}.")
+
+    def require_target(self, tag: str | None) -> None:
+        """Raises `InputError` if the file says that its translations are in another language than the model's."""
+        stated = re.match("[a-z]{2,3}(?![a-z])", (tag or "").lower())
+        try:
+            ours, theirs = (
+                (self.languages and primary_language(self.languages.target)),
+                stated and primary_language(stated[0]),
+            )
+        except ValueError:
+            return  # A template has a placeholder there.
+        if ours and theirs and ours != theirs and {ours, theirs} != {"nb", "no"}:
+            raise InputError(
+                f"{self.name}: it is a translation into {tag}, and this model writes {ours}. Leave it out."
+            )
+
+    def translate(self, texts: Sequence[str]) -> list[Answer]:
+        """Returns each text's answer, and counts them."""
+        answers = self.ask(texts)
+        self.count(answers)
+        return answers
+
+    def count(self, answers: Iterable[Answer]) -> None:
+        self.counts.update(answer.outcome for answer in answers)
+
+    def ask(self, texts: Sequence[str]) -> list[Answer]:
+        """Does `translate` without counting. A text that no server would take, or no format hold, is skipped."""
+        fit = (text for text in dict.fromkeys(texts) if not _CONTROL.search(text))
+        wanted, answers = [text for text in fit if len(text.encode()) <= MAX_TEXT_BYTES], {}
+        for done, (text, answer) in enumerate(zip(wanted, self._answers(wanted), strict=True), 1):
+            answers[text] = answer._replace(text=_CONTROL.sub("", answer.text))
+            if done % client.ROWS_PER_REQUEST == 0 or done == len(wanted):
+                log.debug(self.name, extra={"progress": (done, len(wanted), "Text")})
+        return [answers.get(text) or Answer(text, SKIPPED) for text in texts]
+
+    def _answers(self, texts: list[str]) -> Iterable[Answer]:
+        try:
+            for row in client.detailed(self.model, texts):
+                yield Answer(row.translation, _OF_ORIGIN[row.origin])
+        except client.MissingSignatureError:  # It fails on the first request, if at all.
+            for text, translation in zip(texts, client.translate(self.model, texts), strict=True):
+                yield Answer(translation, TRANSLATED if any(map(str.isalpha, text)) else COPIED)
+
+
+def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
+    """Returns the text with each stretch, from its start to its end, replaced. The stretches do not overlap."""
+    parts, position = [], 0
+    for start, end, replacement in sorted(changes):
+        parts += [text[position:start], replacement]
+        position = end
+    return "".join([*parts, text[position:]])
+
+
+def line_end_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"

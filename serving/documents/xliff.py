@@ -1,0 +1,98 @@
+"""Fills the empty targets of XLIFF 1.2 and 2."""
+
+import re
+from collections.abc import Iterator
+
+from lxml import etree
+
+from model.errors import InputError
+from serving.documents.document import COPIED, FROM_MEMORY, SKIPPED, TRANSLATED, Document
+from serving.documents.inline import Items, translate_items
+from serving.documents.xml_trees import Element, fill, items_of, name_of, parsed, serialized
+
+_STATES = {
+    "trans-unit": {
+        TRANSLATED: {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"},
+        FROM_MEMORY: {"state": "translated", "state-qualifier": "exact-match"},
+        COPIED: {"state": "translated"},
+    },
+    # XLIFF 2 has no state for a draft, and `translated` is not yet `reviewed`.
+    "segment": {
+        TRANSLATED: {"state": "initial", "subState": "transloom:mt-suggestion"},
+        FROM_MEMORY: {"state": "translated", "subState": "transloom:exact-match"},
+        COPIED: {"state": "translated"},
+    },
+}
+_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+_PAIRED_IN_ANGULAR = re.compile("(START|CLOSE)_")
+
+
+def translate_xliff(document: Document) -> bytes:
+    root = parsed(document.name, document.content)
+    if name_of(root) != "xliff":
+        raise InputError(f"{document.name}:{root.sourceline}: this is not XLIFF, since its root is <{name_of(root)}>.")
+    is_second = root.get("version", "").startswith("2")
+    holders, attribute = ([root], "trgLang") if is_second else (root.findall("{*}file"), "target-language")
+    for holder in holders:
+        document.require_target(holder.get(attribute))
+        if not holder.get(attribute) and document.languages:
+            holder.set(attribute, document.languages.target)
+        elif not holder.get(attribute) and is_second:
+            raise InputError(f"{document.name}: it names no target language. Give --source and --target.")
+
+    units = [unit for unit in root.iter("{*}trans-unit", "{*}segment") if unit.find("{*}source") is not None]
+    empty = [unit for unit in units if _is_wanted(unit)]
+    document.counts[SKIPPED] += len(units) - len(empty)
+    texts = [_items(next(_sources(unit))) for unit in empty]
+    for unit, translation in zip(empty, translate_items(document, texts), strict=True):
+        if translation.outcome != SKIPPED:
+            fill(target := _target(unit), translation.items)
+            marked = unit if is_second else target
+            for stale in ("subState", "state-qualifier"):
+                marked.attrib.pop(stale, None)
+            marked.attrib.update(_STATES[name_of(unit)][translation.outcome])
+    return serialized(root, document.content)
+
+
+def _sources(unit: Element) -> Iterator[Element]:
+    """The target of a segmented source has the same segments."""
+    return (element for name in ("seg-source", "source") for element in unit.iterchildren(f"{{*}}{name}"))
+
+
+def _is_wanted(unit: Element) -> bool:
+    target, around = unit.find("{*}target"), (unit, *unit.iterancestors())
+    is_meant = next(filter(None, (element.get("translate") for element in around)), "yes") != "no"
+    is_empty = target is None or not ("".join(target.itertext()).strip() or target.xpath(".//*[local-name()!='mrk']"))
+    return is_meant and is_empty and unit.get("restype") != "x-gettext-domain-header"
+
+
+def _items(source: Element) -> Items:
+    items = items_of(source, _role)
+    spacing = next(filter(None, (element.get(_SPACE) for element in (source, *source.iterancestors()))), None)
+    # A line break may be only the file's indentation.
+    return [
+        re.sub(r"\s*\n\s+", " ", item) if isinstance(item, str) and spacing != "preserve" else item for item in items
+    ]
+
+
+def _role(element: Element) -> str | None:
+    name, said = name_of(element), " ".join(element.attrib.values())
+    if name == "mrk" and (element.get("mtype") == "protected" or element.get("translate") == "no"):
+        return "word"
+    if name in ("g", "pc", "mrk"):
+        return None
+    if re.search(r"\b(?:lb|x-br|LINE_BREAK)\b", said):
+        return "break"
+    return "word" if name in ("x", "ph") and not _PAIRED_IN_ANGULAR.search(said) else "mark"
+
+
+def _target(unit: Element) -> Element:
+    if (target := unit.find("{*}target")) is None:
+        source = next(_sources(unit))
+        target = etree.Element(etree.QName(etree.QName(source).namespace, "target"))
+        previous = source.getprevious()
+        source.addnext(target)
+        target.tail, source.tail = source.tail or target.tail, unit.text if previous is None else previous.tail
+        if _SPACE in source.attrib:
+            target.set(_SPACE, source.get(_SPACE))
+    return target

@@ -1,0 +1,1 @@
+"""What runs a version: TF Serving's kind of session, or CTranslate2."""

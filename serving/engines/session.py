@@ -1,0 +1,79 @@
+"""Loads and runs a SavedModel as TF Serving does: through a Session, with its warm-up requests first."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_text  # noqa: F401  Registers the SentencePiece ops.
+from tensorflow_serving.apis import prediction_log_pb2
+
+from model.errors import InputError
+from serving.client import MissingSignatureError
+from serving.files import Place, read_locally
+from serving.version import VersionFolder
+
+HIDDEN_ENTRIES = "hidden_memory_entries"  # The name of a variable.
+
+
+class LoadedModel:
+    """A SavedModel that is loaded and safe to call from several threads.
+
+    Without warm-up, each signature is prepared when it is first run.
+    """
+
+    def __init__(self, path: Place, warm_up: bool = True) -> None:
+        self._session = tf.compat.v1.Session(graph=tf.Graph())
+        try:
+            with read_locally(path) as local, self._session.graph.as_default():
+                if (folder := VersionFolder(local)).manifest_path.exists() and folder.manifest().files:
+                    folder.check()
+                meta_graph = tf.compat.v1.saved_model.loader.load(self._session, ["serve"], str(local))
+                self.signatures = meta_graph.signature_def
+                if warm_up:
+                    self._warm_up(folder.warm_up_requests)
+        except InputError:
+            raise
+        except Exception as error:  # A damaged folder can raise almost anything, and must not stop a server.
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"{path} does not load as a SavedModel ({cause}). Copy it again, whole.") from error
+
+    def run(self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0) -> dict[str, np.ndarray]:
+        definition = self.signatures[signature]
+        fetches = {name: tensor.name for name, tensor in definition.outputs.items()}
+        feeds = {
+            tensor.name: np.asarray(inputs[name], tf.as_dtype(tensor.dtype).as_numpy_dtype)
+            for name, tensor in definition.inputs.items()
+        }
+        return self._session.run(fetches, feeds, options=tf.compat.v1.RunOptions(timeout_in_ms=timeout_ms))
+
+    def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
+        """Does the same as `run`, but with plain lists, and with text as `str`."""
+        if signature not in self.signatures:
+            raise MissingSignatureError(signature)
+        return {name: plain(array) for name, array in self.run(signature, inputs).items()}
+
+    def hide(self, entries: np.ndarray) -> None:
+        """Makes this loaded copy answer as if its memory lacked these entries. entries: bool [entries]."""
+        with self._session.graph.as_default() as graph:
+            variable = graph.get_tensor_by_name(f"{HIDDEN_ENTRIES}:0")
+            self._session.run(tf.raw_ops.AssignVariableOp(resource=variable, value=entries))
+
+    def _warm_up(self, requests: Place) -> None:
+        def run(record: bytes) -> None:
+            request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
+            inputs = {name: tf.make_ndarray(tensor) for name, tensor in request.inputs.items()}
+            self.run(request.model_spec.signature_name, inputs)
+
+        with ThreadPoolExecutor(2) as threads:  # Preparing a signature takes seconds, on one core.
+            list(threads.map(run, tf.compat.v1.io.tf_record_iterator(str(requests)) if requests.exists() else ()))
+
+
+def plain(array: np.ndarray) -> list:
+    """Returns an output tensor as nested lists, with text as `str`."""
+    if array.dtype == np.float32:
+        return array.astype(str).astype(float).tolist()  # The shortest digits that give each float32 back.
+    if array.dtype == object:
+        return np.vectorize(lambda text: text.decode(errors="replace"), otypes=[object])(array).tolist()
+    return array.tolist()

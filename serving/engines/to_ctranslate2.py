@@ -1,0 +1,102 @@
+"""Converts a version to a CTranslate2 model."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ctranslate2.specs import Activation, TransformerSpec
+
+from model.layers.output import OutputLayer
+from model.tokens import END, START, UNKNOWN
+from model.weights import EMBEDDINGS
+from serving.savedmodel.fused_weights import position_table
+from serving.savedmodel.shortlist import Shortlist
+from serving.version import VersionFolder
+
+POSITIONS = 2_050  # Enough for the longest source and output that the settings allow.
+_ACTIVATIONS = {
+    "relu": Activation.RELU,
+    "swish": Activation.SWISH,
+    "gelu": Activation.GELU,
+    "gelu_tanh": Activation.GELUTanh,
+}
+
+
+def convert(version: VersionFolder, out: Path, quantization: str = "float32") -> None:
+    """Writes the version's model to `out`, with its tokenizer and, as a vocabulary map, its shortlist."""
+    bundle = version.model()
+    shape, weights = bundle.architecture, bundle.weights
+
+    def set_linear(spec: Any, *names: str) -> None:
+        spec.weight = np.ascontiguousarray(np.concatenate([weights[f"{name}/kernel"].T for name in names]))
+        if shape.linear_bias:
+            spec.bias = np.concatenate([weights[f"{name}/bias"] for name in names])
+
+    def set_norm(spec: Any, name: str) -> None:
+        spec.gamma = weights[f"{name}_norm/gamma"]
+        if not shape.rms_norm:
+            spec.beta = weights[f"{name}_norm/beta"]
+
+    def set_attention(spec: Any, name: str, *groups: tuple[str, ...]) -> None:
+        set_norm(spec.layer_norm, name)
+        if shape.head_size:
+            spec.queries_scale = np.float32(shape.depth**-0.5)
+        for linear, parts in zip(spec.linear, (*groups, ("output",)), strict=True):
+            set_linear(linear, *(f"{name}_{part}" for part in parts))
+
+    is_relative = shape.positions == "relative"
+    model = TransformerSpec.from_config(
+        (shape.encoder_layers, shape.decoder_layers),
+        shape.heads,
+        pre_norm=shape.norm == "pre",
+        activation=_ACTIVATIONS[shape.activation],
+        relative_attention_bias=is_relative,
+        ffn_glu=shape.gated,
+        rms_norm=shape.rms_norm,
+    )
+    model.encoder.embeddings[0].weight = model.decoder.embeddings.weight = weights[EMBEDDINGS]
+    output = OutputLayer.of(weights)
+    model.decoder.projection.weight = output.kernel
+    if output.bias is not None:
+        model.decoder.projection.bias = output.bias
+    for side, stack in (("encoder", model.encoder), ("decoder", model.decoder)):
+        if not is_relative:  # CTranslate2's own sinusoids are not interleaved as ours are.
+            stack.position_encodings.encodings = position_table(weights, POSITIONS, shape.width)
+        if shape.norm == "pre":
+            set_norm(stack.layer_norm, side)
+        for index, layer in enumerate(stack.layer):
+            set_attention(layer.self_attention, f"{side}_{index}_self", ("query", "key", "value"))
+            if is_relative:
+                layer.self_attention.relative_attention_bias = weights[f"{side}_positions/table"]
+                layer.self_attention.relative_attention_max_distance = np.int32(shape.relative_distance)
+            if shape.gated:
+                set_linear(layer.ffn.linear_0_noact, f"{side}_{index}_feed_forward_gate")
+            if side == "decoder":
+                set_attention(layer.attention, f"{side}_{index}_cross", ("query",), ("key", "value"))
+            set_norm(layer.ffn.layer_norm, f"{side}_{index}_feed_forward")
+            set_linear(layer.ffn.linear_0, f"{side}_{index}_feed_forward_inner")
+            set_linear(layer.ffn.linear_1, f"{side}_{index}_feed_forward_output")
+
+    pieces = bundle.tokenizer.pieces
+    model.register_source_vocabulary(pieces)
+    model.register_target_vocabulary(pieces)
+    model.config.add_source_eos, model.config.layer_norm_epsilon = True, shape.norm_epsilon
+    model.config.bos_token = model.config.decoder_start_token = pieces[START]
+    model.config.eos_token, model.config.unk_token = pieces[END], pieces[UNKNOWN]
+    model.validate()
+    model.optimize(quantization=quantization)
+    out.mkdir(parents=True, exist_ok=True)
+    model.save(str(out))
+    bundle.tokenizer.write(out)
+    (out / "vmap.txt").unlink(missing_ok=True)
+    if shortlist := Shortlist.read(version.shortlist):
+        (out / "vmap.txt").write_text(_vocabulary_map(shortlist, pieces), "utf-8")
+
+
+def _vocabulary_map(shortlist: Shortlist, pieces: list[str]) -> str:
+    """Returns a vocabulary map, with a source piece and its shortlist candidates on each line.
+
+    The candidates of the empty source piece are always allowed.
+    """
+    lists = [("", shortlist.always), *zip(pieces, shortlist.by_source_piece, strict=True)]
+    return "".join(f"{source}\t{' '.join(pieces[token] for token in np.unique(ids))}\n" for source, ids in lists)

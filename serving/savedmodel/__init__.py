@@ -1,0 +1,1 @@
+"""Builds the SavedModel: its signatures, the fused network, the search and the shortlist."""

@@ -1,0 +1,57 @@
+"""The `detailed` and `in_memory` signatures: where a translation comes from, and what the memory has for a text."""
+
+import tensorflow as tf
+
+from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
+from serving.savedmodel.memory import NO_ENTRY
+from serving.savedmodel.token_rows import pack_rows
+from serving.text import strings
+
+ALMOST_EQUAL = 0.99  # The similarity of an entry that has a text's words, and is yet not that text.
+
+
+def detailed(graph: TranslationGraph, text: tf.Tensor, found: Translated, whence: Provenance) -> dict[str, tf.Tensor]:
+    """Returns the outputs of the `detailed` signature, each [batch]."""
+    return {
+        "translation": found.translations[:, 0],
+        "origin": whence.origin,
+        "confidence": whence.confidence,
+        **_closest_entries(graph, text),
+    }
+
+
+def in_memory(graph: TranslationGraph, text: tf.Tensor) -> dict[str, tf.Tensor]:
+    """Returns each row's closest entry, and a `digest` of all that the memory gives to its translation, or else 0.
+
+    Under the same weights and settings, a row with the same text and digest has the same translation.
+    """
+    prepared = graph.recall(graph.prepare(text))
+    given = tf.where(prepared.is_recalled, "=" + prepared.copies, "")
+    if prepared.matches:
+        tokens, similarities = prepared.matches
+        matches = tf.where(similarities > 0, tf.strings.as_string(similarities) + pack_rows(tokens), "")
+        given = tf.tensor_scatter_nd_update(given, prepared.part[:, None], matches)
+    given = tf.where(given != "", "\n" + tf.strings.as_string(prepared.parts.rank) + " " + given, "")
+    by_row = strings.join(given, prepared.parts.owner, tf.size(text))
+    return {"digest": tf.where(by_row != "", strings.hashed(by_row), 0), **_closest_entries(graph, text)}
+
+
+def _closest_entries(graph: TranslationGraph, text: tf.Tensor) -> dict[str, tf.Tensor]:
+    """Returns the entry that is closest to each whole row. Without fuzzy matches, only an exact one is found."""
+    if not graph.memory:
+        nothing = tf.fill(tf.shape(text), "")
+        return {"match_source": nothing, "match_target": nothing, "match_score": tf.zeros_like(text, tf.float32)}
+    text, tables = strings.valid_utf8(text), graph.memory.tables
+    entries = graph.memory.entries(text)
+    scores = tf.cast(entries != NO_ENTRY, tf.float32)
+    if graph.fuzzy:
+        matches = graph.fuzzy.find(graph.memory.masked(text))
+        scores = tf.maximum(scores, tf.minimum(matches.similarities, ALMOST_EQUAL))
+        entries = tf.where(entries != NO_ENTRY, entries, matches.entries)
+    with tf.device("CPU"):
+        source, target = (
+            tf.where(entries != NO_ENTRY, tf.gather(side, tf.maximum(entries, 0)), "")
+            for side in (tables.sources, tables.targets)
+        )
+    scores = tf.where((entries != NO_ENTRY) & (source == tf.strings.strip(text)), 1.0, scores)
+    return {"match_source": source, "match_target": target, "match_score": scores}

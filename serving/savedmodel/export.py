@@ -1,0 +1,116 @@
+"""Writes a version folder."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import tensorflow as tf
+from tensorflow_serving.apis import prediction_log_pb2
+
+from model.bundle import ModelBundle
+from serving.files import Place, written_locally
+from serving.savedmodel import attention, details, scoring
+from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
+from serving.savedmodel.limits import checked_attention_rows
+from serving.savedmodel.shortlist import Shortlist
+from serving.text.approved import TranslationMemory
+from serving.version import TEXT_RULES, Manifest, VersionFolder, has_plain_weights
+
+_WARM_UP_TEXT = ["Warm up.", ""]
+_WARM_UP_REQUESTS: dict[str, dict[str, list]] = {
+    "serving_default": {"text": _WARM_UP_TEXT},
+    "n_best": {"text": _WARM_UP_TEXT, "beam_size": [2, 1], "n_best": [2, 1]},
+    "score": {"source": _WARM_UP_TEXT, "target": _WARM_UP_TEXT},
+    "attention": {"text": _WARM_UP_TEXT},
+    "detailed": {"text": _WARM_UP_TEXT},
+    "in_memory": {"text": _WARM_UP_TEXT},
+}
+
+type Outputs = dict[str, tf.Tensor]
+
+
+def export_model(
+    model: ModelBundle,
+    manifest: Manifest,
+    path: Path,
+    shortlist: Shortlist | None = None,
+    memory: TranslationMemory | None = None,
+) -> VersionFolder:
+    """Writes the SavedModel to `path`, and beside it all that is needed to read the model back."""
+    shortlist = None if has_plain_weights(model) else shortlist
+    graph = TranslationGraph(model, manifest, shortlist, memory)
+    # The root tracks raw variables and never a Keras model. A Keras model would give each weight two handles, and TF
+    # Serving would then load the model but fail on the first request.
+    root = tf.Module()
+    root.weights = graph.variables
+    if graph.network.named:
+        root.model = graph.network.named  # `VersionFolder.model` reads them back from here.
+    root.tokenizer, root.target_tokenizer = graph.tokenizer.source.sentencepiece, graph.tokenizer.target.sentencepiece
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    if graph.memory:
+        root.memory = [*graph.memory.tables, *(graph.fuzzy.variables if graph.fuzzy else ())]
+    if graph.network.named:
+        options.experimental_sharding_callback = _WeightsApart()
+    with written_locally(path) as local:
+        tf.saved_model.save(root, str(local), signatures := _signatures(graph), options)
+
+    folder = VersionFolder(path)
+    folder.write_model(model, replace(manifest, memory_entries=len(memory or ()), text_rules=TEXT_RULES))
+    if shortlist:
+        shortlist.write(folder.shortlist)
+    _write_warm_up_requests(folder.warm_up_requests, signatures)
+    return folder
+
+
+class _WeightsApart(tf.train.experimental.ShardingCallback):
+    """Saves the weights in a file of their own, which versions that differ only in their memory can then share."""
+
+    description = "The weights, and the rest"
+
+    def __call__(self, shardable_tensors: Sequence[tf.train.experimental.ShardableTensor]) -> list[dict]:
+        weights, rest = dict[str, dict](), dict[str, dict]()
+        for saved in shardable_tensors:
+            shard = weights if saved.checkpoint_key.startswith(("model/", "weights/")) else rest
+            shard.setdefault(saved.checkpoint_key, {})[saved.slice_spec] = saved.tensor
+        return [weights, rest]
+
+
+def _signatures(graph: TranslationGraph) -> dict[str, Callable]:
+    def traced(function: Callable, signature: str) -> Callable:
+        inputs = _WARM_UP_REQUESTS[signature].items()
+        specs = [tf.TensorSpec([None], tf.constant(values).dtype, name) for name, values in inputs]
+        return tf.function(function, input_signature=specs, autograph=False)
+
+    translate = traced(graph.with_provenance, "n_best")
+
+    def with_defaults(text: tf.Tensor) -> tuple[Translated, Provenance]:
+        return translate(text, tf.zeros_like(text, tf.int32), tf.zeros_like(text, tf.int32))
+
+    def n_best(text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Outputs:
+        found, _ = translate(text, beam_size, n_best)
+        return {"translations": found.translations, "scores": found.scores}
+
+    def attention_maps(text: tf.Tensor) -> Outputs:
+        found, whence = with_defaults(checked_attention_rows(text))
+        return attention.attention(graph, found, whence.matches if graph.reads_matches else None)
+
+    functions: dict[str, Callable] = {
+        "serving_default": lambda text: {"translation": with_defaults(text)[0].translations[:, 0]},
+        "n_best": n_best,
+        "score": lambda source, target: scoring.score(graph, source, target),
+        "attention": attention_maps,
+        "detailed": lambda text: details.detailed(graph, text, *with_defaults(text)),
+        **({"in_memory": lambda text: details.in_memory(graph, text)} if graph.memory else {}),
+    }
+    return {name: traced(function, name) for name, function in functions.items()}
+
+
+def _write_warm_up_requests(path: Place, signatures: Iterable[str]) -> None:
+    """Writes a request per signature, so that a version that cannot answer fails to load and evicts no good one."""
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for signature in signatures:
+            log = prediction_log_pb2.PredictionLog()
+            log.predict_log.request.model_spec.signature_name = signature
+            for name, values in _WARM_UP_REQUESTS[signature].items():
+                log.predict_log.request.inputs[name].CopyFrom(tf.make_tensor_proto(values))
+            writer.write(log.SerializeToString())

@@ -1,0 +1,257 @@
+"""Text in, text out, in ops that a stock TF Serving has.
+
+Translating has three stages. `prepare` masks, splits and tokenizes the text. The sentences are then resolved: `recall`
+answers those that the memory has and finds fuzzy matches for the others, and `resolve` searches for their translations.
+`restore` turns the tokens into text, puts the protected spans back and joins each row.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from model.bundle import ModelBundle
+from model.search.beam import length_penalty
+from model.search.constraints import ABSENT
+from model.tokens import FIRST_RESERVED, PAD
+from serving.savedmodel.batched_search import BatchedSearch, SentenceMatches
+from serving.savedmodel.fuzzy_matches import LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
+from serving.savedmodel.limits import checked_n_best
+from serving.savedmodel.memory import GraphMemory
+from serving.savedmodel.network import ServedNetwork
+from serving.savedmodel.plain_network import PlainNetwork
+from serving.savedmodel.shortlist import Shortlist
+from serving.savedmodel.stand_in_search import GraphStandIns
+from serving.savedmodel.threads import head_partitions_for
+from serving.savedmodel.token_rows import numbered, unpack
+from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES
+from serving.text import labels, markup, masking, restoring, sentences, strings, structure
+from serving.text.approved import TranslationMemory
+from serving.text.marks import FREE, SPAN, WHITE
+from serving.text.sentences import is_span
+from serving.text.stand_ins import stand_ins_of
+from serving.text.tokenizer import GraphTokenizer
+from serving.text.unknown import with_unknown_text
+from serving.version import Manifest, has_plain_weights
+
+
+class Prepared(NamedTuple):
+    """A batch of rows, cut into parts. The parts that need translating are its sentences, and the rest are copied."""
+
+    text: tf.Tensor  # string [batch], as it came
+    masked: masking.Masked
+    originals: tf.Tensor  # string [spans]: what each mark was in the text
+    parts: strings.Parts
+    copies: tf.Tensor  # string [parts]: what each becomes unless the search translates it
+    is_recalled: tf.Tensor  # bool [parts]: whether that comes from the memory
+    # For each sentence:
+    part: tf.Tensor  # int32 [sentences]: its index among the parts
+    rows: tf.Tensor  # int32 [sentences]
+    tokens: tf.RaggedTensor  # int32 [sentences, None], with a mark for each span
+    first_span: tf.Tensor  # int32 [sentences]: the span that its first mark stands for
+    matches: SentenceMatches | None = None
+
+
+class Resolved(NamedTuple):
+    """Each sentence's translations, best first. Their width is the batch's largest n_best."""
+
+    tokens: tf.Tensor  # string [sentences, width], each packed by `token_rows.pack`
+    scores: tf.Tensor  # float32 [sentences, width]
+    n_best: tf.Tensor  # int32 [batch]: how many of them each row asked for
+
+
+class Translated(NamedTuple):
+    """A batch's translations, with the spans and tokens that the `attention` signature needs."""
+
+    translations: tf.Tensor  # string [batch, largest n_best], padded with ""
+    scores: tf.Tensor  # float32 [batch, largest n_best], padded with ABSENT
+    spans: tf.Tensor  # string [spans]
+    span_rows: tf.Tensor  # int32 [spans]
+    # For each sentence that the model translated:
+    rows: tf.Tensor  # int32 [sentences]
+    first_span: tf.Tensor  # int32 [sentences]: the span that its first reserved piece stands for
+    marked: tf.Tensor  # int32 [sentences, length], with a mark for each span
+    best: tf.Tensor  # int32 [sentences, length], without END
+
+    @property
+    def source(self) -> tf.Tensor:
+        """int32 [sentences, length], with a reserved piece for each span, and ending in END."""
+        return numbered(self.marked)
+
+
+class Provenance(NamedTuple):
+    """How a batch's best translations came about."""
+
+    origin: tf.Tensor  # string [batch]: `copy`, `memory` or `model`
+    confidence: tf.Tensor  # float32 [batch]
+    matches: tf.Tensor  # int32 [sentences, length], padded: what the network read beside each sentence
+
+
+class TranslationGraph:
+    """Builds the ops that translate with one model. The manifest gives the languages and the decoding settings."""
+
+    def __init__(
+        self,
+        model: ModelBundle,
+        manifest: Manifest,
+        shortlist: Shortlist | None = None,
+        memory: TranslationMemory | None = None,
+    ) -> None:
+        self.manifest, decoding, shape = manifest, manifest.decoding, model.architecture
+        self.longest = max(2 * manifest.max_length, decoding.max_output_length or 0)
+        self.tokenizer, self.pieces = GraphTokenizer(model.tokenizer), model.tokenizer.pieces
+        self.protected = with_unknown_text(decoding.span_pattern, model.tokenizer)
+        self._masked_words = with_unknown_text(markup.MARKED_WORD, model.tokenizer)
+        self.stand_ins = GraphStandIns(stand_ins_of(model.tokenizer)) if model.tokenizer.stand_ins else None
+        positions = self.longest + len(self.tokenizer.prefix_ids) + 2
+        common = shortlist.always if shortlist else None
+        self.network: ServedNetwork
+        if has_plain_weights(model):
+            self.network = PlainNetwork(model.weights, shape, positions)
+        else:
+            self.network = ServedNetwork(model.weights, shape, positions, common, head_partitions_for(shape))
+        self.reads_matches = model.origin.reads_matches and bool(memory and memory.is_fuzzy)
+        self._search = BatchedSearch(
+            self.network, self.tokenizer, decoding, self.longest, shortlist, self.stand_ins, self.reads_matches
+        )
+        self.variables = [*self.network.variables, *self._search.shortlist_variables]
+        self.memory = GraphMemory(memory, decoding.span_pattern) if memory else None
+        self.fuzzy = None
+        if memory and self.memory and memory.is_fuzzy:
+            self.fuzzy = FuzzyMatches(memory, self.memory, manifest.languages, self.protected)
+
+    def translate(self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Translated:
+        """Runs all three stages. text: string [batch]; beam_size (0 for the default), n_best: int32 [batch]."""
+        return self.with_provenance(text, beam_size, n_best)[0]
+
+    def with_provenance(
+        self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor
+    ) -> tuple[Translated, Provenance]:
+        """Does `translate`, and also says how the translations came about."""
+        prepared = self.recall(self.prepare(text))
+        resolved = self.resolve(prepared, beam_size, n_best)
+        return self.restore(prepared, resolved), self._provenance(prepared, resolved)
+
+    def prepare(self, text: tf.Tensor) -> Prepared:
+        """Masks the protected spans, splits each row into sentences, and tokenizes them. text: string [batch]."""
+        manifest, has_stand_ins = self.manifest, self.stand_ins is not None
+        masked, originals = structure.mask(strings.valid_utf8(text), manifest, self._masked_words, has_stand_ins)
+
+        def tokenize(parts: tf.Tensor) -> tf.RaggedTensor:
+            return self.tokenizer.source.encode(labels.plain(parts))
+
+        parts, tokens = sentences.split(masked.text, manifest.languages, tokenize, manifest.max_length, has_stand_ins)
+        chosen = strings.indices_where((tokens.row_splits[1:] > tokens.row_splits[:-1]) & _within_limit(text, parts))
+        mark_bytes = tf.strings.length(parts.text) - tf.strings.length(tf.strings.regex_replace(parts.text, SPAN, ""))
+        spans_before = tf.cumsum(mark_bytes // len(FREE.encode()), exclusive=True)
+        of_sentences = (tf.gather(of_parts, chosen) for of_parts in (parts.owner, tokens, spans_before))
+        copies = restoring.filled(parts.text, masked.spans)
+        return Prepared(text, masked, originals, parts, copies, tf.zeros_like(copies, tf.bool), chosen, *of_sentences)
+
+    def recall(self, prepared: Prepared) -> Prepared:
+        """Answers each row, or else each part, that is in the memory. Only the other sentences are left to search."""
+        if not self.memory:
+            return prepared
+        parts, batch = prepared.parts, tf.size(prepared.text)
+        originals = restoring.filled(parts.text, prepared.originals)
+        found = self.memory.translations(tf.concat([strings.valid_utf8(prepared.text), originals], 0))
+        of_row, of_part = tf.gather(found, parts.owner), found[batch:]
+        answers = tf.where(of_row == "", of_part, tf.where(parts.rank == 0, of_row, ""))
+        is_recalled = (of_row != "") | (of_part != "")
+        left = strings.indices_where(~tf.gather(is_recalled, prepared.part))
+        prepared = prepared._replace(
+            copies=tf.where(is_recalled, answers, prepared.copies),
+            is_recalled=is_recalled,
+            **{name: tf.gather(getattr(prepared, name), left) for name in ("part", "rows", "tokens", "first_span")},
+        )
+        return prepared._replace(matches=self._matches(prepared, self.fuzzy)) if self.fuzzy else prepared
+
+    def _matches(self, prepared: Prepared, fuzzy: FuzzyMatches) -> SentenceMatches:
+        """Returns the match of each sentence, if it is close enough and both fit into the model together."""
+        # A match would have a glossary's term, or a word that the model cannot spell, as text beside the mark for it.
+        is_ordinary = tf.strings.regex_full_match(prepared.originals, self.manifest.decoding.span_pattern)
+        is_ordinary &= prepared.originals == prepared.masked.spans
+        others_before = strings.running_count(tf.pad(~is_ordinary, [(0, 1)]))
+        spans = tf.cast(tf.reduce_sum(tf.cast(is_span(prepared.tokens), tf.int32), 1), tf.int32)
+        has_others = tf.gather(others_before, prepared.first_span + spans) > tf.gather(
+            others_before, prepared.first_span
+        )
+
+        found = fuzzy.find(tf.where(has_others, "", tf.gather(prepared.parts.text, prepared.part)))
+        tokens = self.tokenizer.target.encode(found.translations)
+        lengths, source_lengths = (tf.cast(side.row_lengths(), tf.int32) for side in (tokens, prepared.tokens))
+        fits = source_lengths + lengths < self.manifest.max_length
+        lengths = tf.where(fits & (found.similarities >= LEAST_SIMILARITY_TO_SERVE), lengths, 0)
+        starts = tf.cast(tokens.row_starts(), tf.int32)
+        kept = tf.ragged.range(starts, starts + lengths)
+        similarities = tf.where(lengths > 0, found.similarities, 0.0)
+        return SentenceMatches(kept.with_values(tf.gather(tokens.values, kept.values)), similarities)
+
+    def resolve(self, prepared: Prepared, beam_size: tf.Tensor, n_best: tf.Tensor) -> Resolved:
+        """Searches for each sentence's translations. beam_size (0 for the default), n_best: int32 [batch]."""
+        n_best = tf.clip_by_value(n_best, 1, MAX_BEAM_SIZE)
+        beam_size = tf.where(beam_size > 0, beam_size, self.manifest.decoding.beam_size)
+        beam_size = tf.minimum(tf.maximum(beam_size, n_best), MAX_BEAM_SIZE)
+        width = checked_n_best(tf.maximum(tf.reduce_max(n_best), 1), prepared.text, prepared.parts.text)
+        options = tf.gather(beam_size, prepared.rows), tf.gather(n_best, prepared.rows)
+        with tf.device("CPU"):  # A loop that stays one op cannot span devices, and a GPU has no string ops.
+            return Resolved(*self._search.run(prepared.tokens, *options, width, prepared.matches), n_best)
+
+    def restore(self, prepared: Prepared, resolved: Resolved) -> Translated:
+        """Joins each row from its translated sentences and its copied parts, with the spans back in place."""
+        masked, parts, copies, rows = prepared.masked, prepared.parts, prepared.copies, prepared.rows
+        batch, width = tf.size(prepared.text), tf.shape(resolved.scores)[1]
+        texts = self._texts(resolved.tokens, prepared)
+        texts = tf.where(strings.has(texts, f"[^{WHITE}]"), texts, tf.gather(copies, prepared.part)[:, None])
+        texts = tf.tensor_scatter_nd_update(tf.tile(copies[:, None], (1, width)), prepared.part[:, None], texts)
+        translations = strings.join(texts, parts.owner, batch)
+
+        scores = tf.math.unsorted_segment_sum(resolved.scores, rows, batch)
+        has_sentences = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch) > 0
+        present = (tf.range(width) < tf.where(has_sentences, resolved.n_best, 1)[:, None]) & (scores > ABSENT / 2)
+        translations, scores = tf.where(present, translations, ""), tf.where(present, scores, ABSENT)
+        # Only `attention` asks for these two, so no other signature pays for their padding.
+        marked, best = prepared.tokens.to_tensor(PAD), unpack(resolved.tokens[:, 0]).to_tensor(PAD)
+        return Translated(translations, scores, masked.spans, masked.span_rows, rows, prepared.first_span, marked, best)
+
+    def _provenance(self, prepared: Prepared, resolved: Resolved) -> Provenance:
+        """A sentence's confidence is the geometric mean of the probabilities of its pieces, with its END."""
+        batch, best = tf.size(prepared.text), unpack(resolved.tokens[:, 0])
+        is_scored = tf.ones_like(best.values, tf.bool)
+        if self.stand_ins:  # The space before a span was a part of its stand-in.
+            is_scored = (best.values != self.stand_ins.plain.space) | ~is_span(tf.roll(best.values, -1, 0))
+        lengths = tf.math.unsorted_segment_sum(tf.cast(is_scored, tf.float32), best.value_rowids(), best.nrows()) + 1
+        means = resolved.scores[:, 0] * length_penalty(lengths, self.manifest.decoding.length_penalty) / lengths
+        confidence = tf.exp(tf.minimum(tf.math.unsorted_segment_min(means, prepared.rows, batch), 0.0))
+
+        def any_in_row(rows: tf.Tensor) -> tf.Tensor:
+            return tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch) > 0
+
+        recalled = tf.gather(prepared.parts.owner, strings.indices_where(prepared.is_recalled))
+        origin = tf.where(any_in_row(prepared.rows), "model", tf.where(any_in_row(recalled), "memory", "copy"))
+        if prepared.matches and self.reads_matches:
+            return Provenance(origin, confidence, prepared.matches.tokens.to_tensor(PAD))
+        return Provenance(origin, confidence, tf.zeros((tf.size(prepared.rows), 0), tf.int32))
+
+    def _texts(self, packed: tf.Tensor, prepared: Prepared) -> tf.Tensor:
+        """Decodes packed tokens into text, with the spans put back. Both are string [sentences, width]."""
+        tokens = unpack(tf.reshape(packed, (-1,)))
+        ids, indices = tokens.flat_values, strings.indices_where(is_span(tokens.flat_values))
+        rows = tf.searchsorted(tf.cast(tokens.row_splits[1:], tf.int32), indices, side="right") // tf.shape(packed)[1]
+        placed = tf.gather(ids, indices) - FIRST_RESERVED + tf.gather(prepared.first_span, rows)
+        texts = self.tokenizer.target.decode(tokens.with_values(tf.where(is_span(ids), FIRST_RESERVED, ids)))
+        parts = tf.gather(prepared.part, tf.range(tf.size(packed)) // tf.shape(packed)[1])
+        of_rows = tf.gather(prepared.parts.owner, parts)
+        texts = structure.harmless(restoring.without_inventions(texts), strings.valid_utf8(prepared.text), of_rows)
+        texts = labels.formed_like(tf.gather(prepared.parts.text, parts), texts)
+        spans = tf.gather(prepared.masked.spans, placed)
+        return tf.reshape(structure.tightened(restoring.with_spans(texts, spans)), tf.shape(packed))
+
+
+def _within_limit(text: tf.Tensor, parts: strings.Parts) -> tf.Tensor:
+    """Returns whether each part starts within its row's first MAX_TEXT_BYTES. The parts past that are copied.
+
+    This bounds the work for a row under a server that has no limit of its own.
+    """
+    before = tf.cumsum(tf.strings.length(parts.text), exclusive=True)
+    offsets = before - tf.gather(before, tf.range(tf.size(before)) - parts.rank)
+    return tf.gather(tf.strings.length(text) <= MAX_TEXT_BYTES, parts.owner) | (offsets < MAX_TEXT_BYTES)

@@ -1,0 +1,37 @@
+"""Limits that the graph enforces itself, since a stock TF Serving has none of the embedded server's."""
+
+import tensorflow as tf
+
+MOST_ROWS_FOR_ATTENTION = 16
+# With n_best over 1, every part of a batch's text is held that many times.
+MOST_PARTS_FOR_N_BEST = 1_000_000
+MOST_BYTES_FOR_N_BEST = 64_000_000
+
+
+def checked_attention_rows(text: tf.Tensor) -> tf.Tensor:
+    """Returns `text`, string [batch], or fails if it has too many rows.
+
+    Every row's weights take the square of the longest row's length.
+    """
+    message = f"attention takes up to {MOST_ROWS_FOR_ATTENTION} rows in a batch. Send fewer at a time."
+    return _required(tf.size(text) <= MOST_ROWS_FOR_ATTENTION, message, text)
+
+
+def checked_n_best(n_best: tf.Tensor, text: tf.Tensor, parts: tf.Tensor) -> tf.Tensor:
+    """Returns `n_best`, int32 [], unless that many copies of the text are too much.
+
+    text: string [batch]; parts: string [parts], its sentences and what lies between them.
+    """
+    copies, size = tf.cast(n_best, tf.int64), tf.reduce_sum(tf.cast(tf.strings.length(text), tf.int64))
+    fits = (copies * tf.size(parts, tf.int64) <= MOST_PARTS_FOR_N_BEST) & (copies * size <= MOST_BYTES_FOR_N_BEST)
+    message = (
+        f"The largest n_best times the batch's text is over the limit of {MOST_PARTS_FOR_N_BEST:,} sentences and "
+        f"gaps, or {MOST_BYTES_FOR_N_BEST:,} bytes. Send less text at a time, or lower n_best."
+    )
+    return _required((n_best == 1) | fits, message, n_best)
+
+
+def _required(condition: tf.Tensor, message: str, value: tf.Tensor) -> tf.Tensor:
+    """Returns `value` once the condition is known to hold. A server answers a failure with status 400."""
+    with tf.control_dependencies([tf.raw_ops.Assert(condition=condition, data=[message])]):
+        return tf.identity(value)

@@ -1,0 +1,1 @@
+"""The embedded HTTP server. It runs a SavedModel through an engine, and never builds one."""

@@ -1,0 +1,98 @@
+"""Keeps the wanted versions of a model loaded."""
+
+import logging
+import time
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from weakref import WeakSet
+
+from model.errors import InputError
+from serving.engines.session import LoadedModel
+from serving.files import Place
+from serving.server.heap import give_back_memory
+
+log = logging.getLogger("transloom")
+
+LOAD_RETRIES, SECONDS_BETWEEN_LOADS = 5, 60  # A version may have been seen while it was still being copied.
+
+
+class Servable(NamedTuple):
+    version: int
+    model: LoadedModel
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Which versions of a model are served, and their labels, as in TF Serving's model configuration."""
+
+    latest: int | None = 1  # None for all.
+    specific: tuple[int, ...] = ()
+    labels: Mapping[str, int] = field(default_factory=dict)
+
+    def choose(self, versions: Collection[int]) -> list[int]:
+        if self.specific:
+            return [version for version in self.specific if version in versions]
+        return sorted(versions, reverse=True)[: self.latest]
+
+
+class ModelSource:
+    """The loaded versions of one model.
+
+    A new version loads before the old one goes, and one that fails to load leaves the old one serving.
+
+    `loaded` and `ended` are replaced and never changed, since requests read them from another thread.
+    """
+
+    def __init__(self, name: str, find_versions: Callable[[], dict[int, Place]], policy: Policy | None = None) -> None:
+        self.name, self.find_versions, self.policy = name, find_versions, policy or Policy()
+        self.loaded: dict[int, LoadedModel] = {}
+        self.ended: dict[int, str] = {}  # Each with its error, or "" if it was replaced.
+        self._failures: dict[int, list[float]] = {}
+        self._in_memory: WeakSet[LoadedModel] = WeakSet()  # A replaced version stays until its last request ends.
+        self._most_in_memory = 0
+        self.poll()
+        if not self.loaded:
+            cause = next(iter(self.ended.values()), "Its base path holds none of the wanted versions.")
+            raise InputError(f"The model {name} cannot be served. {cause}")
+
+    def poll(self) -> None:
+        try:
+            versions = self.find_versions()
+        except Exception as error:  # Each remote file system has errors of its own.
+            log.warning("The versions of %s cannot be listed, so nothing changes (%s)", self.name, error)
+            return
+        self.serve(versions)
+
+    def serve(self, versions: Mapping[int, Place]) -> None:
+        """Loads those of them that the policy wants, and lets the others go."""
+        self._failures = {version: times for version, times in self._failures.items() if version in versions}
+        while missing := [version for version in self._wanted(versions) if version not in self.loaded]:
+            self._load(missing[0], versions[missing[0]])
+        if (wanted := self._wanted(versions)) and (replaced := self.loaded.keys() - wanted):
+            self.ended = {**self.ended, **dict.fromkeys(replaced, "")}
+            self.loaded = {version: self.loaded[version] for version in wanted}
+            log.info("Now serving version %s of %s", ", ".join(map(str, wanted)), self.name)
+        if len(self._in_memory) < self._most_in_memory:
+            self._most_in_memory = len(self._in_memory)
+            give_back_memory()
+
+    def _wanted(self, versions: Collection[int]) -> list[int]:
+        broken = {
+            version
+            for version, times in self._failures.items()
+            if len(times) > LOAD_RETRIES or time.monotonic() < times[-1] + SECONDS_BETWEEN_LOADS
+        }
+        return self.policy.choose({*versions, *(self.loaded if broken else ())} - broken)
+
+    def _load(self, version: int, path: Place) -> None:
+        # This is more than there will be, so memory is given back after the load too, which leaves garbage of its own.
+        self._most_in_memory = len(self._in_memory) + 2
+        try:
+            self.loaded = {**self.loaded, version: LoadedModel(path)}
+            self._in_memory.add(self.loaded[version])
+            self._failures.pop(version, None)
+        except InputError as error:
+            self._failures.setdefault(version, []).append(time.monotonic())
+            self.ended = {**self.ended, version: str(error)}
+            log.warning("Warning: %s", error)

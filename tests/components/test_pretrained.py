@@ -1,0 +1,228 @@
+"""Choosing a pretrained model, and the decisions and verdicts that go with one."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import huggingface_hub.constants
+import pytest
+
+from components.metrics.baselines import nearest_matches, unbeaten
+from components.metrics.results import Evaluation, SetResult
+from components.metrics.scoring import Scores
+from components.metrics.significance import Difference
+from components.settings import GateSettings
+from components.steps.plan.prefixes import prefix_for
+from components.store.pending import TOO_FEW_PAIRS
+from components.store.verdicts import decide_with_pretrained
+from model.architecture import Architecture
+from model.errors import InputError
+from model.origin import Pretrained
+from model.pretrained.folder import CheckpointFolder
+from serving.files import DamagedFileError
+from serving.settings import DecodingSettings, Languages
+from serving.version import Manifest
+from tests.checkpoints import write_marian
+
+OPUS_MT = "Helsinki-NLP/opus-mt-zh-en"
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """Puts a checkpoint into the cache of Hugging Face's own client, which is offline."""
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+
+    def publish(name, folder, commit="a" * 40):
+        repository = tmp_path / "hub" / f"models--{name.replace('/', '--')}"
+        shutil.copytree(folder, repository / "snapshots" / commit)
+        (repository / "refs").mkdir(exist_ok=True)
+        (repository / "refs/main").write_text(commit)
+
+    return publish
+
+
+@pytest.fixture
+def auto(project, hub, marian_folder):
+    hub(OPUS_MT, marian_folder)
+    project.overrides = ["model.pretrained=auto"]
+    return project
+
+
+def test_auto_is_pinned_until_a_fresh_start_and_then_needs_no_hub(auto, hub, marian_folder, generated):
+    auto.run()
+    hub(OPUS_MT, marian_folder, "b" * 40)
+    auto.write("corpus/b.tsv", generated[400:500])
+
+    assert auto.plan().pretrained == Pretrained(OPUS_MT, "a" * 40, "cc-by-4.0", ">>eng<< ")
+    assert auto.plan(fresh=True).pretrained.revision == "b" * 40
+    assert auto.plan(f"model.pretrained={OPUS_MT}@{'a' * 40}", fresh=True).pretrained.revision == "a" * 40
+    shutil.rmtree(auto.folder / "hub")
+    assert auto.run().decision.work == "finetune"
+    assert auto.plan(f"model.pretrained={OPUS_MT}").unchanged_because
+
+
+def test_auto_falls_back_on_t5_only_where_that_covers_the_pair(project, hub, t5_folder):
+    hub("google-t5/t5-small", t5_folder)
+    # With `columns`, the corpus's text is not held against the languages.
+    project.overrides = ["model.pretrained=auto", "model.prefix=into", "data.train={path: corpus, columns: [1, 2]}"]
+
+    uncovered, covered = project.plan(), project.plan("languages={source: en, target: fr-CA}")
+
+    assert covered.pretrained.name == "google-t5/t5-small"
+    assert uncovered.pretrained is None
+    assert f"training starts from new weights: {OPUS_MT} cannot be downloaded" in uncovered.inputs.warnings[0]
+    with pytest.raises(InputError, match=r"data\.train is empty.*new weights"):
+        project.plan("data.train=[]")
+    with pytest.raises(InputError, match=r"model\.pretrained: some/model cannot be downloaded.*give its folder"):
+        project.plan("model.pretrained=some/model")
+
+
+@pytest.mark.parametrize("size", ["model.preset=tiny", "model.layers=1", "model.width=64", "vocabulary.size=900"])
+def test_auto_yields_to_a_size(auto, size):
+    plan = auto.plan(size)
+
+    assert plan.pretrained is None
+    assert f"new weights: {size.partition('=')[0]} describes a model of your own" in plan.inputs.warnings[0]
+
+
+def test_adding_auto_to_a_served_model_changes_nothing_and_a_name_needs_a_fresh_start(served, hub, marian_folder):
+    hub(OPUS_MT, marian_folder)
+
+    assert served.plan("model.pretrained=auto").unchanged_because
+    with pytest.raises(InputError, match=f"model.pretrained went from none to {OPUS_MT}.*--fresh"):
+        served.plan(f"model.pretrained={OPUS_MT}")
+    with pytest.raises(InputError, match=r"Remove model\.width, or model\.pretrained"):
+        served.plan(f"model.pretrained={OPUS_MT}", "model.width=64", fresh=True)
+    assert served.run("model.pretrained=auto", fresh=True).decision.work == "adapt"
+    with pytest.raises(InputError, match=r"model\.pretrained went from Helsinki.* to none"):
+        served.plan()
+    with pytest.raises(InputError, match=r"model\.pretrained went from Helsinki.* to none"):
+        served.plan("model.pretrained=auto", "model.width=64")
+
+
+def test_nothing_ever_starts_from_random_weights(auto, generated):
+    steps = [auto.run("data.train=[]"), auto.run()]
+    auto.write("corpus/b.tsv", generated[400:500])
+    steps += [auto.run(), auto.run("training.dropout=0.3")]
+    auto.write("corpus/b.tsv", generated[400:490])
+    steps += [auto.run("training.dropout=0.3"), auto.run("data.train=[]", allow_removal=True)]
+
+    assert [step.decision.work for step in steps] == ["pretrained", "adapt", "finetune", "adapt", "adapt", "pretrained"]
+    assert not len(auto.selection.lineage.seen_pairs)
+
+
+def test_too_few_pairs_to_test_on_wait_while_the_pretrained_model_is_served(auto, generated):
+    auto.write("corpus/a.tsv", generated[:5])
+
+    assert auto.run().decision.work == "pretrained"
+    assert [(change.what, change.reason) for change in auto.record.pending] == [("5 new pair(s)", TOO_FEW_PAIRS)]
+    assert auto.plan().unchanged_because
+    auto.write("corpus/b.tsv", generated[5:100])
+    assert auto.run().decision.work == "adapt"
+    assert auto.trained | auto.held_out == set(generated[:100])
+
+
+def test_a_folder_is_pinned_by_content_and_a_damaged_copy_is_fetched_again(project, marian_folder, generated):
+    shutil.copytree(marian_folder, project.folder / "base")
+    project.run("model.pretrained=base")
+    (project.folder / "base").rename(project.folder / "moved")
+    project.overrides = ["model.pretrained=moved"]
+    assert project.plan().unchanged_because
+
+    project.write("corpus/b.tsv", generated[400:500])
+    (weights,) = project.workspace.pretrained.glob("*/weights.npz")
+    whole = weights.read_bytes()
+    weights.write_bytes(whole[:-9])
+    project.plan()
+    assert len(weights.read_bytes()) == len(whole)
+
+    weights.unlink()
+    (project.folder / "moved/tokenizer_config.json").write_text("{}")
+    with pytest.raises(DamagedFileError, match="has changed since"):
+        project.plan()
+
+
+def test_the_prefix_is_found_by_language_and_a_wrong_one_is_refused(tmp_path, generated, t5_folder):
+    tags = [">>cmn_Hans<<", ">>cmn_Hant<<", ">>deu<<", ">>pt<<", ">>pt_BR<<", ">>yue<<"]
+    folder = CheckpointFolder(write_marian(tmp_path / "m", generated[:500], tags), "m")
+
+    def prefix(target, given=None, folder=folder):
+        return prefix_for(folder, Languages("zh", target), given).strip()
+
+    assert list(map(prefix, ["zh", "zh-TW", "de-AT", "pt-BR", "yue"])) == [*tags[:3], ">>pt_BR<<", ">>yue<<"]
+    assert prefix("en", folder=CheckpointFolder(t5_folder, "t5")) == "translate it:"
+    with pytest.raises(InputError, match=r"names no language like fr\. Set model\.prefix to one of >>cmn_Hans<<"):
+        prefix("fr")
+    with pytest.raises(InputError, match="does not know >>fra<<"):
+        prefix("fr", ">>fra<< ")
+    with pytest.raises(InputError, match='"translate Chinese to French: "'):
+        prefix("fr", folder=CheckpointFolder(t5_folder, "t5"))
+
+
+def test_a_checkpoint_for_other_languages_gets_a_warning(project, marian_folder):
+    folder = shutil.copytree(marian_folder, project.folder / "base")
+    (folder / "tokenizer_config.json").write_text(json.dumps({"source_lang": "fr", "target_lang": "gem"}))
+
+    assert "says that it translates fr to gem" in project.plan("model.pretrained=base").inputs.warnings[0]
+
+
+BASE = Pretrained("base", "1")
+
+
+def compared(ours, theirs, by_chance=False):
+    p_better = 0.001 if ours > theirs + 1 else 0.5
+    difference = theirs and Difference(ours, theirs, ours - theirs, (0, 0), p_better, 1 - p_better)
+    return [SetResult("test", 500, ours, 0, comparison=difference or None, by_chance=by_chance)]
+
+
+@pytest.mark.parametrize(
+    ("candidate", "served", "kind", "published"),
+    [
+        (35, 0, None, "candidate"),
+        (30.5, 0, None, "pretrained"),
+        (20, 0, None, "pretrained"),
+        (35, 30, "untrained", "candidate"),
+        (20, 30, "untrained", None),
+        (25, 10, "own", "pretrained"),
+        (25, 40, "own", None),
+        (35, 40, "own", None),
+        (30.5, 29.4, "trained", "candidate"),
+        (25, 20, "trained", "pretrained"),
+    ],
+)
+def test_the_gate_publishes_the_best_of_three(candidate, served, kind, published):
+    def evaluation(bleu):
+        return Evaluation(Scores(bleu, 0, ""), compared(bleu, served), [], 0)
+
+    result = replace(evaluation(candidate), against_pretrained=compared(candidate, 30), pretrained=evaluation(30))
+    manifest = Manifest("m", 1, Languages("zh", "en"), Architecture(1, 1, 2, 2, 1), 9, 9, DecodingSettings())
+    manifest = replace(
+        manifest, pretrained=BASE if kind != "own" else None, training={} if kind == "untrained" else {"steps": 1}
+    )
+
+    verdict = decide_with_pretrained(result, GateSettings(), BASE, manifest if kind else None, True)
+
+    assert (verdict.publish, verdict.falls_back) == (published is not None, published == "pretrained")
+    assert verdict.sets[0].bleu == (30 if published == "pretrained" else candidate)
+    assert not decide_with_pretrained(result, GateSettings(publish="manual"), BASE, None, True).publish
+    assert not decide_with_pretrained(result, GateSettings(min_bleu=36), BASE, None, True).publish
+
+
+def test_a_gain_on_shuffled_references_is_none():
+    base = Evaluation(Scores(0.2, 0, ""), compared(0.2, 0), [], 0)
+    result = Evaluation(Scores(3, 0, ""), compared(3, 0), [], 0, {}, compared(3, 0.2, by_chance=True), base)
+
+    verdict = decide_with_pretrained(result, GateSettings(), BASE, None, False)
+
+    assert verdict.falls_back
+    assert "may be misaligned" in verdict.reason
+
+
+def test_baselines():
+    memory = {"Open the file": "Datei öffnen", "Close the window": "Fenster schließen"}
+
+    assert nearest_matches(["Close all windows", "Open a file"], memory) == ["Fenster schließen", "Datei öffnen"]
+    assert unbeaten(1.5, {"copy": 4.0, "nearest_match": 1.0, "pretrained": None}) == [
+        "This model scores 1.50 BLEU, which does not beat copying the source (4.00)."
+    ]

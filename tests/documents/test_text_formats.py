@@ -1,0 +1,153 @@
+"""Each format's text is translated, and all else stays. In the samples, ⟦a|b⟧ is `a` before and `b` after."""
+
+import json
+import re
+
+import pytest
+from ruamel.yaml import YAML
+
+from model.errors import InputError
+from tests.documents.translators import Rewriting, shouting, translated
+
+SAMPLES = {
+    "a.json": '{\n "a": {"b": "⟦Say \\"hi\\"⟧", "n": 3},\n'
+    ' "list": ["⟦One⟧", null, ""], "@a": {"description": "A note"}\n}\n',
+    "messages.json": '{"a": {"message": "⟦Hi⟧", "description": "A note"}}',
+    "a.yml": """# A comment
+en:
+  a: &x ⟦Good morning⟧ # Kept
+  b: *x
+  c: ⟦'It''s'|"IT'S"⟧
+  d: ⟦>
+    Two
+    lines|"TWO LINES\\n"⟧
+
+  e: [⟦no|"NO"⟧, 3, true, :year]
+  f: "⟦%{n} left|%{n} LEFT⟧"
+""",
+    "a.properties": "# Note\na = ⟦Hi: you⟧\nb\\ c:⟦It''s {0}⟧\nd=⟦One \\\n  two|ONE TWO⟧\nempty\n",
+    "strings.xml": """<resources xmlns:xliff="x">
+  <!-- Note -->
+  <string name="a">⟦Don\\'t ⟧<b>⟦eat⟧</b> <xliff:g id="n">%s kg</xliff:g></string>
+  <string name="b" translatable="false">Name</string>
+  <string name="c">@string/a</string>
+  <plurals name="d"><item quantity="one">⟦Tea &amp; milk|TEA &amp; MILK⟧</item></plurals>
+</resources>
+""",
+    "a.html": """<!DOCTYPE html><html lang=⟦en|de⟧><title>⟦Top⟧</title><style>p { a: b }</style>
+<P class=x>⟦A caf&eacute;
+  is |A CAFÉ IS ⟧<a href='a?b&c' title=⟦Go|"GO"⟧>⟦here⟧</a> <code>ls <b>-l</b></code><br/>⟦Tea &lt; milk|TEA &lt; MILK⟧
+<ul><li>⟦One⟧<!-- Note --><li><img alt="⟦Cat⟧" src=c.png> <span translate=no>Al <span>B</span> C</span></ul>
+<pre>x = 1</pre><script>if (a<b) go()</script>""",
+    "a.md": """---
+title: Kept
+---
+# ⟦Top⟧ #
+
+> ⟦A wrapped
+> paragraph|A WRAPPED PARAGRAPH⟧ **⟦in⟧ _⟦bold⟧_**, `code` ⟦and⟧ [⟦a link⟧](a_b.md "⟦Title⟧").\\
+> ![⟦Cat⟧](c.png) <https://a.org/x> ⟦[docs]|[DOCS][docs]⟧ ⟦2 \\* x⟧
+
+1. ⟦One⟧
+   - [x] ⟦Two⟧
+
+| ⟦Tea⟧ | ⟦Tea⟧ |
+|---|---|
+| `a\\|b` | ⟦Milk⟧ |
+
+```sh
+echo code
+```
+
+    indented code
+
+<div align="center">
+  <b>⟦Raw⟧</b>
+</div>
+
+[docs]: https://a.org/docs
+""",
+    "a.srt": "1\n00:00:01,000 --> 00:00:02,000\n{\\an8}<i>⟦One text\nin two lines⟧</i>\n\n"
+    "2\n00:00:03,000 --> 00:00:04,000\n- ⟦Yes⟧\n- ⟦No⟧\n",
+    "a.vtt": "WEBVTT\n\nNOTE kept\n\nid\n00:01.000 --> 00:02.000 line:0\n<v Ann Lee>⟦Tea &amp; milk|TEA &amp; MILK⟧\n",
+    "a.txt": "  ⟦One.⟧\n\n⟦Two⟧ \n",
+}
+
+
+def sides(name):
+    def side(found, is_after):
+        before, *after = found[1].split("|")
+        return (after[0] if after else before.upper()) if is_after else before
+
+    return [re.sub("(?s)⟦(.*?)⟧", lambda found, after=after: side(found, after), SAMPLES[name]) for after in (0, 1)]
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_only_the_text_changes(name):
+    before, after = sides(name)
+
+    assert translated(name, before)[0] == after
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize(("encoding", "line_end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_a_translator_that_returns_its_input_changes_nothing(name, encoding, line_end):
+    content = sides(name)[0].replace("lang=en", "").replace("\n", line_end).encode(encoding)
+
+    result = translated(name, content, Rewriting(str))[0]
+
+    assert result.decode(encoding) == content.decode(encoding)
+
+
+def test_a_paragraph_and_a_cue_are_each_one_text_and_no_code_is_shown():
+    model = shouting()
+    for name in ("a.md", "a.srt", "a.html"):
+        translated(name, sides(name)[0], model)
+
+    assert "<g1>One text in two lines</g1>" in model.asked
+    assert 'A café is <g1>here</g1> {c3}<br id="4"/>Tea < milk ' in model.asked
+    assert any(text.startswith("A wrapped paragraph <g1>in <g2>bold</g2></g1>, {c5} and") for text in model.asked)
+
+
+HOSTILE = "=1+1 \"a\" 'b' <script>&amp; \\ * [x](y) # -->: {z}"
+
+
+def test_a_translation_stays_text_whatever_it_holds():
+    def of(name, content):
+        return translated(name, content, Rewriting(lambda text: HOSTILE))[0]
+
+    assert json.loads(of("a.json", '["a"]')) == YAML(typ="safe").load(of("a.yml", "- a")) == [HOSTILE]
+    assert "<script>" not in of("a.html", "<p title=a>a") + of("a.xml", "<resources><string>a</string></resources>")
+    assert of("a.md", "a") == "\\=1+1 \"a\" 'b' \\<script>\\&amp; \\\\ \\* \\[x\\](y) # -->: {z}"
+    assert of("a.tsv", "a\t") == f"a\t'{HOSTILE}"
+
+
+def test_a_model_that_empties_an_element_gets_each_stretch_on_its_own():
+    model = Rewriting(lambda text: "all <g1></g1>" if "<g1>" in text else text.upper())
+
+    assert translated("a.md", "one **two** three", model) == ("ONE **TWO** THREE", {"translated": 1})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.json", '{"a":\n"b",}', "a.json:2: this is not JSON"),
+        ("a.json", "[" * 100_000, "a.json:1: it is nested over 64"),
+        ("a.yml", "a: b\n c: d", "a.yml:2: this is not YAML"),
+        ("a.yml", "[" * 1_000, "nested over 64"),
+        ("a.md", ">" * 100 + " a", "a.md:1: it is nested over 64"),
+        ("a.xml", "<resources>\n<a></resources>", "a.xml:2: this XML cannot be read"),
+        ("a.xml", "<a>" * 70 + "</a>" * 70, "nested over 64"),
+        ("a.xml", '<!DOCTYPE a [<!ENTITY b SYSTEM "b.txt">]><resources>&b;</resources>', "cannot be read"),
+        ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\nA\n\nB\n", "a.srt:5: this cue has no line of times"),
+        ("a.po", 'msgid "a"\nmsgstr "', "a.po:2: this is not PO syntax"),
+        ("a.csv", 'a,\n"b,\n', "a.csv:2: the quotes"),
+        ("a.properties", "a=b\nc=\\u1", "a.properties:2: "),
+        ("a.txt", b"a\n\xe9", "a.txt:2: this is not utf-8 text"),
+        ("a.docx", b"PK", "a.docx: it cannot be opened"),
+    ],
+    ids=lambda value: repr(value)[:24],
+)
+def test_a_malformed_file_is_an_error_with_its_line(name, content, message):
+    with pytest.raises(InputError, match=message):
+        translated(name, content)

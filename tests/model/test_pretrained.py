@@ -1,0 +1,166 @@
+import json
+import os
+import pickle
+import shutil
+import zipfile
+from dataclasses import replace
+
+import ml_dtypes
+import numpy as np
+import pytest
+from keras import ops
+from safetensors.numpy import load_file, save_file
+
+from model.data.batching import Batch
+from model.errors import InputError
+from model.origin import Pretrained
+from model.pretrained.checkpoint import read_checkpoint
+from model.settings import TrainingSettings
+from model.tokens import END, FIRST_RESERVED, FIRST_TEXT, PAD, RESERVED_PIECES, START, UNKNOWN
+from model.training.adaptation import adaptation_recipe
+from model.training.devices import Devices
+from model.transformer import Transformer
+from model.weights import assign_weights
+
+
+def read(folder, prefix=""):
+    return read_checkpoint(folder, Pretrained("the/model", "1", prefix=prefix))
+
+
+@pytest.fixture
+def copy(marian_folder, tmp_path):
+    return shutil.copytree(marian_folder, tmp_path / "copy")
+
+
+@pytest.fixture(scope="module")
+def t5(t5_folder):
+    bundle = read(t5_folder)
+    assign_weights(model := Transformer(bundle.architecture, bundle.tokenizer.size), bundle.weights)
+    return model
+
+
+def test_the_checkpoints_pieces_get_our_ids(marian_folder):
+    tokenizer = read(marian_folder, ">>deu<< ").tokenizer
+
+    assert [tokenizer.pieces[token] for token in tokenizer.prefix_ids] == [">>deu<<"]
+    assert tokenizer.prefix_ids[0] not in tokenizer.source.encode([">>deu<< 我"])[0]  # Users' text stays text.
+    (ids,) = tokenizer.source.encode([f"我{RESERVED_PIECES[9]}ж"])
+    assert min(ids[:-2]) >= FIRST_TEXT
+    assert ids[-2:] == [FIRST_RESERVED + 9, UNKNOWN]
+    assert tokenizer.target.decode(tokenizer.target.encode(["I love tea."])[0]) == "I love tea."
+
+
+def test_text_that_only_the_other_side_can_spell_gets_its_id(marian_folder):
+    tokenizer = read(marian_folder).tokenizer
+
+    assert tokenizer.target.encode(["tea 我"])[0][-1] == tokenizer.pieces.index("我")
+
+
+def test_ids_that_the_checkpoint_lacks_get_no_probability(t5):
+    source = np.array([[400, 401, END]])
+    probabilities = np.asarray(ops.softmax(t5(source, np.array([[START, 402]]))))
+
+    assert probabilities[..., FIRST_RESERVED:FIRST_TEXT].sum() + probabilities[..., START].sum() < 1e-9
+
+
+def test_relative_positions_are_the_same_packed_alone_and_step_by_step(t5):
+    random = np.random.default_rng(0)
+    sources, targets = ([[*random.integers(400, 600, length), END] for length in (4, 19)] for _ in range(2))
+    packed = Batch.of(*(np.array([[*side[0], *side[1], PAD]], "int32") for side in (sources, targets)))
+    source, prefix = np.array(sources[1:], "int32"), np.array([[START, *targets[1][:-1]]], "int32")
+
+    alone = np.asarray(t5(source, prefix))[0]
+    memory, stepped = t5.begin(source, 1), []
+    for position in range(prefix.shape[1]):
+        logits, memory = t5.extend(prefix[:, position, None], position, memory)
+        stepped.append(logits[0, 0])
+
+    together = t5.output_layer.logits(t5.decode_packed(packed.source, packed.prefix, False))
+    np.testing.assert_allclose(together[0, 5:-1], alone, atol=1e-4)
+    np.testing.assert_allclose(stepped, alone, atol=1e-4)
+
+
+def test_a_checkpoint_in_parts_and_in_bfloat16_is_read(copy):
+    whole, tensors = read(copy).weights, load_file(copy / "model.safetensors")
+    (copy / "model.safetensors").unlink()
+    parts = {name: f"part-{number % 2}.safetensors" for number, name in enumerate(tensors)}
+    for part in set(parts.values()):
+        save_file(
+            {name: tensors[name].astype(ml_dtypes.bfloat16) for name in parts if parts[name] == part}, copy / part
+        )
+    (copy / "model.safetensors.index.json").write_text(json.dumps({"weight_map": parts}))
+
+    for name, array in read(copy).weights.items():
+        np.testing.assert_allclose(array, whole[name], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model.decoder.layers.0.fc1.bias": None}, "lacks the weight model.decoder.layers.0.fc1.bias"),
+        ({"model.encoder.layer_norm.weight": np.ones(48)}, "no place for, such as model.encoder.layer_norm.weight"),
+        ({"final_logits_bias": np.ones((1, 3))}, r"final_logits_bias has the shape \(1, 3\)"),
+        ({"model.encoder.layers.0.fc2.bias": np.full(48, np.nan)}, "fc2.bias holds NaN"),
+        ({"model_type": "bart"}, "of the family 'bart'"),
+        ({"activation_function": "mish"}, 'activation_function = "mish"'),
+        ({"share_encoder_decoder_embeddings": False}, "share_encoder_decoder_embeddings = false"),
+        ({"d_model": None}, "lacks 'd_model'"),
+        ({"vocab_size": 9}, "ids beyond"),
+    ],
+)
+def test_a_checkpoint_that_would_be_misread_is_refused_by_name(copy, changes, message):
+    config, tensors = json.loads((copy / "config.json").read_text()), load_file(copy / "model.safetensors")
+    for name, value in changes.items():
+        changed = tensors if "." in name or name in tensors else config
+        changed.pop(name) if value is None else changed.update({name: value})
+    (copy / "config.json").write_text(json.dumps(config))
+    save_file(tensors, copy / "model.safetensors")
+
+    with pytest.raises(InputError, match=f"^the/model.*{message}"):
+        read(copy)
+
+
+@pytest.mark.parametrize("file", ["model.safetensors", "config.json", "vocab.json", "target.spm"])
+@pytest.mark.parametrize("is_cut", [True, False])
+def test_a_cut_or_missing_file_is_an_input_error(copy, file, is_cut):
+    (copy / file).write_bytes((copy / file).read_bytes()[:99]) if is_cut else (copy / file).unlink()
+
+    with pytest.raises(InputError, match="again, whole"):
+        read(copy)
+
+
+@pytest.mark.parametrize("is_zip", [True, False])
+def test_no_code_in_a_pytorch_file_is_run(copy, is_zip):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(copy / "made"),)
+
+    (copy / "model.safetensors").unlink()
+    if is_zip:
+        with zipfile.ZipFile(copy / "pytorch_model.bin", "w") as archive:
+            archive.writestr("archive/data.pkl", pickle.dumps({"weight": MakesAFolder()}))
+    else:
+        (copy / "pytorch_model.bin").write_bytes(pickle.dumps(MakesAFolder()))
+
+    with pytest.raises(InputError, match=r"asks for posix\.mkdir, and transloom runs no code"):
+        read(copy)
+    assert not (copy / "made").exists()
+
+
+def test_the_recipe_follows_the_size_of_the_weights_and_the_users_settings():
+    small, large = ({"a/kernel": np.full((2, 2), size)} for size in (0.05, 0.5))
+
+    recipe, share = adaptation_recipe(TrainingSettings(), small, 50_000)
+    later, later_share = adaptation_recipe(TrainingSettings(steps=9, dropout=0.3), large, 5_000, 1e6)
+
+    assert (share, later_share) == (1, 0.5)
+    assert later.learning_rate == pytest.approx(10 * recipe.learning_rate)
+    assert (later.dropout, later.steps * later.batch_tokens) == (0.3, pytest.approx(40_000, rel=0.05))
+    assert adaptation_recipe(TrainingSettings(minutes=5), small, 50_000)[0] == replace(recipe, minutes=5)
+
+
+def test_t5_is_never_trained_in_float16(t5, marian_folder):
+    volta = Devices("gpu", precision="mixed_float16")
+
+    assert volta.for_model(t5.shape).precision == "float32"
+    assert volta.for_model(read(marian_folder).architecture) == volta

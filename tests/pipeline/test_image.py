@@ -1,0 +1,65 @@
+"""The image of the orchestrators' tasks, as far as it can be checked without Docker."""
+
+import os
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+from string import Template
+
+import pytest
+from docker.utils.build import exclude_paths
+
+ROOT = Path(__file__).parents[2]
+TEMPLATE = Template((ROOT / "pipeline/orchestrators/Dockerfile.template").read_text())
+
+
+@pytest.fixture(scope="module")
+def context():
+    """The paths that Docker's own client sends to a build."""
+    return exclude_paths(str(ROOT), (ROOT / ".dockerignore").read_text().split())
+
+
+def as_shell(dockerfile):
+    """The variables and commands that follow the copying of the files."""
+    instructions = [line.partition(" ") for line in dockerfile.partition("COPY . .")[2].splitlines()]
+    prefixes = {"ARG": "export ", "ENV": "export ", "RUN": ""}
+    return "\n".join(prefixes[word] + rest for word, _, rest in instructions if word in prefixes)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "tpu", "pins"),
+    [
+        ("false", "false", set()),
+        ("true", "false", {"requirements-cuda.txt"}),
+        ("false", "true", {"requirements-tpu.txt"}),
+    ],
+)
+def test_every_file_that_the_set_up_names_reaches_the_build(context, tmp_path, cuda, tpu, pins):
+    shutil.copy(ROOT / "Makefile", tmp_path)
+    script = as_shell(TEMPLATE.substitute(cuda=cuda, tpu=tpu))
+
+    dry_run = subprocess.run(
+        ["sh", "-ec", script], cwd=tmp_path, env=os.environ | {"MAKEFLAGS": "n"}, capture_output=True, text=True
+    )
+
+    assert dry_run.returncode == 0, dry_run.stderr
+    named = {word for word in dry_run.stdout.split() if word.endswith((".txt", ".py"))}
+    assert named - {"requirements.txt"} == {"scripts/setup_env.py", *pins}
+    assert named <= context
+
+
+def test_all_that_the_package_is_built_from_reaches_the_build(context):
+    pyproject = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    packages = [
+        f"{name.rstrip('*')}/__init__.py" for name in pyproject["tool"]["setuptools"]["packages"]["find"]["include"]
+    ]
+    described = [pyproject["project"]["readme"], *pyproject["project"]["license-files"]]
+
+    assert {"Makefile", "pyproject.toml", "requirements.txt", *described, *packages} <= context
+
+
+def test_the_image_looks_for_the_driver_where_kubernetes_mounts_it():
+    dockerfile = TEMPLATE.substitute(cuda="true", tpu="false")
+
+    assert "ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in dockerfile
