@@ -71,6 +71,11 @@ def link_to_new_glibc(python: Path) -> None:
     copy.replace(python)
 
 
+def compile_bytecode(python: Path, *folders: Path) -> None:
+    """Where Python may not write bytecode itself, as in many containers, this saves each command a second."""
+    call(python, "-m", "compileall", "-q", "-j", "0", "-x", "site-packages|/tests?/data", *folders)
+
+
 def suitable_python() -> Path:
     """A Python 3.12 that can load TFX's wheels and build pyfarmhash, the one C++ dependency without a wheel."""
     old_glibc = glibc_is_old()
@@ -89,6 +94,7 @@ def suitable_python() -> Path:
     python = PREFIX / "bin" / "python3.12"
     if old_glibc:
         link_to_new_glibc(python)
+    compile_bytecode(python, PREFIX / "lib" / "python3.12")
     return python
 
 
@@ -109,6 +115,7 @@ def main() -> None:
     # Without bytecode, every import of TFX costs half a minute or more.
     call(*install, "--compile-bytecode", "--requirements", "requirements.txt")
     call(*install, "--no-build-isolation", "--editable", ".")
+    compile_bytecode(VENV / "bin" / "python", *(ROOT / name for name in ("model", "serving", "components", "pipeline")))
     STAMP.write_text(fingerprint())
 
 

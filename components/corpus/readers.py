@@ -134,9 +134,12 @@ class Corpus:
                 for row in rows
             )
         for row in keyed.checked_sides(reading, rows) if reader in _OF_CATALOGUES and not self.holds_terms else rows:
+            if row is BLANK:
+                yield row
+                continue
             line, source, target, left_out = row
             if left_out:
-                yield row if row is BLANK else Row(line, left_out=left_out)
+                yield Row(line, left_out=left_out)
             elif not (source or target):
                 yield row if (blank_lines := blank_lines + 1) <= MOST_BLANK_LINES else BLANK
             elif len(source) + len(target) > 2 * MAX_LINE_CHARACTERS:

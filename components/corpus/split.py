@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterator
+from operator import attrgetter
 
 import numpy as np
 import pyarrow as pa
@@ -32,11 +33,11 @@ def in_parts(corpus: Corpus, left_out: Counter[str], layouts: list[str] | None =
     """Yields the corpus's pairs in tables, and counts its other entries in `left_out`. layouts: as for `rows`."""
 
     def pairs() -> Iterator[Row]:
-        for row in corpus.rows(layouts):
-            if row.left_out:
-                left_out[row.left_out] += 1
+        for reason, rows in itertools.groupby(corpus.rows(layouts), attrgetter("left_out")):
+            if reason:
+                left_out[reason] += sum(1 for _ in rows)
             else:
-                yield row
+                yield from rows
 
     batches = itertools.batched(pairs(), PAIRS_PER_PART)
     for rows in itertools.chain([next(batches, ())], batches):

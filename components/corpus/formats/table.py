@@ -38,10 +38,11 @@ def table_rows(reading: Reading, name: str, cells: Iterable[Cells], separator: s
 
     blank_lines = 0
     for line, row in itertools.chain(first, rows):
-        if len(row) != width or width < needed or choice.tags:
-            if not any(row) or is_blank(row):
-                yield Row(line) if (blank_lines := blank_lines + 1) <= MOST_BLANK_LINES else BLANK
-                continue
+        is_irregular = len(row) != width or width < needed or choice.tags
+        if not any(row) or (is_irregular and is_blank(row)):
+            yield Row(line) if (blank_lines := blank_lines + 1) <= MOST_BLANK_LINES else BLANK
+            continue
+        if is_irregular:
             if len(row) < needed and separator:
                 raise InputError(
                     f"{name}:{line}: found {len(row)} {separator}-separated field(s), expected {needed}. Put a "
