@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from components.corpus.readers import Pair
 
-_RARE = re.compile("[\U00010000-\U0010ffff]")
+_RARE = re.compile("[\U00010000-\U000effff]")  # The planes beyond, with the reserved pieces, have no punctuation.
 
 
 @functools.cache

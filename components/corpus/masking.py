@@ -7,22 +7,41 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from components.corpus.hashing import source_key, text_hash
+from components.tables import strings
 from model.tokens import RESERVED_PIECES
 from serving.text import patterns
 
 DEFAULT_PATTERN = patterns.protected()
+_CUT = "\uffff"  # Unicode keeps it for a program's own use.
 _compiled = functools.cache(patterns.compiled)
 
 
 def mask_sides(source: pa.Array, target: pa.Array, pattern: str = DEFAULT_PATTERN) -> list[pa.Array]:
-    """Does `mask_pair` for many pairs. Arrow, which has RE2 too, finds the few that have a span."""
+    """Does `mask_pair` for many pairs. Arrow, which has RE2 too, finds the spans several times as fast."""
     has_span = pc.match_substring_regex(source, pattern)
-    pairs = zip(*(side.filter(has_span).to_pylist() for side in (source, target)), strict=True)
-    masked = [mask_pair(source_text, target_text, pattern) for source_text, target_text in pairs]
+    sides = [side.filter(has_span) for side in (source, target)]
+    cut = [pc.replace_substring_regex(side, pattern, rf"{_CUT}\0{_CUT}") for side in sides]
+    masked = [
+        mask_pair(source_text, target_text, pattern)
+        if _CUT in source_text or _CUT in target_text
+        else _masked_parts(cut_source.split(_CUT), cut_target.split(_CUT))
+        for source_text, target_text, cut_source, cut_target in zip(*map(strings, sides + cut), strict=True)
+    ]
     return [
         pc.replace_with_mask(side, has_span, pa.array([pair[index] for pair in masked], side.type))
         for index, side in enumerate((source, target))
     ]
+
+
+def _masked_parts(source: list[str], target: list[str]) -> tuple[str, str]:
+    """Does `mask_pair` for texts that are cut into parts, of which every second is a span."""
+    unclaimed, pieces = dict[str, list[int]](), iter(RESERVED_PIECES)
+    for index in range(len(target) - 2, 0, -2):
+        unclaimed.setdefault(target[index], []).append(index)
+    for index in range(1, len(source), 2):
+        if (counterparts := unclaimed.get(source[index])) and (piece := next(pieces, None)):
+            source[index] = target[counterparts.pop()] = piece
+    return "".join(source), "".join(target)
 
 
 def masked_keys(pairs: pa.Table, pattern: str) -> np.ndarray:

@@ -198,3 +198,16 @@ def test_garbled_text_is_dropped_with_a_warning_and_odd_but_right_text_is_not(in
     assert (found.kept, found.dropped) == (3, {"garbled": 2})
     assert re.search(r"a\.tsv:4: 2 of its pairs are garbled.*`encoding`", found.warnings[0])
     assert inspect([*right, *garbled], ("en", "de"), garbled=False).kept == 5
+
+
+def test_short_chinese_sentences_among_japanese_ones_are_dropped_and_titles_in_kanji_are_not(inspect):
+    japanese = [
+        (f"The file number {n} cannot be opened.", f"{n}番のファイルを開くことができません。") for n in range(60)
+    ]
+    chinese = [(f"The JSON data {n} cannot be loaded.", f"不能加载JSON数据{n}。") for n in range(3)]
+    chinese += [(f"The value {n} is no valid address.", f"该值不是合法的网络地址{n}。") for n in range(3)]
+
+    found = inspect([*japanese, ("Japan Standard Time", "日本標準時設定"), *chinese], ("en", "ja"))
+
+    assert found.dropped == {"wrong_language": 6}
+    assert found.examples["wrong_language"][0]["line"] == 62

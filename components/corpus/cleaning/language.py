@@ -57,6 +57,8 @@ _TELLING = {
     "zh": rf"^[^{_KANA}]*\p{{Han}}[^{_KANA}]*$",
     "en": r"(?:^| )(?:[Tt]he|and|with|that|which|from) \pL",
 }
+# Without kana, a text with a sentence's stop or with one of these words is hardly Japanese.
+_CHINESE_SENTENCE = r"\p{Han}.*[。.！？]$|[是这這请你没沒该]|的\p{Han}"
 _CLD2_CODES = {"he": "iw", "jv": "jw", "nb": "no", "fil": "tl"}
 _KNOWN = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
 # CLD2 confuses these with each other.
@@ -78,6 +80,7 @@ _PLAIN_WORDS = r"(?:(?:^|\s)\p{Ll}\pL+(?:\s.*?)?){3}|[\p{Lo}\pM]{6}"
 # The languages that often stray into corpora. A guess of any other is mostly wrong, unless the text is long.
 _WIDESPREAD = {"ar", "de", "en", "es", "fr", "it", "ja", "ko", "nl", "pl", "pt", "ru", "tr", "uk", "zh"}
 FEWEST_CHARACTERS, ENOUGH_FOR_ANY_LANGUAGE = 10, 80
+FEWEST_WORDS_TO_LEAN = 4
 LONGEST_DOUBTFUL = 50  # Characters. The guess at a shorter text may be wrong whatever the language.
 _WHOLE_SAMPLE, _ENOUGH_TO_REFUSE = 200, 200  # Texts, and bytes of their words.
 _SOME, _MOST = 25, 70  # Percentages of a column's text.
@@ -89,7 +92,10 @@ def identify(texts: pa.ChunkedArray, own: str, other: str) -> np.ndarray:
 
 
 def identify_with_doubts(texts: pa.ChunkedArray, own: str, other: str) -> tuple[np.ndarray, np.ndarray]:
-    """Does `identify`, and also returns whether each guess rests on a short text or is of a related language."""
+    """Does `identify`, and also returns whether each guess rests on a short text or is of a related language.
+
+    A doubtful UNCLEAR leans toward a related language.
+    """
     is_doubtful = np.zeros(len(texts), "bool")
     has_own, has_other = (matches(texts, _script_pattern(tag)) for tag in (own, other))
     seems = np.full(len(texts), LanguageGuess.UNCLEAR, "uint8")
@@ -107,6 +113,9 @@ def identify_with_doubts(texts: pa.ChunkedArray, own: str, other: str) -> tuple[
     for row, words in zip(rows, blanked(texts.take(rows), _NO_EVIDENCE), strict=True):
         guess, is_doubtful[row] = _guess(words, code, other_code)
         seems[row] = guess or seems[row]
+    if code == "ja" and other_code != "zh":
+        is_chinese = ~is_plain & (seems < LanguageGuess.OTHER_SIDE) & matches(texts, _CHINESE_SENTENCE)
+        seems[is_chinese], is_doubtful[is_chinese] = LanguageGuess.FOREIGN, True
     return seems, is_doubtful & has_own
 
 
@@ -119,9 +128,11 @@ def _guess(words: str, code: str, other_code: str) -> tuple[LanguageGuess, bool]
     if is_reliable and found[0] in _related(code) and found[0] != other_code:
         return LanguageGuess.FOREIGN, len(words) < 2 * ENOUGH_FOR_ANY_LANGUAGE
     is_reliable, found = _detected(words, hint=code)  # With this hint it would accept any related language too.
-    if accepted.intersection(found):
-        return LanguageGuess.RIGHT, False
-    is_believed = found[0] in _WIDESPREAD or (found[0] != "un" and len(words) >= ENOUGH_FOR_ANY_LANGUAGE)
+    if accepted.intersection(found) or found[0] == "un":
+        if len(words.split()) >= FEWEST_WORDS_TO_LEAN and _best_effort(words) in _related(code) - accepted:
+            return LanguageGuess.UNCLEAR, True
+        return LanguageGuess.UNCLEAR if found[0] == "un" else LanguageGuess.RIGHT, False
+    is_believed = found[0] in _WIDESPREAD or len(words) >= ENOUGH_FOR_ANY_LANGUAGE
     if not is_reliable or not (is_believed or found[0] == other_code):
         return LanguageGuess.UNCLEAR, False
     return LanguageGuess.OTHER_SIDE if found[0] == other_code else LanguageGuess.FOREIGN, len(words) < LONGEST_DOUBTFUL
@@ -131,6 +142,10 @@ def _detected(words: str, hint: str | None = None) -> tuple[bool, list[str]]:
     """Returns whether CLD2 is sure, and its guesses, best first."""
     is_reliable, _, guesses = pycld2.detect(words, isPlainText=True, **({"hintLanguage": hint} if hint else {}))
     return is_reliable, [guess[1].partition("-")[0] for guess in guesses]
+
+
+def _best_effort(words: str) -> str:
+    return pycld2.detect(words, isPlainText=True, bestEffort=True)[2][0][1].partition("-")[0]
 
 
 def identify_whole(texts: Sequence[str], own: str, other: str) -> LanguageGuess:

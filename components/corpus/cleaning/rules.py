@@ -65,7 +65,9 @@ def _wrong_language(file: _File) -> np.ndarray:
     is_mixed = (strays >= FEWEST_STRAYS) & (strays >= STRAY_SHARE * judged)
     is_mixed = is_mixed | ((features["part_seems"] >= LanguageGuess.OTHER_SIDE) & (judged > FEWEST_STRAYS))
     is_short_stray = is_mixed & (features["seems"] == LanguageGuess.FOREIGN) & (features["length"] >= SHORTEST_STRAY)
-    return (seems_wrong & (is_short_stray | is_judged & (is_mixed | ~features["is_doubtful"]))).any(axis=1)
+    leans_away = is_mixed & is_judged & (features["seems"] == LanguageGuess.UNCLEAR) & features["is_doubtful"]
+    is_stray = seems_wrong & (is_short_stray | is_judged & (is_mixed | ~features["is_doubtful"]))
+    return (is_stray | leans_away).any(axis=1)
 
 
 def _length_ratio(file: _File) -> np.ndarray:

@@ -4,6 +4,7 @@ import apache_beam as beam
 
 from components.corpus import parts
 from components.corpus.split import LEFT_OUT
+from components.overlapping import Overlapping
 from components.runners import running
 from components.steps.ingest.describe import describe, features_folder, write_masked_keys
 from components.store.caches import forget_tokens, masked_keys_folder
@@ -35,7 +36,7 @@ def parse_new_inputs(plan: Plan, pipeline: beam.Pipeline) -> None:
         return
     work = [(str(part), str(folder)) for folder in unfinished for part in parts.parts_of(snapshots.get(folder, folder))]
     with running(pipeline) as root:  # Only paths pass between workers, so a runner holds no text.
-        _ = root | beam.Create(work) | "Hash and measure" >> beam.Map(_process_part, languages, pattern)
+        _ = root | beam.Create(work) | "Hash and measure" >> beam.ParDo(Overlapping(_process_part, languages, pattern))
     for output in (output for folder in unfinished for output in outputs(folder)):
         parts.complete(output)
 

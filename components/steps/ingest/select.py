@@ -34,12 +34,10 @@ def select(plan: Plan) -> Selection:
     warnings: list[str] = []
     user_dev = [_users_set(plan, plan.inputs.dev, warnings)] if plan.inputs.dev else []
     user_tests = [_users_set(plan, inputs, warnings) for inputs in plan.inputs.tests]
-    # No pair is dropped from the user's own sets, but these two faults would spoil every verdict, so warn of them.
-    warnings += [
-        warning
-        for warning in judge_files(named_folders(plan, plan.inputs.evaluated), plan.job)[1]
-        if "misaligned" in warning or "garbled" in warning
-    ]
+    # No pair is dropped from the user's own sets, but misaligned or garbled ones would spoil every verdict.
+    other_rules = dict.fromkeys(("untranslated", "wrong_language", "length_ratio", "placeholders"), False)
+    only_these = replace(plan.job, cleaning=replace(plan.job.cleaning, **other_rules))
+    warnings += judge_files(named_folders(plan, plan.inputs.evaluated), only_these)[1]
     files = named_folders(plan, plan.inputs.trainable)
     kept, displaced, approved = assign_splits(plan, served, user_dev + user_tests, warnings)
 

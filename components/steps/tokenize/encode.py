@@ -1,8 +1,6 @@
 """The Beam job that turns parsed pairs into token ids, and the choice of those that fit the model."""
 
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import apache_beam as beam
 import numpy as np
@@ -11,6 +9,7 @@ import pyarrow.compute as pc
 
 from components.corpus import parts
 from components.corpus.masking import mask_sides
+from components.overlapping import Overlapping
 from components.runners import running
 from components.steps.tokenize.matches import MatchFinder
 from components.steps.tokenize.shuffle import rows_in_order
@@ -24,33 +23,16 @@ from components.tables import read_table, write_table
 from model.data.stream import SIDES
 from model.errors import InputError
 from model.tokenizer import Tokenizer
-from serving.files import Place, place
+from serving.files import place
 
 _IDS = dict.fromkeys(SIDES, IDS)
 TRAIN_SCHEMA = pa.schema({**_IDS, "weight": pa.float32(), "new": pa.bool_()})
 MATCH = pa.field("match", IDS)  # With `memory.fuzzy`, a further column. It is empty for a pair without a match.
 
 
-class _EncodePart(beam.DoFn):
-    def __init__(self, tokenizer: Tokenizer, pattern: str) -> None:
-        self._tokenizer, self._pattern = tokenizer, pattern
-
-    def start_bundle(self) -> None:
-        self._beside, self._parts = ThreadPoolExecutor(2), deque[Future]()
-
-    def process(self, paths: tuple[str, str]) -> None:
-        """Encodes two parts at a time, so that one is read or written while the other is encoded."""
-        self._parts.append(self._beside.submit(self._encode_part, *map(place, paths)))
-        if len(self._parts) > 2:
-            self._parts.popleft().result()
-
-    def finish_bundle(self) -> None:
-        with self._beside:
-            for part in self._parts:
-                part.result()
-
-    def _encode_part(self, text: Place, destination: Place) -> None:
-        write_table(destination, _encode(read_table(text, SIDES), self._tokenizer, self._pattern), "lz4")
+def _encode_part(paths: tuple[str, str], tokenizer: Tokenizer, pattern: str) -> None:
+    text, destination = map(place, paths)
+    write_table(destination, _encode(read_table(text, SIDES), tokenizer, pattern), "lz4")
 
 
 def training_tokens(
@@ -69,8 +51,9 @@ def training_tokens(
             for part in parts.parts_of(workspace.pairs / destination.name)
         )
         work = [(str(part), str(destination / part.name)) for part, destination in texts]
+        encode = Overlapping(_encode_part, tokenizer, plan.span_pattern)
         with running(pipeline) as root:
-            _ = root | beam.Create(work) | "Encode" >> beam.ParDo(_EncodePart(tokenizer, plan.span_pattern))
+            _ = root | beam.Create(work) | "Encode" >> beam.ParDo(encode)
         for folder in missing:
             parts.complete(folder)
 
