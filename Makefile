@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test test-runs test-parts airflow flink mysql deployment-tools test-orchestrators test-pretrained lint lock check-cuda bench-decode bench-train bench-ingest
+.PHONY: setup demo test test-runs test-parts airflow flink mysql deployment-tools test-orchestrators test-pretrained test-clients lint lock check-cuda bench-decode bench-train bench-ingest
 
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode
 
@@ -74,6 +74,16 @@ $(TRANSFORMERS)/installed: benchmarks/requirements-transformers.txt | setup
 test-pretrained: $(TRANSFORMERS)/installed
 	$(BIN)/pytest -m pretrained tests/peers
 
+CLIENTS := .toolchain/clients
+
+$(CLIENTS)/installed: tests/clients/requirements.txt | setup
+	$(UV) venv --quiet --clear --no-project --python $(BIN)/python $(CLIENTS)
+	$(UV) pip install --quiet --python $(CLIENTS)/bin/python --no-deps --requirements $<
+	touch $@
+
+test-clients: $(CLIENTS)/installed
+	$(BIN)/pytest -m clients tests/clients
+
 # OpenNMT-tf needs Python 3.11 or older.
 OPENNMT := .toolchain/opennmt
 MULTI30K := https://raw.githubusercontent.com/multi30k/dataset/master/data/task1/raw/train.en.gz
@@ -124,3 +134,5 @@ lock:
 	printf 'OpenNMT-tf==2.32.0\ntensorflow==2.13.1' | $(UV) pip compile - --python-version 3.11 --quiet --no-annotate \
 		--python-platform x86_64-manylinux_2_28 --custom-compile-command "make lock" -o benchmarks/requirements-opennmt.txt
 	printf 'opusfilter==3.3.1\npycld2\nsentencepiece' | $(UV) pip compile - $(FOR_VENV) -o benchmarks/requirements-opusfilter.txt
+	printf 'weblate==2026.10.1\nlibretranslatepy\ndeepl\npsycopg[binary]' | $(UV) pip compile - $(FOR_VENV) \
+		--no-emit-package borgbackup -o tests/clients/requirements.txt

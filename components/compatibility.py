@@ -104,6 +104,9 @@ RENAMED = {
     "components.corpus.formats.table": {
         name: f"components.corpus.formats.header:{name}" for name in ("HEADER_WITHIN", "find_header")
     },
+    "components.corpus.languages": {
+        name: f"serving.language_tags:{name}" for name in ("distance", "is_common", "language_of")
+    },
     "components.corpus.locate": {"Trouble": "components.corpus.locate:InputProblem"},
     "components.embeddings.table": {"starting_table": "components.compatibility:starting_table"},
     "components.export.candidate": {"export_candidate": "components.compatibility:export_candidate"},

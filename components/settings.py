@@ -8,7 +8,7 @@ from typing import Literal
 from model.settings import ModelSettings, TrainingSettings, bounded
 from model.tokens import FIRST_TEXT
 from model.training.recipes import PRESETS
-from serving.settings import DecodingSettings, Languages
+from serving.settings import DecodingSettings, Languages, primary_language
 
 
 def _is_column(column: int | str) -> bool:
@@ -59,6 +59,11 @@ class DataSettings:
     conflicts: Literal["both", "latest"] = "both"
     settle_seconds: float = bounded(2.0, ge=0, le=3_600)
     corrections: tuple[CorpusEntry, ...] = ()
+    other_targets: tuple[str, ...] = ()  # A file that is for one of these languages, and not for ours, is no fault.
+
+    def __post_init__(self) -> None:
+        for tag in self.other_targets:
+            primary_language(tag)
 
     @property
     def entries(self) -> tuple[CorpusEntry, ...]:

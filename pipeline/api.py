@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from components.settings import Job
+from components.store.invocation import Invocation
 from components.store.reachability import open_workspace
 from components.store.records import Record, public_fields
 from components.store.workspace import Workspace
@@ -51,7 +52,8 @@ def run(
 ) -> Result:
     """Does what `transloom run` does, and returns the outcome. Each override is KEY=VALUE, as for `--set`."""
     job = _job(config, overrides)
-    record = local.run(job, fresh, allow_removal, extend=extend, reread=reread)
+    invocation = None if isinstance(config, Job) else Invocation.of(Path(config), overrides, job.workspace)
+    record = local.run(job, fresh, allow_removal, extend=extend, reread=reread, invocation=invocation)
     fields = public_fields(Workspace(job), record)
     return Result(
         record.status, record.reason, record.version, fields["model_dir"], record.bleu, fields["report"], record

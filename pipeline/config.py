@@ -16,6 +16,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from components.settings import Job
 from components.steps.plan.checkpoint_names import AUTO
 from model.errors import InputError
+from pipeline.targets import for_one_target, listed_targets
 from serving.files import printable
 
 MAX_BYTES = 2**20
@@ -23,7 +24,10 @@ _ENTRY_LISTS = ("train", "dev", "test", "exclude", "corrections")
 
 
 def load_job(path: Path, overrides: Sequence[str] = ()) -> Job:
-    """Reads and validates a configuration file. Each override is KEY=VALUE, with a dotted key and a YAML value."""
+    """Reads and validates a configuration file. Each override is KEY=VALUE, with a dotted key and a YAML value.
+
+    Of several targets, an override of `languages.target` must choose one.
+    """
     try:
         with path.open("rb") as file:
             text = file.read(MAX_BYTES + 1)
@@ -45,9 +49,17 @@ def job_from(
     folder: where relative paths start. origin: returns the file and line of the value at a location, for errors.
     """
     document = _anchored({"workspace": "workspace", **_without_nulls(document)}, folder)
-    for override in overrides:
-        _apply(override, document)
-    document = _without_nulls(document)
+    try:
+        listed = listed_targets(document)
+        for override in overrides:
+            _apply(override, document)
+            listed = listed_targets(document) or listed
+        document = _without_nulls(for_one_target(document, listed) if listed else document)
+    except InputError:
+        raise
+    except ValueError as error:
+        where = _override_of(("languages", "target"), overrides) or origin(("languages", "target"))
+        raise InputError(f"{where}: {error}.".removeprefix(": ")) from None
     if isinstance(model := document.setdefault("model", {}), dict):
         model.setdefault("choose_preset", "preset" not in model)
         if model.get("pretrained") and isinstance(data := document.setdefault("data", {}), dict):

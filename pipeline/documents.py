@@ -11,7 +11,7 @@ from components.corpus.formats.reading import Columns as GivenColumns
 from components.corpus.formats.reading import Reading
 from model.errors import InputError
 from serving.client import ModelError, Predictor
-from serving.documents.document import OUTCOMES, Columns, Document, Rows
+from serving.documents.document import OUTCOMES, ColumnFinder, Columns, Document, Rows
 from serving.documents.formats import BY_SUFFIX, MOST_BYTES
 from serving.files import files_under, printable, write_bytes
 from serving.settings import Languages
@@ -25,6 +25,7 @@ class TranslatedFiles:
     failed: list[str] = field(default_factory=list)  # A message for each.
     not_documents: list[str] = field(default_factory=list)
     texts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(OUTCOMES, 0))
+    marked_unsure: int = 0
 
 
 def documents_in(source: Path, out: Path) -> dict[Path, Path]:
@@ -54,7 +55,7 @@ def translate_files(
     encoding: str = "utf-8",
 ) -> TranslatedFiles:
     """Writes each file's translation whole or not at all. A fault in one file does not stop the others."""
-    result, columns_of = TranslatedFiles(), partial(_columns, Reading((), columns, encoding, languages))
+    result, columns_of = TranslatedFiles(), column_finder(languages, columns, encoding)
     for source, out in places.items():
         name, translate = printable(source), BY_SUFFIX.get(source.suffix.lower())
         if not translate or (source.name.startswith((".", "~$")) and len(places) > 1):
@@ -71,9 +72,16 @@ def translate_files(
             result.failed.append(str(error))
             continue
         result.written.append(printable(out))
+        result.marked_unsure += document.marked_unsure
         for outcome, count in document.counts.items():
             result.texts[outcome] += count
     return result
+
+
+def column_finder(
+    languages: Languages | None, columns: GivenColumns | None = None, encoding: str = "utf-8"
+) -> ColumnFinder:
+    return partial(_columns, Reading((), columns, encoding, languages))
 
 
 def _columns(reading: Reading, name: str, rows: Rows) -> Columns | None:

@@ -11,6 +11,7 @@ import click
 from components.store.delivery import NotServedError
 from components.store.records import WaitingForJobError
 from model.errors import InputError
+from serving.files import printable_lines
 from serving.object_stores import store_problem
 
 
@@ -28,10 +29,16 @@ def exiting_plainly() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if problem := store_problem(error):  # One that no check has put down to a setting.
-            click.echo(f"Error: A request to an object store failed: {problem}", err=True)
-            sys.exit(2)
-        if not isinstance(error, (*TOLD_PLAINLY, OSError)):
+        if not (found := explained(error)):
             raise
-        click.echo(f"Error: {error}", err=True)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        click.echo(printable_lines(f"Error: {found[0]}"), err=True)
+        sys.exit(found[1])
+
+
+def explained(error: Exception) -> tuple[str, int] | None:
+    """Returns the message and the exit status of an expected failure."""
+    if problem := store_problem(error):  # One that no check has put down to a setting.
+        return f"A request to an object store failed: {problem}", 2
+    if isinstance(error, (*TOLD_PLAINLY, OSError)):
+        return str(error), 2 if isinstance(error, InputError) else 1
+    return None

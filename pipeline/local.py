@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from components.settings import Job
 from components.steps.plan.planning import make_plan, record_unchanged
 from components.steps.report.ending import fail, finish, notify
+from components.store.invocation import Invocation
 from components.store.plan import leave_plan_for_its_node
 from components.store.prune import prune
 from components.store.reachability import check_inputs, check_outputs, explaining_store_errors, open_workspace
@@ -30,6 +31,7 @@ def run(
     logging_to: LoggingTo = lambda path: nullcontext(),
     extend: "Extension | None" = None,
     reread: bool = False,
+    invocation: Invocation | None = None,
 ) -> Record:
     """Carries out one run while holding the workspace's lock, and returns its record.
 
@@ -40,6 +42,9 @@ def run(
         workspace = open_workspace(job, writing=True)
         with workspace.locked(), explaining_store_errors(job):
             holds_lock = True
+            if invocation:
+                with suppress(OSError):  # The run itself meets a full disk, and records that.
+                    invocation.write(workspace)
             return _run_locked(workspace, fresh, allow_removal, logging_to, extend, reread)
     except Exception as error:
         if not holds_lock:

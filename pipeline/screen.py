@@ -16,6 +16,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from pipeline.exits import TOLD_PLAINLY, StepFailedError
+from serving.files import printable_lines
 
 log = logging.getLogger("transloom")
 
@@ -23,8 +24,9 @@ SECONDS_BETWEEN_LINES = 30  # Where there is no terminal to draw a bar on.
 
 
 def plain_console(file: TextIO | None = None) -> Console:
-    """Prints text as it is: brackets in a sentence are not markup."""
-    return Console(file=file, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    """Prints text as it is: brackets in a sentence are not markup. In a file, no table is squeezed to a width."""
+    width = None if (file or sys.stdout).isatty() else 1_000
+    return Console(file=file, width=width, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 class _Screen(logging.Handler):
@@ -44,7 +46,7 @@ class _Screen(logging.Handler):
             self._console.print(record.getMessage(), style="bold")
         elif record.levelno >= logging.INFO:
             self._last_line = time.monotonic()
-            self._console.print(self._indent + record.getMessage())
+            self._console.print(self._indent + printable_lines(record.getMessage()))
 
     def _advance(self, text: str, done: int, total: int | None, unit: str = "Step") -> None:
         if self._bar is None:
@@ -67,7 +69,8 @@ class _Screen(logging.Handler):
         elif not self._console.is_terminal and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
             left = f", {timedelta(seconds=task.time_remaining)} left" if task.time_remaining else ""
-            self._console.print(f"{self._indent}{unit} {done} of {total or '?'}: {text}{left}")
+            count = f"{done}%" if unit == "Percent" else f"{unit} {done} of {total or '?'}"
+            self._console.print(f"{self._indent}{count}: {printable_lines(text)}{left}")
 
     def close(self) -> None:
         if self._bar and self._console.is_terminal:

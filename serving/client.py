@@ -1,5 +1,6 @@
 """Translating with a model that is either loaded here or behind a server's REST API."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
@@ -8,6 +9,7 @@ from requests.adapters import HTTPAdapter, Retry
 
 from model.errors import InputError
 
+KEY_VARIABLE = "TRANSLOOM_API_KEY"
 ROWS_PER_REQUEST = 256
 CHARACTERS_PER_REQUEST = 30_000
 _TIMEOUT_SECONDS = (10, 600)
@@ -56,12 +58,19 @@ class MissingSignatureError(ModelError):
         super().__init__(f"This model has no `{signature}` signature. The next version that a run publishes will.")
 
 
+def key_header() -> dict[str, bytes]:
+    """Returns the header for a server that has API keys, if the environment holds one."""
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    return {"Authorization": b"Bearer " + os.fsencode(key)} if key else {}
+
+
 class RemoteModel:
     """A model behind a TF Serving REST API, at a URL such as http://127.0.0.1:8501/v1/models/zh-en."""
 
     def __init__(self, url: str) -> None:
         self._url = url.rstrip("/").removesuffix(":predict")
         self._session = requests.Session()
+        self._session.headers.update(key_header())
         # Translating changes nothing, so it is safe to repeat: over a restart, a full queue or a proxy's hiccup.
         retry = Retry(
             5, allowed_methods=None, status_forcelist=(429, 502, 503), backoff_factor=0.2, raise_on_status=False
@@ -78,6 +87,8 @@ class RemoteModel:
                 f"No model answers at {self._url} ({type(error).__name__}). Start `transloom serve`, and give a URL "
                 "such as http://127.0.0.1:8501/v1/models/NAME."
             ) from error
+        if reply.status_code == 401:
+            raise ModelError(f"{self._url} refuses the API key. Set {KEY_VARIABLE} to one of its keys.")
         if not reply.ok and f'"{signature}" not found' in str(answer.get("error")):
             raise MissingSignatureError(signature)
         if not reply.ok:

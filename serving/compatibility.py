@@ -47,6 +47,8 @@ RENAMED = {
         "relay": "serving.savedmodel.fused_weights:fuse_weights",
         "in_strands": "serving.savedmodel.fused_weights:partition_by_heads",
     },
+    "serving.rest_api": {"MAX_QUEUED_BYTES": "serving.server.admission:MAX_QUEUED_BYTES"},
+    "serving.rest_json": {"MAX_NESTING": "serving.server.bodies:MAX_NESTING"},
     "serving.server_settings": {"ServerSettings": "serving.settings:ServerSettings"},
     "serving.shortlisted_network": {"MaskedMemory": "serving.savedmodel.shortlisted_network:MaskedCache"},
     "serving.text.strings": {"places": "serving.text.strings:indices_where"},

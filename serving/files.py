@@ -49,8 +49,14 @@ def reading(path: Place, remedy: str = RESTORE) -> Iterator[None]:
 
 def printable(name: object) -> str:
     """Returns a file's name with escapes for control characters and for bytes that are not UTF-8."""
-    text = os.fsencode(str(name)).decode(errors="backslashreplace")
+    whole = re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", str(name))  # The other surrogates stand for bytes.
+    text = whole.encode(errors="surrogateescape").decode(errors="backslashreplace")
     return re.sub("[\x00-\x1f\x7f-\x9f]", lambda control: ascii(control[0])[1:-1], text)
+
+
+def printable_lines(message: object) -> str:
+    """Does `printable` for each line, so that what a message quotes cannot control a terminal."""
+    return "\n".join(map(printable, str(message).split("\n")))
 
 
 def place(where: str | Place) -> Place:
@@ -73,14 +79,18 @@ def children(folder: Place) -> list[Place]:
     return sorted(folder.iterdir(), key=str) if folder.is_dir() else []
 
 
-def files_under(folder: Place) -> list[Place]:
-    """Returns the files in a folder at any depth, except those in hidden folders."""
+def files_under(folder: Place, _above: tuple[Path, ...] = ()) -> list[Place]:
+    """Returns the files in a folder at any depth, except those in hidden folders. A link that loops is left out."""
     found: list[Place] = []
+    if isinstance(folder, Path):
+        if (real := folder.resolve()) in _above:
+            return found
+        _above = (*_above, real)
     for child in children(folder):
         if not child.is_dir():
             found.append(child)
         elif not child.name.startswith("."):
-            found += files_under(child)
+            found += files_under(child, _above)
     return found
 
 

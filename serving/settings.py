@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from pathlib import Path
 
 import langcodes
 
@@ -78,3 +79,5 @@ class ServerSettings:
     max_queue: int = 512
     metrics_path: str = "/monitoring/prometheus/metrics"
     playground: bool = True
+    api_key_file: Path | None = None
+    access_log: bool = False

@@ -13,6 +13,7 @@ from model.origin import Origin, Pretrained
 from model.tokenizer import SOURCE_MODEL, Tokenizer
 from model.weights import WEIGHTS_FILE, Weights, load_weights, save_weights
 from serving import compatibility
+from serving.confidence import Calibration
 from serving.files import (
     DamagedFileError,
     Place,
@@ -63,6 +64,7 @@ class Manifest:
     pretrained: Pretrained | None = None  # The checkpoint that the weights descend from.
     memory_entries: int = 0
     text_rules: int = 1  # The `TEXT_RULES` of the release that exported its graph.
+    calibration: Calibration | None = None  # Of its confidence. It needs dev pairs.
 
 
 def has_plain_weights(model: ModelBundle) -> bool:

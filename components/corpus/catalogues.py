@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from components.corpus.cleaning.language import LanguageGuess
 from components.corpus.formats.contents import Column
 from components.corpus.formats.keyed import ONE_LANGUAGE, ONE_OR_TWO_LANGUAGES, texts_reader
-from components.corpus.languages import closest
 from components.corpus.naming import language_in_name
 from components.corpus.readers import root_of
 from components.corpus.streams import Stream
+from serving.language_tags import closest
 from serving.settings import Languages
 
 _HEAD_BYTES = 2**16

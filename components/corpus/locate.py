@@ -12,12 +12,13 @@ from components.corpus.catalogues import Catalogues
 from components.corpus.download import download, is_url
 from components.corpus.formats.keyed import JOIN_THEM
 from components.corpus.formats.wmt import SIDE_ROOTS
-from components.corpus.languages import closest, is_common, language_of, missing_languages
+from components.corpus.languages import missing_languages
 from components.corpus.readers import BY_ROOT, BY_SUFFIX, Corpus, root_of
 from components.corpus.streams import Stream
 from components.settings import CorpusEntry, Job
 from model.errors import InputError
 from serving.files import Place, files_under, matching, place, printable, split_pattern
+from serving.language_tags import closest, is_common, language_of
 from serving.settings import Languages
 from serving.unpacking import check_archive
 
@@ -78,13 +79,17 @@ def _streams(location: str, workspace: Workspace, found: Located) -> tuple[list[
     """Returns the files at a location, and whether it names one plain file, which is read whatever it is called."""
     named = download(location, workspace.downloads) if is_url(location) else place(location)
     matches = [named] if named.exists() else matching(location)
-    if not matches and glob.has_magic(named.name) and named.parent.is_dir():
+    if not matches and str(workspace.root / "suggestions") in (str(named), str(named.parent)):
+        found.notes.append(f"{location} has no suggestions yet.")
+    elif not matches and glob.has_magic(named.name) and named.parent.is_dir():
         found.notes.append(f"{location} matches no file.")
     elif not matches:
         raise InputError(f"{location}: no such file or folder. Paths in a configuration start at its own folder.")
     files = {str(file): file for match in matches for file in (files_under(match) if match.is_dir() else [match])}
     streams = []
-    our_own = tuple(f"{folder}/" for folder in (workspace.root / "state", workspace.root / "serving"))
+    our_own = tuple(f"{workspace.root / folder}/" for folder in ("state", "serving", "suggestions"))
+    if str(named).startswith(str(workspace.root / "suggestions")):  # They are read only when they are asked for.
+        our_own = our_own[:2]
     for name, file in sorted(files.items()):
         if name != str(named) and name.startswith(our_own):  # The workspace may lie inside the corpus's folder.
             continue

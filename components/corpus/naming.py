@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from components.corpus.languages import closest, is_common, language_of
+from serving.language_tags import closest, is_common, language_of
 from serving.settings import Languages
 
 _TAG = (

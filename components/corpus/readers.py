@@ -112,9 +112,12 @@ class Corpus:
     def paths(self) -> list[str]:
         return [stream.path for stream in self.streams]
 
-    def digest(self) -> str:
-        """Returns a digest of the files' bytes and of everything that decides how they are read."""
-        parts = [self.reader_version, self.columns, self.encoding, *(stream.digest() for stream in self.streams)]
+    def digest(self, of_streams: list[str] | None = None) -> str:
+        """Returns a digest of the files' bytes and of everything that decides how they are read.
+
+        of_streams: the files' own digests, if they are known.
+        """
+        parts = [self.reader_version, self.columns, self.encoding, *(of_streams or map(Stream.digest, self.streams))]
         if self.languages:
             reader = BY_SUFFIX.get(self.streams[0].plain_name.suffix.lower(), delimited.read_tsv)
             parts += [self.languages.source, self.languages.target, _DIGEST_NAMES.get(reader) or reader.__name__]

@@ -1,8 +1,9 @@
 """The scores of a candidate, and the gate's verdict on them."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
+from components.metrics.calibration import ConfidenceResult
 from components.metrics.scoring import Scores
 from components.metrics.significance import Difference
 
@@ -24,6 +25,7 @@ class SetResult:
     best_earlier: float | None = None  # The best BLEU on those pairs of the served version and its ancestors.
     p_adjusted: float | None = None  # `p_better` after Holm's correction.
     by_chance: bool = False  # The translations fit other sentences' references as well as they fit their own.
+    standing: Literal["better", "worse", "same"] | None = None  # As the gate sees the comparison.
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Evaluation:
     fallback: "Evaluation | None" = None
     fallback_takes_new_pairs: bool = False
     by_closeness: list[ClosenessResult] = field(default_factory=list)  # On the same pairs as `scores`.
+    confidence: ConfidenceResult | None = None  # Likewise.
 
     @property
     def bleu(self) -> float | None:

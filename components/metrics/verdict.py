@@ -10,6 +10,7 @@ from components.settings import GateSettings
 FEWEST_PAIRS_FOR_TOLERANCE = 200
 NOTHING_TO_LEARN = "The changed files hold no pair that can be trained on. See what was dropped, and the warnings."
 NOTHING_TO_TEST_ON = "There are no test pairs, so the pretrained model is not scored."
+_HELD = "Held for `promote` (gate.publish: manual). It {} the gate."
 BY_CHANCE = (
     "Its translations fit other sentences' references about as well as their own, so the pairs may be misaligned, "
     "or too few to tell."
@@ -27,16 +28,33 @@ def decide(
     """Returns whether to publish the candidate and why, with the p-values corrected for the number of test sets."""
     adjusted = iter(holm([result.comparison.p_better for result in sets if result.comparison]))
     sets = [replace(result, p_adjusted=next(adjusted)) if result.comparison else result for result in sets]
+    sets = with_standings(sets, settings)
     passes, reason = _judge(
         sets, bleu, settings, has_baseline, must_improve and settings.require == "improvement", baseline
     )
     return held_if_manual(Verdict(passes, reason, sets), settings)
 
 
+def with_standings(sets: Sequence[SetResult], settings: GateSettings) -> list[SetResult]:
+    """Says of each compared set whether it is better or worse for the gate. The p-values must be adjusted already."""
+
+    def judged(result: SetResult) -> SetResult:
+        if regression_on(result, settings):
+            return replace(result, standing="worse")
+        is_better = result.p_adjusted is not None and result.p_adjusted <= settings.significance
+        return replace(result, standing="better" if is_better and not result.by_chance else "same")
+
+    return [judged(result) if result.comparison else result for result in sets]
+
+
+def is_waiting_for_approval(reason: str) -> bool:
+    """Whether a rejection's reason says that the candidate passes, and is only held for `promote`."""
+    return reason.startswith(_HELD.format("passes"))
+
+
 def held_if_manual(verdict: Verdict, settings: GateSettings) -> Verdict:
     if settings.publish == "manual":
-        outcome = "passes" if verdict.publish else "fails"
-        reason = f"Held for `promote` (gate.publish: manual). It {outcome} the gate. {verdict.reason}"
+        reason = f"{_HELD.format('passes' if verdict.publish else 'fails')} {verdict.reason}"
         return replace(verdict, publish=False, reason=reason)
     return verdict
 
@@ -63,10 +81,7 @@ def _judge(
     gains = [
         f"{result.name} ({result.comparison.difference:+.2f} BLEU, p = {result.p_adjusted:.3f})"
         for result in sets
-        if result.comparison
-        and result.p_adjusted is not None
-        and result.p_adjusted <= settings.significance
-        and not result.by_chance
+        if result.comparison and result.standing == "better"
     ]
     if gains:
         return True, f"Significantly better on {' and '.join(gains)}, with no regression."

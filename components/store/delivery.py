@@ -6,6 +6,7 @@ import requests
 
 from components.store.version_folders import mirror
 from components.store.workspace import Workspace
+from serving.client import key_header
 from serving.files import place
 from serving.object_stores import check_reachable
 
@@ -30,7 +31,8 @@ def verify(workspace: Workspace) -> None:
     deadline = time.monotonic() + settings.verify_seconds
     while True:
         try:
-            reply = requests.post(url, json={"instances": ["a"]}, timeout=max(1, deadline - time.monotonic()))
+            seconds = max(1, deadline - time.monotonic())
+            reply = requests.post(url, json={"instances": ["a"]}, headers=key_header(), timeout=seconds)
             if reply.ok and "predictions" in reply.json():
                 return
             cause = f"HTTP {reply.status_code}"

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -14,6 +14,7 @@ from components.tables import read_table
 from serving.files import Place, children, replacing
 
 EXAMPLES = 3  # For each reason, where they are shown.
+REPLACED = ("superseded", "corrected")
 
 type Named = Sequence[tuple[str, Place]]  # Folders of parsed pairs, each with its file's name.
 type Example = dict[str, Any]  # `file`, `line`, `source` and `target`.
@@ -40,10 +41,15 @@ def dropped_pairs(files: Named, rows: dict[str, np.ndarray]) -> Iterator[tuple[s
             start += len(table)
 
 
-def write_dropped(files: Named, rows: dict[str, np.ndarray], folder: Place) -> None:
+def write_dropped(
+    files: Named, rows: dict[str, np.ndarray], folder: Place, instead: Mapping[str, list[str]] | None = None
+) -> None:
+    """instead: by source, the translations that took the place of those that a later one or a correction replaced."""
     with ExitStack() as stack:
         opened = {reason: stack.enter_context(replacing(folder / f"{reason}.jsonl")) for reason in rows}
         for reason, example in dropped_pairs(files, rows) if rows else ():
+            if instead and reason in REPLACED and example["source"] in instead:
+                example["instead"] = instead[example["source"]]
             opened[reason].write(json.dumps(example, ensure_ascii=False).encode() + b"\n")
 
 

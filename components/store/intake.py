@@ -8,7 +8,7 @@ import numpy as np
 
 from components.corpus.locate import InputProblem, locate
 from components.corpus.readers import READER_VERSION, Corpus
-from components.settings import CorpusEntry
+from components.settings import CorpusEntry, Job
 from components.store.earlier_readings import EarlierReadings
 from components.store.inputs import RULES, Input, Inputs, hashes_of, latest_inputs
 from components.store.workspace import Workspace
@@ -97,7 +97,9 @@ class _Intake:
             troubles += located.troubles
             for corpus in located.corpora:
                 try:
-                    found.append(_input(corpus, entry.weight))
+                    file = _input(corpus, entry.weight)
+                    if not job.data.other_targets or is_held(file) or not _is_for_another_target(corpus, job):
+                        found.append(file)
                 except InputError as error:
                     troubles.append(InputProblem(corpus.paths, str(error)))
             digested += sorted(found, key=lambda file: str(file.corpus)) if kept else found
@@ -122,6 +124,19 @@ def _input(corpus: Corpus, weight: float) -> Input:
     # A corpus without languages is read as the first readers did.
     corpus = replace(corpus, reader_version=READER_VERSION) if corpus.languages else corpus
     return Input(corpus, corpus.digest(), weight)
+
+
+def _is_for_another_target(corpus: Corpus, job: Job) -> bool:
+    """Whether it cannot be read for this job's languages, and can for those of a job over the same files."""
+
+    def can_be_read(target: str) -> bool:
+        try:
+            next(replace(corpus, languages=replace(job.languages, target=target)).pairs(), None)
+        except InputError:
+            return False
+        return True
+
+    return not can_be_read(job.languages.target) and any(map(can_be_read, job.data.other_targets))
 
 
 def _wait_for_quiet(inputs: list[Input], seconds: float) -> None:

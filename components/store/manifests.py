@@ -13,7 +13,9 @@ def candidate_manifest(plan: Plan, decision: Decision) -> Manifest:
     job, served = plan.job, plan.served.manifest() if plan.served and decision.start == "served" else None
     fingerprint, max_length = plan.fingerprint, job.model.max_length
     digests = {file.digest for file in plan.inputs.trainable}
+    calibration = None
     if served and decision.train == "nothing":
+        calibration = served.calibration if served.decoding == job.decoding else None
         applied = EXPORT_PARTS if plan.export_only else _PARTS_OUTSIDE_THE_WEIGHTS
         kept = {part: value for part, value in served.fingerprint.items() if part not in applied}
         fingerprint = kept | {part: value for part, value in fingerprint.items() if part in applied}
@@ -31,5 +33,6 @@ def candidate_manifest(plan: Plan, decision: Decision) -> Manifest:
         data_digests=sorted(digests.union(served.data_digests if served else ())),
         glossary=plan.glossary,
         pretrained=plan.pretrained,
+        calibration=calibration,
     )
     return as_untrained(manifest) if decision == AS_PRETRAINED else manifest

@@ -2,11 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
+import pyarrow as pa
+
+from components.corpus.hashing import source_key
 from components.store.decisions import Decision
 from components.store.lineage import Lineage
-from components.store.memory import VersionMemory
+from components.store.memory import MemoryHashes, VersionMemory
 from components.store.plan import Plan
 from components.store.pretrained import StoredPretrained, as_untrained
+from components.tables import strings
 from model.bundle import ModelBundle
 from model.origin import Origin
 from model.tokenizer import Tokenizer
@@ -14,6 +19,8 @@ from model.weights import Weights
 from serving.files import Place, link_file, written_locally
 from serving.savedmodel.shortlist import Shortlist
 from serving.version import Manifest, VersionFolder
+
+MOST_CALIBRATION_PAIRS = 500
 
 
 def starting_model(
@@ -40,12 +47,24 @@ def write_version(
     path: Place,
     shortlist: Shortlist | None = None,
     memory: VersionMemory | None = None,
+    dev: pa.Table | None = None,
 ) -> None:
-    """Exports the model as a version folder at `path`, with its lineage and the digests of its files."""
-    from serving.savedmodel.export import export_model  # A step that exports nothing should not wait for it.
+    """Exports the model as a version folder at `path`, with its lineage and the digests of its files.
 
+    dev: the `source` and `target` of the pairs to calibrate its confidence on.
+    """
+    # A step that exports nothing should not wait for these.
+    from serving.savedmodel.calibrating import DevPairs
+    from serving.savedmodel.export import export_model
+
+    pairs = None
+    if dev and not manifest.calibration:
+        dev = dev.take(np.arange(0, len(dev), max(len(dev) / MOST_CALIBRATION_PAIRS, 1)).astype(int))
+        sources, hashes = strings(dev["source"]), memory.hashes if memory else MemoryHashes()
+        keyed = dev.append_column("key", pa.array(map(source_key, sources), pa.uint64()))
+        pairs = DevPairs(sources, strings(dev["target"]), hashes.entries_for([keyed], manifest.decoding.span_pattern))
     with written_locally(path) as local:
-        folder = export_model(model, manifest, local, shortlist, memory.text if memory else None)
+        folder = export_model(model, manifest, local, shortlist, memory.text if memory else None, pairs)
         if memory and memory.text:
             memory.hashes.write(folder.memory_hashes)
         lineage.write(folder.pair_hashes)

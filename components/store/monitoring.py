@@ -1,6 +1,7 @@
 """Figures that tell whether a scheduled model is still being looked after."""
 
 import itertools
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from components.store.lineage import Lineage
 from components.store.records import PUBLISHING, Record, now
 from components.store.workspace import Workspace
 from components.tables import no_hashes, read_hashes
-from serving.files import DamagedFileError, Place
+from serving.files import DamagedFileError, Place, read_json
 from serving.version import versions_in
 
 
@@ -26,6 +27,16 @@ def health(workspace: Workspace, records: list[Record]) -> dict[str, Any]:
         "rejections_in_a_row": sum(record.status == "rejected" for record in since),
         "pairs_not_learnt": len(np.setdiff1d(trainable, lineage.train)),
     }
+
+
+def unfinished_since(workspace: Workspace, records: list[Record]) -> datetime | None:
+    """Returns when the latest run began, if it has no record. A killed process cannot write one."""
+    try:
+        attempt = read_json(workspace.latest_attempt, str)
+    except DamagedFileError:
+        return None
+    started = datetime.fromtimestamp(int(workspace.latest_attempt.stat().st_mtime), UTC)
+    return None if any(record.attempt == attempt or record.finished >= started for record in records) else started
 
 
 def removed_pairs_seen(workspace: Workspace) -> dict[int, int]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from components.corpus.hashing import digest_of
 from components.store.workspace import Workspace
@@ -81,7 +81,8 @@ def as_untrained(manifest: Manifest) -> Manifest:
     nothing = digest_of(no_hashes())
     conflicts = manifest.fingerprint["train"][len(nothing) :]
     fingerprint = manifest.fingerprint | {"train": nothing + conflicts, "weights": "[]"}
-    return replace(manifest, fingerprint=fingerprint, data_digests=[], training={}, weights_from=None, files={})
+    of_the_weights: dict[str, Any] = {"data_digests": [], "training": {}, "weights_from": None, "calibration": None}
+    return replace(manifest, fingerprint=fingerprint, files={}, **of_the_weights)
 
 
 def translations_path(workspace: Workspace, version: VersionFolder) -> Place:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+from components.metrics.calibration import ConfidenceResult
 from components.metrics.results import SetResult
 from components.store.decisions import Decision, Pending
 from components.store.workspace import Workspace
@@ -70,6 +71,7 @@ class Record:
     # Of the version that is served afterwards:
     memory: dict[str, int] = field(default_factory=dict)
     corrections: dict[str, int] = field(default_factory=dict)
+    confidence: ConfidenceResult | None = None  # How well it holds, on the same pairs as `bleu`.
 
 
 def record_path(workspace: Workspace, run: int) -> Place:

@@ -14,7 +14,7 @@ import filelock
 from components.settings import Job
 from components.store import lease
 from model.errors import InputError
-from serving.files import create_exclusively, place, reading, write_json
+from serving.files import Place, create_exclusively, place, reading, write_json
 from serving.version import VersionFolder, versions_in
 
 FORMAT_VERSION = 1
@@ -29,6 +29,7 @@ class Workspace:
         self.root = place(job.workspace)
         self.serving = self.root / "serving" / job.name
         self.state = self.root / "state" / job.name
+        self.suggestions = suggestions_in(self.root, job.name)
 
         # What cannot be made again.
         self.records = self.state / "runs"
@@ -49,6 +50,7 @@ class Workspace:
         self.current_pairs = self.state / "current_pairs.npz"
         self.selected_pairs = self.state / "selected_pairs.npz"
         self.latest_attempt = self.state / "latest_attempt.json"
+        self.invocation = self.state / "invocation.json"
         # Kubeflow's artifacts, and which of its runs is in progress.
         self.kubeflow = self.state / "kubeflow"
         self.kubeflow_run = self.state / "kubeflow_run.json"
@@ -137,6 +139,11 @@ class Workspace:
 
     def version(self, number: int) -> VersionFolder:
         return VersionFolder(self.serving / str(number))
+
+
+def suggestions_in(root: Place, name: str) -> Place:
+    """Returns the file to which a server appends people's suggestions. It is the user's, and no command prunes it."""
+    return root / "suggestions" / f"{name}.jsonl"
 
 
 def _cache_folder(uri: str) -> Path:

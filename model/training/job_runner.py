@@ -46,7 +46,7 @@ def run_job(
     if checkpoint := checkpoints.latest():
         log.info("Resuming from the checkpoint at step %d", checkpoint.step)
         training.resume(checkpoint)
-    reporter = Reporter(on_point)
+    reporter = Reporter(on_point, is_timed=bool(job.recipe.minutes))
 
     def after_step(progress: Progress) -> None:
         reporter.report(progress)

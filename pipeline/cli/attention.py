@@ -6,6 +6,7 @@ import click
 
 from model.errors import InputError
 from pipeline.cli import options
+from pipeline.cli.each_target import Target, for_each, targets_of
 from pipeline.models import open_model
 from pipeline.screen import quiet, showing_progress
 from serving.files import write_bytes
@@ -40,13 +41,17 @@ def attention(
         raise InputError(f"--out {out}: its suffix chooses the format. Give a .html, .png or .svg file.")
     if len(texts) > MOST_TEXTS:
         raise InputError(f"{len(texts)} texts were given, and {MOST_TEXTS} fit. Put each sentence in quotes.")
-    with showing_progress(), quiet(verbose):
-        predictor, view = open_model(model, overrides), View(kind, layer, head)
-        attended = [attend(predictor, text.encode(errors="replace").decode()) for text in texts]
-        if suffix.startswith(".htm"):
-            write_bytes(out, attention_page(attended, view).encode())
-        else:
-            from serving.pages.attention_picture import attention_picture  # matplotlib is slow to import.
 
-            write_bytes(out, attention_picture(attended, view, suffix[1:]))
-    click.echo(out)
+    def draw(target: Target) -> None:
+        with showing_progress(), quiet(verbose):
+            predictor, view = open_model(model, target.overrides), View(kind, layer, head)
+            attended = [attend(predictor, text.encode(errors="replace").decode()) for text in texts]
+            if suffix.startswith(".htm"):
+                write_bytes(target.own_file(out), attention_page(attended, view).encode())
+            else:
+                from serving.pages.attention_picture import attention_picture  # matplotlib is slow to import.
+
+                write_bytes(target.own_file(out), attention_picture(attended, view, suffix[1:]))
+        click.echo(target.own_file(out))
+
+    for_each(targets_of(model, overrides), draw, titled=False)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from components.store.invocation import Invocation
 from components.store.records import public_fields
 from components.store.workspace import Workspace
 from pipeline.cli import options
@@ -27,7 +28,9 @@ def demo(folder: Path, verbose: bool) -> None:
     """Train Chinese to English on a generated corpus in DIR, serve the model, and ask it over HTTP."""
     config = write_project(folder)
     click.echo(f"The corpus in {folder} is generated from a small grammar. It is not real text.", err=True)
-    print_outcome(plain_console(), record := run_with_progress(job := load_job(config), verbose))
+    job = load_job(config)
+    record = run_with_progress(job, verbose, invocation=Invocation.of(config, (), job.workspace))
+    print_outcome(plain_console(), record)
     with running_server(config) as url:
         click.echo(f"\nSentences that it never saw, sent to {url}:predict")
         for source, translation in zip(UNSEEN, translate(RemoteModel(url), UNSEEN), strict=True):

@@ -1,6 +1,5 @@
 """`transloom doctor`."""
 
-import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pipeline.cli import options
+from pipeline.cli.each_target import Target, for_each, targets_of
 from pipeline.config import load_job
 from pipeline.diagnosis import Check, Diagnosis, diagnose
 
@@ -25,9 +25,14 @@ def doctor(config: Path | None, overrides: tuple[str, ...], as_json: bool) -> No
     """Show the devices, and check that everything CONFIG needs can be reached."""
     if overrides and not config:
         raise click.UsageError("--set changes a configuration, so give CONFIG too.")
-    diagnosis = diagnose(load_job(config, overrides) if config else None)
+    targets = targets_of(config, overrides) if config else [Target(())]
+    for_each(targets, lambda target: _examine(config, target, as_json), as_json)
+
+
+def _examine(config: Path | None, target: Target, as_json: bool) -> None:
+    diagnosis = diagnose(load_job(config, target.overrides) if config else None)
     if as_json:
-        click.echo(json.dumps({"ok": not diagnosis.failed, **asdict(diagnosis)}, ensure_ascii=False))
+        click.echo(target.json_line({"ok": not diagnosis.failed, **asdict(diagnosis)}))
     else:
         console = Console(markup=False, highlight=False, emoji=False)
         _print_devices(console, diagnosis)

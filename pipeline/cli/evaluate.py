@@ -1,6 +1,5 @@
 """`transloom evaluate`."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from components.metrics.scoring import score, sentence_statistics
 from components.metrics.significance import compare
 from model.errors import InputError
 from pipeline.cli import options
+from pipeline.cli.each_target import Target, for_each, targets_of
 from pipeline.models import find_local_model, open_model
 from pipeline.screen import quiet
 from serving.client import translate
@@ -49,22 +49,39 @@ def evaluate(
     encoding: str,
 ) -> None:
     """Score translations with sacreBLEU's BLEU and chrF: from files, or made by MODEL."""
-    if model and len(test) in (1, 2) and not hypotheses and not references:
-        own = None if is_url(model) else find_local_model(model, overrides).newest.manifest().languages
+
+    def score_model(one: Target) -> None:
+        assert model is not None
+        own = None if is_url(model) else find_local_model(model, one.overrides).newest.manifest().languages
         language = _language(target or (own.target if own else None))
         languages = Languages(_language(source, "--source"), target or language) if source else own
         corpus = Corpus(tuple(Stream(str(path)) for path in test), columns, encoding, languages)
         pairs = [pair for pair in corpus.pairs() if any(pair)]
         expected = [_aligned(test[0], [pair.target for pair in pairs])]
         with quiet(verbose):
-            outputs = list(translate(open_model(model, overrides), (pair.source for pair in pairs)))
+            outputs = list(translate(open_model(model, one.overrides), (pair.source for pair in pairs)))
+        _print_scores(one, outputs, expected, language, baseline, encoding, as_json)
+
+    if model and len(test) in (1, 2) and not hypotheses and not references:
+        for_each(targets_of(model, overrides, target), score_model, as_json)
     elif hypotheses and references and not model and not test:
         language = _language(target)
         outputs = _aligned(hypotheses, list(Stream(str(hypotheses)).lines(encoding)))
         expected = [_aligned(path, list(Stream(str(path)).lines(encoding)), len(outputs)) for path in references]
+        _print_scores(Target(()), outputs, expected, language, baseline, encoding, as_json)
     else:
         raise click.UsageError("Give either MODEL and --test, or --hypotheses, --references and --target.")
 
+
+def _print_scores(
+    target: Target,
+    outputs: list[str],
+    expected: list[list[str]],
+    language: str,
+    baseline: Path | None,
+    encoding: str,
+    as_json: bool,
+) -> None:
     scores = score(outputs, expected, language)
     fields, text = asdict(scores), f"BLEU {scores.bleu:.4f}\nchrF {scores.chrf:.4f}\n{scores.signature}"
     if baseline:
@@ -82,7 +99,7 @@ def evaluate(
             f"\nAgainst the baseline's {found.baseline:.4f}: {found.difference:+.2f} BLEU, 95% interval "
             f"{found.interval[0]:+.2f} to {found.interval[1]:+.2f}, p = {found.p_better:.4f} for being better"
         )
-    click.echo(json.dumps(fields) if as_json else text)
+    click.echo(target.json_line(fields) if as_json else text)
 
 
 def _language(target: str | None, flag: str = "--target") -> str:

@@ -9,6 +9,7 @@ import click
 from components.store.version_folders import put_version
 from model.errors import InputError
 from pipeline.cli import options
+from pipeline.cli.each_target import Target, targets_of
 from pipeline.config import load_job
 from pipeline.models import LocalModel, find_local_model
 from pipeline.screen import quiet
@@ -35,15 +36,26 @@ def export(
     follow: bool = True,
 ) -> None:
     """Write each CONFIG's served version to a folder that is ready to deploy."""
-    models = [find_local_model(config, overrides) for config in configs]
+    chosen, models, missing = list[tuple[str, Target]](), list[LocalModel](), list[str]()
+    for config, target in ((given, one) for given in configs for one in targets_of(given, overrides)):
+        try:
+            models.append(find_local_model(config, target.overrides))
+            chosen.append((config, target))
+        except InputError as error:
+            if not target.name:
+                raise
+            missing.append(f"{target.name}: {error}")
+    if not models:
+        raise InputError("\n".join(missing))
+    is_several = len(models) + len(missing) > 1
     served = [max(model.versions().items()) for model in models]
     versions = {VersionFolder(path).manifest().name: (number, VersionFolder(path)) for number, path in served}
     for _, version in versions.values():
         version.check()
-    if len(versions) < len(configs):
+    if len(versions) < len(models):
         raise InputError("Two of the models have the same name. Give each its own.")
     wrong = [name for name in versions if "/" in name or name in ("", ".", "..")]
-    if wrong and (kind == "tf-serving" or len(versions) > 1):
+    if wrong and (kind == "tf-serving" or is_several):
         raise InputError(f"The model's name {wrong[0]!r} cannot name a folder. Correct it in the model's manifest.")
     if kind == "tf-serving" and quantization != "float32":
         raise InputError("--quantization goes with --format ctranslate2. A SavedModel is float32.")
@@ -56,15 +68,17 @@ def export(
         with quiet(verbose):
             from serving.engines.to_ctranslate2 import convert
 
-            convert(version, folder := out / name if len(versions) > 1 else out, quantization)
+            convert(version, folder := out / name if is_several else out, quantization)
         click.echo(folder)
     if kind == "tf-serving":
         sources = {
-            name: _source(config, model, overrides)
-            for name, config, model in zip(versions, configs, models, strict=True)
+            name: _source(config, model, target.overrides)
+            for name, (config, target), model in zip(versions, chosen, models, strict=True)
         }
         write_deployment(list(versions), out, _followed(sources) if follow else {})
         click.echo(f"Start it with `docker compose up` in {out}, or see kubernetes.yaml there.", err=True)
+    if missing:
+        raise InputError("\n".join([*missing, "The other targets are exported."]))
 
 
 def _source(config: str, model: LocalModel, overrides: tuple[str, ...]) -> str | None:

@@ -1,19 +1,22 @@
 """`transloom history`, `rollback` and `promote`."""
 
-import json
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from components.steps.report.ending import finish
 from components.store import versions
-from components.store.monitoring import health, removed_pairs_seen
+from components.store.invocation import Invocation
+from components.store.monitoring import health, removed_pairs_seen, unfinished_since
 from components.store.reachability import open_for_publishing, open_workspace
 from components.store.records import PUBLISHING, Record, public_fields, read_records
 from components.store.workspace import Workspace
 from pipeline.cli import options
+from pipeline.cli.each_target import Target, for_each, targets_of
 from pipeline.config import load_job
 from pipeline.screen import showing_progress
+from serving.files import printable_lines
 from serving.version import REPLACE_VERSION
 
 
@@ -23,7 +26,11 @@ from serving.version import REPLACE_VERSION
 @options.as_json
 def history(config: Path, overrides: tuple[str, ...], as_json: bool) -> None:
     """List every run with its data, scores, verdict and parent."""
-    workspace = open_workspace(load_job(config, overrides))
+    for_each(targets_of(config, overrides), lambda target: _print_history(config, target, as_json), as_json)
+
+
+def _print_history(config: Path, target: Target, as_json: bool) -> None:
+    workspace = open_workspace(load_job(config, target.overrides))
     records, served, removed = read_records(workspace), workspace.served_version(), removed_pairs_seen(workspace)
     damaged = [version for version in removed if not workspace.version(version).is_whole()]
     for version in damaged:
@@ -34,10 +41,12 @@ def history(config: Path, overrides: tuple[str, ...], as_json: bool) -> None:
             {"version": version, "removed_pairs_seen": count, "damaged": version in damaged}
             for version, count in removed.items()
         ]
-        click.echo(json.dumps({**health(workspace, records), "runs": runs, "versions": listed}, ensure_ascii=False))
+        click.echo(target.json_line({**health(workspace, records), "runs": runs, "versions": listed}))
         return
     for record in records:
-        click.echo("\n    ".join(_describe(record, removed)))
+        click.echo(printable_lines("\n    ".join(_describe(record, removed))))
+    if started := unfinished_since(workspace, records):
+        click.echo(f"A run that began at {started:%Y-%m-%d %H:%M} UTC has not ended. It is under way, or was killed.")
     click.echo(f"Version {served} is served." if served else "No version is served.")
 
 
@@ -48,9 +57,7 @@ def history(config: Path, overrides: tuple[str, ...], as_json: bool) -> None:
 @options.as_json
 def rollback(config: Path, to: int | None, overrides: tuple[str, ...], as_json: bool) -> None:
     """Serve an earlier version again, as a copy under the next number."""
-    workspace = open_for_publishing(load_job(config, overrides))
-    with workspace.locked():
-        _finish_and_tell(versions.rollback(workspace, to), workspace, as_json)
+    _publish_for_each(config, overrides, as_json, lambda workspace: versions.rollback(workspace, to))
 
 
 @click.command()
@@ -61,16 +68,23 @@ def rollback(config: Path, to: int | None, overrides: tuple[str, ...], as_json: 
 @options.as_json
 def promote(config: Path, run: int, reason: str, overrides: tuple[str, ...], as_json: bool) -> None:
     """Overrule the gate, and publish a rejected candidate."""
-    workspace = open_for_publishing(load_job(config, overrides))
-    with workspace.locked():
-        _finish_and_tell(versions.promote(workspace, run, reason), workspace, as_json)
+    _publish_for_each(config, overrides, as_json, lambda workspace: versions.promote(workspace, run, reason))
 
 
-def _finish_and_tell(record: Record, workspace: Workspace, as_json: bool) -> None:
-    with showing_progress():
-        finish(workspace, record)
-    text = f"{record.reason}\nVersion {record.version} is served."
-    click.echo(json.dumps(public_fields(workspace, record), ensure_ascii=False) if as_json else text)
+def _publish_for_each(
+    config: Path, overrides: tuple[str, ...], as_json: bool, publish: Callable[[Workspace], Record]
+) -> None:
+    def publish_one(target: Target) -> None:
+        workspace = open_for_publishing(load_job(config, target.overrides))
+        with workspace.locked():
+            record = publish(workspace)
+            Invocation.of(config, target.overrides, workspace.job.workspace).write(workspace)
+            with showing_progress():
+                finish(workspace, record)
+        text = f"{record.reason}\nVersion {record.version} is served."
+        click.echo(target.json_line(public_fields(workspace, record)) if as_json else text)
+
+    for_each(targets_of(config, overrides), publish_one, as_json)
 
 
 def _describe(record: Record, removed: dict[int, int]) -> list[str]:

@@ -7,10 +7,11 @@ import click
 
 from model.errors import InputError
 from pipeline.cli.outcome import command_line
+from pipeline.targets import listed_targets
 from serving.settings import Languages
 
 _STARTER = """\
-name: {name}  # Also the served model's name.
+name: {name}  # Also the served model's name. With several targets, each one's tag is appended.
 languages: {{source: {source}, target: {target}}}
 data:
   # A file, glob, folder or URL, or a list of them: TMX, XLIFF, PO, CSV, TSV, xlsx, JSON, Parquet or aligned text.
@@ -35,15 +36,20 @@ memory: {{exact: true, fuzzy: true}}
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--source", default="zh", show_default=True, metavar="LANG")
-@click.option("--target", default="en", show_default=True, metavar="LANG")
-def init(folder: Path, source: str, target: str) -> None:
+@click.option(
+    "--target", default=["en"], multiple=True, show_default=True, metavar="LANG", help="Repeat it for several."
+)
+def init(folder: Path, source: str, target: tuple[str, ...]) -> None:
     """Write a starter configuration, and empty folders for the corpus and corrections, into DIR."""
     try:
-        Languages(source, target)
+        Languages(source, target[0])
+        listed_targets({"languages": {"target": list(target)}})
     except ValueError as error:
         raise InputError(f"{error}.") from None
     config = folder / "transloom.yaml"
-    values = {"name": f"{source}-{target}", "source": source, "target": target}
+    values: dict[str, object] = {"name": f"{source}-{target[0]}", "source": source, "target": target[0]}
+    if target[1:]:  # Each target's own name ends in its tag.
+        values |= {"name": source, "target": target}
     try:
         for name in ("corpus", "corrections"):
             (folder / name).mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from components.steps.ingest.inspection import Findings, Inspection
 from pipeline.cli import options
 from pipeline.config import job_from
 from pipeline.screen import showing_progress
+from serving.files import printable_lines
 from serving.object_stores import check_reachable
 
 _SHOWN_CHARACTERS = 110
@@ -62,9 +63,9 @@ def inspect(
         else:
             _print(found)
     for layout in [] if as_json else found.layouts:
-        click.echo(f"Layout: {layout}", err=dump)
+        click.echo(printable_lines(f"Layout: {layout}"), err=dump)
     for warning in [] if as_json else found.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+        click.echo(printable_lines(f"Warning: {warning}"), err=True)
 
 
 def _print(found: Findings) -> None:

@@ -14,6 +14,7 @@ from components.metrics.baselines import described
 from components.metrics.results import SetResult
 from components.store.records import Record, public_fields
 from components.store.workspace import Workspace
+from serving.files import printable_lines
 
 PLAYGROUND = "http://127.0.0.1:8501/"
 
@@ -32,9 +33,10 @@ def print_outcome(console: Console, record: Record) -> None:
         return
     console.print()
     for sample in record.samples:
-        console.print("\n".join(f"  {label:<12} {text}" for label, text in sample.items()), end="\n\n")
+        lines = (f"  {label:<12} {text}" for label, text in sample.items())
+        console.print(printable_lines("\n".join(lines)), end="\n\n")
     if record.sets:
-        _print_sets(console, record.sets)
+        _print_sets(console, record.sets, record.parent)
         console.print(record.signature)
     if baselines := described(record.baselines):
         console.print(f"Baselines: BLEU is {baselines}.")
@@ -59,7 +61,8 @@ def print_next_steps(
     console: Console, record: Record, workspace: Workspace, config: Path, overrides: Sequence[str]
 ) -> None:
     # Only these decide where the model is.
-    where = [config, *(f"--set={override}" for override in overrides if override.startswith(("name=", "workspace=")))]
+    deciding = ("name=", "workspace=", "languages=", "languages.target=")
+    where = [config, *(f"--set={override}" for override in overrides if override.startswith(deciding))]
     if record.status != "waiting":
         console.print(f"\nReport:    {public_fields(workspace, record)['report']}")
     if record.status == "rejected":
@@ -80,8 +83,10 @@ def _what_is_served(record: Record) -> str:
     return f"Version {record.version} is served." if record.version else "No version is served."
 
 
-def _print_sets(console: Console, sets: list[SetResult]) -> None:
-    compared = ["Served", "Difference", "95% interval", "p"] if any(result.comparison for result in sets) else []
+def _print_sets(console: Console, sets: list[SetResult], parent: int | None) -> None:
+    compared = (
+        [f"Version {parent}", "Difference", "95% interval", "p"] if any(result.comparison for result in sets) else []
+    )
     table = Table("Test set", "Pairs", "BLEU", "chrF", *compared, box=None, pad_edge=False)
     for result in sets:
         cells = [result.name, f"{result.pairs:,}", f"{result.bleu:.2f}", f"{result.chrf:.2f}"]

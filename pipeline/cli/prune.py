@@ -15,7 +15,9 @@ from components.store.version_folders import remove_version
 from components.store.workspace import Workspace
 from model.errors import InputError
 from pipeline.cli import options
+from pipeline.cli.each_target import for_each, targets_of
 from pipeline.config import load_job
+from serving.files import printable_lines
 from serving.version import VersionFolder, versions_in
 
 
@@ -28,7 +30,13 @@ def prune(config: Path, removed: bool, overrides: tuple[str, ...], delete_versio
     """Remove old versions, candidates and caches, as every run does at its end."""
     if delete_versions and not removed:
         raise InputError("--delete-versions goes with --removed.")
-    workspace = open_for_publishing(load_job(config, overrides))
+    for_each(
+        targets_of(config, overrides),
+        lambda target: _prune(open_for_publishing(load_job(config, target.overrides)), removed, delete_versions),
+    )
+
+
+def _prune(workspace: Workspace, removed: bool, delete_versions: bool) -> None:
     with workspace.locked():
         finish_commit(workspace)
         check_served_version(workspace)
@@ -42,7 +50,7 @@ def prune(config: Path, removed: bool, overrides: tuple[str, ...], delete_versio
             gone = sorted([*gone, *(int(folder.path.name) for folder in deleted if _is_version(workspace, folder))])
         deliver(workspace)
         for warning in erase_removed(workspace) if removed else []:
-            click.echo(f"Warning: {warning}", err=True)
+            click.echo(printable_lines(f"Warning: {warning}"), err=True)
     listed = [", ".join(map(str, versions)) or "none" for versions in (gone, versions_in(workspace.serving))]
     click.echo("Versions removed: {}. Versions kept: {}.".format(*listed))
     if removed:

@@ -1,28 +1,36 @@
 """`transloom run`."""
 
-import json
 from functools import partial
 from pathlib import Path
 
 import click
 
 from components.settings import Job
+from components.store.invocation import Invocation
 from components.store.records import Record, public_fields
 from components.store.workspace import Workspace
 from pipeline import local
 from pipeline.cli import options
+from pipeline.cli.each_target import Target, for_each, targets_of
 from pipeline.cli.outcome import print_next_steps, print_outcome
 from pipeline.config import load_job
 from pipeline.screen import chatter_to, plain_console, showing_progress
+from serving.files import printable_lines
 
 
 def run_with_progress(
-    job: Job, verbose: bool, fresh: bool = False, allow_removal: bool = False, reread: bool = False
+    job: Job,
+    verbose: bool,
+    fresh: bool = False,
+    allow_removal: bool = False,
+    reread: bool = False,
+    invocation: Invocation | None = None,
 ) -> Record:
     with showing_progress():
-        record = local.run(job, fresh, allow_removal, partial(chatter_to, verbose=verbose), reread=reread)
+        logging_to = partial(chatter_to, verbose=verbose)
+        record = local.run(job, fresh, allow_removal, logging_to, reread=reread, invocation=invocation)
     for warning in record.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+        click.echo(printable_lines(f"Warning: {warning}"), err=True)
     return record
 
 
@@ -46,10 +54,15 @@ def run(
     reread: bool = False,
 ) -> None:
     """Train on what is new, and publish the model if it passes the gate."""
-    job = load_job(config, overrides)
-    record = run_with_progress(job, verbose, fresh, allow_removal, reread)
-    if as_json:
-        click.echo(json.dumps(public_fields(Workspace(job), record), ensure_ascii=False))
-    else:
-        print_outcome(plain_console(), record)
-        print_next_steps(plain_console(), record, Workspace(job), config, overrides)
+
+    def run_one(target: Target) -> None:
+        job = load_job(config, target.overrides)
+        invocation = Invocation.of(config, target.overrides, job.workspace)
+        record = run_with_progress(job, verbose, fresh, allow_removal, reread, invocation)
+        if as_json:
+            click.echo(target.json_line(public_fields(Workspace(job), record)))
+        else:
+            print_outcome(plain_console(), record)
+            print_next_steps(plain_console(), record, Workspace(job), config, target.overrides)
+
+    for_each(targets_of(config, overrides), run_one, as_json)

@@ -10,11 +10,13 @@ from components.settings import Job
 from components.steps.plan.checkpoint_names import is_folder
 from model.errors import InputError
 from pipeline.cli import options
+from pipeline.cli.each_target import targets_of
 from pipeline.config import load_job
 from pipeline.orchestrators.kubeflow_options import SpecOptions, parse_environment, parse_secrets, pipeline_root
 from pipeline.screen import quiet
 
 _CRON = re.compile(r"([\w*/,#?-]+ +){4}[\w*/,#?-]+|@(hourly|daily|weekly|monthly|yearly)")
+_CRON_FIELDS = {"minute": range(60), "hour": range(24), "day": range(1, 32), "month": range(1, 13), "weekday": range(8)}
 
 
 @click.command()
@@ -46,9 +48,9 @@ def schedule(
     configs: tuple[Path, ...], orchestrator: str, out: Path, overrides: tuple[str, ...], verbose: bool, **given: Any
 ) -> None:
     """Write what Airflow or Kubeflow Pipelines needs to run each CONFIG on a schedule."""
-    if not _CRON.fullmatch(given["cron"]):
-        raise InputError(f"--cron {given['cron']}: expected five fields, such as '0 2 * * 0', or one such as @weekly.")
-    jobs = [load_job(config, overrides) for config in configs]
+    _check_cron(given["cron"])
+    sources = [(config, target.overrides) for config in configs for target in targets_of(config, overrides)]
+    jobs = [load_job(*source) for source in sources]
     if len({re.sub("[^a-z0-9]", "-", job.name.lower()) for job in jobs}) < len(jobs):
         raise InputError("Two of the configurations have the same name. Give each its own.")
     _check_options(orchestrator, jobs, given)
@@ -59,7 +61,7 @@ def schedule(
             from pipeline.orchestrators.airflow_dag import DagOptions, write_dag
 
             chosen = DagOptions(**{key: given[key] for key in DagOptions.__annotations__})
-            written = [write_dag(job, path, overrides, chosen, out) for job, path in zip(jobs, configs, strict=True)]
+            written = [write_dag(job, *source, chosen, out) for job, source in zip(jobs, sources, strict=True)]
         else:
             from pipeline.orchestrators.kubeflow_spec import write_dockerfile, write_spec
 
@@ -68,6 +70,17 @@ def schedule(
     click.echo("\n".join(map(str, written)))
     if orchestrator == "kubeflow":
         click.echo("\n".join(_kubeflow_advice(jobs, given["cron"])), err=True)
+
+
+def _check_cron(cron: str) -> None:
+    if not _CRON.fullmatch(cron):
+        raise InputError(f"--cron {cron}: expected five fields, such as '0 2 * * 0', or one such as @weekly.")
+    for field, (name, allowed) in zip(cron.split(), _CRON_FIELDS.items(), strict=False):
+        values = map(int, re.findall(r"(?<![/#\d])\d{1,9}", field))
+        if not all(value in allowed for value in values) or re.search(r"/0+\b", field):
+            raise InputError(
+                f"--cron {cron}: the {name} goes from {allowed[0]} to {allowed[-1]}, in steps of 1 or more."
+            )
 
 
 def _check_options(orchestrator: str, jobs: list[Job], given: dict[str, Any]) -> None:

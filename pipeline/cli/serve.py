@@ -9,11 +9,17 @@ from typing import Any
 
 import click
 
+from components.store.reachability import open_workspace
+from components.store.workspace import suggestions_in
 from model.errors import InputError
 from pipeline.cli import options
-from pipeline.models import find_local_model
+from pipeline.cli.each_target import targets_of
+from pipeline.config import load_job
+from pipeline.models import LocalModel, find_local_model
 from pipeline.screen import quiet, showing_progress
 from serving.engines.latency import prefer_low_latency
+from serving.files import Place
+from serving.server.keys import ApiKeys
 from serving.settings import ServerSettings
 
 _PORT, _SECONDS = click.IntRange(0, 65535), click.FloatRange(0)
@@ -25,9 +31,9 @@ def _setting(flag: str, name: str, **details: Any) -> Callable:
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("model", required=False)
+@click.argument("models", metavar="[MODEL]...", nargs=-1)
 @click.option("--port", type=_PORT, default=8501, help="0 picks a free one.")
-@click.option("--host", default="127.0.0.1", help="The server has no authentication.")
+@click.option("--host", default="127.0.0.1", help="Beyond loopback, set --api-key-file too.")
 @click.option("--rest_api_port", type=_PORT, help="In place of --port, which to TF Serving means gRPC.")
 @click.option("--model_name", help="In place of the model's own.")
 @click.option("--model_base_path", help="In place of MODEL.")
@@ -43,18 +49,25 @@ def _setting(flag: str, name: str, **details: Any) -> Callable:
 @_setting("--max_queue", "max_queue", type=click.IntRange(1), help="Unanswered requests before a 503.")
 @_setting("--playground/--no-playground", "playground", help="The page at /.")
 @click.option("--versions", type=click.IntRange(1), default=1, help="How many of MODEL's newest versions to load.")
+@_setting("--api-key-file", "api_key_file", type=click.Path(path_type=Path), help="One key a line. Changes apply.")
+@_setting("--access-log", "access_log", is_flag=True, help="A line of JSON for each request, on standard output.")
+@click.option(
+    "--suggestions", is_flag=True, help="Let people suggest corrections, which go to a file in the workspace."
+)
 @options.overrides
 @options.verbose
-def serve(model: str | None, host: str, overrides: tuple[str, ...], verbose: bool, **flags: Any) -> None:
-    """Answer TF Serving's REST API, offer a playground at /, and pick up each new version.
+def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbose: bool, **flags: Any) -> None:
+    """Answer the APIs of TF Serving, LibreTranslate and DeepL, offer a playground at /, and pick up new versions.
 
     MODEL is a configuration, a SavedModel folder, or a folder of numbered versions.
     """
-    model, config_file = model or flags["model_base_path"], flags["model_config_file"]
-    if not model and not config_file:
+    config_file, models = flags["model_config_file"], models or tuple(filter(None, [flags["model_base_path"]]))
+    if not models and not config_file:
         raise click.UsageError("Give MODEL, --model_base_path or --model_config_file.")
-    found = find_local_model(model, overrides) if model and not config_file else None
-    name = flags["model_name"] or (found.newest.manifest().name if found else "")
+    found = {} if config_file else _by_name(models, overrides, flags["model_name"])
+    suggestion_files = _suggestion_files(found) if flags["suggestions"] else None
+    if flags["api_key_file"]:
+        ApiKeys(flags["api_key_file"])  # A fault in it should not wait for the models.
     port = flags["port"] if flags["rest_api_port"] is None else flags["rest_api_port"]
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -64,6 +77,7 @@ def serve(model: str | None, host: str, overrides: tuple[str, ...], verbose: boo
         os.environ["TF_NUM_INTRAOP_THREADS"] = str(flags["threads"])
     prefer_low_latency()
     with listener, showing_progress(), quiet(verbose):
+        from pipeline.documents import column_finder
         from serving.server import app as server
         from serving.server.model_source import ModelSource, Policy
         from serving.server.registry import Models, settings_in
@@ -71,9 +85,37 @@ def serve(model: str | None, host: str, overrides: tuple[str, ...], verbose: boo
         given = {key: value for key, value in flags.items() if key in ServerSettings.__annotations__}
         given |= settings_in(flags["batching_parameters_file"], flags["monitoring_config_file"])
         settings = ServerSettings(**given if flags["enable_batching"] else given | {"batch_rows": 0})
-        models = (
-            Models(ModelSource(name, found.versions, Policy(flags["versions"])))
-            if found
-            else Models(config_file=config_file)
-        )
-        asyncio.run(server.serve(models, listener, settings))
+        policy, may_wait = Policy(flags["versions"]), len(found) > 1
+        sources = [ModelSource(name, model.versions, policy, may_wait) for name, model in found.items()]
+        if not (served := Models(*sources, config_file=config_file)).newest_versions():
+            raise InputError("\n".join(cause for source in sources for cause in source.ended.values()))
+        asyncio.run(server.serve(served, listener, settings, server.Surroundings(suggestion_files, column_finder)))
+
+
+def _by_name(models: tuple[str, ...], overrides: tuple[str, ...], own_name: str | None) -> dict[str, LocalModel]:
+    """Returns the models to serve. One of several targets may have no version yet, as long as some model has one."""
+    found: list[tuple[str, LocalModel]] = []
+    for model, target in ((given, one) for given in models for one in targets_of(given, overrides)):
+        if target.name:
+            found.append((target.name, LocalModel(open_workspace(load_job(Path(model), target.overrides)).serving)))
+        else:
+            local = find_local_model(model, target.overrides)
+            found.append((own_name or local.newest.manifest().name, local))
+    if own_name and len(found) > 1:
+        raise click.UsageError("--model_name is for one model. Several are served under their own names.")
+    if len(dict(found)) < len(found):
+        raise InputError("Two of the models have the same name. Give each its own.")
+    if not any(model.versions() for _, model in found):
+        raise InputError(f"{found[0][1].path} holds no model. `transloom run CONFIG` trains and publishes one.")
+    return dict(found)
+
+
+def _suggestion_files(found: dict[str, LocalModel]) -> dict[str, Place]:
+    files = {}
+    for name, model in found.items():
+        base = model.path if model.path.parent.name == "serving" else model.path.parent
+        if base.parent.name == "serving":
+            files[name] = suggestions_in(base.parent.parent, base.name)
+    if not files or len(files) < len(found):
+        raise InputError("--suggestions keeps them in each model's workspace, so give each MODEL as its configuration.")
+    return files

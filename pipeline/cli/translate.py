@@ -1,6 +1,5 @@
 """`transloom translate`."""
 
-import json
 import logging
 import queue
 import threading
@@ -10,16 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from components.corpus.download import is_url
 from components.corpus.streams import read_lines
 from model.errors import InputError
 from pipeline.cli import options
+from pipeline.cli.each_target import Target, for_each, targets_of
 from pipeline.models import languages_of, open_model
 from pipeline.screen import quiet, showing_progress
 from serving import client
-from serving.settings import MAX_BEAM_SIZE, Languages
+from serving.language_tags import distance, language_of
+from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES, Languages
 
 if TYPE_CHECKING:
     from pipeline.documents import TranslatedFiles
+
+log = logging.getLogger("transloom")
 
 
 @click.command()
@@ -29,7 +33,7 @@ if TYPE_CHECKING:
 @click.option("--file", type=click.Path(path_type=Path), help="A document, or a folder of them, to translate.")
 @click.option("--out", type=click.Path(path_type=Path), help="Where to write the translation of --file.")
 @click.option("--source", metavar="LANG", help="With --target: the languages of a model at a URL, for --file.")
-@click.option("--target", metavar="LANG")
+@click.option("--target", metavar="LANG", help="On its own: one of a configuration's several targets.")
 @options.columns
 @options.encoding
 @options.overrides
@@ -53,28 +57,62 @@ def translate(
 
     MODEL is a configuration, a SavedModel folder, or a URL such as http://127.0.0.1:8501/v1/models/NAME.
     """
-    if bool(file) != bool(out) or bool(source) != bool(target):
+    if bool(file) != bool(out) or (source and not target) or (target and not source and is_url(model)):
         raise click.UsageError("--file and --out go together, and so do --source and --target.")
+    targets = targets_of(model, overrides, target)
+    if target and not source:
+        _require_target(languages_of(model, targets[0].overrides), target)
     if file and out:
         if beam or n_best > 1:
             raise click.UsageError("--beam and --n-best are for standard input.")
         from pipeline import documents  # Its parsers are slow to import.
 
-        places = documents.documents_in(file, out)
-        languages = _given(source, target) if source and target else languages_of(model, overrides)
-        with showing_progress(), quiet(verbose):
-            result = documents.translate_files(open_model(model, overrides), places, languages, columns, encoding)
-        _report(result, as_json)
+        def translate_documents(one: Target) -> None:
+            is_folder = file.is_dir() or out.is_dir()
+            own_out = out / one.tag if one.tag and is_folder else one.own_file(out)
+            places = documents.documents_in(
+                file, own_out / file.name if one.tag and is_folder and file.is_file() else own_out
+            )
+            languages = _given(source, target) if source and target else languages_of(model, one.overrides)
+            with showing_progress(), quiet(verbose):
+                predictor = open_model(model, one.overrides)
+                result = documents.translate_files(predictor, places, languages, columns, encoding)
+            _report(one, result, as_json)
+
+        for_each(targets, translate_documents, as_json)
         return
     if beam and n_best > beam:
         raise InputError(f"--n-best {n_best} needs a beam of at least that size. Raise --beam, or leave it out.")
     with showing_progress(), quiet(verbose):
-        predictor = open_model(model, overrides)
+        predictors = [open_model(model, one.overrides) for one in targets]
         # A file of its own, since Python aborts at exit if a thread is still reading sys.stdin.
         lines = read_lines(open(0, "rb", closefd=False), "standard input", on_bad_bytes=_warn)  # noqa: SIM115
-        for batch in _as_they_arrive(lines):
-            answers = _answers(predictor, batch, beam or 0, n_best, as_json)
-            click.echo("\n".join(answers).encode())
+        has_columns = not as_json and n_best * len(targets) > 1
+        for batch in _as_they_arrive(_checked(lines, is_url(model), has_columns)):
+            answers = [
+                list(_answers(predictor, one, batch, beam or 0, n_best, as_json))
+                for one, predictor in zip(targets, predictors, strict=True)
+            ]
+            click.echo("\n".join(map(("\n" if as_json else "\t").join, zip(*answers, strict=True))).encode())
+
+
+def _require_target(languages: Languages | None, wanted: str) -> None:
+    if languages and (not (language := language_of(wanted)) or distance(languages.target, str(language)) is None):
+        raise InputError(f"--target {wanted}: this model translates into {languages.target}.")
+
+
+def _checked(lines: Iterator[str], is_remote: bool, has_columns: bool) -> Iterator[str]:
+    """Yields the lines, and reports by its number one that would fail a whole batch or be misread afterwards."""
+    for number, line in enumerate(lines, 1):
+        if len(line.encode()) > MAX_TEXT_BYTES:
+            problem = f"standard input:{number}: the line is over {MAX_TEXT_BYTES:,} bytes"
+            if is_remote:
+                raise InputError(f"{problem}, which is a server's limit. Split it.")
+            log.warning("Warning: %s, and the rest of it is copied.", problem)
+        if has_columns and "\t" in line:
+            log.warning("Warning: standard input:%d: its tab becomes a space, since tabs divide the output.", number)
+            line = line.replace("\t", " ")
+        yield line
 
 
 def _given(source: str, target: str) -> Languages:
@@ -84,17 +122,19 @@ def _given(source: str, target: str) -> Languages:
         raise InputError(f"{error}.") from None
 
 
-def _report(result: "TranslatedFiles", as_json: bool) -> None:
+def _report(target: Target, result: "TranslatedFiles", as_json: bool) -> None:
     for name in result.not_documents:
         click.echo(f"Skipped {name}: it is not a document.", err=True)
     counts = ", ".join(f"{count:,} {outcome.replace('_', ' the ')}" for outcome, count in result.texts.items())
-    click.echo(json.dumps(vars(result)) if as_json else f"Wrote {len(result.written):,} file(s). Texts: {counts}.")
+    summary = f"Wrote {len(result.written):,} file(s). Texts: {counts}."
+    summary += f" The {result.marked_unsure:,} least sure are marked." * bool(result.marked_unsure)
+    click.echo(target.json_line(vars(result)) if as_json else summary)
     if result.failed:
         raise InputError("\n".join(result.failed))
 
 
 def _warn(where: str) -> None:
-    logging.getLogger("transloom").warning("Warning: %s: bytes that are not UTF-8 were read as U+FFFD.", where)
+    log.warning("Warning: %s: bytes that are not UTF-8 were read as U+FFFD.", where)
 
 
 def _as_they_arrive(lines: Iterator[str]) -> Iterator[list[str]]:
@@ -121,13 +161,15 @@ def _as_they_arrive(lines: Iterator[str]) -> Iterator[list[str]]:
             return
 
 
-def _answers(model: client.Predictor, texts: Sequence[str], beam: int, n_best: int, as_json: bool) -> Iterator[str]:
+def _answers(
+    model: client.Predictor, target: Target, texts: Sequence[str], beam: int, n_best: int, as_json: bool
+) -> Iterator[str]:
     details = _details(model, texts) if as_json else [{}] * len(texts)
     for text, found, detail in zip(texts, client.alternatives(model, texts, beam, n_best), details, strict=True):
         translations, scores = zip(*found, strict=True)
         if as_json:
             fields = {"source": text, "translation": translations[0], "translations": translations, "scores": scores}
-            yield json.dumps(fields | detail, ensure_ascii=False)
+            yield target.json_line(fields | detail)
         else:
             yield "\t".join(translations)
 

@@ -39,7 +39,7 @@ def write_dag(job: Job, config: Path, overrides: Sequence[str], options: DagOpti
         "dag_id": f"transloom_{job.name}",
         "cron": options.cron,
         "command": [sys.executable, "-I", "-m", "pipeline.orchestrators.airflow_task", *arguments],
-        "folder": str(Path.cwd()) if overrides else "/",
+        "folder": str(Path.cwd()) if any(not override.startswith("languages.") for override in overrides) else "/",
         "upstream": {step.id: sorted(node.id for node in step.upstream_nodes) for step in steps},
         "task_options": _task_options(job, options),
         "retries": options.retries,

@@ -9,6 +9,7 @@ import click
 from components.settings import Job
 from components.steps.report.details import seconds_by_step
 from components.steps.report.ending import fail
+from components.store.invocation import Invocation
 from components.store.reachability import open_workspace
 from components.store.records import next_run_number
 from components.store.workspace import Workspace
@@ -48,6 +49,8 @@ def main(
         workspace = open_workspace(job)
         held = workspace.lease_for_run(attempt, ORCHESTRATOR, starts_run=step == "Plan")
         run = next_run_number(workspace)
+        if step == "Plan":
+            Invocation.of(config, overrides, job.workspace).write(workspace)
         with held.renewing():
             has_run = _launch(job, attempt, step)
         is_unchanged = step == "Plan" and next_run_number(workspace) > run  # Only then does Plan write a record.

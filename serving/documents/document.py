@@ -1,6 +1,7 @@
 """What every format is given: a file, and a model to ask."""
 
 import logging
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -16,6 +17,7 @@ from serving.settings import MAX_TEXT_BYTES, Languages, primary_language
 log = logging.getLogger("transloom")
 
 COPIED, FROM_MEMORY, TRANSLATED, SKIPPED = OUTCOMES = ("copied", "from_memory", "translated", "skipped")
+UNSURE_SHARE, SURE_FROM = 0.1, 0.5  # Of the machine's translations, this share is marked, unless they are so sure.
 _OF_ORIGIN = {"copy": COPIED, "memory": FROM_MEMORY, "model": TRANSLATED}
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -27,6 +29,7 @@ class Answer(NamedTuple):
 
     text: str
     outcome: str
+    confidence: float = 1.0  # Also where the model is too old to tell.
 
 
 class Columns(NamedTuple):
@@ -37,7 +40,10 @@ class Columns(NamedTuple):
     first_row: int
 
 
-def _first_two(name: str, rows: Rows) -> Columns | None:
+type ColumnFinder = Callable[[str, Rows], Columns | None]
+
+
+def first_two_columns(name: str, rows: Rows) -> Columns | None:
     return Columns(0, 1, 0)
 
 
@@ -53,8 +59,9 @@ class Document:
     model: client.Predictor
     languages: Languages | None = None
     encoding: str = "utf-8"
-    columns_of: Callable[[str, Rows], Columns | None] = _first_two
+    columns_of: ColumnFinder = first_two_columns
     counts: Counter[str] = field(default_factory=Counter)
+    marked_unsure: int = 0
 
     def decoded(self) -> str:
         """Returns the text without its byte order mark, and with its line ends as they are."""
@@ -97,6 +104,17 @@ class Document:
         self.count(answers)
         return answers
 
+    def unsure_notes(self, confidences: Sequence[float]) -> list[str | None]:
+        """Returns a note for each of the least sure entries, and None for the others. It counts them."""
+        most = math.ceil(UNSURE_SHARE * sum(confidence < 1 for confidence in confidences))
+        lowest = sorted(range(len(confidences)), key=confidences.__getitem__)[:most]
+        chosen = {entry for entry in lowest if confidences[entry] < SURE_FROM}
+        self.marked_unsure += len(chosen)
+        return [
+            f"Check this first: the machine's confidence is {confidence:.0%}." if entry in chosen else None
+            for entry, confidence in enumerate(confidences)
+        ]
+
     def count(self, answers: Iterable[Answer]) -> None:
         self.counts.update(answer.outcome for answer in answers)
 
@@ -113,7 +131,7 @@ class Document:
     def _answers(self, texts: list[str]) -> Iterable[Answer]:
         try:
             for row in client.detailed(self.model, texts):
-                yield Answer(row.translation, _OF_ORIGIN[row.origin])
+                yield Answer(row.translation, _OF_ORIGIN[row.origin], row.confidence)
         except client.MissingSignatureError:  # It fails on the first request, if at all.
             for text, translation in zip(texts, client.translate(self.model, texts), strict=True):
                 yield Answer(translation, TRANSLATED if any(map(str.isalpha, text)) else COPIED)

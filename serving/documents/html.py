@@ -1,20 +1,39 @@
-"""Translates the text of an HTML file in place. The standard parser gives positions, so no tag is rewritten."""
+"""Translates the text of HTML or XML in place. The standard parser gives positions, so no tag is rewritten."""
 
 import html
 import itertools
 import re
 from dataclasses import dataclass
+from functools import partial
 from html.parser import HTMLParser
+from typing import Any
 
 from serving.documents.document import Document, spliced
 from serving.documents.inline import Code, Items, has_text, translate_items
 from serving.text.markup import BLOCK_ELEMENTS, CODE_ELEMENTS
 
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
-_COPIED = {*CODE_ELEMENTS, "math", "svg", "textarea"}
-_BLOCKS = {*BLOCK_ELEMENTS, "base", "link", "meta", "noscript", "template"} - {"br"}
 _ATTRIBUTE = re.compile(r"""(\s[^\s=/>]+)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)""")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What the elements mean, by their names in lower case."""
+
+    copied: frozenset[str] = frozenset()
+    blocks: frozenset[str] = frozenset()  # Their tags end a sentence.
+    is_html: bool = False
+    # An element with no text beside it is a block too, unless it is among `inline`.
+    detects_outline: bool = False
+    inline: frozenset[str] = frozenset()
+
+
+HTML = Dialect(
+    frozenset({*CODE_ELEMENTS, "math", "svg", "textarea"}),
+    frozenset({*BLOCK_ELEMENTS, "base", "link", "meta", "noscript", "template"} - {"br"}),
+    is_html=True,
+)
 
 
 @dataclass
@@ -24,11 +43,13 @@ class _Token:
     name: str = ""
     is_copied: bool = False
     end: int = 0
+    is_block: bool = False
 
 
 class _Tokens(HTMLParser):
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, dialect: Dialect) -> None:
         super().__init__()
+        self._dialect = dialect
         self.found: list[_Token] = []
         self._lines = [0, *(line_end.end() for line_end in re.finditer("\n", text))]
         self.feed(text)
@@ -36,14 +57,20 @@ class _Tokens(HTMLParser):
         for token, end in zip(self.found, [*(token.start for token in self.found[1:]), len(text)], strict=False):
             token.end = end
 
+    def set_cdata_mode(self, *arguments: Any, **options: Any) -> None:
+        if self._dialect.is_html:  # In XML, `<style>` and `<title>` are elements like any other.
+            super().set_cdata_mode(*arguments, **options)
+
     def _add(self, kind: str, name: str = "", is_copied: bool = False) -> None:
         line, column = self.getpos()
-        self.found.append(_Token(self._lines[line - 1] + column, kind, name, is_copied))
+        start = self._lines[line - 1] + column
+        self.found.append(_Token(start, kind, name, is_copied, is_block=name in self._dialect.blocks))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]], is_void: bool = False) -> None:
         given = {name: (value or "").lower() for name, value in attrs}
         is_copied = given.get("translate") == "no" or "notranslate" in given.get("class", "").split()
-        self._add("void" if is_void or tag in _VOID else "opens", tag, is_copied or tag in _COPIED)
+        is_void |= self._dialect.is_html and tag in _VOID
+        self._add("void" if is_void else "opens", tag, is_copied or tag in self._dialect.copied)
 
     def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self.handle_starttag(tag, attrs, is_void=True)
@@ -68,28 +95,28 @@ def translate_html(document: Document) -> bytes:
     return document.encoded(text)
 
 
-def translated_html(document: Document, texts: list[str]) -> list[str]:
-    """Returns each piece of HTML with its text, and its `alt` and `title` attributes, translated."""
-    texts = _with_attributes(document, texts)
-    runs = [(number, run) for number, text in enumerate(texts) for run in _runs(text)]
-    translations = translate_items(document, [_items(texts[number], run) for number, run in runs])
+def translated_html(document: Document, texts: list[str], dialect: Dialect = HTML) -> list[str]:
+    """Returns each piece of markup with its text translated and, in HTML, its `alt` and `title` attributes."""
+    texts = _with_attributes(document, texts, dialect) if dialect.is_html else texts
+    runs = [(number, run) for number, text in enumerate(texts) for run in _runs(text, dialect)]
+    translations = translate_items(document, [_items(texts[number], run, dialect) for number, run in runs])
     changes: list[list[tuple[int, int, str]]] = [[] for _ in texts]
     for (number, run), translation in zip(runs, translations, strict=True):
         if translation.is_changed:
             raw = texts[number][run[0].start : run[-1].end]
-            parts = (_escaped(item) if isinstance(item, str) else item.value for item in translation.items)
+            parts = (_escaped(item, dialect) if isinstance(item, str) else item.value for item in translation.items)
             start, end = run[0].start + len(raw) - len(raw.lstrip()), run[0].start + len(raw.rstrip())
             changes[number].append((start, end, "".join(parts).strip()))
     return list(map(spliced, texts, changes))
 
 
-def _escaped(text: str) -> str:
-    return html.escape(text, quote=False).replace("\xa0", "&nbsp;")
+def _escaped(text: str, dialect: Dialect) -> str:
+    return html.escape(text, quote=False).replace("\xa0", "&nbsp;" if dialect.is_html else "\xa0")
 
 
-def _tokens(text: str) -> list[_Token]:
+def _tokens(text: str, dialect: Dialect) -> list[_Token]:
     """Returns the tokens, with each element that is copied as one."""
-    tokens, found = list[_Token](), iter(_Tokens(text).found)
+    tokens, found = list[_Token](), iter(_Tokens(text, dialect).found)
     for token in found:
         depth = token.kind == "opens" and token.is_copied
         while depth and (inner := next(found, None)):
@@ -99,11 +126,11 @@ def _tokens(text: str) -> list[_Token]:
     return tokens
 
 
-def _with_attributes(document: Document, texts: list[str]) -> list[str]:
+def _with_attributes(document: Document, texts: list[str], dialect: Dialect) -> list[str]:
     found = [
         (number, attribute)
         for number, text in enumerate(texts)
-        for token in _tokens(text)
+        for token in _tokens(text, dialect)
         if token.kind in ("opens", "void") and not token.is_copied
         for attribute in _ATTRIBUTE.finditer(text, token.start, token.end)
         if attribute[1].strip().lower() in ("alt", "title") and attribute[2].strip("\"' ")
@@ -116,14 +143,36 @@ def _with_attributes(document: Document, texts: list[str]) -> list[str]:
     return list(map(spliced, texts, changes))
 
 
-def _runs(text: str) -> list[list[_Token]]:
+def _mark_outline(text: str, tokens: list[_Token], inline: frozenset[str]) -> None:
+    """Makes a block of each element that has no text beside it, in its parent or further out."""
+    root = _Token(0, "opens")
+    opened, parents, with_text = [root], list[_Token](), set[int]()
+    for token in tokens:
+        if token.kind == "closes" and token.name == opened[-1].name:
+            opened.pop()
+        parents.append(opened[-1])
+        if token.kind == "opens":
+            opened.append(token)
+        elif token.kind == "text" and text[token.start : token.end].strip():
+            with_text.add(id(opened[-1]))
+    for token, parent in zip(tokens, parents, strict=True):
+        if id(parent) in with_text or token.name in inline:
+            with_text.add(id(token))
+        elif token.name:
+            token.is_block = True
+
+
+def _runs(text: str, dialect: Dialect) -> list[list[_Token]]:
     """Returns the stretches between the tags of blocks that have text."""
-    grouped = itertools.groupby(_tokens(text), lambda token: token.name in _BLOCKS)
+    tokens = _tokens(text, dialect)
+    if dialect.detects_outline:
+        _mark_outline(text, tokens, dialect.inline)
+    grouped = itertools.groupby(tokens, lambda token: token.is_block)
     runs = (list(run) for is_block, run in grouped if not is_block)
-    return [run for run in runs if has_text(_items(text, run))]
+    return [run for run in runs if has_text(_items(text, run, dialect))]
 
 
-def _items(text: str, run: list[_Token]) -> Items:
+def _items(text: str, run: list[_Token], dialect: Dialect) -> Items:
     roles, opened = dict[int, str](), list[int]()
     for index, token in enumerate(run):  # A tag without its partner in this stretch is only a mark.
         if token.kind == "opens":
@@ -132,8 +181,9 @@ def _items(text: str, run: list[_Token]) -> Items:
             roles |= {opened.pop(): "opens", index: "closes"}
         elif token.kind == "void":
             roles[index] = "break" if token.name == "br" else "mark" if token.name == "wbr" else "word"
+    spaced = partial(_SPACES.sub, " ") if dialect.is_html else str
     return [
-        _SPACES.sub(" ", html.unescape(text[token.start : token.end]))
+        spaced(html.unescape(text[token.start : token.end]))
         if token.kind == "text"
         else Code(roles.get(index, "mark"), text[token.start : token.end])  # type: ignore[arg-type]
         for index, token in enumerate(run)

@@ -29,6 +29,7 @@ class Translation(NamedTuple):
     items: Items
     outcome: str
     is_changed: bool
+    confidence: float = 1.0
 
 
 def translate_items(
@@ -44,7 +45,8 @@ def translate_items(
     for text, answer in zip(shown, document.ask([text.text for text in shown]), strict=True):
         items = text.items if answer.text == text.text else text.parsed(answer.text)
         is_good = items is text.items or (items and _keeps_elements(text.items, items) and is_sound(text.items, items))
-        results.append(Translation(items, answer.outcome, items is not text.items) if items and is_good else None)
+        is_changed = items is not text.items
+        results.append(Translation(items, answer.outcome, is_changed, answer.confidence) if items and is_good else None)
 
     failed = [text.items for text, result in zip(shown, results, strict=True) if not result]
     answers = iter(document.ask([item for items in failed for item in items if isinstance(item, str)]))
@@ -138,4 +140,4 @@ def _piecewise(text: Items, answers: list[Answer], is_sound: Callable[[Items, It
         return Translation(text, SKIPPED, False)
     outcomes = {answer.outcome for answer in answers}
     outcome = TRANSLATED if outcomes & {TRANSLATED, FROM_MEMORY} else SKIPPED if SKIPPED in outcomes else COPIED
-    return Translation(items, outcome, items != text)
+    return Translation(items, outcome, items != text, min((answer.confidence for answer in answers), default=1.0))

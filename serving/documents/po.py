@@ -37,10 +37,11 @@ def translate_po(document: Document) -> bytes:
     empty = [message for message in entries if not any(message.translations) and _has_own_lines(message, lines)]
     document.counts[SKIPPED] += len(entries) - len(empty)
     answers = iter(document.translate([source for message in empty for source in sources_of(message)]))
-    for message in empty:
-        found = [next(answers) for _ in sources_of(message)]
-        if all(answer.outcome != SKIPPED for answer in found):
-            _fill(lines, message, found)
+    asked = ((message, [next(answers) for _ in sources_of(message)]) for message in empty)
+    filled = [(message, found) for message, found in asked if all(answer.outcome != SKIPPED for answer in found)]
+    notes = document.unsure_notes([min(answer.confidence for answer in found) for _, found in filled])
+    for (message, found), note in zip(filled, notes, strict=True):
+        _fill(lines, message, found, note)
     translated = "\n".join(line for line in lines if line != _GONE).replace("\n", line_end)
     if not translated.isascii():
         translated = re.sub(
@@ -55,7 +56,7 @@ def _has_own_lines(message: Message, lines: list[str]) -> bool:
     return first.startswith(("msgctxt", "msgid", "#|")) and translation.startswith("msgstr") and "msgid" not in last
 
 
-def _fill(lines: list[str], message: Message, answers: list[Answer]) -> None:
+def _fill(lines: list[str], message: Message, answers: list[Answer], note: str | None) -> None:
     first, translation, last = (number - 1 for number in message.extent)
     names = ["msgstr"] if message.plural is None else [f"msgstr[{form}]" for form in range(len(answers))]
     fields = (f"{name} {_quoted(answer.text)}" for name, answer in zip(names, answers, strict=True))
@@ -73,6 +74,8 @@ def _fill(lines: list[str], message: Message, answers: list[Answer]) -> None:
             lines[flags] = f"#, fuzzy,{lines[flags][2:]}"
     elif FROM_MEMORY in outcomes and TRANSLATED not in outcomes:
         lines[top] = f"{FROM_MEMORY_COMMENT}\n{lines[top]}"
+    if note:
+        lines[top] = f"# {note}\n{lines[top]}"
 
 
 def _quoted(text: str) -> str:

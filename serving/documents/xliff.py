@@ -44,14 +44,36 @@ def translate_xliff(document: Document) -> bytes:
     empty = [unit for unit in units if _is_wanted(unit)]
     document.counts[SKIPPED] += len(units) - len(empty)
     texts = [_items(next(_sources(unit))) for unit in empty]
-    for unit, translation in zip(empty, translate_items(document, texts), strict=True):
+    translations = translate_items(document, texts)
+    notes = document.unsure_notes([translation.confidence for translation in translations])
+    for unit, translation, note in zip(empty, translations, notes, strict=True):
         if translation.outcome != SKIPPED:
             fill(target := _target(unit), translation.items)
             marked = unit if is_second else target
             for stale in ("subState", "state-qualifier"):
                 marked.attrib.pop(stale, None)
             marked.attrib.update(_STATES[name_of(unit)][translation.outcome])
+            if note:
+                _add_note(unit, target, note)
     return serialized(root, document.content)
+
+
+def _add_note(unit: Element, target: Element, text: str) -> None:
+    """XLIFF 1.2 has notes after the target, and XLIFF 2 has them in a list before a unit's own other parts."""
+    namespace = etree.QName(unit).namespace
+    note = etree.Element(etree.QName(namespace, "note"))
+    note.text = text
+    if name_of(unit) == "trans-unit":
+        note.set("from", "transloom")
+        target.addnext(note)
+        note.tail, target.tail = target.tail, unit.text
+        return
+    note.set("category", "transloom:confidence")
+    if (notes := unit.getparent().find("{*}notes")) is None:
+        first = next(child for child in unit.getparent() if name_of(child) in ("originalData", "segment", "ignorable"))
+        first.addprevious(notes := etree.Element(etree.QName(namespace, "notes")))
+        notes.tail = unit.getparent().text
+    notes.append(note)
 
 
 def _sources(unit: Element) -> Iterator[Element]:

@@ -11,8 +11,9 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from model.errors import InputError
 from serving.client import MissingSignatureError
+from serving.engines.pools import BACKGROUND, FOREGROUND, with_two_pools
 from serving.files import Place, read_locally
-from serving.version import VersionFolder
+from serving.version import Manifest, VersionFolder
 
 HIDDEN_ENTRIES = "hidden_memory_entries"  # The name of a variable.
 
@@ -21,14 +22,20 @@ class LoadedModel:
     """A SavedModel that is loaded and safe to call from several threads.
 
     Without warm-up, each signature is prepared when it is first run.
+
+    for_a_server: it can also run in the background, on threads that give way to all others.
     """
 
-    def __init__(self, path: Place, warm_up: bool = True) -> None:
-        self._session = tf.compat.v1.Session(graph=tf.Graph())
+    def __init__(self, path: Place, warm_up: bool = True, for_a_server: bool = False) -> None:
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=with_two_pools() if for_a_server else None)
+        self._for_a_server = for_a_server
+        self.manifest: Manifest | None = None  # A SavedModel of another origin has none.
         try:
             with read_locally(path) as local, self._session.graph.as_default():
-                if (folder := VersionFolder(local)).manifest_path.exists() and folder.manifest().files:
-                    folder.check()
+                if (folder := VersionFolder(local)).manifest_path.exists():
+                    self.manifest = folder.manifest()
+                    if self.manifest.files:
+                        folder.check()
                 meta_graph = tf.compat.v1.saved_model.loader.load(self._session, ["serve"], str(local))
                 self.signatures = meta_graph.signature_def
                 if warm_up:
@@ -39,20 +46,28 @@ class LoadedModel:
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"{path} does not load as a SavedModel ({cause}). Copy it again, whole.") from error
 
-    def run(self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0) -> dict[str, np.ndarray]:
+    def run(
+        self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0, in_background: bool = False
+    ) -> dict[str, np.ndarray]:
         definition = self.signatures[signature]
         fetches = {name: tensor.name for name, tensor in definition.outputs.items()}
         feeds = {
             tensor.name: np.asarray(inputs[name], tf.as_dtype(tensor.dtype).as_numpy_dtype)
             for name, tensor in definition.inputs.items()
         }
-        return self._session.run(fetches, feeds, options=tf.compat.v1.RunOptions(timeout_in_ms=timeout_ms))
+        pool = BACKGROUND if in_background and self._for_a_server else FOREGROUND
+        options = tf.compat.v1.RunOptions(timeout_in_ms=timeout_ms, inter_op_thread_pool=pool)
+        return self._session.run(fetches, feeds, options=options)
 
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         """Does the same as `run`, but with plain lists, and with text as `str`."""
         if signature not in self.signatures:
             raise MissingSignatureError(signature)
         return {name: plain(array) for name, array in self.run(signature, inputs).items()}
+
+    def with_origin(self, signature: str) -> str:
+        """Returns the signature that does this one's work and also tells what the memory answered, if there is one."""
+        return "with_origin" if signature == "serving_default" and "with_origin" in self.signatures else signature
 
     def hide(self, entries: np.ndarray) -> None:
         """Makes this loaded copy answer as if its memory lacked these entries. entries: bool [entries]."""
@@ -64,7 +79,8 @@ class LoadedModel:
         def run(record: bytes) -> None:
             request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
             inputs = {name: tf.make_ndarray(tensor) for name, tensor in request.inputs.items()}
-            self.run(request.model_spec.signature_name, inputs)
+            signature = request.model_spec.signature_name
+            self.run(self.with_origin(signature) if self._for_a_server else signature, inputs)
 
         with ThreadPoolExecutor(2) as threads:  # Preparing a signature takes seconds, on one core.
             list(threads.map(run, tf.compat.v1.io.tf_record_iterator(str(requests)) if requests.exists() else ()))

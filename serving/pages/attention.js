@@ -1,6 +1,11 @@
 const { sentences, view } = JSON.parse(byId("data").textContent);
 const range = (count) => [...Array(count).keys()];
-const picked = sentences.map(() => null);
+const pinned = sentences.map(() => null);
+const KINDS = {
+  encoder: { sides: ["Source", "Source that it draws on"], meaning: "How each piece of the source draws on the others while the model reads it." },
+  decoder: { sides: ["Translation", "What was written before it"], meaning: "How each piece of the translation draws on those before it. It cannot see the later ones." },
+  cross: { sides: ["Translation", "Source"], meaning: "Which pieces of the source the model draws on while it writes each piece of the translation." },
+};
 
 for (const map of sentences.flatMap((sentence) => Object.values(sentence.maps))) {
   map.values = new Float32Array(Uint8Array.from(atob(map.weights), (character) => character.charCodeAt(0)).buffer);
@@ -18,52 +23,60 @@ function chosenWeights({ values, shape: [layers, heads, queries, keys] }) {
   return range(queries).map((q) => range(keys).map((k) => sum(starts.map((start) => values[(start + q) * keys + k])) / starts.length));
 }
 
-function heatMap(map, weights) {
-  const most = Math.max(...weights.map((row) => Math.max(...row)));
+function heatMap(map, weights, most) {
+  const heading = (scope, label) => element("th", { scope, title: label }, element("span", { dir: "auto" }, label));
   const rows = weights.map((row, q) => element("tr", {},
-    element("th", { scope: "row" }, map.queries.labels[q]),
+    heading("row", map.queries.labels[q]),
     ...row.map((weight, k) => {
       const cell = element("td", { title: `${map.queries.labels[q]} → ${map.keys.labels[k]}: ${weight.toFixed(3)}` });
       cell.dataset.weight = weight;
       cell.style.setProperty("--weight", weight / most);
       return cell;
     })));
-  const columns = map.keys.labels.map((label) => element("th", { scope: "col" }, element("span", {}, label)));
+  const columns = map.keys.labels.map((label) => heading("col", label));
   return element("table", {}, element("thead", {}, element("tr", {}, element("th"), ...columns)), element("tbody", {}, ...rows));
 }
 
 function draw() {
-  const views = sentences.map((sentence, number) => {
-    const map = sentence.maps[byId("kind").value];
-    const weights = chosenWeights(map);
-    const table = heatMap(map, weights);
+  const kind = byId("kind").value;
+  const { sides, meaning } = KINDS[kind];
+  const allWeights = sentences.map((sentence) => chosenWeights(sentence.maps[kind]));
+  const most = Math.max(...allWeights.flat().map((row) => Math.max(...row)));
+  const views = [];
+  sentences.forEach((sentence, number) => {
+    const [map, weights] = [sentence.maps[kind], allWeights[number]];
+    const table = heatMap(map, weights, most);
     const words = wordsOf(map.queries.pieces);
-    const linked = linkedWords(words, wordsOf(map.keys.pieces), (q, k) => weights[q][k], (word, index) => {
-      picked[number] = index;
-      [...table.tBodies[0].rows].forEach((row, q) => row.classList.toggle("picked", word.positions.includes(q)));
-      // If the other sentence has the same word at the same index, it is picked there too.
-      views.forEach((other, otherNumber) => {
-        if (picked[otherNumber] !== index && other.words[index]?.text === word.text) other.pick(index);
-      });
+    const markRows = (word) => [...table.tBodies[0].rows].forEach((row, q) => row.classList.toggle("picked", word.positions.includes(q)));
+    // Where another sentence has the same word in the same place, it is pinned there too.
+    const pinAll = (index) => views.forEach((other, otherNumber) => {
+      if (index === null || other.words[index]?.text === words[index].text) other.pin((pinned[otherNumber] = index));
     });
+    const linked = linkedWords([{ queries: words, keys: wordsOf(map.keys.pieces) }], sides, (q, k) => weights[q][k], markRows, pinAll);
+    linked.pin(pinned[number]);
     const node = element("section", {},
-      element("h2", { dir: "auto" }, sentence.text), element("p", { dir: "auto" }, sentence.translation),
-      ...linked.nodes, element("div", { className: "scrolls", tabIndex: 0 }, table));
-    return { node, words, pick: linked.pick };
+      element("h2", { dir: "auto" }, sentence.text), element("p", { dir: "auto" }, sentence.translation), linked.node,
+      element("p", { className: "soft" }, `Rows: ${sides[0].toLowerCase()}. Columns: ${sides[1].toLowerCase()}. Each row sums to 1.`),
+      element("div", { className: "map", tabIndex: 0 }, table));
+    views.push({ node, words, pin: linked.pin });
   });
   byId("sentences").replaceChildren(...views.map((shown) => shown.node));
-  [...picked].forEach((index, number) => index !== null && views[number].pick(index));
+  byId("most").textContent = most.toFixed(2);
+  byId("meaning").textContent = meaning;
+  // The browser's Back then returns to this view.
+  history.replaceState({ kind, layer: byId("layer").value, head: byId("head").value }, "");
 }
 
 function showKind(layer, head) {
   const [layers, heads] = sentences[0].maps[byId("kind").value].shape;
   offer(byId("layer"), layers, layer);
   offer(byId("head"), heads, head);
-  picked.fill(null);
+  pinned.fill(null);
   draw();
 }
 
-byId("kind").value = view.kind ?? "cross";
+const first = history.state ?? view;
+byId("kind").value = first.kind ?? "cross";
 byId("kind").onchange = () => showKind(byId("layer").value, byId("head").value);
 byId("layer").onchange = byId("head").onchange = draw;
-showKind(view.layer, view.head);
+showKind(first.layer, first.head);

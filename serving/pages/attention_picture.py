@@ -34,9 +34,10 @@ def heat_maps(texts: Sequence[Attended], view: View) -> Figure:
         f"{name} {n}" if n else f"mean of {name}s" for name, n in (("layer", view.layer), ("head", view.head))
     )
     for kind, row in zip(kinds, figure.subplots(len(kinds), len(texts), squeeze=False), strict=True):
+        most = max(attended.maps[kind].seen_as(view).max() for attended in texts)  # One scale, so that they compare.
         for attended, axes in zip(texts, row, strict=True):
             drawn = attended.maps[kind]
-            figure.colorbar(axes.imshow(drawn.seen_as(view), cmap="Blues", vmin=0), shrink=0.6)
+            figure.colorbar(axes.imshow(drawn.seen_as(view), cmap="Blues", vmin=0, vmax=most), shrink=0.6)
             keys, queries = (
                 [_short(label, LONGEST_LABEL) for label in labels(pieces)] for pieces in (drawn.keys, drawn.queries)
             )

@@ -1,103 +1,80 @@
-const ALTERNATIVES = 4;
 const PAUSE_MS = 400;
-const LONGEST_ALIGNED = 600; // Characters. The weights grow with the square of the length.
-const ABSENT_BELOW = -1e8;
+const SLOW_SECONDS = 2;
+const QUICK_MS = 500; // A panel whose parts all come within this appears at once, and does not jump.
+const REMEMBERED = ["text", "key", "model"];
 let running = new AbortController();
 let timer;
+let wantedModel = sessionStorage.model ?? "";
 
-const modelUrl = () => new URL(`v1/models/${encodeURIComponent(byId("model").value)}`, location.href).href;
-const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-
-async function call(url, signal, body) {
-  let reply;
-  try {
-    reply = await fetch(url, body ? { signal, method: "POST", body: JSON.stringify(body) } : { signal, cache: "no-store" });
-  } catch {
-    throw new Error("The server does not answer. It may have stopped: start it again, then press Translate.");
-  }
-  const answer = await reply.json().catch(() => ({}));
-  if (!reply.ok) throw new Error(`The server answered ${reply.status}: ${answer.error ?? reply.statusText}`);
-  return answer;
+function offer(select, options, wanted) {
+  select.replaceChildren(...options.map(([label, value]) => new Option(label, value)));
+  select.value = options.some(([, value]) => value === wanted) ? wanted : options[0][1];
 }
 
-// The versions are fetched every time, since a retraining or a rollback changes them.
-async function chosenVersions(signal) {
-  const statuses = (await call(modelUrl(), signal)).model_version_status;
-  const loaded = statuses.filter((status) => status.state === "AVAILABLE").map((status) => status.version);
-  for (const [select, first] of [[byId("version"), "newest"], [byId("other"), "nothing"]]) {
-    const kept = loaded.includes(select.value) ? select.value : "";
-    select.replaceChildren(new Option(first, ""), ...loaded.map((version) => new Option(version, version)));
-    select.value = kept;
-  }
-  byId("other").disabled = loaded.length < 2;
-  byId("hint").hidden = loaded.length > 1;
-  return [byId("version").value || String(Math.max(...loaded)), byId("other").value].filter(Boolean);
+// The models are fetched every time, since a retraining, a rollback or a restart changes them.
+async function choose(signal) {
+  const models = await call("playground/models", signal);
+  if (!models.length) throw new Error("The server has no translation model.");
+  offer(byId("model"), models.map(({ name, source, target }) => [`${name} (${source.tag} → ${target.tag})`, name]), wantedModel);
+  const model = models[byId("model").selectedIndex];
+  const options = (versions) => versions.map(({ number }) => [number, number]);
+  const find = (id) => model.versions.find(({ number }) => number === byId(id).value);
+  offer(byId("version"), [["newest", ""], ...options(model.versions)], byId("version").value);
+  const shown = find("version") ?? model.versions[0];
+  offer(byId("other"), [["nothing", ""], ...options(model.versions.filter((version) => version !== shown))], byId("other").value);
+  byId("other").disabled = model.versions.length < 2;
+  byId("hint").hidden = model.versions.length > 1;
+  byId("languages").textContent = `${model.source.name} to ${model.target.name}`;
+  byId("prompt").textContent = `Text in ${model.source.name}`;
+  byId("text").lang = model.source.tag;
+  return { model, versions: [shown, find("other")].filter(Boolean) };
 }
 
-function alignment(seen) {
-  if (!seen.target_length) return [element("p", { className: "soft" }, "Nothing went through the model.")];
-  const layers = seen.cross_attention;
-  const heads = layers[Math.max(layers.length - 2, 0)]; // The last layer but one aligns best.
-  const [targets, sources] = ["target", "source"].map((side) =>
-    wordsOf(seen[`${side}_tokens`].slice(0, seen[`${side}_length`])).filter((word) => word.text !== "</s>"));
-  const { nodes } = linkedWords(targets, sources, (q, k) => sum(heads.map((head) => head[q][k])) / heads.length);
-  const cut = seen.sentences_left_out ? [element("p", { className: "soft" }, `${seen.sentences_left_out} sentence(s) did not fit.`)] : [];
-  return [...nodes, ...cut];
+async function translate(text, signal, isAsked) {
+  if (settings.needsKey && !byId("key").value.trim()) return { status: "This server needs an API key. Enter yours above." };
+  const { model, versions } = await choose(signal);
+  if (!text.trim()) return { status: isAsked ? `Type or paste a text in ${model.source.name} first.` : "" };
+  const panels = await Promise.all(versions.map((version) => panel(model, version, text, signal)));
+  await Promise.race([Promise.all(panels.map(({ complete }) => complete())), new Promise((done) => setTimeout(done, QUICK_MS))]);
+  return { nodes: panels.map(({ node }) => node) };
 }
 
-async function panel(version, text, signal) {
-  const url = `${modelUrl()}/versions/${version}:predict`;
-  const ask = async (signature_name, instance) => (await call(url, signal, { signature_name, instances: [instance] })).predictions[0];
-  const [found, seen] = await Promise.all([
-    ask("n_best", { text, beam_size: 0, n_best: ALTERNATIVES }),
-    text.length <= LONGEST_ALIGNED ? ask("attention", { text }) : null,
-  ]);
-  const alternatives = found.translations
-    .map((translation, index) => [translation, found.scores[index]])
-    .filter(([, score]) => score > ABSENT_BELOW)
-    .map(([translation, score]) => element("li", {}, element("span", { dir: "auto" }, translation), element("span", { className: "soft" }, score.toFixed(2))));
-  const spans = (seen?.spans ?? []).filter(Boolean).map((span) => element("code", { className: "word" }, span));
-  const tooLong = () => element("p", { className: "soft" }, `Shown for up to ${LONGEST_ALIGNED} characters.`);
-  return element("section", {},
-    element("h2", {}, `Version ${version}`),
-    element("p", { className: "translation", dir: "auto" }, seen?.translation ?? found.translations[0]),
-    element("h3", {}, "Alternatives, with their log-probability over length"),
-    element("ul", { className: "alternatives" }, ...alternatives),
-    element("h3", {}, "Protected spans"),
-    seen ? element("div", { className: "words spans" }, ...(spans.length ? spans : [element("span", { className: "soft" }, "None.")])) : tooLong(),
-    element("h3", {}, "Word alignment"),
-    ...(seen ? alignment(seen) : [tooLong()]),
-    element("h3", {}, "From a shell"),
-    element("pre", { tabIndex: 0 }, `curl --data-raw ${quoted(JSON.stringify({ instances: [text] }))} ${quoted(url)}`));
-}
-
-async function update() {
+async function update(isAsked = false) {
   clearTimeout(timer);
   running.abort();
   const { signal } = (running = new AbortController());
-  const text = byId("text").value.toWellFormed();
-  let panels = [];
-  let problem = "";
+  let seconds = 0;
+  const clock = setInterval(() => {
+    if (++seconds >= SLOW_SECONDS && !signal.aborted) byId("status").textContent = `Still waiting for the server, after ${seconds} seconds. Change the text to start again.`;
+  }, 1_000);
   byId("results").ariaBusy = "true";
-  try {
-    const versions = await chosenVersions(signal);
-    if (text.trim()) panels = await Promise.all(versions.map((version) => panel(version, text, signal)));
-  } catch (error) {
-    problem = error.message;
-  }
+  const { nodes = [], status = "", problem = "" } = await translate(byId("text").value.toWellFormed(), signal, isAsked)
+    .catch((error) => ({ problem: error.message }));
+  clearInterval(clock);
   if (signal.aborted) return;
-  byId("results").replaceChildren(...panels);
+  byId("results").replaceChildren(...nodes);
   byId("results").ariaBusy = "false";
+  byId("status").textContent = status;
   Object.assign(byId("problem"), { textContent: problem, hidden: !problem });
 }
 
+byId("asks-for-key").hidden = !settings.needsKey;
+for (const id of ["text", "key"]) {
+  byId(id).value ||= sessionStorage[id] ?? "";
+  byId(id).oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(update, PAUSE_MS);
+  };
+}
+addEventListener("pagehide", () => REMEMBERED.forEach((id) => (sessionStorage[id] = byId(id).value)));
 byId("form").onsubmit = (event) => {
   event.preventDefault();
+  update(true);
+};
+byId("model").onchange = () => {
+  wantedModel = byId("model").value;
+  byId("version").value = byId("other").value = ""; // Another model's numbers mean other versions.
   update();
 };
-byId("text").oninput = () => {
-  clearTimeout(timer);
-  timer = setTimeout(update, PAUSE_MS);
-};
-for (const id of ["model", "version", "other"]) byId(id).onchange = update;
+byId("version").onchange = byId("other").onchange = () => update();
 update();

@@ -21,8 +21,8 @@ function wordsOf(pieces) {
     positions.push(position);
     if (!text || text === "▁") return;
     const last = words.at(-1);
-    const follows = last && pieces[positions[0]][0] !== "▁" && /^[\p{L}\p{N}]/u.test(text) && /[\p{L}\p{N}]$/u.test(last.text);
-    if (follows && !SPACELESS.test(text + last.text)) {
+    const follows = last && pieces[positions[0]][0] !== "▁" && /^[\p{L}\p{N}\u200c\u200d]/u.test(text) && /[\p{L}\p{M}\p{N}\u200c\u200d]$/u.test(last.text);
+    if ((follows && !SPACELESS.test(text + last.text)) || (last && /^\p{M}/u.test(text))) {
       last.text += text;
       last.positions.push(...positions);
     } else {
@@ -34,22 +34,57 @@ function wordsOf(pieces) {
   return words;
 }
 
-// Makes two rows of words. Picking a word in the first shades the second by weightOf(query piece, key piece).
-function linkedWords(queries, keys, weightOf, onPick = () => {}) {
-  const shaded = keys.map((word) => element("span", { className: "word" }, word.text));
-  const told = element("p", { className: "soft", ariaLive: "polite" }, "Pick one of the upper words, by pointer or with Tab.");
-  const buttons = queries.map((word) => element("button", { className: "word", type: "button" }, word.text));
-  const pick = (index) => {
-    const word = queries[index];
+// Makes two labelled rows of words for each of `blocks`, [{queries, keys}]. A word of an upper row shades those of the
+// lower by weightOf(query piece, key piece). Pointing at one shows it, until a click or Enter pins one.
+function linkedWords(blocks, labels, weightOf, onShow = () => {}, onPin = () => {}) {
+  const told = element("p", { className: "soft told", ariaLive: "polite" });
+  const items = [];
+  let pinned = null;
+
+  function show(index) {
+    const { word, keys, spans } = items[index];
     const shares = keys.map((key) => sum(word.positions.flatMap((q) => key.positions.map((k) => weightOf(q, k)))) / word.positions.length);
-    const most = Math.max(...shares);
-    shaded.forEach((span, wordIndex) => span.style.setProperty("--weight", shares[wordIndex] / most));
-    buttons.forEach((button, wordIndex) => (button.ariaPressed = String(wordIndex === index)));
-    const best = [...shares.keys()].sort((a, b) => shares[b] - shares[a]).slice(0, 3).filter((wordIndex) => shares[wordIndex] > 0);
-    told.textContent = `“${word.text}” attends to ${best.map((p) => `“${keys[p].text}” ${Math.round(100 * shares[p])}%`).join(", ")}`;
-    onPick(word, index);
-  };
-  buttons.forEach((button, index) => (button.onmouseenter = button.onfocus = button.onclick = () => pick(index)));
-  const rows = [buttons, shaded].map((row) => element("div", { className: "words" }, ...row));
-  return { nodes: [...rows, told], pick };
+    const most = Math.max(...shares) || 1;
+    for (const span of allSpans) span.style.removeProperty("--weight");
+    spans.forEach((span, key) => span.style.setProperty("--weight", shares[key] / most));
+    items.forEach(({ button }, other) => button.classList.toggle("shown", other === index));
+    const best = [...shares.keys()].sort((a, b) => shares[b] - shares[a]).slice(0, 3).filter((key) => shares[key] > 0);
+    const listed = best.flatMap((key, rank) => [rank ? ", “" : "“", element("bdi", {}, keys[key].text), `” ${Math.round(100 * shares[key])}%`]);
+    told.replaceChildren("“", element("bdi", {}, word.text), "” attends to ", ...listed);
+    onShow(word, index);
+  }
+
+  function pin(index) {
+    pinned = index;
+    items.forEach(({ button }, other) => (button.ariaPressed = String(other === index)));
+    if (index !== null) show(index);
+  }
+
+  const allSpans = [];
+  const nodes = blocks.map(({ queries, keys }) => {
+    const spans = keys.map((word) => element("span", { className: "word", dir: "auto" }, word.text));
+    allSpans.push(...spans);
+    const buttons = queries.map((word) => {
+      const button = element("button", { className: "word", type: "button", dir: "auto", ariaPressed: "false" }, word.text);
+      const index = items.push({ word, keys, spans, button }) - 1;
+      button.onmouseenter = button.onfocus = () => pinned === null && show(index);
+      button.onclick = () => {
+        pin(pinned === index ? null : index);
+        onPin(pinned);
+      };
+      return button;
+    });
+    return element("div", { className: "linked" }, ...[buttons, spans].flatMap((row, side) => [
+      element("p", { className: "soft" }, labels[side]),
+      element("div", { className: "words", dir: directionOf(row.map((node) => node.textContent).join("")) }, ...row),
+    ]));
+  });
+  if (items.length) show(0);
+  return { node: element("div", {}, ...nodes, told), show, pin };
+}
+
+// Goes by most of the letters, since a row may begin with a mark such as <s> or with a Latin name.
+function directionOf(text) {
+  const count = (pattern) => text.replaceAll(/<[^<>]*>/g, "").match(pattern)?.length ?? 0;
+  return 2 * count(/[\p{sc=Arab}\p{sc=Hebr}\p{sc=Thaa}\p{sc=Syrc}\p{sc=Nkoo}]/gu) > count(/\p{L}/gu) ? "rtl" : "ltr";
 }

@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from serving.confidence import Calibration
 from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
 from serving.savedmodel.memory import NO_ENTRY
 from serving.savedmodel.token_rows import pack_rows
@@ -10,12 +11,20 @@ from serving.text import strings
 ALMOST_EQUAL = 0.99  # The similarity of an entry that has a text's words, and is yet not that text.
 
 
-def detailed(graph: TranslationGraph, text: tf.Tensor, found: Translated, whence: Provenance) -> dict[str, tf.Tensor]:
-    """Returns the outputs of the `detailed` signature, each [batch]."""
+def detailed(
+    graph: TranslationGraph, calibration: Calibration | None, text: tf.Tensor, found: Translated, whence: Provenance
+) -> dict[str, tf.Tensor]:
+    """Returns the outputs of the `detailed` signature, each [batch].
+
+    Without a calibration, a sentence's confidence is the geometric mean of its pieces' probabilities.
+    """
+    confidences = tf.exp(whence.evidence[:, 0])
+    if calibration:
+        confidences = tf.sigmoid(tf.reduce_sum(whence.evidence * calibration.weights, 1) + calibration.bias)
     return {
         "translation": found.translations[:, 0],
         "origin": whence.origin,
-        "confidence": whence.confidence,
+        "confidence": tf.minimum(tf.math.unsorted_segment_min(confidences, found.rows, tf.size(text)), 1.0),
         **_closest_entries(graph, text),
     }
 

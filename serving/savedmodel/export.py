@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from model.bundle import ModelBundle
+from serving.confidence import Calibration
 from serving.files import Place, written_locally
 from serving.savedmodel import attention, details, scoring
+from serving.savedmodel.calibrating import DevPairs, calibrate
 from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
 from serving.savedmodel.limits import checked_attention_rows
 from serving.savedmodel.shortlist import Shortlist
@@ -24,6 +27,7 @@ _WARM_UP_REQUESTS: dict[str, dict[str, list]] = {
     "attention": {"text": _WARM_UP_TEXT},
     "detailed": {"text": _WARM_UP_TEXT},
     "in_memory": {"text": _WARM_UP_TEXT},
+    "with_origin": {"text": _WARM_UP_TEXT},
 }
 
 type Outputs = dict[str, tf.Tensor]
@@ -35,10 +39,18 @@ def export_model(
     path: Path,
     shortlist: Shortlist | None = None,
     memory: TranslationMemory | None = None,
+    dev: DevPairs | None = None,
 ) -> VersionFolder:
-    """Writes the SavedModel to `path`, and beside it all that is needed to read the model back."""
+    """Writes the SavedModel to `path`, and beside it all that is needed to read the model back.
+
+    dev: the pairs to fit its confidence on, unless the manifest has a calibration already.
+    """
     shortlist = None if has_plain_weights(model) else shortlist
     graph = TranslationGraph(model, manifest, shortlist, memory)
+    translate = _traced(graph.with_provenance, "n_best")
+    if dev and not manifest.calibration:
+        manifest = replace(manifest, calibration=calibrate(graph, partial(_with_defaults, translate), dev))
+    signatures = _signatures(graph, translate, manifest.calibration)
     # The root tracks raw variables and never a Keras model. A Keras model would give each weight two handles, and TF
     # Serving would then load the model but fail on the first request.
     root = tf.Module()
@@ -52,13 +64,14 @@ def export_model(
     if graph.network.named:
         options.experimental_sharding_callback = _WeightsApart()
     with written_locally(path) as local:
-        tf.saved_model.save(root, str(local), signatures := _signatures(graph), options)
+        tf.saved_model.save(root, str(local), signatures, options)
 
     folder = VersionFolder(path)
     folder.write_model(model, replace(manifest, memory_entries=len(memory or ()), text_rules=TEXT_RULES))
     if shortlist:
         shortlist.write(folder.shortlist)
-    _write_warm_up_requests(folder.warm_up_requests, signatures)
+    # Only the embedded server needs `with_origin`, and it warms that up in the place of `serving_default`.
+    _write_warm_up_requests(folder.warm_up_requests, [name for name in signatures if name != "with_origin"])
     return folder
 
 
@@ -75,20 +88,27 @@ class _WeightsApart(tf.train.experimental.ShardingCallback):
         return [weights, rest]
 
 
-def _signatures(graph: TranslationGraph) -> dict[str, Callable]:
-    def traced(function: Callable, signature: str) -> Callable:
-        inputs = _WARM_UP_REQUESTS[signature].items()
-        specs = [tf.TensorSpec([None], tf.constant(values).dtype, name) for name, values in inputs]
-        return tf.function(function, input_signature=specs, autograph=False)
+def _traced(function: Callable, signature: str) -> Callable:
+    inputs = _WARM_UP_REQUESTS[signature].items()
+    specs = [tf.TensorSpec([None], tf.constant(values).dtype, name) for name, values in inputs]
+    return tf.function(function, input_signature=specs, autograph=False)
 
-    translate = traced(graph.with_provenance, "n_best")
 
-    def with_defaults(text: tf.Tensor) -> tuple[Translated, Provenance]:
-        return translate(text, tf.zeros_like(text, tf.int32), tf.zeros_like(text, tf.int32))
+def _with_defaults(translate: Callable, text: tf.Tensor) -> tuple[Translated, Provenance]:
+    return translate(text, tf.zeros_like(text, tf.int32), tf.zeros_like(text, tf.int32))
+
+
+def _signatures(graph: TranslationGraph, translate: Callable, calibration: Calibration | None) -> dict[str, Callable]:
+    """translate: `graph.with_provenance`, traced once for all signatures."""
+    with_defaults = partial(_with_defaults, translate)
 
     def n_best(text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Outputs:
         found, _ = translate(text, beam_size, n_best)
         return {"translations": found.translations, "scores": found.scores}
+
+    def with_origin(text: tf.Tensor) -> Outputs:
+        found, whence = with_defaults(text)
+        return {"translation": found.translations[:, 0], "origin": whence.origin}
 
     def attention_maps(text: tf.Tensor) -> Outputs:
         found, whence = with_defaults(checked_attention_rows(text))
@@ -99,10 +119,11 @@ def _signatures(graph: TranslationGraph) -> dict[str, Callable]:
         "n_best": n_best,
         "score": lambda source, target: scoring.score(graph, source, target),
         "attention": attention_maps,
-        "detailed": lambda text: details.detailed(graph, text, *with_defaults(text)),
-        **({"in_memory": lambda text: details.in_memory(graph, text)} if graph.memory else {}),
+        "detailed": lambda text: details.detailed(graph, calibration, text, *with_defaults(text)),
     }
-    return {name: traced(function, name) for name, function in functions.items()}
+    if graph.memory:
+        functions |= {"in_memory": lambda text: details.in_memory(graph, text), "with_origin": with_origin}
+    return {name: _traced(function, name) for name, function in functions.items()}
 
 
 def _write_warm_up_requests(path: Place, signatures: Iterable[str]) -> None:

@@ -33,6 +33,8 @@ from serving.text.tokenizer import GraphTokenizer
 from serving.text.unknown import with_unknown_text
 from serving.version import Manifest, has_plain_weights
 
+_LOWEST_MEAN = -20.0  # A search that finds nothing scores ABSENT, which would swamp a calibration.
+
 
 class Prepared(NamedTuple):
     """A batch of rows, cut into parts. The parts that need translating are its sentences, and the rest are copied."""
@@ -71,6 +73,7 @@ class Translated(NamedTuple):
     first_span: tf.Tensor  # int32 [sentences]: the span that its first reserved piece stands for
     marked: tf.Tensor  # int32 [sentences, length], with a mark for each span
     best: tf.Tensor  # int32 [sentences, length], without END
+    originals: tf.Tensor | None = None  # string [spans], as in the source. `spans` has a glossary's translations.
 
     @property
     def source(self) -> tf.Tensor:
@@ -82,7 +85,7 @@ class Provenance(NamedTuple):
     """How a batch's best translations came about."""
 
     origin: tf.Tensor  # string [batch]: `copy`, `memory` or `model`
-    confidence: tf.Tensor  # float32 [batch]
+    evidence: tf.Tensor  # float32 [sentences, 4]: what each sentence's confidence is computed from
     matches: tf.Tensor  # int32 [sentences, length], padded: what the network read beside each sentence
 
 
@@ -211,17 +214,23 @@ class TranslationGraph:
         translations, scores = tf.where(present, translations, ""), tf.where(present, scores, ABSENT)
         # Only `attention` asks for these two, so no other signature pays for their padding.
         marked, best = prepared.tokens.to_tensor(PAD), unpack(resolved.tokens[:, 0]).to_tensor(PAD)
-        return Translated(translations, scores, masked.spans, masked.span_rows, rows, prepared.first_span, marked, best)
+        of_sentences = rows, prepared.first_span, marked, best
+        return Translated(translations, scores, masked.spans, masked.span_rows, *of_sentences, prepared.originals)
 
     def _provenance(self, prepared: Prepared, resolved: Resolved) -> Provenance:
-        """A sentence's confidence is the geometric mean of the probabilities of its pieces, with its END."""
+        """The evidence begins with the mean log-probability of the sentence's pieces, with its END.
+
+        Then come the logarithms of its total surprisal and of its length, and the similarity of its fuzzy match.
+        """
         batch, best = tf.size(prepared.text), unpack(resolved.tokens[:, 0])
         is_scored = tf.ones_like(best.values, tf.bool)
         if self.stand_ins:  # The space before a span was a part of its stand-in.
             is_scored = (best.values != self.stand_ins.plain.space) | ~is_span(tf.roll(best.values, -1, 0))
         lengths = tf.math.unsorted_segment_sum(tf.cast(is_scored, tf.float32), best.value_rowids(), best.nrows()) + 1
         means = resolved.scores[:, 0] * length_penalty(lengths, self.manifest.decoding.length_penalty) / lengths
-        confidence = tf.exp(tf.minimum(tf.math.unsorted_segment_min(means, prepared.rows, batch), 0.0))
+        means = tf.clip_by_value(means, _LOWEST_MEAN, 0.0)
+        similarities = prepared.matches.similarities if prepared.matches else tf.zeros_like(means)
+        evidence = tf.stack([means, tf.math.log1p(-means * lengths), tf.math.log(lengths), similarities], 1)
 
         def any_in_row(rows: tf.Tensor) -> tf.Tensor:
             return tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch) > 0
@@ -229,8 +238,8 @@ class TranslationGraph:
         recalled = tf.gather(prepared.parts.owner, strings.indices_where(prepared.is_recalled))
         origin = tf.where(any_in_row(prepared.rows), "model", tf.where(any_in_row(recalled), "memory", "copy"))
         if prepared.matches and self.reads_matches:
-            return Provenance(origin, confidence, prepared.matches.tokens.to_tensor(PAD))
-        return Provenance(origin, confidence, tf.zeros((tf.size(prepared.rows), 0), tf.int32))
+            return Provenance(origin, evidence, prepared.matches.tokens.to_tensor(PAD))
+        return Provenance(origin, evidence, tf.zeros((tf.size(prepared.rows), 0), tf.int32))
 
     def _texts(self, packed: tf.Tensor, prepared: Prepared) -> tf.Tensor:
         """Decodes packed tokens into text, with the spans put back. Both are string [sentences, width]."""

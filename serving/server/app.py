@@ -1,74 +1,151 @@
 """Runs the embedded server: it listens, polls for new versions, and finishes its requests before it stops."""
 
 import asyncio
+import ipaddress
 import logging
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
 
 from aiohttp import web
 
 from model.errors import InputError
-from serving.pages.render import render
+from serving.documents.document import ColumnFinder, first_two_columns
+from serving.files import Place
+from serving.server.deepl import DeepLApi
+from serving.server.keys import ApiKeys
+from serving.server.libretranslate import LibreTranslateApi
 from serving.server.metrics import Metrics
+from serving.server.playground import Playground
 from serving.server.registry import Models
-from serving.server.rest_api import MAX_BODY_BYTES, RestApi
-from serving.settings import ServerSettings
+from serving.server.rest_api import RestApi
+from serving.server.routes import Routes
+from serving.server.service import Service
+from serving.server.suggestions import Suggestions
+from serving.server.translated_files import KeptFiles
+from serving.server.usage import accounting
+from serving.settings import Languages, ServerSettings
 
 log = logging.getLogger("transloom")
 
+KEY_POLL_SECONDS, EXPIRY_POLL_SECONDS = 1, 60
 
-async def serve(models: Models, listener: socket.socket, settings: ServerSettings) -> None:
-    """Answers until SIGINT or SIGTERM, then finishes the requests that it has."""
-    metrics = Metrics()
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What the server is given by the layers above it."""
+
+    suggestion_files: Mapping[str, Place] | None = None  # By model. Without them, suggestions are refused.
+    columns: Callable[[Languages | None], ColumnFinder] = lambda languages: first_two_columns
+
+
+def make_application(models: Models, settings: ServerSettings, surroundings: Surroundings) -> web.Application:
+    """Returns the application with all its routes. While it runs, it polls for versions and keys."""
+    metrics, keys = Metrics(), ApiKeys(settings.api_key_file) if settings.api_key_file else None
+    service = Service(models, settings, metrics)
+    suggestions = Suggestions(surroundings.suggestion_files) if surroundings.suggestion_files else None
+    application = web.Application(middlewares=[accounting(settings.access_log)])
+    routes = Routes(application, service, keys, settings.cors)
 
     async def show_metrics(_: web.Request) -> web.Response:
+        metrics.set_versions(models.newest_versions())
         return web.Response(text=metrics.text())
 
-    async def show_playground(_: web.Request) -> web.Response:
-        page = render("serving.pages", "playground", connects=True, names=list(models.sources))
-        return web.Response(text=page, content_type="text/html")
+    async def show_health(_: web.Request) -> web.Response:
+        return web.json_response({"status": "ok"})
 
-    application = web.Application(client_max_size=MAX_BODY_BYTES + 1)
-    application.router.add_route("*", "/v1/{rest:.*}", RestApi(models, settings, metrics).handle)
-    application.router.add_get(settings.metrics_path, show_metrics)
+    async def show_readiness(_: web.Request) -> web.Response:
+        is_ready = bool(models.newest_versions())
+        return web.json_response({"status": "ok" if is_ready else "no model"}, status=200 if is_ready else 503)
+
+    routes.add_open("/healthz", show_health)
+    routes.add_open("/readyz", show_readiness)
+    routes.add("*", "/v1/{rest:.*}", RestApi(models, settings, metrics, service).handle)
+    routes.add("GET", settings.metrics_path, show_metrics)
+    (libretranslate := LibreTranslateApi(service, suggestions, surroundings.columns)).add_to(routes)
+    DeepLApi(service).add_to(routes)
     if settings.playground:
-        application.router.add_get("/", show_playground)
+        Playground(service, bool(keys), bool(suggestions)).add_to(routes)
+    application.cleanup_ctx.append(lambda _: _polling(models, settings, keys, libretranslate.kept))
+    return application
+
+
+async def _polling(
+    models: Models, settings: ServerSettings, keys: ApiKeys | None, kept: KeptFiles
+) -> AsyncIterator[None]:
+    changing = asyncio.Lock()
+
+    async def change(work: Callable[[], None]) -> None:
+        async with changing:
+            await asyncio.to_thread(work)
+
+    async def expire() -> None:
+        kept.expire()
+
+    polls: list[tuple[Callable[[], Awaitable], float]] = [
+        (partial(change, models.poll), settings.poll_seconds),
+        (partial(change, models.read_config), settings.config_poll_seconds),
+        (expire, EXPIRY_POLL_SECONDS),
+    ]
+    if keys:
+        polls.append((partial(asyncio.to_thread, keys.reload), KEY_POLL_SECONDS))
+    tasks = [asyncio.create_task(_repeat(*poll)) for poll in polls]
+    yield
+    for task in tasks:
+        task.cancel()
+    kept.close()
+
+
+async def _repeat(work: Callable[[], Awaitable], seconds: float) -> None:
+    while seconds:
+        await asyncio.sleep(seconds)
+        try:
+            await work()
+        except InputError as error:
+            log.warning("Warning: %s", error)
+        except Exception as error:  # Each kind of storage has errors of its own, and none may stop the server.
+            log.warning("Warning: a poll failed, so nothing changes (%s: %s)", type(error).__name__, error)
+
+
+async def serve(
+    models: Models, listener: socket.socket, settings: ServerSettings, surroundings: Surroundings | None = None
+) -> None:
+    """Answers until SIGINT or SIGTERM, then finishes the requests that it has."""
+    silent = logging.getLogger("transloom.http")
+    silent.disabled = True  # aiohttp would quote a malformed request, with its key.
     runner = web.AppRunner(
-        application,
+        make_application(models, settings, surroundings or Surroundings()),
         access_log=None,
+        logger=silent,
         auto_decompress=False,
         handler_cancellation=True,
+        lingering_time=2,
         shutdown_timeout=settings.timeout_ms / 1000,
     )
     await runner.setup()
-    await web.SockSite(runner, listener, backlog=1_024).start()
-
-    stopping, changing = asyncio.Event(), asyncio.Lock()
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
-    host, port = listener.getsockname()[:2]
-    address = f"[{host}]" if ":" in host else host
-    for name, source in models.sources.items():
-        log.info("Serving version %d at http://%s:%d/v1/models/%s", max(source.loaded), address, port, name)
-    if settings.playground:
-        log.info("The playground is at http://%s:%d/", address, port)
-
-    async def repeat(work: Callable[[], None], seconds: float) -> None:
-        while seconds:
-            await asyncio.sleep(seconds)
-            try:
-                async with changing:
-                    await asyncio.to_thread(work)
-            except InputError as error:
-                log.warning("Warning: %s", error)
-
     try:
-        async with asyncio.TaskGroup() as group:
-            polls = ((models.poll, settings.poll_seconds), (models.read_config, settings.config_poll_seconds))
-            tasks = [group.create_task(repeat(*poll)) for poll in polls]
-            await stopping.wait()
-            for task in tasks:
-                task.cancel()
+        await web.SockSite(runner, listener, backlog=1_024).start()
+        stopping = asyncio.Event()
+        for stop_signal in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
+        _announce(models, listener, settings)
+        await stopping.wait()
     finally:
         await runner.cleanup()
+
+
+def _announce(models: Models, listener: socket.socket, settings: ServerSettings) -> None:
+    host, port = listener.getsockname()[:2]
+    root, versions = f"http://{f'[{host}]' if ':' in host else host}:{port}", models.newest_versions()
+    for name, version in versions.items():
+        log.info("Serving version %d at %s/v1/models/%s", version, root, name)
+    for name in (name for name in models.sources if name not in versions):
+        log.warning("Warning: %s has no version that loads. It is served once a run publishes one.", name)
+    if settings.playground:
+        log.info("The playground is at %s/", root)
+    if not settings.api_key_file and not ipaddress.ip_address(host).is_loopback:
+        log.warning(
+            "Warning: anyone who can reach %s can use these models and read their memory. Set --api-key-file.", root
+        )

@@ -1,14 +1,20 @@
-"""Runs the requests that are waiting at one moment as one batch. No request is delayed to fill a batch."""
+"""Merges the small requests that are waiting into batches, and works through large ones in slices behind them."""
 
 import asyncio
+import math
+import time
 from collections.abc import Hashable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from serving.engines.session import LoadedModel
+from serving.server import slices
+from serving.server.errors import ApiError
 
-RUNNERS = 2  # Batches that may run at once, so that one long request does not hold up all the others.
+RUNNERS = 2  # Batches that may run at once. As many slices may run beside them.
 BATCH_BYTES = 16_384  # A sentence should not wait for a book that it was merged with.
 
 
@@ -37,18 +43,39 @@ class _Task:
 
 
 class Batcher:
-    """Queues predict requests, and merges those for the same model and signature into batches."""
+    """Runs predict requests. No request is delayed to fill a batch, and a cancelled one stops after its slice."""
 
     def __init__(self, batch_rows: int, timeout_ms: int) -> None:
         self._batch_rows, self._timeout_ms = batch_rows, timeout_ms
         self._waiting: list[_Task] = []
         self._running: set[asyncio.Task] = set()
+        self._threads, self._background = ThreadPoolExecutor(RUNNERS), ThreadPoolExecutor(RUNNERS)
 
     async def run(self, model: LoadedModel, signature: str, inputs: dict[str, list]) -> dict[str, np.ndarray]:
+        if not slices.is_quick(signature, inputs):
+            return await self._in_slices(model, signature, inputs)
         task = _Task(model, signature, inputs, asyncio.get_running_loop().create_future())
         self._waiting.append(task)
         self._start_next()
         return await task.answer
+
+    async def _in_slices(self, model: LoadedModel, signature: str, inputs: dict[str, list]) -> dict[str, np.ndarray]:
+        """Each request queues one slice at a time, so large requests take turns."""
+        answers, spent = slices.Answers(), 0.0
+
+        def run(rows: dict[str, list]) -> None:
+            nonlocal spent
+            if self._timeout_ms and spent >= self._timeout_ms:
+                raise ApiError("Timed out waiting for notification", 504)
+            started = time.monotonic()
+            answers.add(model.run(signature, rows, self._timeout_ms and math.ceil(self._timeout_ms - spent), True))
+            spent += 1_000 * (time.monotonic() - started)
+
+        loop = asyncio.get_running_loop()
+        # Nothing is known of another SavedModel's outputs, so its slices could not be joined.
+        for rows in slices.sliced(signature, inputs) if model.manifest else [inputs]:
+            await loop.run_in_executor(self._background, run, rows)
+        return answers.joined()
 
     def _start_next(self, finished: asyncio.Task | None = None) -> None:
         self._running -= {finished}
@@ -71,7 +98,8 @@ class Batcher:
         first = batch[0]
         inputs = {name: [value for task in batch for value in task.inputs[name]] for name in first.inputs}
         try:
-            outputs = await asyncio.to_thread(first.model.run, first.signature, inputs, self._timeout_ms)
+            run = partial(first.model.run, first.signature, inputs, self._timeout_ms)
+            outputs = await asyncio.get_running_loop().run_in_executor(self._threads, run)
         except Exception as error:
             for task in batch:
                 if not task.answer.cancelled():

@@ -1,4 +1,7 @@
-"""Prometheus metrics, under TF Serving's names."""
+"""Prometheus metrics, under TF Serving's names where it has them."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import prometheus_client as prometheus
 
@@ -7,7 +10,7 @@ _STATUSES = {200: "OK", 404: "NOT_FOUND", 500: "INTERNAL", 503: "UNAVAILABLE", 5
 
 
 class Metrics:
-    """The server's request counts, latencies and queue length."""
+    """The server's request counts, latencies, queue length, versions and amounts of text."""
 
     def __init__(self) -> None:
         self._registry = registry = prometheus.CollectorRegistry()
@@ -24,11 +27,26 @@ class Metrics:
             buckets=_MICROSECONDS,
         )
         self.queue = prometheus.Gauge("transloom_queued_requests", "Requests not yet answered.", registry=registry)
+        of_a_model: dict[str, Any] = {"labelnames": ["model_name"], "registry": registry}
+        self._version = prometheus.Gauge("transloom_served_version", "The newest loaded version.", **of_a_model)
+        self._characters = prometheus.Counter("transloom_characters", "Characters translated.", **of_a_model)
+        self._rows = prometheus.Counter("transloom_rows", "Texts translated.", **of_a_model)
+        self._hits = prometheus.Counter("transloom_memory_hits", "Texts that the memory answered.", **of_a_model)
 
     def record(self, model: str, http_status: int, seconds: float) -> None:
         self._count.labels(model, _STATUSES.get(http_status, "INVALID_ARGUMENT")).inc()
         if http_status == 200:
             self._latency.labels(model, "predict", "REST").observe(seconds * 1e6)
+
+    def count(self, model: str, rows: int, characters: int, memory_hits: int) -> None:
+        for counter, amount in ((self._rows, rows), (self._characters, characters), (self._hits, memory_hits)):
+            counter.labels(model).inc(amount)
+
+    def set_versions(self, versions: Mapping[str, int]) -> None:
+        self._version.clear()
+        for model, version in versions.items():
+            self._version.labels(model).set(version)
+            self.count(model, 0, 0, 0)
 
     def text(self) -> str:
         return prometheus.generate_latest(self._registry).decode()

@@ -44,7 +44,14 @@ class ModelSource:
     `loaded` and `ended` are replaced and never changed, since requests read them from another thread.
     """
 
-    def __init__(self, name: str, find_versions: Callable[[], dict[int, Place]], policy: Policy | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        find_versions: Callable[[], dict[int, Place]],
+        policy: Policy | None = None,
+        may_wait: bool = False,
+    ) -> None:
+        """may_wait: it need not have a version that loads yet."""
         self.name, self.find_versions, self.policy = name, find_versions, policy or Policy()
         self.loaded: dict[int, LoadedModel] = {}
         self.ended: dict[int, str] = {}  # Each with its error, or "" if it was replaced.
@@ -52,7 +59,7 @@ class ModelSource:
         self._in_memory: WeakSet[LoadedModel] = WeakSet()  # A replaced version stays until its last request ends.
         self._most_in_memory = 0
         self.poll()
-        if not self.loaded:
+        if not self.loaded and not may_wait:
             cause = next(iter(self.ended.values()), "Its base path holds none of the wanted versions.")
             raise InputError(f"The model {name} cannot be served. {cause}")
 
@@ -89,7 +96,7 @@ class ModelSource:
         # This is more than there will be, so memory is given back after the load too, which leaves garbage of its own.
         self._most_in_memory = len(self._in_memory) + 2
         try:
-            self.loaded = {**self.loaded, version: LoadedModel(path)}
+            self.loaded = {**self.loaded, version: LoadedModel(path, for_a_server=True)}
             self._in_memory.add(self.loaded[version])
             self._failures.pop(version, None)
         except InputError as error:

@@ -11,7 +11,8 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelConfig, Model
 
 from model.errors import InputError
 from serving.files import place
-from serving.server.model_source import ModelSource, Policy
+from serving.server.errors import ApiError
+from serving.server.model_source import ModelSource, Policy, Servable
 from serving.version import versions_in
 
 MAX_CONFIG_BYTES = 2**20
@@ -30,6 +31,23 @@ class Models:
     def poll(self) -> None:
         for source in self.sources.values():
             source.poll()
+
+    def servable(self, name: str, version: int | None = None, label: str = "") -> Servable:
+        """Returns a loaded version, by default the newest. Raises `ApiError`, in TF Serving's words, if it has none."""
+        source = self.sources.get(name)
+        if label:
+            if not source or label not in source.policy.labels:
+                raise ApiError(f"Unrecognized servable version label: {label}")
+            version = source.policy.labels[label]
+        loaded = source.loaded if source else {}
+        if (chosen := max(loaded, default=0) if version is None else version) not in loaded:
+            wanted = f"Latest({name})" if version is None else f"Specific({name}, {version})"
+            raise ApiError(f"Servable not found for request: {wanted}", 404)
+        return Servable(chosen, loaded[chosen])
+
+    def newest_versions(self) -> dict[str, int]:
+        """Returns the newest loaded version of each model that has one."""
+        return {name: max(loaded) for name, source in self.sources.items() if (loaded := source.loaded)}
 
     def read_config(self) -> None:
         if not self._config_file:

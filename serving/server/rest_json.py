@@ -1,20 +1,20 @@
 """TF Serving's JSON: requests to tensors and tensors to replies, in the row and the columnar format."""
 
 import base64
-import itertools
-import json
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import orjson
 
 from serving.engines.session import plain
+from serving.server.bodies import parsed_json
+from serving.server.errors import ApiError
 from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES
 
 MAX_ROWS = 10_000
 MAX_ATTENTION_ROWS = 4
-MAX_NESTING = 32
-_TOO_DEEP = f"JSON Parse error: The document is nested too deeply (the limit is {MAX_NESTING})"
+MAX_ALTERNATIVES_BYTES = 16 * 2**20
 _JSON_TYPES = {
     str: "String",
     int: "Number",
@@ -26,35 +26,17 @@ _JSON_TYPES = {
 }
 
 
-class ApiError(Exception):
-    """An error that the client gets as JSON, with an HTTP status."""
-
-    def __init__(self, message: str, status: int = 400) -> None:
-        super().__init__(message)
-        self.status = status
-
-
 class PredictRequest:
     """The parsed body of a predict request, which also formats the reply to match."""
 
     def __init__(self, body: bytes) -> None:
-        if not body.strip():
-            raise ApiError("JSON Parse error: The document is empty")
-        try:
-            # Like TF Serving, this ignores whatever follows the first value.
-            self._document, _ = json.JSONDecoder().raw_decode(body.decode(errors="replace").lstrip())
-        except json.JSONDecodeError as error:
-            raise ApiError(f"JSON Parse error: {error.msg} at offset: {error.pos}") from error
-        except (RecursionError, ValueError) as error:
-            raise ApiError(f"{_TOO_DEEP}, or a number is too long") from error
-        if _is_too_deep(self._document):
-            raise ApiError(_TOO_DEEP)
+        self._document = parsed_json(body)
         if not isinstance(self._document, dict):
             raise ApiError("JSON Value Is not object")
         name = self._document.get("signature_name", "")
         if not isinstance(name, str):
             raise ApiError("'signature_name' key must be a string value.")
-        self.signature = name or "serving_default"
+        self.signature, self._is_by_row = name or "serving_default", "instances" in self._document
 
     def inputs(self, is_text: Mapping[str, bool]) -> dict[str, list]:
         """Returns the checked values of each input.
@@ -83,24 +65,36 @@ class PredictRequest:
         for name in ("beam_size", "n_best"):
             if (largest := max(inputs.get(name) or [0])) > MAX_BEAM_SIZE:
                 raise ApiError(f"{name} is {largest}, and the limit is {MAX_BEAM_SIZE}.")
+        copies = (
+            len(text) * max(count, 1)
+            for text, count in zip(inputs.get("text", ()), inputs.get("n_best", ()), strict=False)
+        )
+        if (size := sum(copies)) > MAX_ALTERNATIVES_BYTES:
+            raise ApiError(f"The rows times their n_best are {size} bytes, and the limit is {MAX_ALTERNATIVES_BYTES}.")
         return inputs
 
+    def forget_inputs(self) -> None:
+        """Frees the parsed body, which may be large, and which the reply does not need."""
+        self._document = {}
+
     def reply(self, outputs: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        columns = {name: plain(array) for name, array in outputs.items()}
-        key = "predictions" if "instances" in self._document else "outputs"
+        return self._laid_out({name: plain(array) for name, array in outputs.items()})
+
+    def encoded_reply(self, outputs: Mapping[str, np.ndarray]) -> bytes:
+        """Returns `reply` as JSON. Large arrays of numbers are written without a Python object for each."""
+        columns = {
+            name: plain(array) if array.dtype == object or array.ndim < 2 else np.ascontiguousarray(array)
+            for name, array in outputs.items()
+        }
+        return orjson.dumps(self._laid_out(columns), option=orjson.OPT_SERIALIZE_NUMPY)
+
+    def _laid_out(self, columns: Mapping[str, Any]) -> dict[str, Any]:
+        key = "predictions" if self._is_by_row else "outputs"
         if len(columns) == 1:
             return {key: next(iter(columns.values()))}
         if key == "outputs":
             return {key: columns}
         return {key: [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]}
-
-
-def _is_too_deep(document: Any) -> bool:
-    level = [document]
-    for _ in range(MAX_NESTING):
-        nested = (node.values() if isinstance(node, dict) else node for node in level if isinstance(node, dict | list))
-        level = list(itertools.chain.from_iterable(nested))
-    return any(isinstance(node, dict | list) for node in level)
 
 
 def _is_named(value: Any) -> bool:

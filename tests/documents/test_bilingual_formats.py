@@ -119,3 +119,20 @@ def test_in_a_word_document_bold_and_links_go_with_their_words():
         word_file(document=after, header1=run("TOP", "i"), footnotes=run("A") + "<r><tab/></r>" + run("B"))
     )
     assert parts_of(translated("a.docx", content, Rewriting(str))[0]) == parts_of(content)
+
+
+def test_the_least_sure_tenth_is_marked_in_each_formats_own_way():
+    texts = [f"Text {letter}" for letter in "abcdefghijklmnopqrst"]
+    model = Rewriting(str.upper, confidences={"Text b": 0.3, "Text c": 0.1, "Text d": 0.2})
+    units = "".join(f'<trans-unit id="{n}"><source>{text}</source></trans-unit>' for n, text in enumerate(texts))
+    second = '<unit id="1"><segment><source>Text c</source></segment></unit>'
+
+    po, _ = translated("a.po", "".join(f'msgid "{text}"\nmsgstr ""\n\n' for text in texts), model)
+    xliff, _ = translated("a.xlf", f'<xliff version="1.2"><file><body>{units}</body></file></xliff>', model)
+    xliff_2, _ = translated("a.xlf", f'<xliff version="2.0"><file>{second}</file></xliff>', model)
+
+    note = "Check this first: the machine's confidence is 10%."
+    assert f'# {note}\n#, fuzzy\nmsgid "Text c"' in po
+    assert f'TEXT C</target><note from="transloom">{note}</note>' in xliff
+    assert f'<notes><note category="transloom:confidence">{note}</note></notes><segment' in xliff_2
+    assert po.count("Check this first") == xliff.count("Check this first") == 2

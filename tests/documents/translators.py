@@ -12,7 +12,8 @@ _KEPT = r"(<[^<>]*>|\{+[^{}]*\}+|%(?:\(\w+\)|\d\$)?\w)"
 class Rewriting:
     """Answers as the `detailed` signature does. It remembers what it was asked."""
 
-    def __init__(self, rewrite, memory=()):
+    def __init__(self, rewrite, memory=(), confidences=()):
+        self._confidences = dict(confidences)
         self.asked, self._rewrite, self._memory = [], rewrite, dict(memory)
 
     def predict(self, signature, inputs):
@@ -20,10 +21,11 @@ class Rewriting:
         origins = [
             "memory" if text in self._memory else "model" if re.search(r"[^\W\d]", text) else "copy" for text in texts
         ]
-        others = dict.fromkeys(["confidence", "match_source", "match_target", "match_score"], [0] * len(texts))
+        others = dict.fromkeys(["match_source", "match_target", "match_score"], [0] * len(texts))
         return {
             "translation": [self._memory.get(text) or self._rewrite(text) for text in texts],
             "origin": origins,
+            "confidence": [self._confidences.get(text, 0.9) for text in texts],
             **others,
         }
 

@@ -1,6 +1,8 @@
 """The image of the orchestrators' tasks, as far as it can be checked without Docker."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import tomllib
@@ -9,6 +11,9 @@ from string import Template
 
 import pytest
 from docker.utils.build import exclude_paths
+from ruamel.yaml import YAML
+
+from pipeline.cli.main import transloom
 
 ROOT = Path(__file__).parents[2]
 TEMPLATE = Template((ROOT / "pipeline/orchestrators/Dockerfile.template").read_text())
@@ -63,3 +68,16 @@ def test_the_image_looks_for_the_driver_where_kubernetes_mounts_it():
     dockerfile = TEMPLATE.substitute(cuda="true", tpu="false")
 
     assert "ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in dockerfile
+
+
+def test_the_servers_image_and_compose_file_give_serve_arguments_that_it_takes(context):
+    dockerfile = (ROOT / "Dockerfile").read_text()
+    program, name, *flags = json.loads(re.search("(?m)^ENTRYPOINT (.*)", dockerfile)[1])
+    service = YAML().load(ROOT / "compose.yaml")["services"]["transloom"]
+
+    given = transloom.commands[name].make_context(name, [*flags, *service["command"]]).params
+
+    assert (program, given["host"], given["api_key_file"]) == ("transloom", "0.0.0.0", Path("keys.txt"))
+    assert service["ports"] == [f"127.0.0.1:{given['port']}:{given['port']}"]
+    assert "RUN make setup\n" in dockerfile
+    assert "Makefile" in context

@@ -1,6 +1,8 @@
 """Real retrainings, each on a moved copy of the first run's workspace."""
 
+import html
 import json
+import shlex
 from pathlib import Path
 
 import apache_beam as beam
@@ -50,6 +52,7 @@ def test_new_material_is_learnt_and_published_and_can_be_rolled_back(config, mat
     assert all(answer.endswith("?") for answer in answers(workspace.version(2).path, material.questions[:20]))
 
     transloom("rollback", config)
+    assert "<h1>Version 2 was rolled back</h1>" in (workspace.reports / "000002.html").read_text()
     (config.parent / "corpus/questions.tsv").unlink()
     assert local.run(job).status == "unchanged"
 
@@ -85,6 +88,8 @@ def test_a_worse_candidate_is_rejected_kept_and_can_be_promoted(config, material
 
     transloom("promote", config, "--run", result["run"], "--reason", "Only a trial")
 
+    assert f"transloom promote {shlex.quote(str(config))} --run 2" in html.unescape(report)
+    assert "<h1>Promoted by hand to version 2</h1>" in Path(result["report"]).read_text()
     assert workspace.served_version() == 2
     assert "Only a trial" in transloom("history", config).stdout
 

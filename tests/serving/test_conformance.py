@@ -114,7 +114,7 @@ def test_a_wrong_url(url, method, path, status, message):
     assert message.format(m=name) in reply.json()["error"]
 
 
-@pytest.mark.parametrize("path", ["/", "/healthz"])
+@pytest.mark.parametrize("path", ["/", "/health"])
 def test_there_is_nothing_outside_v1(url, path):
     reply = requests.get(url.split("/v1/")[0] + path)
 

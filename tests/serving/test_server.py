@@ -19,9 +19,10 @@ from ruamel.yaml import YAML
 from model.errors import InputError
 from serving.client import RemoteModel, translate
 from serving.server.batcher import Batcher
+from serving.server.bodies import MAX_NESTING
 from serving.server.registry import Models
 from serving.server.rest_api import MAX_BODY_BYTES
-from serving.server.rest_json import MAX_NESTING, MAX_ROWS, MAX_TEXT_BYTES
+from serving.server.rest_json import MAX_ROWS, MAX_TEXT_BYTES
 from tests.serving.conftest import wait_for
 
 TRANSLOOM = Path(sys.executable).with_name("transloom")

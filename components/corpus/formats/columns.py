@@ -5,8 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from components.corpus.formats.reading import Reading, Row
-from components.corpus.languages import Matcher, closest, distance, is_common, language_of, missing_languages
+from components.corpus.languages import Matcher, missing_languages
 from model.errors import InputError
+from serving.language_tags import closest, distance, is_common, language_of
 
 _ROLES = (
     {"source", "src", "original", "msgid", "input", "quelle", "ausgangstext", "quelltext", "原文"},

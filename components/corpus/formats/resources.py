@@ -13,9 +13,9 @@ from ruamel.yaml import YAML, YAMLError
 
 from components.corpus.formats.markup import Element, name_of, units
 from components.corpus.formats.reading import Reading
-from components.corpus.languages import language_of
 from model.errors import InputError
 from serving.documents.android import Unescaper
+from serving.language_tags import language_of
 from serving.unpacking import MOST_NESTING
 
 _TEXT_FIELDS = ("message", "defaultMessage")  # Browser extensions and FormatJS keep notes beside each text.

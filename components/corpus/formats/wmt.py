@@ -8,9 +8,9 @@ from html.parser import HTMLParser
 
 from components.corpus.formats.markup import name_of, text_of, units
 from components.corpus.formats.reading import Reading, Row, translated
-from components.corpus.languages import language_of
 from components.corpus.streams import Stream
 from model.errors import InputError
+from serving.language_tags import language_of
 
 SIDE_ROOTS = {"mteval", "srcset", "refset", "tstset"}
 

@@ -6,8 +6,15 @@ from components.metrics.results import ClosenessResult
 from components.metrics.scoring import score
 from components.steps.evaluate.translating import Translations
 from serving.client import MemoryLookup
+from serving.savedmodel.fuzzy_matches import LEAST_SIMILARITY_TO_SERVE
 
-_LOWEST_OF_BAND = {"85% and over": 0.85, "70 to 84%": 0.7, "55 to 69%": 0.55, "Under 55%": 1e-6, "No match": 0.0}
+_LOWEST_OF_BAND = {
+    "85% and over": 0.85,
+    "70 to 84%": 0.7,
+    f"{100 * LEAST_SIMILARITY_TO_SERVE:.0f} to 69%": LEAST_SIMILARITY_TO_SERVE,
+    f"Under {LEAST_SIMILARITY_TO_SERVE:.0%}": 1e-6,
+    "No match": 0.0,
+}
 
 
 def by_closeness(pairs: Mapping[str, list[str]], answers: Translations, language: str) -> list[ClosenessResult]:

@@ -8,11 +8,13 @@ from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Model, ModelEvaluation
 
 from components.artifacts import RunPlan, SelectedPairs, folder, main_file
+from components.metrics.calibration import ConfidenceResult, judge_confidence
 from components.steps.evaluate.closeness import by_closeness
 from components.steps.evaluate.corrections import memory_result, read_corrections
 from components.steps.evaluate.evaluation import evaluate, headline_set
 from components.steps.evaluate.fallback import with_fallback
 from components.steps.evaluate.systems import systems_of
+from components.steps.evaluate.translating import Translations
 from components.store.plan import Plan
 from components.store.selection import Selection
 from components.tables import strings
@@ -36,7 +38,21 @@ def Evaluate(
     if planned.job.memory.fuzzy and systems.candidate.looked_up:
         headline, language = headline_set(planned, selection.tests).to_pydict(), planned.job.languages.target
         result = replace(result, by_closeness=by_closeness(headline, systems.candidate, language))
-    result = with_fallback(planned, selection, replace(result, memory=memory), systems, corrections, out)
+    result = replace(result, memory=memory, confidence=_confidence(planned, selection, candidate, systems.candidate))
+    result = with_fallback(planned, selection, result, systems, corrections, out)
     write_json(main_file(evaluation), replace(result, seconds=time.monotonic() - started))
     if result.scores:
         evaluation.set_float_custom_property("bleu", result.scores.bleu)
+
+
+def _confidence(
+    plan: Plan, selection: Selection, candidate: VersionFolder, answers: Translations
+) -> ConfidenceResult | None:
+    """Returns None where the served weights' translations were taken over, since those come without confidences."""
+    pairs = headline_set(plan, selection.tests).to_pydict() if selection.tests else None
+    if not pairs or not answers.confidences.keys() >= {*pairs["source"]}:
+        return None
+    confidences = [answers.confidences[text] for text in pairs["source"]]
+    translations = [answers.served[text] for text in pairs["source"]]
+    calibration = candidate.manifest().calibration
+    return judge_confidence(confidences, translations, pairs["target"], calibration.sentences if calibration else 0)

@@ -44,10 +44,10 @@ def with_fallback(
 
     version = VersionFolder(fallback_path(folder))
     if verdict.falls_back and systems.pretrained:
-        _export_pretrained(plan, memory, version)
+        _export_pretrained(plan, memory, version, selection.dev)
         expected = systems.pretrained.by_the_model
     else:
-        _export_served(plan, memory, version)
+        _export_served(plan, memory, version, selection.dev)
         expected = by_the_served_weights(plan, version, systems.served)
     answers = translations_by(plan.workspace, version, selection.tests, expected, strings(corrections["source"]))
     figures = memory_result(plan, version, corrections, answers, folder / "corrections-fallback.parquet")
@@ -66,17 +66,17 @@ def _does_no_harm(plan: Plan, selection: Selection, result: Evaluation, folder: 
     return not seem_shuffled(newest["source"], newest["candidate"], newest["target"], plan.job.languages.target)
 
 
-def _export_pretrained(plan: Plan, memory: VersionMemory, version: VersionFolder) -> None:
+def _export_pretrained(plan: Plan, memory: VersionMemory, version: VersionFolder, dev: pa.Table) -> None:
     assert plan.pretrained is not None
     model = StoredPretrained(plan.workspace, plan.pretrained).model()
-    write_version(plan, model, candidate_manifest(plan, AS_PRETRAINED), Lineage(), version.path, memory=memory)
+    write_version(plan, model, candidate_manifest(plan, AS_PRETRAINED), Lineage(), version.path, None, memory, dev)
 
 
-def _export_served(plan: Plan, memory: VersionMemory, version: VersionFolder) -> None:
+def _export_served(plan: Plan, memory: VersionMemory, version: VersionFolder, dev: pa.Table) -> None:
     assert plan.served is not None
     manifest, lineage = (
         candidate_manifest(replace(plan, export_only=True), EXPORT_ONLY),
         Lineage.read(plan.served.pair_hashes),
     )
     shortlist = Shortlist.read(plan.served.shortlist) if plan.job.decoding.shortlist else None
-    write_version(plan, plan.served.model(), manifest, lineage, version.path, shortlist, memory)
+    write_version(plan, plan.served.model(), manifest, lineage, version.path, shortlist, memory, dev)

@@ -11,7 +11,7 @@ from components.store.memory import MemoryHashes
 from components.store.pretrained import is_untrained
 from components.store.workspace import Workspace
 from components.tables import read_table, strings, write_table
-from serving.client import MemoryLookup, look_up, translate
+from serving.client import MemoryLookup, detailed, look_up, translate
 from serving.engines.session import LoadedModel
 from serving.files import DamagedFileError, Place
 from serving.version import VersionFolder
@@ -28,6 +28,7 @@ class Translations:
     by_the_model: dict[str, str] = field(default_factory=dict)
     corrected: dict[str, str] = field(default_factory=dict)  # Of the corrections' sources, with nothing hidden.
     looked_up: dict[str, MemoryLookup] = field(default_factory=dict)
+    confidences: dict[str, float] = field(default_factory=dict)  # Of the texts that a new export has just translated.
 
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         return {"translation": [self.served[text] for text in inputs["text"]]}
@@ -60,8 +61,14 @@ def translations_by(
         looked_up = dict(zip(texts, look_up(model, texts), strict=True))
     keys = {text: _key(text, looked_up.get(text)) for text in texts}
 
+    confidences: dict[str, float] = {}
+
     def translated(sources: list[str]) -> dict[str, str]:
-        return dict(zip(map(keys.__getitem__, sources), translate(model, sources), strict=True))
+        if corrected is None:  # An earlier release's version has no `detailed`.
+            return dict(zip(map(keys.__getitem__, sources), translate(model, sources), strict=True))
+        rows = dict(zip(sources, detailed(model, sources), strict=True))
+        confidences.update({source: row.confidence for source, row in rows.items()})
+        return {keys[source]: row.translation for source, row in rows.items()}
 
     if expected and (shared := [text for text in texts if keys[text] in expected and keys[text] not in known]):
         sample = translated(shared[:: -(-len(shared) // SENTENCES_TO_CONFIRM)])
@@ -76,7 +83,7 @@ def translations_by(
         model.hide(np.zeros(len(hashes.pairs), bool))
         answers = dict(zip(corrected or [], translate(model, corrected or []), strict=True))
     write_translations(cache, known := {key: known[key] for key in (*texts, *keys.values()) if key in known})
-    return Translations({text: known[keys[text]] for text in texts}, known, answers, looked_up)
+    return Translations({text: known[keys[text]] for text in texts}, known, answers, looked_up, confidences)
 
 
 def _key(text: str, lookup: MemoryLookup | None) -> str:

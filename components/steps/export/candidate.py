@@ -20,4 +20,4 @@ def write_candidate(
 ) -> None:
     """Exports the model as a version folder at `path`, with its lineage and the digests of its files."""
     manifest = candidate_manifest(plan, selection.summary.decision)
-    write_version(plan, model, manifest, selection.lineage, path, shortlist, memory)
+    write_version(plan, model, manifest, selection.lineage, path, shortlist, memory, selection.dev)

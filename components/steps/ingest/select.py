@@ -15,7 +15,7 @@ from components.steps.ingest.assign import assign_splits, dropped_by_new_cleanin
 from components.steps.ingest.cleaned import judge_files, left_out
 from components.steps.ingest.pair_filter import PairFilter
 from components.store.decisions import Changes
-from components.store.dropped import write_dropped
+from components.store.dropped import EXAMPLES, REPLACED, write_dropped
 from components.store.inputs import RULES, Input, weights_of_pairs
 from components.store.ledger import MOST_HELD_OUT, Split
 from components.store.lineage import Lineage
@@ -35,12 +35,12 @@ def select(plan: Plan) -> Selection:
     user_dev = [_users_set(plan, plan.inputs.dev, warnings)] if plan.inputs.dev else []
     user_tests = [_users_set(plan, inputs, warnings) for inputs in plan.inputs.tests]
     # No pair is dropped from the user's own sets, but misaligned or garbled ones would spoil every verdict.
-    other_rules = dict.fromkeys(("untranslated", "wrong_language", "length_ratio", "placeholders"), False)
-    only_these = replace(plan.job, cleaning=replace(plan.job.cleaning, **other_rules))
-    warnings += judge_files(named_folders(plan, plan.inputs.evaluated), only_these)[1]
+    rules = replace(plan.job.cleaning, untranslated=False, wrong_language=False, length_ratio=False, placeholders=False)
+    warnings += judge_files(named_folders(plan, plan.inputs.evaluated), replace(plan.job, cleaning=rules))[1]
     files = named_folders(plan, plan.inputs.trainable)
     kept, displaced, approved = assign_splits(plan, served, user_dev + user_tests, warnings)
 
+    instead = _replacements(plan, kept)
     _drop_corrections_of(user_dev + user_tests, kept, warnings)
 
     is_held_out = kept["split"] != Split.TRAIN
@@ -62,7 +62,7 @@ def select(plan: Plan) -> Selection:
         _drop_held_out_targets(plan, kept, [*user_dev, *user_tests, *own_dev.values(), *own_test.values()])
         displaced.append(dropped_by_new_cleaning(plan, before, kept))
     remove(plan.dropped)
-    write_dropped(files, kept.dropped_rows, plan.dropped)
+    write_dropped(files, kept.dropped_rows, plan.dropped, instead)
     if plan.inputs.train:
         _require_pairs(kept, bool(counts["test"]) or _may_wait_for_pairs(plan), warnings)
     is_ordinary = ~kept["is_correction"]  # Corrections join a training, and never start one.
@@ -102,6 +102,18 @@ def select(plan: Plan) -> Selection:
         lineage=earlier if decision.train == "nothing" else lineage,
         approved=approved,
     )
+
+
+def _replacements(plan: Plan, kept: PairFilter) -> dict[str, list[str]]:
+    """Returns, by source, the translations that are kept in the place of superseded or corrected ones."""
+    found, folders = dict[str, list[str]](), folders_of(plan, plan.inputs.trainable)
+    if replaced := [kept.dropped_rows[reason] for reason in REPLACED if reason in kept.dropped_rows]:
+        sources = read_rows(folders, ["source_hash"], np.concatenate(replaced))["source_hash"].to_numpy()
+        rows = kept["row"][is_among(kept["source_hash"], sources)]
+        for pair in read_rows(folders, ["source", "target"], rows).to_pylist():
+            if len(targets := found.setdefault(pair["source"], [])) < EXAMPLES:
+                targets.append(pair["target"])
+    return found
 
 
 def _exact_changes(plan: Plan, served: Lineage, new_pairs: int, displaced: np.ndarray) -> Changes:

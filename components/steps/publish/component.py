@@ -53,4 +53,5 @@ def Publish(
     if record.work != "export":  # An export leaves an unfinished training for the next run.
         remove(planned.workspace.checkpoints)
     pushed.set_int_custom_property("pushed", int(record.status == "published"))
+    pushed.set_int_custom_property("new_pairs_kept", tokens.get_int_custom_property("new_pairs_kept"))
     pushed.set_string_custom_property("served_version", str(record.version))

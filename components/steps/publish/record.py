@@ -51,6 +51,7 @@ def draft_record(
         fell_back=verdict.falls_back,
         kept_weights=verdict.keeps_weights,
         candidate_sets=verdict.candidate_sets,
+        confidence=shown.confidence,
         **(shown.memory if verdict.publish else served_memory(plan)).fields,
     )
     return replace(record, pending=pending_after_verdict(plan, summary.changes, record))

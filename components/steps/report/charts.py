@@ -16,7 +16,7 @@ from components.steps.report.sentences import ScoredSet
 from components.store.records import Record
 from serving.pages.plotting import BAD, BLUE, GOOD, GREY, saved, styled
 
-NARROW, WIDE = (3.9, 2.6), (9.5, 2.7)
+NARROW, WIDE = (3.9, 2.6), (5.2, 3.2)
 MOST_LINES = 8
 
 
@@ -39,31 +39,30 @@ def _name(text: str) -> str:
     return "".join(filter(str.isprintable, text))[:32]
 
 
-@_chart((WIDE[0], 2.0))
+@_chart((WIDE[0], 1.9))
 def differences(axes: Axes, sets: list[SetResult]) -> None:
-    """Draws each test set's BLEU difference from the served model, with its 95% interval."""
+    """Draws each test set's BLEU difference from the served model, with its 95% interval, in the gate's colour."""
     for index, result in enumerate(sets):
         if found := result.comparison:
-            colour = GOOD if found.interval[0] > 0 else BAD if found.interval[1] < 0 else GREY
+            colour = {"better": GOOD, "worse": BAD}.get(result.standing or "", GREY)
             axes.plot(found.interval, [index] * 2, color=colour, linewidth=3)
             axes.plot(found.difference, index, "o", color=colour, markersize=8)
     axes.axvline(0, color=GREY, linewidth=1, linestyle=":")
     axes.set_yticks(range(len(sets)), [_name(result.name) for result in sets])
-    axes.set(
-        xlabel="BLEU of the candidate less the served model's, with its 95% interval", ylim=(len(sets) - 0.4, -0.6)
-    )
+    axes.set(xlabel="Change in BLEU, with its 95% interval", ylim=(len(sets) - 0.4, -0.6))
 
 
 @_chart(NARROW)
-def by_length(axes: Axes, scored: ScoredSet) -> None:
-    """Draws each system's BLEU by the length of the reference."""
-    groups, systems = scored.by_length()
+def by_length(axes: Axes, scored: ScoredSet, labels: dict[str, str] | None = None) -> None:
+    """Draws each system's chrF by the length of the reference. labels: by system."""
+    groups, systems = scored.by_length("chrf")
     width = 0.8 / len(systems)
     for index, (system, scores) in enumerate(systems.items()):
         centres = np.arange(len(groups)) + (index + 0.5) * width - 0.4
-        axes.bar(centres, scores, width, label=system, color=BLUE if system == "candidate" else GREY)
+        label = (labels or {}).get(system, system)
+        axes.bar(centres, scores, width, label=label, color=BLUE if system == "candidate" else GREY)
     axes.set_xticks(range(len(groups)), groups)
-    axes.set(title=_name(scored.name), xlabel="Tokens in the reference", ylabel="BLEU")
+    axes.set(title=_name(scored.name), xlabel="Tokens in the reference", ylabel="chrF")
     axes.margins(y=0.25)
     axes.legend(ncols=2, loc="upper right")
 
@@ -92,13 +91,18 @@ def learning_rate(axes: Axes, training: dict[str, Any]) -> None:
 def scores_over_time(axes: Axes, history: list[Record]) -> None:
     """Draws the BLEU on each test set by run."""
     lines = []
-    names = list(dict.fromkeys(result.name for record in reversed(history) for result in record.sets))[:MOST_LINES]
-    for number, name in enumerate(names):
-        points = [(record, result.bleu) for record in history for result in record.sets if result.name == name]
+    by_set: dict[str, list[tuple[Record, float]]] = {}
+    for record, result in ((past, scores) for past in reversed(history) for scores in past.sets):
+        # What a first run holds out is what later runs call the earlier pairs.
+        by_set.setdefault("held-out earlier" if result.name == "held-out" and history[1:] else result.name, []).append(
+            (record, result.bleu)
+        )
+    names = list(by_set)[:MOST_LINES]
+    for number, points in enumerate(map(by_set.__getitem__, names)):
         for is_rejected, style in ((True, "x"), (False, "o-")):
             chosen = [(record.run, bleu) for record, bleu in points if (record.status == "rejected") == is_rejected]
             (line,) = axes.plot([run for run, _ in chosen], [bleu for _, bleu in chosen], style, color=f"C{number}")
         lines.append(line)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="Run (a cross is a rejected candidate)", ylabel="BLEU", ylim=(0, 1.1 * axes.get_ylim()[1]))
-    axes.legend(lines, map(_name, names), loc="center left", bbox_to_anchor=(1, 0.5))
+    axes.legend(lines, map(_name, names), loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)

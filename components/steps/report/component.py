@@ -11,6 +11,7 @@ from components.metrics.results import Evaluation
 from components.steps.report.data_checks import check_data, feature_means
 from components.steps.report.details import Details, seconds_by_step
 from components.steps.report.ending import finish
+from components.steps.report.repeating import checksums
 from components.steps.report.stored import write_report
 from components.store.dropped import read_examples
 from components.store.plan import Plan
@@ -51,5 +52,11 @@ def Report(
         seconds = seconds_by_step(planned.workspace.artifacts / planned.attempt)
         bands = [] if record.fell_back else read_json(main_file(evaluation), Evaluation).by_closeness
         details = Details(planned.job, sets, read_examples(planned.dropped), others, means, seconds, corrections, bands)
+        details = replace(
+            details,
+            checksums=checksums([*planned.inputs.trainable, *planned.inputs.evaluated, *planned.inputs.exclude]),
+            dropped_folder=str(planned.dropped),
+            new_pairs_kept=pushed.get_int_custom_property("new_pairs_kept"),
+        )
         write_report(planned.workspace, record, details)
     finish(planned.workspace, record)

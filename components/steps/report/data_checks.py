@@ -1,14 +1,17 @@
 """Warnings from TFDV's statistics: anomalies, drift, and a vocabulary that no longer fits."""
 
+import math
 from pathlib import Path
 
 import tensorflow_data_validation as tfdv
 from tensorflow_metadata.proto.v0 import anomalies_pb2, statistics_pb2
 
 from components.artifacts import SCHEMA
+from components.steps.report.details import DRIFT, MISFIT
 
 FEWEST_PAIRS_FOR_DRIFT = 200  # The histograms of fewer differ by chance.
 NOTABLE_BYTE_SHARE = 0.05
+SAME_MEAN_WITHIN = 0.05
 
 
 def check_data(statistics_folder: Path, anomalies_folder: Path, is_pretrained: bool = False) -> list[str]:
@@ -50,15 +53,15 @@ def _drift(
         for info in sorted(found.drift_skew_info, key=lambda info: info.path.step[0]):
             feature, (measured,) = info.path.step[0], info.drift_measurements
             if measured.value > measured.threshold:
-                warnings.append(
-                    f"Drift in {feature}: its mean is {now[feature]:.1f} in the new pairs and {before[feature]:.1f} in "
-                    f"the earlier ones (Jensen-Shannon divergence {measured.value:.2f})."
-                )
+                how = f"its mean is {now[feature]:.2f} in the new pairs and {before[feature]:.2f} in the earlier ones"
+                if math.isclose(now[feature], before[feature], rel_tol=SAME_MEAN_WITHIN, abs_tol=0.01):
+                    how = "it varies differently in the new pairs than in the earlier ones, around a similar mean"
+                warnings.append(f"{DRIFT} {feature}: {how} (Jensen-Shannon divergence {measured.value:.2f}).")
     if now["byte_share"] > max(NOTABLE_BYTE_SHARE, 2 * before["byte_share"]):
         kind = "unknown" if is_pretrained else "single bytes"
         advice = "Check their languages." if is_pretrained else "`transloom run --fresh` learns a new one."
         warnings.append(
-            f"The vocabulary no longer fits: {now['byte_share']:.0%} of the new pairs' pieces are {kind}, "
+            f"{MISFIT}: {now['byte_share']:.0%} of the new pairs' pieces are {kind}, "
             f"against {before['byte_share']:.0%} before. {advice}"
         )
     return warnings

@@ -12,6 +12,7 @@ from components.metrics.results import ClosenessResult
 from components.settings import Job
 from serving.files import Place, children, read_json, to_json, write_json
 
+DRIFT, MISFIT = "Drift in", "The vocabulary no longer fits"  # How the warnings about new pairs begin.
 _PACKAGES = ("transloom", "tensorflow", "keras", "tfx", "apache-beam", "sentencepiece", "sacrebleu")
 _SECRET_IN_A_URL = re.compile(r'(?<=://)[^/@"\s]+(?=@)|(?<=[?&])([\w-]+=)[^&"\s]+')
 
@@ -26,6 +27,9 @@ class Details:
     seconds: dict[str, float]  # By step.
     corrections: list[dict[str, str]] = field(default_factory=list)  # `source`, `target` and the version's `answer`.
     by_closeness: list[ClosenessResult] = field(default_factory=list)
+    checksums: dict[str, str | None] = field(default_factory=dict)  # The SHA-256 of each input file.
+    dropped_folder: str | None = None
+    new_pairs_kept: int | None = None  # The record's count also has those with too many pieces.
 
     @property
     def configuration(self) -> str:

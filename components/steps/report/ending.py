@@ -8,7 +8,7 @@ from typing import Any
 import requests
 
 from components.settings import Job
-from components.steps.report.stored import ensure_report, reported_run
+from components.steps.report.stored import ensure_report, refresh_reports, reported_run
 from components.store.commit import finish_commit
 from components.store.decisions import Pending
 from components.store.delivery import deliver, verify
@@ -31,6 +31,8 @@ def finish(workspace: Workspace, record: Record) -> None:
     deliver(workspace)
     if made := reported_run(workspace, record):
         ensure_report(workspace, made)
+    if record.status != "unchanged":
+        refresh_reports(workspace)
     fields = public_fields(workspace, record)
     del fields["samples"]  # The corpus's text stays in the workspace.
     notify(workspace.job, fields)

@@ -3,10 +3,15 @@
 from typing import Any
 
 from components.metrics.baselines import described
-from components.steps.report import charts
-from components.steps.report.details import Details
-from components.steps.report.sentences import ScoredSet, extremes, shortened
+from components.steps.report import charts, tables
+from components.steps.report.details import DRIFT, MISFIT, Details
+from components.steps.report.outcome import Present, judged_sets
+from components.steps.report.repeating import repeat_command
+from components.steps.report.sentences import ScoredSet, changes, extremes, shortened
+from components.steps.report.verdict_section import verdict_section
 from components.store.records import PUBLISHING, Record
+from model.training.recipes import ENDLESS
+from serving.confidence import MOST_EDITED
 from serving.pages.render import render
 
 MOST_ROWS = 200  # Of files, warnings and runs.
@@ -26,42 +31,78 @@ REASONS = {
     "held_out": "Kept apart for a dev or test set",
     "held_out_twin": "Differs from a held-out pair only in a code, placeholder or address",
 }
+NOT_PAIRS = {
+    "blank": "blank lines",
+    "title": "title rows",
+    "no_text": "without text",
+    "no_source": "without a source",
+    "no_translation": "without a translation",
+    "fuzzy": "marked fuzzy",
+    "unapproved": "not approved",
+    "error_cell": "with a spreadsheet's error value",
+    "other_languages": "in other languages",
+    "other_sheets": "on sheets that are not read",
+    "plural_form": "plural forms that fit no source",
+    "repeated_key": "whose key occurs again",
+}
 
 
-def report_page(name: str, record: Record, history: list[Record], details: Details | None) -> str:
+def report_page(
+    name: str, record: Record, history: list[Record], details: Details | None, present: Present | None = None
+) -> str:
     """Returns the HTML of a run's report. `history` holds the runs up to this one."""
     scored, history = [], [earlier for earlier in history if earlier.status in ("rejected", *PUBLISHING)]
     if details:
-        tables = zip(record.sets, details.sets, strict=True)
-        scored = [ScoredSet(result.name, table, details.job.languages.target) for result, table in tables]
+        translations = zip(record.sets, details.sets, strict=True)
+        scored = [ScoredSet(result.name, table, details.job.languages.target) for result, table in translations]
     better, worse = extremes(scored) if scored else ([], [])
-    is_compared = any(result.comparison for result in record.sets)
+    is_compared, sets = any(result.comparison for result in record.sets), judged_sets(record)
+    systems = {"served": f"version {record.parent}", "candidate": "this run"}
     return render(
         "components.steps.report",
         "report",
         name=name,
         record=record,
         details=details,
+        verdict=verdict_section(name, record, present or Present()),
+        tables=_tables(record, history, details),
         is_compared=is_compared,
         better=better,
         worse=worse,
+        changes=changes(scored),
         read=record.pairs.get("train", 0) + sum(record.dropped.values()),
-        history=history,
-        differences=charts.differences(record.sets) if is_compared else None,
-        by_length={scored_set.name: charts.by_length(scored_set) for scored_set in scored},
+        differences=charts.differences(sets) if is_compared else None,
+        by_length={scored_set.name: charts.by_length(scored_set, systems) for scored_set in scored},
         curves=_curves(record.training),
         over_time=charts.scores_over_time(history) if any(earlier.sets for earlier in history) else None,
         baselines=described(record.baselines),
-        corrections=_unserved_first(details.corrections) if details else [],
+        has_drift=any(warning.startswith((DRIFT, MISFIT)) for warning in record.warnings),
+        repeat_command=repeat_command(record),
+        recipe=_recipe(record.training),
+        most_edited=f"{MOST_EDITED:.0%}",
         reasons=REASONS,
+        not_pairs=NOT_PAIRS,
         shortened=shortened,
         most_rows=MOST_ROWS,
     )
 
 
-def _unserved_first(corrections: list[dict[str, str]]) -> list[dict[str, str]]:
-    """Puts the corrections that are not served first, and otherwise the latest."""
-    return sorted(corrections, key=lambda correction: correction["answer"] != correction["target"])[::-1]
+def _tables(record: Record, history: list[Record], details: Details | None) -> dict[str, tables.Table | None]:
+    return {
+        "scores": tables.scores(judged_sets(record), record.parent),
+        "pretrained": tables.against_pretrained(record.against_pretrained) if record.against_pretrained else None,
+        "confidence": tables.confidence(record.confidence) if record.confidence else None,
+        "corrections": tables.corrections(details.corrections) if details and details.corrections else None,
+        "closeness": tables.closeness(details.by_closeness) if details and details.by_closeness else None,
+        "drift": tables.drift(details.means, bool(record.pretrained)) if details and len(details.means) > 1 else None,
+        "history": tables.history(history),
+    }
+
+
+def _recipe(training: dict[str, Any]) -> dict[str, Any]:
+    """Returns the fields of the recipe that are set, without the stand-in for no limit of steps."""
+    fields = training.get("recipe", {}).items()
+    return {key: value for key, value in fields if value and (key, value) != ("steps", ENDLESS)}
 
 
 def _curves(training: dict[str, Any]) -> dict[str, str]:

@@ -1,17 +1,21 @@
-"""Which test sentences changed most, and how BLEU goes with their length."""
+"""Which test sentences changed most, and how the score goes with their length."""
 
 import difflib
+import functools
 import re
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from sacrebleu.metrics import CHRF
 
 from components.metrics.scoring import bleu_from, sentence_statistics
 
 SHOWN = 6
 LONGEST_SHOWN = 600
 LENGTH_GROUPS = 5
+SMALLEST_CHANGE = 1  # In chrF.
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+|\s+|.")
 
 type Marked = list[tuple[str, bool]]  # Stretches of a text, each with whether the other text lacks it.
@@ -26,36 +30,65 @@ class Sentence:
     reference: Marked
     candidate: Marked
     served: Marked | None
-    points: float  # The change in its BLEU or, for a first model, its BLEU.
+    points: float  # The change in its chrF or, for a first model, its chrF.
+
+
+class Changes(NamedTuple):
+    """How many sentences score higher than with the served model, lower and the same."""
+
+    better: int
+    worse: int
+    same: int
 
 
 class ScoredSet:
-    """A test set's translations, with the BLEU statistics of each sentence."""
+    """A test set's translations, with the scores of each sentence. chrF suits a single short one, and BLEU does not."""
 
     def __init__(self, name: str, table: pa.Table, language: str) -> None:
-        self.name, self.table = name, table
-        references = [table["target"].to_pylist()]
-        systems = [system for system in ("served", "candidate") if system in table.column_names]
-        self._statistics = {
-            system: sentence_statistics(table[system].to_pylist(), references, language) for system in systems
-        }
+        self.name, self.table, self._language = name, table, language
+        self._references = table["target"].to_pylist()
+        systems = (system for system in ("served", "candidate") if system in table.column_names)
+        self._translations = {system: table[system].to_pylist() for system in systems}
 
     def points(self) -> np.ndarray:
-        """Returns each sentence's gain in BLEU over the served model or, for a first model, its BLEU."""
-        scores = {system: _smoothed_bleu(statistics) for system, statistics in self._statistics.items()}
-        return scores["candidate"] - scores.get("served", 0)
+        """Returns each sentence's gain in chrF over the served model or, for a first model, its chrF."""
+        return self._chrf["candidate"] - self._chrf.get("served", 0)
 
-    def by_length(self) -> tuple[list[str], dict[str, list[float]]]:
-        """Groups the sentences about evenly by reference length. Returns the groups' names and each system's BLEU."""
-        lengths = self._statistics["candidate"][:, 1].astype(int)
+    @functools.cached_property
+    def _chrf(self) -> dict[str, np.ndarray]:
+        metric = CHRF()
+        score = functools.cache(lambda text, reference: metric.sentence_score(text, [reference]).score)
+        return {
+            system: np.array(list(map(score, texts, self._references))) for system, texts in self._translations.items()
+        }
+
+    def by_length(self, metric: Literal["bleu", "chrf"] = "bleu") -> tuple[list[str], dict[str, list[float]]]:
+        """Groups the sentences about evenly by reference length. Returns the groups' names and each system's score.
+
+        For chrF that is the mean of the sentences' own.
+        """
+        statistics = {
+            system: sentence_statistics(texts, [self._references], self._language)
+            for system, texts in self._translations.items()
+            if metric == "bleu" or system == "candidate"
+        }
+        lengths = statistics["candidate"][:, 1].astype(int)
         edges = np.unique(np.quantile(lengths, np.arange(1, LENGTH_GROUPS) / LENGTH_GROUPS, method="lower"))
         numbers = np.searchsorted(edges, lengths)
         groups = [numbers == number for number in np.unique(numbers)]
         names = ["–".join(map(str, sorted({lengths[rows].min(), lengths[rows].max()}))) for rows in groups]
-        return names, {
-            system: [bleu_from(statistics[rows].sum(0)) for rows in groups]
-            for system, statistics in self._statistics.items()
-        }
+        if metric == "chrf":
+            return names, {system: [scores[rows].mean() for rows in groups] for system, scores in self._chrf.items()}
+        return names, {system: [bleu_from(of[rows].sum(0)) for rows in groups] for system, of in statistics.items()}
+
+
+def changes(sets: list[ScoredSet]) -> Changes | None:
+    """Returns None for a first model."""
+    if not sets or "served" not in sets[0].table.column_names:
+        return None
+    points = np.concatenate([scored_set.points() for scored_set in sets])
+    better, worse = int((points >= SMALLEST_CHANGE).sum()), int((points <= -SMALLEST_CHANGE).sum())
+    return Changes(better, worse, len(points) - better - worse)
 
 
 def extremes(sets: list[ScoredSet]) -> tuple[list[Sentence], list[Sentence]]:
@@ -64,9 +97,11 @@ def extremes(sets: list[ScoredSet]) -> tuple[list[Sentence], list[Sentence]]:
         (points, scored_set, row) for scored_set in sets for row, points in enumerate(scored_set.points().tolist())
     )
     ranked = sorted(scored, key=lambda found: found[0])
-    better = [found for found in ranked[::-1][:SHOWN] if found[0] > 0]
+    better = [found for found in ranked[::-1][:SHOWN] if found[0] >= SMALLEST_CHANGE]
     is_compared = "served" in sets[0].table.column_names
-    worse = [found for found in ranked[:SHOWN] if (found[0] < 0 if is_compared else found not in better)]
+    worse = [
+        found for found in ranked[:SHOWN] if (found[0] <= -SMALLEST_CHANGE if is_compared else found not in better)
+    ]
     return [_sentence(*found) for found in better], [_sentence(*found) for found in worse]
 
 
@@ -97,14 +132,3 @@ def _sentence(points: float, scored: ScoredSet, row: int) -> Sentence:
     return Sentence(
         scored.name, source, [(reference, False)], marked(candidate, served), marked(served, candidate), points
     )
-
-
-def _smoothed_bleu(statistics: np.ndarray) -> np.ndarray:
-    """Returns each sentence's BLEU from its statistics [sentences, 10].
-
-    One is added to the counts of the longer n-grams, since a single sentence often matches none.
-    """
-    added = np.array([0, 1, 1, 1])
-    precisions = (statistics[:, 2:6] + added) / np.maximum(statistics[:, 6:] + added, 1)
-    brevity = np.exp(np.minimum(1 - statistics[:, 1] / np.maximum(statistics[:, 0], 1), 0))
-    return 100 * brevity * precisions.prod(axis=1) ** 0.25

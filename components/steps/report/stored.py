@@ -1,9 +1,11 @@
 """A run's page in the workspace."""
 
 from components.steps.report.details import Details
-from components.store.records import PUBLISHING, Record, read_record, recent_records, report_path
+from components.steps.report.outcome import Present
+from components.store.invocation import Invocation
+from components.store.records import PUBLISHING, Record, RunIndex, read_record, recent_records, report_path
 from components.store.workspace import Workspace
-from serving.files import Place, write_bytes
+from serving.files import Place, children, write_bytes
 
 RUNS_SHOWN = 50
 
@@ -18,7 +20,8 @@ def write_report(workspace: Workspace, record: Record, details: Details | None =
     from components.steps.report.page import report_page  # An unchanged run must not wait for matplotlib.
 
     history = recent_records(workspace, ("rejected", *PUBLISHING), RUNS_SHOWN, until=record.run)
-    write_bytes(report_path(workspace, record.run), report_page(workspace.name, record, history, details).encode())
+    page = report_page(workspace.name, record, history, details, _present(workspace, record))
+    write_bytes(report_path(workspace, record.run), page.encode())
 
 
 def ensure_report(workspace: Workspace, record: Record) -> Place:
@@ -29,3 +32,28 @@ def ensure_report(workspace: Workspace, record: Record) -> Place:
     if not (path := report_path(workspace, record.run)).exists():
         write_report(workspace, record)
     return path
+
+
+def refresh_report(workspace: Workspace, record: Record, invocation: Invocation | None = None) -> None:
+    """Makes a stored page tell of the promotions, rollbacks and versions since its run."""
+    from components.steps.report.verdict_section import with_verdict
+
+    page = (path := report_path(workspace, record.run)).read_bytes().decode(errors="replace")
+    if (now := with_verdict(page, workspace.name, record, _present(workspace, record, invocation))) != page:
+        write_bytes(path, now.encode())
+
+
+def refresh_reports(workspace: Workspace) -> None:
+    for path in children(workspace.reports):
+        if path.stem.isdecimal() and (record := read_record(workspace, int(path.stem))):
+            refresh_report(workspace, record)
+
+
+def _present(workspace: Workspace, record: Record, invocation: Invocation | None = None) -> Present:
+    later = (read_record(workspace, run) for run in RunIndex.of(workspace).numbers(PUBLISHING) if run > record.run)
+    return Present(
+        list(filter(None, later)),
+        invocation or Invocation.read(workspace),
+        (workspace.candidates / str(record.run)).exists(),
+        workspace.version(record.parent or 0).graph.exists(),
+    )

@@ -24,7 +24,7 @@ from components.steps.tokenize.sample import first_of_each_kind, write_samples
 from components.store.memory import VersionMemory
 from components.store.plan import Plan
 from components.store.selection import Selection
-from components.tables import count_rows, read_in_parts, write_in_parts, write_table
+from components.tables import count_rows, count_true, read_in_parts, write_in_parts, write_table
 from model.tokenizer import Tokenizer
 from serving.files import write_bytes, written_locally
 
@@ -53,6 +53,7 @@ def Tokenize(
     write_table(folder(tokens) / "dev.parquet", dev := dev_tokens(planned, selection, tokenizer, finder))
     too_long = len(selection.train) - count_rows(train)
     tokens.set_int_custom_property("too_long", too_long)
+    tokens.set_int_custom_property("new_pairs_kept", count_true(train, "new"))
     with written_locally(folder(sample)) as local:
         sample.split_names = json.dumps(write_samples(first_of_each_kind(read_in_parts(train)), local))
     write_bytes(main_file(schema), SCHEMA.read_bytes())

@@ -1,0 +1,79 @@
+"""Chooses a served model by its languages, and tells which of them a text is in."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import langcodes
+import pycld2
+
+from serving.engines.session import LoadedModel
+from serving.language_tags import distance, language_of
+from serving.server.registry import Models
+from serving.settings import Languages
+
+SAMPLE_CHARACTERS = 4_000
+ENOUGH_TO_REFUSE = 60  # Bytes of words. The guess at less may be wrong, so it only chooses among the served languages.
+_NO_EVIDENCE = re.compile(r"<[^<>]*>|(?<!\S)\S*[/\\@{}%]\S*")
+
+
+class Pair(NamedTuple):
+    """The newest loaded version of a model."""
+
+    name: str
+    model: LoadedModel
+    languages: Languages
+
+
+class Detected(NamedTuple):
+    language: str
+    confidence: float  # From 0 to 100.
+
+
+def served_pairs(models: Models) -> list[Pair]:
+    newest = ((name, loaded[max(loaded)]) for name, source in models.sources.items() if (loaded := source.loaded))
+    return [Pair(name, model, model.manifest.languages) for name, model in newest if model.manifest]
+
+
+def gap(tag: str, served: str) -> int | None:
+    """Returns how far a client's tag is from a model's, or None for another language or script."""
+    return distance(served, str(asked)) if (asked := language_of(tag)) else None
+
+
+def with_source(pairs: Sequence[Pair], tag: str) -> list[Pair]:
+    return [pair for pair in pairs if gap(tag, pair.languages.source) is not None]
+
+
+def with_target(pairs: Sequence[Pair], tag: str) -> list[Pair]:
+    return [pair for pair in pairs if gap(tag, pair.languages.target) is not None]
+
+
+def closest_pair(pairs: Sequence[Pair], source: str, target: str) -> Pair | None:
+    """Of equally close models, the one that was given first wins."""
+
+    def gaps(pair: Pair) -> tuple[int | None, int | None]:
+        return gap(target, pair.languages.target), gap(source, pair.languages.source)
+
+    return min(with_source(with_target(pairs, target), source), key=gaps, default=None)
+
+
+def detect(texts: Sequence[str], candidates: Sequence[str]) -> Detected:
+    """Returns the candidate that the texts are in, or another language if they plainly are in that.
+
+    Where nothing can be told, it returns the first candidate with a confidence of 0.
+    """
+    sample = _NO_EVIDENCE.sub(" ", " . ".join(texts)[:SAMPLE_CHARACTERS])
+    words = "".join(character if character.isprintable() else " " for character in sample)
+    is_reliable, size, guesses = pycld2.detect(words, isPlainText=True, bestEffort=True)
+    for _, code, percent, _ in guesses:
+        gaps = {tag: far for tag in candidates if code != "un" and (far := gap(code, tag)) is not None}
+        if gaps:
+            return Detected(min(gaps, key=gaps.__getitem__), float(percent))
+    _, code, percent, _ = guesses[0]
+    if is_reliable and size >= ENOUGH_TO_REFUSE and (found := language_of(code)):
+        return Detected(str(found), float(percent))
+    return Detected(candidates[0], 0.0)
+
+
+def name_of(tag: str) -> str:
+    return langcodes.Language.get(tag).display_name()

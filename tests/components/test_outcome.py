@@ -1,0 +1,97 @@
+"""What the top of a report says, and that it follows the gate and later events."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+import pytest
+
+from components.metrics.results import SetResult
+from components.metrics.significance import Difference
+from components.metrics.verdict import decide
+from components.settings import GateSettings
+from components.steps.report import tables
+from components.steps.report.outcome import Present, outcome_of
+from components.steps.report.sentences import ScoredSet, changes, extremes
+from components.store.invocation import Invocation
+from components.store.records import Record
+
+HERE = Present(invocation=Invocation("/my models/a.yaml", ("languages.target=de",)))
+
+
+def record_of(earlier_p, new_p, difference=1.3, **gate):
+    sets = [
+        SetResult(name, 500, 30 + difference, 50, 0, Difference(30 + difference, 30, difference, (0.1, 2.5), p, 1 - p))
+        for name, p in (("held-out earlier", earlier_p), ("held-out new", new_p))
+    ]
+    verdict = decide(sets, 30 + difference, GateSettings(**gate), True, True)
+    status, version = ("published", 2) if verdict.publish else ("rejected", 1)
+    return Record(2, status, verdict.reason, version, parent=1, bleu=30 + difference, sets=verdict.sets)
+
+
+def test_a_published_run_says_on_what_it_is_better_and_how_to_undo_it():
+    outcome = outcome_of(record_of(0.001, 0.4), HERE)
+
+    assert (outcome.tone, outcome.heading, outcome.advice) == ("good", "Published as version 2", "Nothing to do.")
+    assert outcome.sentences == [
+        "Compared with version 1: better on your older material, and no measurable change on the new files."
+    ]
+    assert outcome.commands["To undo it"] == "transloom rollback '/my models/a.yaml' --set=languages.target=de"
+
+
+def test_an_interval_above_zero_is_no_gain_unless_the_gate_says_so():
+    record = record_of(0.04, 0.04)  # Each would pass alone, but there are two.
+
+    assert [result.standing for result in record.sets] == ["same", "same"]
+    assert outcome_of(record, HERE).advice.startswith("Nothing is lost.")
+    assert outcome_of(record_of(0.9, 0.9, -3), HERE).advice.startswith("Check the newest files")
+    assert tables.history([record]).rows[0][2:] == [
+        "Rejected, and version 1 stayed",
+        "Not served: 31.30 on held-out earlier, 31.30 on held-out new",
+    ]
+
+
+def test_a_held_candidate_waits_only_if_it_passes():
+    assert outcome_of(record_of(0.001, 0.4, publish="manual"), HERE).heading == "Waiting for your approval"
+    assert outcome_of(record_of(0.4, 0.4, publish="manual"), HERE).heading.startswith("Rejected")
+
+
+@pytest.mark.parametrize(("bleu", "baselines"), [(2.78, {}), (20, {"nearest_match": 25})])
+def test_a_weak_model_gets_no_green_banner(bleu, baselines):
+    record = Record(1, "published", "This is the first model.", 1, bleu=bleu, baselines=baselines)
+
+    assert outcome_of(record, HERE).tone == "attention"
+
+
+def test_the_heading_follows_promotions_and_rollbacks():
+    rejected, published = record_of(0.4, 0.4), record_of(0.001, 0.4)
+    promotion = Record(3, "promoted", "", 2, parent=1, report_run=2)
+    rollback = Record(4, "rolled_back", "Restored version 1 in place of version 2.", 3)
+    back_again = Record(5, "rolled_back", "Restored version 2 in place of version 3.", 4)
+
+    def heading(record, *later):
+        return outcome_of(record, replace(HERE, later=list(later))).heading
+
+    assert heading(rejected, promotion) == "Promoted by hand to version 2"
+    assert heading(rejected, promotion, rollback) == heading(published, rollback) == "Version 2 was rolled back"
+    assert heading(published, rollback, back_again) == "Version 2 is served again, as version 4"
+    assert heading(rejected, Record(3, "published", "", 2)) == "Not published"
+
+
+def test_short_strings_are_scored_by_their_characters():
+    first = ScoredSet(
+        "a",
+        pa.table({"source": ["a", "b"], "target": ["Datei", "Datenbankbereich:"], "candidate": ["Datei", "_:"]}),
+        "de",
+    )
+    long = "a long sentence " * 30
+    columns = {
+        "source": ["a"] * 3,
+        "target": [long] * 3,
+        "served": [long, "no", long],
+        "candidate": [f"{long}.", long, "no"],
+    }
+    later = ScoredSet("a", pa.table(columns), "de")
+
+    assert first.by_length("chrf")[1]["candidate"] == [100, pytest.approx(0, abs=10)]
+    assert changes([later]) == (1, 1, 1)
+    assert [len(listed) for listed in extremes([later])] == [1, 1]

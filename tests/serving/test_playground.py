@@ -1,0 +1,100 @@
+"""The playground and the attention page where things go wrong or are unusual, in a real browser."""
+
+import json
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from pipeline.cli.demo import running_server
+from serving.client import translate
+from serving.pages.attention_maps import View, attend, attention_page
+
+
+@pytest.fixture(scope="module")
+def root(exported, tmp_path_factory):
+    base = tmp_path_factory.mktemp("two")
+    for version in "12":
+        shutil.copytree(exported, base / version)
+    with running_server(base, "--versions=2") as url:
+        yield url.partition("v1/")[0]
+
+
+def source_rows(page):
+    return page.locator(".linked .words").nth(1)
+
+
+def test_a_long_text_keeps_its_spans_and_gets_the_translation_of_its_curl_line(root, loaded, page):
+    text = "我爱机器学习。见 https://example.com/a 吧。" + "他们喝茶。" * 130
+    page.goto(root)
+    page.get_by_role("button", name="Translate").click()
+    expect(page.get_by_role("status")).to_have_text("Type or paste a text in Chinese first.")
+
+    page.fill("#text", text)
+
+    expect(page.locator("h1")).to_have_text("Chinese to English")
+    expect(page.locator(".translation")).to_have_text(next(translate(loaded, [text])))
+    expect(page.locator(".spans code")).to_have_text(["Machine Learning™", "https://example.com/a"])
+    expect(source_rows(page)).to_contain_text("机器学习")
+    expect(page.get_by_text("are not aligned, since the text is too long")).to_be_visible()
+    expect(page.locator(".alternatives mark").first).to_be_visible()
+    assert page.locator(".linked").count() > 2
+    assert page.locator("#other option").all_text_contents() == ["nothing", "1"]
+    page.get_by_role("button", name="Copy", exact=True).click()
+    expect(page.get_by_text("Copied.")).to_be_visible()
+
+
+def test_a_slow_server_a_cut_off_reply_and_a_failed_alignment_are_told_plainly(root, page):
+    held = []
+    page.goto(root)
+    page.route("**/*:predict", lambda route: held.append(route))
+    page.fill("#text", "我爱你。")
+    expect(page.get_by_role("status")).to_contain_text("Still waiting for the server")
+
+    held[0].fulfill(body='{"predictions": [{"transl')
+    expect(page.get_by_role("alert")).to_contain_text("answer was cut off")
+
+    page.unroute("**/*:predict")
+    page.route("**/alignment", lambda route: route.fulfill(status=503, body=json.dumps({"error": "full"})))
+    page.get_by_role("button", name="Translate").click()
+    expect(page.get_by_text("The word alignment could not be loaded. The server is busy.")).to_be_visible()
+    expect(page.locator(".translation")).not_to_be_empty()
+    expect(page.get_by_role("alert")).to_be_hidden()
+    page.faults.clear()  # The browser logs the failed request.
+
+
+def test_arabic_runs_right_to_left_and_hindi_words_stay_whole(root, page):
+    page.goto(root)
+    page.fill("#text", "في كل")
+    expect(source_rows(page).locator(".word")).to_have_text(["في", "كل"])
+    first, second = (word.bounding_box()["x"] for word in source_rows(page).locator(".word").all())
+    assert first > second
+
+    page.fill("#text", "हिंदी")
+    expect(source_rows(page).locator(".word")).to_have_text(["हिंदी"])
+
+
+def test_a_pinned_word_stays_and_back_returns_to_the_map_that_was_drawn(loaded, tmp_path, page):
+    texts = ["我爱你。", f"他喝 https://example.com/{'a' * 200} 茶。"]
+    (file := tmp_path / "a.html").write_text(attention_page([attend(loaded, text) for text in texts], View()))
+    page.emulate_media(color_scheme="dark")
+    page.goto(file.as_uri())
+    page.select_option("#kind", "encoder")
+    words = page.locator("#sentences section").first.get_by_role("button")
+
+    words.nth(1).click()
+    words.nth(2).hover()
+    page.select_option("#head", "2")
+    expect(words.nth(1)).to_have_attribute("aria-pressed", "true")
+    expect(words.nth(1)).to_have_class(re.compile("shown"))
+
+    drawn = "cells => cells.map(cell => cell.dataset.weight / cell.style.getPropertyValue('--weight'))"
+    before = page.locator("td").evaluate_all("cells => cells.map(cell => cell.dataset.weight)")
+    assert len({round(scale, 4) for scale in page.locator("td").evaluate_all(drawn)}) == 1
+    assert max(page.locator("tbody th").evaluate_all("labels => labels.map(label => label.offsetWidth)")) < 150
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(18, 22, 29)"
+    page.goto("about:blank")
+    page.go_back()
+    assert [page.input_value(name) for name in ("#kind", "#head")] == ["encoder", "2"]
+    assert page.locator("td").evaluate_all("cells => cells.map(cell => cell.dataset.weight)") == before
