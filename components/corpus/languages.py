@@ -10,6 +10,10 @@ from serving.settings import Languages
 _MOST_CHOICES_NOTED = 10
 
 
+class MissingLanguagesError(InputError):
+    """A file names its languages, and the wanted pair is not among them."""
+
+
 class Matcher:
     """Picks the wanted pair from each unit of one file, and remembers what else it met."""
 
@@ -50,7 +54,7 @@ class Matcher:
 
 def missing_languages(name: str, wanted: Languages, labels: Iterable[str]) -> InputError:
     held = printable(", ".join(sorted(set(filter(None, labels)))[:40])) or "none that it names"
-    return InputError(
+    return MissingLanguagesError(
         f"{name}: it has no pairs of {wanted.source} and {wanted.target}. Its languages are {held}. "
         "Check the languages that you gave, or leave this file out."
     )

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from components.corpus.languages import MissingLanguagesError
 from components.corpus.locate import InputProblem, locate
 from components.corpus.readers import READER_VERSION, Corpus
-from components.settings import CorpusEntry, Job
+from components.settings import CorpusEntry
 from components.store.earlier_readings import EarlierReadings
 from components.store.inputs import RULES, Input, Inputs, hashes_of, latest_inputs
 from components.store.workspace import Workspace
@@ -98,7 +99,7 @@ class _Intake:
             for corpus in located.corpora:
                 try:
                     file = _input(corpus, entry.weight)
-                    if not job.data.other_targets or is_held(file) or not _is_for_another_target(corpus, job):
+                    if not job.data.other_targets or is_held(file) or not self._is_for_another_target(corpus):
                         found.append(file)
                 except InputError as error:
                     troubles.append(InputProblem(corpus.paths, str(error)))
@@ -119,24 +120,29 @@ class _Intake:
                 remove(place(path))
         return inputs, troubles
 
+    def _is_for_another_target(self, corpus: Corpus) -> bool:
+        """Whether it cannot be read for this job's languages, and can for those of a job over the same files."""
+        job = self._workspace.job
+
+        def fault(target: str) -> InputError | None:
+            try:
+                next(replace(corpus, languages=replace(job.languages, target=target)).pairs(), None)
+            except InputError as error:
+                return error
+            return None
+
+        if not (ours := fault(job.languages.target)):
+            return False
+        other = next((tag for tag in job.data.other_targets if not fault(tag)), None)
+        if other and not isinstance(ours, MissingLanguagesError):  # Then that is only a guess.
+            self.warnings.append(f"Taken to be for {other} and skipped: {ours}")
+        return bool(other)
+
 
 def _input(corpus: Corpus, weight: float) -> Input:
     # A corpus without languages is read as the first readers did.
     corpus = replace(corpus, reader_version=READER_VERSION) if corpus.languages else corpus
     return Input(corpus, corpus.digest(), weight)
-
-
-def _is_for_another_target(corpus: Corpus, job: Job) -> bool:
-    """Whether it cannot be read for this job's languages, and can for those of a job over the same files."""
-
-    def can_be_read(target: str) -> bool:
-        try:
-            next(replace(corpus, languages=replace(job.languages, target=target)).pairs(), None)
-        except InputError:
-            return False
-        return True
-
-    return not can_be_read(job.languages.target) and any(map(can_be_read, job.data.other_targets))
 
 
 def _wait_for_quiet(inputs: list[Input], seconds: float) -> None:

@@ -4,7 +4,7 @@ const QUICK_MS = 500; // A panel whose parts all come within this appears at onc
 const REMEMBERED = ["text", "key", "model"];
 let running = new AbortController();
 let timer;
-let wantedModel = sessionStorage.model ?? "";
+let wantedModel = sessionStorage.getItem("model") ?? "";
 
 function offer(select, options, wanted) {
   select.replaceChildren(...options.map(([label, value]) => new Option(label, value)));
@@ -60,13 +60,13 @@ async function update(isAsked = false) {
 
 byId("asks-for-key").hidden = !settings.needsKey;
 for (const id of ["text", "key"]) {
-  byId(id).value ||= sessionStorage[id] ?? "";
+  byId(id).value ||= sessionStorage.getItem(id) ?? "";
   byId(id).oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(update, PAUSE_MS);
   };
 }
-addEventListener("pagehide", () => REMEMBERED.forEach((id) => (sessionStorage[id] = byId(id).value)));
+addEventListener("pagehide", () => REMEMBERED.forEach((id) => sessionStorage.setItem(id, byId(id).value)));
 byId("form").onsubmit = (event) => {
   event.preventDefault();
   update(true);

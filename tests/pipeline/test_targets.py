@@ -10,6 +10,7 @@ from components.store.workspace import Workspace
 from model.errors import InputError
 from pipeline.cli.each_target import targets_of
 from pipeline.config import load_job
+from pipeline.demo.project import write_pairs
 from tests.serving.projects import serving
 
 CONFIG = """
@@ -76,6 +77,9 @@ def test_a_file_for_another_target_is_passed_over_and_one_for_none_is_not(severa
         ["fr-memory.tmx"],
         [],
     )
+    german = [(f"这是第{number}个句子。", f"Das ist der Satz mit der Nummer {number}.") for number in range(30)]
+    write_pairs(several.parent / "corpus/unnamed.tsv", german)
+    assert read_inputs(workspace).warnings[0].startswith("Taken to be for de and skipped: ")
     write_memory(several.parent / "corpus/other.tmx", [("文件", "Archivo")], ("zh", "es"))
     with pytest.raises(InputError, match="no pairs of zh and fr"):
         read_inputs(workspace)
@@ -98,10 +102,12 @@ def test_init_takes_several_targets_and_one_failure_stops_no_other(transloom, tm
 
 @pytest.mark.orchestrator
 def test_three_targets_are_trained_served_and_scheduled(several, generated, transloom, tmp_path):
-    """The German and French sides are the English one in disguise, so the rule for languages is off."""
-    rows = [(zh, en, en.replace("e", "ä"), en.replace("e", "é")) for zh, en in generated[:300]]
+    rows = [
+        (zh, en, f"Das ist der Satz mit der Nummer {number}.", f"Voici la phrase qui porte le numéro {number}.")
+        for number, (zh, en) in enumerate(generated[:100])
+    ]
     write_memory(tmp_path / "corpus/all.tmx", rows, ("zh", "en", "de", "fr"))
-    several.write_text(CONFIG + "cleaning: {wrong_language: false}\nmemory: {exact: true}\n")
+    several.write_text(CONFIG + "cleaning: {misaligned: false}\nmemory: {exact: true}\n")
     names = ["shop-en", "shop-de", "shop-fr"]
 
     results = [json.loads(line) for line in transloom("run", several, "--json").stdout.splitlines()]

@@ -156,7 +156,7 @@ def refuse_another_header(reading: Reading, cells: Sequence[str], where: str) ->
     has_both = all(closest(list(common), tag) for tag in (wanted.source, wanted.target))
     if len({str(language_of(label)) for label in common}) > 1 and not has_both:
         error = missing_languages(where, wanted, common)
-        raise InputError(f"{error} If that row is text, set `columns: [1, 2]`.")
+        raise type(error)(f"{error} If that row is text, set `columns: [1, 2]`.")
     is_wanted = any(distance(label, tag) is not None for label in labels for tag in (wanted.source, wanted.target))
     if len(cells) > 2 and (is_wanted or cells[0].strip().casefold() in ("id", "key")):
         raise unclear(where, "this looks like a header, but it does not name both languages", cells)
