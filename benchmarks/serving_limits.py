@@ -97,24 +97,26 @@ class Bench:
             form.add_field("file", io.BytesIO(content), filename=name)
             return f"{self.root}/translate_file", {"data": form}
 
-        languages, gaps = vars(VersionFolder(self.base / "1").manifest().languages), "a\n" + "1\n" * 49_000
+        languages, gaps = vars(VersionFolder(self.base / "1").manifest().languages), "a\n" + "1\n" * 15_000
         yield (
             "n_best 32 on one of 16 rows of gaps",
             *predict("n_best", [{"text": gaps, "beam_size": 0, "n_best": 1 if row else 32} for row in range(16)]),
         )
-        yield "n_best 32 on five such rows", *predict("n_best", [{"text": gaps, "beam_size": 0, "n_best": 32}] * 5)
+        yield "n_best 32 on 17 such rows", *predict("n_best", [{"text": gaps, "beam_size": 0, "n_best": 32}] * 17)
         yield "16 MB of digits with emoji", *predict("serving_default", ["😀" + "1" * 99_000] * 168)
         yield "16 MB of empty lists", f"{self.url}:predict", {"data": io.BytesIO(b"[" + b"[]," * 5_000_000)}
         yield "attention on four long rows", *predict("attention", [" ".join(self.filling(2_000))] * 4)
         yield "one row of 100 KB", *predict("detailed", ["\n".join(self.filling(99_000))])
         yield (
-            "1 MB of HTML tags",
+            "HTML of paragraphs",
             f"{self.root}/translate",
-            {"json": {"q": "<p>1" * 260_000, "format": "html", **languages}},
+            {"json": {"q": "<p>1" * 131_000, "format": "html", **languages}},
         )
         most = translated_files.MAX_TEXT_FILE_BYTES
-        yield "Markdown of list items", *upload("a.md", b"- 1\n" * (most // 4))
+        yield "Markdown of list items", *upload("a.md", b"- 1\n" * (translated_files.MAX_MARKDOWN_BYTES // 4))
         yield "YAML of list items", *upload("a.yaml", b"- 1\n" * (most // 4))
+        yield "JSON of texts", *upload("a.json", b"[" + b'"1",' * (most // 4 - 2) + b'"1"]')
+        yield "CSV of rows", *upload("a.csv", b"a,\n" * (most // 3))
         with zipfile.ZipFile(docx := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
             paragraphs = "<p><r><t>1</t></r></p>" * (translated_files.MAX_XML_BYTES // 23)
             namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
@@ -123,6 +125,7 @@ class Bench:
 
     async def cost(self) -> None:
         for name, url, options in self.costly():
+            await asyncio.sleep(2)  # The server gives the previous request's memory back.
             before = peak = self.megabytes()
             started, asking = time.monotonic(), asyncio.ensure_future(self.session.post(url, **options))
             while not asking.done():

@@ -9,11 +9,13 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from serving.server.errors import ApiError
+from serving.server.heap import trim_heap
 from serving.settings import ServerSettings
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_QUEUED_BYTES = 8 * MAX_BODY_BYTES
 ALWAYS_FITS = 2**16  # So that large requests cannot crowd small ones out. `max_queue` bounds these.
+WORTH_TRIMMING = 2**17
 PATIENCE_SECONDS = 10  # A body may pause this long, or fall this far behind the slowest rate.
 SLOWEST_BYTES_PER_SECOND = 16_384
 
@@ -53,6 +55,8 @@ class Admission:
                 self.queued -= 1
         finally:
             self._held_bytes -= held
+            if held > WORTH_TRIMMING:
+                asyncio.get_running_loop().call_later(1, trim_heap)  # By then the reply is usually gone too.
 
     def _require_a_place(self) -> None:
         if self.queued >= self._max_queue:

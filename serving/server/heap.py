@@ -1,4 +1,4 @@
-"""Keeps a server's memory flat from version to version."""
+"""Keeps a server's memory flat from version to version, and after large requests."""
 
 import ctypes
 import gc
@@ -10,5 +10,10 @@ def give_back_memory() -> None:
     A replaced graph is full of reference cycles, and glibc keeps what a load freed for the thread that freed it.
     """
     gc.collect()
+    trim_heap()
+
+
+def trim_heap() -> None:
+    """Returns what is free already, without the pause of a collection."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

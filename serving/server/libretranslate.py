@@ -67,6 +67,8 @@ class LibreTranslateApi:
             raise ApiError(f"Invalid request: text times alternatives exceeds the limit ({MAX_ALTERNATIVES_BYTES})")
         if (kind := fields.get("format") or "text") not in ("text", "html"):
             raise ApiError(f"{str(kind)[:40]} format is not supported")
+        if kind == "html" and size > (most := translated_files.MAX_TEXT_FILE_BYTES):
+            raise ApiError(f"Invalid request: request ({size}) exceeds text limit ({most})")
         pair, detected = self._choose(source, target, texts)
 
         translations, others = texts, [list[str]() for _ in texts]

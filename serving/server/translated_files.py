@@ -20,7 +20,8 @@ from serving.settings import Languages
 
 # A parsed document is up to a few hundred times its text.
 MAX_TEXT_FILE_BYTES = 2**19
-MAX_XML_BYTES = 4 * 2**20  # In a docx or xlsx file.
+MAX_MARKDOWN_BYTES = 2**18
+MAX_XML_BYTES = 3 * 2**20  # In a docx or xlsx file.
 MAX_UNPACKED_BYTES = 64 * 2**20
 KEPT_SECONDS = 1_800
 MAX_KEPT_BYTES = 2**29
@@ -36,7 +37,8 @@ def file_name(upload: Upload) -> PureWindowsPath:
 def check_upload(upload: Upload) -> None:
     if (suffix := file_name(upload).suffix.lower()) not in BY_SUFFIX:
         raise ApiError("Invalid request: file format not supported")
-    sizes = {"text": (len(upload.content), MAX_TEXT_FILE_BYTES)} if suffix not in _PACKED else {}
+    most = MAX_MARKDOWN_BYTES if suffix in (".md", ".markdown") else MAX_TEXT_FILE_BYTES
+    sizes = {"text": (len(upload.content), most)} if suffix not in _PACKED else {}
     if suffix in _PACKED:
         with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(upload.content)) as archive:
             members = archive.infolist()
