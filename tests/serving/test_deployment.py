@@ -426,3 +426,15 @@ def test_compose_and_the_kubernetes_schemas_accept_the_files(follow, tmp_path):
         assert read["follow"]["environment"]["AWS_ACCESS_KEY_ID"] == "from-the-file"
     for document in YAML(typ="safe").load_all(out / "kubernetes.yaml"):
         kubernetes_validate.validate(document, kubernetes_validate.utils.latest_version(), strict=True)
+
+
+@pytest.mark.orchestrator
+def test_compose_accepts_the_embedded_servers_file_and_publishes_only_on_loopback(tmp_path):
+    command = [TOOLS / "docker-compose", "--profile=tls", "config", "--format=json"]
+
+    done = subprocess.run(command, cwd=TOOLS.parents[2], env={"PROJECT": str(tmp_path)}, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
+    services = json.loads(done.stdout)["services"]
+    assert services["transloom"]["volumes"][0]["source"] == str(tmp_path)
+    assert {port["host_ip"] for service in services.values() for port in service["ports"]} == {"127.0.0.1"}
