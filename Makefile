@@ -125,7 +125,7 @@ FOR_VENV := --python-version 3.12 --python-platform x86_64-manylinux_2_39 --quie
 # Keeps the existing pins, and adds or drops only what pyproject.toml asks for. JAX's CUDA builds trail its
 # releases, so they bring their own version of it.
 lock:
-	$(UV) pip compile pyproject.toml --extra ctranslate2 --extra dev $(FOR_VENV) --output-file requirements.txt
+	$(UV) pip compile pyproject.toml --extra dev $(FOR_VENV) --output-file requirements.txt
 	grep -v ^jax requirements.txt | $(UV) pip compile pyproject.toml --extra cuda --constraints - $(FOR_VENV) \
 		| grep -E '^(#|jax|nvidia)' > requirements-cuda.txt
 	(echo '# Written by `make lock`. JAX pins libtpu itself.'; sed -n 's/^jax==/jax[tpu]==/p' requirements.txt) > requirements-tpu.txt

@@ -6,6 +6,9 @@ and each counts with its best round under its best settings.
 
 transloom uses the shortlist that Export would learn from the pairs. `ctranslate2-float32` may use the same one as its
 vocabulary map, and `ctranslate2-no-map` may not. OpenNMT-tf has no such option.
+
+`transloom` is the SavedModel, and `engine` the same version with its search in CTranslate2, in int8. `ctranslate2-int8`
+counts with the better of using the map and not.
 """
 
 import argparse
@@ -70,7 +73,9 @@ def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[s
     keras.utils.set_random_seed(0)
     weights = weights_of(Transformer(shape, pieces.vocab_size()))
     weights["embedding/table"][END] = 0
-    decoding = DecodingSettings(max_output_length=OUTPUT_LENGTH)
+    # Random weights would echo one piece, as no trained model does. Mixed signs make each step's piece another.
+    weights["decoder_norm/gamma"] = np.random.default_rng(0).choice(np.float32([-1, 1]), shape.width)
+    decoding = DecodingSettings(max_output_length=OUTPUT_LENGTH, engine="ctranslate2")
     manifest = Manifest(preset, 1, Languages("en", "de"), shape, 256, size, decoding)
     for stale in folder.glob("opennmt-beam-*"):  # Of the last run's vocabulary.
         shutil.rmtree(stale)
@@ -85,7 +90,8 @@ def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[s
 def measure(folder: Path, sentences: list[str], opennmt: Path | None, rounds: int) -> dict[tuple[str, str], float]:
     """Returns the target tokens per second, by setting and engine."""
     own = [sys.executable, HERE / "decode_engines.py"]
-    engines = [("transloom", [*own, "transloom"], {})]
+    engines = [("transloom", [*own, "transloom"], {}), ("engine", [*own, "engine"], {})]
+    engines += [("ctranslate2-int8", [*own, "ctranslate2-int8"], variables) for variables in CTRANSLATE2_ENVIRONMENTS]
     engines += [("ctranslate2-no-map", [*own, "ctranslate2"], variables) for variables in CTRANSLATE2_ENVIRONMENTS]
     if (folder / "ctranslate2/vmap.txt").exists():
         engines += [
@@ -125,6 +131,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("build/bench-decode"))
     parser.add_argument("--opennmt", type=Path, help="The Python of OpenNMT-tf's environment.")
     parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--presets", nargs="+", default=["small", "base"])
     given = parser.parse_args()
 
     def read(source: str) -> list[str]:
@@ -138,13 +145,15 @@ def main() -> None:
     chosen = np.random.default_rng(0).choice(single, 32, replace=False).tolist()
 
     ratios, rows = {}, []
-    for preset in ("small", "base"):
+    for preset in given.presets:
         prepare(preset, lines, given.folder / preset, targets)
         speeds = measure(given.folder / preset, chosen, given.opennmt, given.rounds)
         for (setting, engine), speed in speeds.items():
             ratio = speeds[setting, "transloom"] / speed
             rows.append(f"{preset:6} {setting:16} {engine:20} {speed:8.0f} {ratio:6.2f}")
-            if engine != "transloom":
+            if engine in ("ctranslate2-float32", "ctranslate2-int8"):
+                ratios[f"engine-vs-{engine}/{preset}-{setting}"] = round(speeds[setting, "engine"] / speed, 3)
+            if engine not in ("transloom", "engine", "ctranslate2-int8"):
                 ratios[f"{engine}/{preset}-{setting}"] = round(ratio, 3)
     print(f"{'model':6} {'setting':16} {'engine':20} tokens/s  ratio", *rows, sep="\n")
     print(json.dumps({"ratios": ratios}))

@@ -10,13 +10,14 @@ from pathlib import Path
 type Translate = Callable[[list[str], int], object]
 
 
-def transloom(folder: Path) -> list[Translate]:
+def transloom(folder: Path, with_engine: bool) -> list[Translate]:
     from serving.engines.latency import prefer_low_latency
 
     prefer_low_latency()  # As `transloom serve` does.
+    from serving.engines.loading import load_model
     from serving.engines.session import LoadedModel
 
-    model = LoadedModel(folder / "transloom", warm_up=False)
+    model = (load_model if with_engine else LoadedModel)(folder / "transloom", warm_up=False)
 
     def translate(texts: list[str], beam: int) -> object:
         return model.run("n_best", {"text": texts, "beam_size": [beam] * len(texts), "n_best": [1] * len(texts)})
@@ -24,7 +25,7 @@ def transloom(folder: Path) -> list[Translate]:
     return [translate]
 
 
-def ctranslate2(folder: Path, use_vmap: bool = False) -> list[Translate]:
+def ctranslate2(folder: Path, use_vmap: bool = False, compute_type: str = "float32") -> list[Translate]:
     """Returns two translators: one with all cores on each product, and one with a part of the batch on each core."""
     import ctranslate2
     import sentencepiece
@@ -34,7 +35,7 @@ def ctranslate2(folder: Path, use_vmap: bool = False) -> list[Translate]:
 
     def engine(parts: int, threads: int) -> Translate:
         model = ctranslate2.Translator(
-            str(folder / "ctranslate2"), compute_type="float32", inter_threads=parts, intra_threads=threads
+            str(folder / "ctranslate2"), compute_type=compute_type, inter_threads=parts, intra_threads=threads
         )
 
         def translate(texts: list[str], beam: int) -> object:
@@ -55,7 +56,13 @@ def ctranslate2(folder: Path, use_vmap: bool = False) -> list[Translate]:
 
 
 def main(engine: str, folder: Path) -> None:
-    variants = transloom(folder) if engine == "transloom" else ctranslate2(folder, engine == "ctranslate2-map")
+    if engine == "ctranslate2-int8":
+        maps = {False, (folder / "ctranslate2/vmap.txt").exists()}
+        variants = [variant for use_vmap in maps for variant in ctranslate2(folder, use_vmap, "int8")]
+    elif engine.startswith("ctranslate2"):
+        variants = ctranslate2(folder, engine == "ctranslate2-map")
+    else:
+        variants = transloom(folder, engine == "engine")
     for translate in variants:
         translate(["Warm up."], 2)
     print("ready", flush=True)

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from sentencepiece import SentencePieceProcessor
 
-from model.tokens import UNKNOWN
+from model.tokens import FIRST_BYTE, UNKNOWN
 
 SOURCE_MODEL = "sentencepiece.model"
 # Only a tokenizer that is more than one SentencePiece model has these two.
@@ -110,6 +110,17 @@ class Tokenizer:
             ids = side.id_of_piece.tolist()
             spellings |= dict(zip(ids, side.spell(ids), strict=True))
         return [spellings.get(token, f"<unused {token}>") for token in range(self.size)]
+
+    @cached_property
+    def digit_ids(self) -> list[int]:
+        """The target side's ids whose text has a digit."""
+        ids = np.unique(self.target.id_of_piece).tolist()
+        return [token for token in ids if any(map(str.isdecimal, self.target.decode([token])))]
+
+    @cached_property
+    def source_only_ids(self) -> list[int]:
+        """The ids past the reserved pieces that the target side cannot write."""
+        return np.setdiff1d(np.arange(FIRST_BYTE, self.size), self.target.id_of_piece).tolist()
 
     @property
     def content(self) -> bytes:

@@ -58,6 +58,6 @@ def open_model(model: str, overrides: Sequence[str]) -> Predictor:
     folder = find_local_model(model, overrides).newest
     folder.manifest()  # Refuses what is not a model of ours, before the wait for TensorFlow.
     prefer_low_latency()
-    from serving.engines.session import LoadedModel
+    from serving.engines.loading import load_model
 
-    return LoadedModel(folder.path, warm_up=False)
+    return load_model(folder.path, warm_up=False)

@@ -3,6 +3,7 @@
 import functools
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import langcodes
 
@@ -50,6 +51,8 @@ class DecodingSettings:
     protect_patterns: tuple[str, ...] = ()
     glossary: str | None = None
     shortlist: bool = True
+    engine: Literal["graph", "ctranslate2"] = "graph"
+    quantization: Literal["int8", "float32"] = "int8"  # Of CTranslate2's weights.
 
     def __post_init__(self) -> None:
         together = [patterns.protected(own=self.protect_patterns)] if self.protect_patterns else []

@@ -104,6 +104,11 @@ class VersionFolder:
         return self.assets / "shortlist.npz"
 
     @property
+    def ctranslate2(self) -> Place:
+        """The folder of the weights for that engine, if the version names it."""
+        return self.assets / "ctranslate2"
+
+    @property
     def pair_hashes(self) -> Place:
         return self.assets / "pair_hashes.npz"
 
@@ -135,7 +140,11 @@ class VersionFolder:
 
     def shareable(self) -> list[Place]:
         """Returns the files that its copies in a workspace share, which are a pretrained model's large weights."""
-        return files_under(self.path / "variables") if self.manifest().pretrained else []
+        return (
+            [*files_under(self.path / "variables"), *files_under(self.ctranslate2)]
+            if self.manifest().pretrained
+            else []
+        )
 
     def digests(self) -> dict[str, str]:
         """Returns what `Manifest.files` should be for the files that are in the folder now."""

@@ -56,6 +56,16 @@ class ClosenessResult:
 
 
 @dataclass(frozen=True)
+class EngineResult:
+    """What is known of a candidate whose engine is not the graph, beside that engine's scores."""
+
+    name: str
+    quantization: str
+    sentences: dict[str, int]  # How many the `engine` searched, and the graph as its `fallback` or as `guided` ones.
+    graph_sets: list[SetResult]  # The SavedModel's own scores, against the served SavedModel's.
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """The candidate's scores on all the test sets, and a few of its translations."""
 
@@ -73,6 +83,7 @@ class Evaluation:
     fallback_takes_new_pairs: bool = False
     by_closeness: list[ClosenessResult] = field(default_factory=list)  # On the same pairs as `scores`.
     confidence: ConfidenceResult | None = None  # Likewise.
+    engine: EngineResult | None = None
 
     @property
     def bleu(self) -> float | None:

@@ -26,12 +26,14 @@ def masked_keys_folder(parsed: Place, pattern: str) -> Place:
     return parsed / f"masked-keys{pattern_suffix(pattern)}"
 
 
-def version_translations(workspace: Workspace, version: VersionFolder) -> Place:
-    """Returns the cache of how a version translates the test sentences."""
+def version_translations(workspace: Workspace, version: VersionFolder, by_graph: bool = False) -> Place:
+    """Returns the cache of how a version translates the test sentences. by_graph: whatever its engine is."""
     manifest = version.manifest()
+    decoding = manifest.decoding
+    suffix = "" if by_graph or decoding.engine == "graph" else f"-{decoding.quantization}"
     # The index holds a checksum of each variable.
     digests = (manifest.files.get(name, "")[:12] for name in ("saved_model.pb", "variables/variables.index"))
-    return workspace.translations / f"{manifest.run}-{'-'.join(digests)}.parquet"
+    return workspace.translations / f"{manifest.run}-{'-'.join(digests)}{suffix}.parquet"
 
 
 def forget_tokens(workspace: Workspace, digest: str) -> None:

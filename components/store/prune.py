@@ -91,7 +91,8 @@ def _prune_translations(workspace: Workspace) -> None:
     """Keeps the test translations of the served version, which the next run compares its candidate with."""
     with suppress(DamagedFileError):
         newest = map(VersionFolder, list(versions_in(workspace.serving).values())[-1:])
-        _keep_only(workspace.translations, {version_translations(workspace, folder).name for folder in newest})
+        caches = (version_translations(workspace, folder, by_graph) for folder in newest for by_graph in (False, True))
+        _keep_only(workspace.translations, {cache.name for cache in caches})
 
 
 def prune_caches(workspace: Workspace, inputs: Inputs) -> None:

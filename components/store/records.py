@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from components.metrics.calibration import ConfidenceResult
-from components.metrics.results import SetResult
+from components.metrics.results import EngineResult, SetResult
 from components.store.decisions import Decision, Pending
 from components.store.workspace import Workspace
 from model.origin import Pretrained
@@ -72,6 +72,7 @@ class Record:
     memory: dict[str, int] = field(default_factory=dict)
     corrections: dict[str, int] = field(default_factory=dict)
     confidence: ConfidenceResult | None = None  # How well it holds, on the same pairs as `bleu`.
+    engine: EngineResult | None = None
 
 
 def record_path(workspace: Workspace, run: int) -> Place:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from components.metrics.results import Evaluation, Verdict
-from components.metrics.verdict import NOTHING_TO_LEARN, decide, held_if_manual
+from components.metrics.verdict import NOTHING_TO_LEARN, decide, held_if_manual, is_waiting_for_approval, regression_on
 from components.settings import GateSettings
 from components.store.decisions import AS_PRETRAINED
 from components.store.pending import TOO_FEW_PAIRS
@@ -22,6 +22,8 @@ def verdict_on_candidate(plan: Plan, summary: Summary, result: Evaluation) -> Ve
         verdict = decide_with_pretrained(result, plan.job.gate, plan.pretrained, served, strict)
     else:
         verdict = decide(result.sets, result.bleu, plan.job.gate, plan.baseline is not None, strict)
+    if not verdict.falls_back and (verdict.publish or is_waiting_for_approval(verdict.reason)):
+        verdict = _unless_the_graph_regresses(verdict, result, plan.job.gate)
     only_pairs_changed = "train" in plan.changed and {*plan.changed} <= {"train", "weights"}
     if not only_pairs_changed or result.memory.is_new:
         return verdict
@@ -30,6 +32,14 @@ def verdict_on_candidate(plan: Plan, summary: Summary, result: Evaluation) -> Ve
     if summary.decision == AS_PRETRAINED and plan.serves_pretrained and not plan.fresh:
         return replace(verdict, publish=False, reason=TOO_FEW_PAIRS)
     return verdict
+
+
+def _unless_the_graph_regresses(verdict: Verdict, result: Evaluation, settings: GateSettings) -> Verdict:
+    sets = result.engine.graph_sets if result.engine else []
+    if not (regressions := [found for scored in sets if (found := regression_on(scored, settings))]):
+        return verdict
+    reason = f"Its engine passes, but not the SavedModel, which TF Serving runs: {' '.join(regressions)}"
+    return replace(verdict, publish=False, reason=reason)
 
 
 def decide_with_pretrained(

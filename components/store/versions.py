@@ -56,7 +56,7 @@ def promote(workspace: Workspace, run: int, reason: str) -> Record:
     if record.fell_back:  # Its figures are those of the version that took the candidate's place.
         sets, first = record.candidate_sets, record.candidate_sets[0]
         record = replace(record, sets=sets, bleu=first.bleu, chrf=first.chrf, samples=[], candidate_sets=[])
-        record = replace(record, confidence=None)
+        record = replace(record, confidence=None, engine=None)
     memory = {"entries": candidate.manifest().memory_entries}
     record = replace(record, fell_back=False, kept_weights=False, memory=memory, corrections={})
     # Whoever overrules the gate accepts these scores. The earlier best ones would block every later candidate.

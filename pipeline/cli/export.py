@@ -1,6 +1,5 @@
 """`transloom export`."""
 
-import importlib.util
 import os
 from pathlib import Path
 
@@ -59,8 +58,6 @@ def export(
         raise InputError(f"The model's name {wrong[0]!r} cannot name a folder. Correct it in the model's manifest.")
     if kind == "tf-serving" and quantization != "float32":
         raise InputError("--quantization goes with --format ctranslate2. A SavedModel is float32.")
-    if kind == "ctranslate2" and not importlib.util.find_spec("ctranslate2"):
-        raise InputError("CTranslate2 is not installed. Add it with: pip install 'transloom[ctranslate2]'")
     for name, (number, version) in versions.items():
         if kind == "tf-serving":
             click.echo(_copied(version, out / "models" / name, number))

@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import tensorflow as tf
@@ -24,17 +25,23 @@ def _config(*pools: str) -> "tf.compat.v1.ConfigProto":
 
 @functools.cache
 def _start_pools() -> None:
-    """The first session that names a pool starts its threads, and on Linux they inherit their maker's niceness."""
+    """The first session that names a pool starts its threads."""
 
     def start(pool: str) -> None:
         tf.compat.v1.Session(graph=tf.Graph(), config=_config(pool)).close()
 
-    def start_background() -> None:
+    start("foreground")  # First, since it also starts the threads that all sessions share.
+    made_in_background(lambda: start("background"))
+
+
+def made_in_background[T](make: Callable[[], T]) -> T:
+    """Calls `make` on a thread of low priority. On Linux, the threads that it starts inherit that."""
+
+    def lowered() -> T:
         if sys.platform == "linux":
             thread = threading.get_native_id()
             os.setpriority(os.PRIO_PROCESS, thread, os.getpriority(os.PRIO_PROCESS, thread) + NICENESS)
-        start("background")
+        return make()
 
-    start("foreground")  # First, since it also starts the threads that all sessions share.
     with ThreadPoolExecutor(1) as maker:
-        maker.submit(start_background).result()
+        return maker.submit(lowered).result()

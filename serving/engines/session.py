@@ -12,6 +12,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 from model.errors import InputError
 from serving.client import MissingSignatureError
 from serving.engines.pools import BACKGROUND, FOREGROUND, with_two_pools
+from serving.engines.stage_names import STAGES
 from serving.files import Place, read_locally
 from serving.version import Manifest, VersionFolder
 
@@ -37,7 +38,10 @@ class LoadedModel:
                     if self.manifest.files:
                         folder.check()
                 meta_graph = tf.compat.v1.saved_model.loader.load(self._session, ["serve"], str(local))
-                self.signatures = meta_graph.signature_def
+                self._definitions = meta_graph.signature_def
+                # The stages' tensors have no row for each text, so they are for an engine and not for a client.
+                self.signatures = {name: given for name, given in self._definitions.items() if name not in STAGES}
+                self._prepare(folder)
                 if warm_up:
                     self._warm_up(folder.warm_up_requests)
         except InputError:
@@ -49,7 +53,7 @@ class LoadedModel:
     def run(
         self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0, in_background: bool = False
     ) -> dict[str, np.ndarray]:
-        definition = self.signatures[signature]
+        definition = self._definitions[signature]
         fetches = {name: tensor.name for name, tensor in definition.outputs.items()}
         feeds = {
             tensor.name: np.asarray(inputs[name], tf.as_dtype(tensor.dtype).as_numpy_dtype)
@@ -74,6 +78,9 @@ class LoadedModel:
         with self._session.graph.as_default() as graph:
             variable = graph.get_tensor_by_name(f"{HIDDEN_ENTRIES}:0")
             self._session.run(tf.raw_ops.AssignVariableOp(resource=variable, value=entries))
+
+    def _prepare(self, folder: VersionFolder) -> None:
+        """Lets another engine load its own files, while the folder is surely on this machine."""
 
     def _warm_up(self, requests: Place) -> None:
         def run(record: bytes) -> None:

@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 from ctranslate2.specs import Activation, TransformerSpec
 
+from model.bundle import ModelBundle
 from model.layers.output import OutputLayer
-from model.tokens import END, START, UNKNOWN
+from model.search.constraints import BARRED_BYTES
+from model.tokens import END, FIRST_BYTE, FIRST_RESERVED, PAD, START, UNKNOWN
 from model.weights import EMBEDDINGS
 from serving.savedmodel.fused_weights import position_table
 from serving.savedmodel.shortlist import Shortlist
+from serving.settings import DecodingSettings
+from serving.text.stand_ins import stand_ins_of
 from serving.version import VersionFolder
 
 POSITIONS = 2_050  # Enough for the longest source and output that the settings allow.
+_BARRED_LOGIT = -1e4
 _ACTIVATIONS = {
     "relu": Activation.RELU,
     "swish": Activation.SWISH,
@@ -25,6 +30,27 @@ _ACTIVATIONS = {
 def convert(version: VersionFolder, out: Path, quantization: str = "float32") -> None:
     """Writes the version's model to `out`, with its tokenizer and, as a vocabulary map, its shortlist."""
     bundle = version.model()
+    _write(bundle, OutputLayer.of(bundle.weights), pieces := bundle.tokenizer.pieces, quantization, out)
+    bundle.tokenizer.write(out)
+    (out / "vmap.txt").unlink(missing_ok=True)
+    if shortlist := Shortlist.read(version.shortlist):
+        (out / "vmap.txt").write_text(_vocabulary_map(shortlist, pieces), "utf-8")
+
+
+def write_for_the_engine(bundle: ModelBundle, decoding: DecodingSettings, out: Path) -> None:
+    """Writes a model whose pieces are named by their ids, and which never writes what the graph's search bars."""
+    tokenizer, output = bundle.tokenizer, OutputLayer.of(bundle.weights)
+    barred = [PAD, UNKNOWN, START, *BARRED_BYTES, *tokenizer.source_only_ids]
+    barred += range(FIRST_RESERVED, FIRST_BYTE) if tokenizer.stand_ins else ()
+    if decoding.protect_numbers:  # A number may still stand in for a span.
+        spelt = stand_ins_of(tokenizer).of_piece if tokenizer.stand_ins else np.zeros(tokenizer.size)
+        barred += [token for token in tokenizer.digit_ids if not spelt[token]]
+    bias = np.zeros(len(output.kernel), "float32") if output.bias is None else output.bias.copy()
+    bias[barred] = _BARRED_LOGIT
+    _write(bundle, output._replace(bias=bias), list(map(str, range(tokenizer.size))), decoding.quantization, out)
+
+
+def _write(bundle: ModelBundle, output: OutputLayer, pieces: list[str], quantization: str, out: Path) -> None:
     shape, weights = bundle.architecture, bundle.weights
 
     def set_linear(spec: Any, *names: str) -> None:
@@ -55,7 +81,6 @@ def convert(version: VersionFolder, out: Path, quantization: str = "float32") ->
         rms_norm=shape.rms_norm,
     )
     model.encoder.embeddings[0].weight = model.decoder.embeddings.weight = weights[EMBEDDINGS]
-    output = OutputLayer.of(weights)
     model.decoder.projection.weight = output.kernel
     if output.bias is not None:
         model.decoder.projection.bias = output.bias
@@ -77,7 +102,6 @@ def convert(version: VersionFolder, out: Path, quantization: str = "float32") ->
             set_linear(layer.ffn.linear_0, f"{side}_{index}_feed_forward_inner")
             set_linear(layer.ffn.linear_1, f"{side}_{index}_feed_forward_output")
 
-    pieces = bundle.tokenizer.pieces
     model.register_source_vocabulary(pieces)
     model.register_target_vocabulary(pieces)
     model.config.add_source_eos, model.config.layer_norm_epsilon = True, shape.norm_epsilon
@@ -87,10 +111,6 @@ def convert(version: VersionFolder, out: Path, quantization: str = "float32") ->
     model.optimize(quantization=quantization)
     out.mkdir(parents=True, exist_ok=True)
     model.save(str(out))
-    bundle.tokenizer.write(out)
-    (out / "vmap.txt").unlink(missing_ok=True)
-    if shortlist := Shortlist.read(version.shortlist):
-        (out / "vmap.txt").write_text(_vocabulary_map(shortlist, pieces), "utf-8")
 
 
 def _vocabulary_map(shortlist: Shortlist, pieces: list[str]) -> str:

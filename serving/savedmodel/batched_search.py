@@ -4,13 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import tensorflow as tf
 
 from model.search.beam import Hypotheses, Network
 from model.search.constraints import ABSENT
-from model.tokenizer import Tokenizer
-from model.tokens import FIRST_BYTE, FIRST_RESERVED, PAD
+from model.tokens import FIRST_RESERVED, PAD
 from serving.savedmodel.graph_search import GraphSearch
 from serving.savedmodel.guided_network import Guide, GuidedNetwork
 from serving.savedmodel.network import ServedNetwork
@@ -61,7 +59,7 @@ class BatchedSearch:
         self._stand_ins, self._reads_matches = stand_ins, reads_matches
         tables = (shortlist.always, shortlist.by_source_piece) if shortlist else ()
         self.shortlist_variables = [tf.Variable(table) for table in tables]
-        self._digits, self._source_only = _special_cases(tokenizer.plain)
+        self._digits, self._source_only = tokenizer.plain.digit_ids, tokenizer.plain.source_only_ids
 
     def run(
         self,
@@ -174,10 +172,3 @@ def _map_over_chunks(search_first: Callable[[tf.Tensor], Found], rows: tf.Tensor
 
     nothing = tf.fill((tf.size(rows), width), ""), tf.zeros((tf.size(rows), width))
     return tf.while_loop(lambda start, _: start < tf.size(rows), advance, (0, nothing), parallel_iterations=1)[1]
-
-
-def _special_cases(tokenizer: Tokenizer) -> tuple[list[int], list[int]]:
-    """Returns the ids whose text has a digit, and the ids that the target side cannot write."""
-    ids = np.unique(tokenizer.target.id_of_piece).tolist()
-    digits = [token for token in ids if any(map(str.isdecimal, tokenizer.target.decode([token])))]
-    return digits, np.setdiff1d(np.arange(FIRST_BYTE, tokenizer.size), ids).tolist()

@@ -16,6 +16,7 @@ from serving.savedmodel.calibrating import DevPairs, calibrate
 from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
 from serving.savedmodel.limits import checked_attention_rows
 from serving.savedmodel.shortlist import Shortlist
+from serving.savedmodel.stages import stage_signatures
 from serving.text.approved import TranslationMemory
 from serving.version import TEXT_RULES, Manifest, VersionFolder, has_plain_weights
 
@@ -51,6 +52,7 @@ def export_model(
     if dev and not manifest.calibration:
         manifest = replace(manifest, calibration=calibrate(graph, partial(_with_defaults, translate), dev))
     signatures = _signatures(graph, translate, manifest.calibration)
+    stages = stage_signatures(graph, manifest.calibration) if manifest.decoding.engine != "graph" else {}
     # The root tracks raw variables and never a Keras model. A Keras model would give each weight two handles, and TF
     # Serving would then load the model but fail on the first request.
     root = tf.Module()
@@ -64,10 +66,15 @@ def export_model(
     if graph.network.named:
         options.experimental_sharding_callback = _WeightsApart()
     with written_locally(path) as local:
-        tf.saved_model.save(root, str(local), signatures, options)
+        tf.saved_model.save(root, str(local), signatures | stages, options)
 
     folder = VersionFolder(path)
     folder.write_model(model, replace(manifest, memory_entries=len(memory or ()), text_rules=TEXT_RULES))
+    if stages:
+        from serving.engines.to_ctranslate2 import write_for_the_engine
+
+        with written_locally(folder.ctranslate2) as local:
+            write_for_the_engine(model, manifest.decoding, local)
     if shortlist:
         shortlist.write(folder.shortlist)
     # Only the embedded server needs `with_origin`, and it warms that up in the place of `serving_default`.

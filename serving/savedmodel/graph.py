@@ -5,7 +5,7 @@ answers those that the memory has and finds fuzzy matches for the others, and `r
 `restore` turns the tokens into text, puts the protected spans back and joins each row.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -51,6 +51,13 @@ class Prepared(NamedTuple):
     tokens: tf.RaggedTensor  # int32 [sentences, None], with a mark for each span
     first_span: tf.Tensor  # int32 [sentences]: the span that its first mark stands for
     matches: SentenceMatches | None = None
+
+
+class SearchOptions(NamedTuple):
+    beam_size: tf.Tensor  # int32 [sentences]
+    n_best: tf.Tensor  # int32 [sentences]
+    width: tf.Tensor  # int32 []: the batch's largest n_best
+    row_n_best: tf.Tensor  # int32 [batch]
 
 
 class Resolved(NamedTuple):
@@ -116,6 +123,9 @@ class TranslationGraph:
         self._search = BatchedSearch(
             self.network, self.tokenizer, decoding, self.longest, shortlist, self.stand_ins, self.reads_matches
         )
+        self.search = self._search_on_the_cpu  # It takes the arguments of `BatchedSearch.run`.
+        if decoding.engine != "graph":  # That engine's fallback then shares it with the other signatures.
+            self.search = tf.function(self.search, autograph=False)
         self.variables = [*self.network.variables, *self._search.shortlist_variables]
         self.memory = GraphMemory(memory, decoding.span_pattern) if memory else None
         self.fuzzy = None
@@ -132,7 +142,7 @@ class TranslationGraph:
         """Does `translate`, and also says how the translations came about."""
         prepared = self.recall(self.prepare(text))
         resolved = self.resolve(prepared, beam_size, n_best)
-        return self.restore(prepared, resolved), self._provenance(prepared, resolved)
+        return self.restore(prepared, resolved), self.provenance(prepared, resolved)
 
     def prepare(self, text: tf.Tensor) -> Prepared:
         """Masks the protected spans, splits each row into sentences, and tokenizes them. text: string [batch]."""
@@ -191,13 +201,20 @@ class TranslationGraph:
 
     def resolve(self, prepared: Prepared, beam_size: tf.Tensor, n_best: tf.Tensor) -> Resolved:
         """Searches for each sentence's translations. beam_size (0 for the default), n_best: int32 [batch]."""
+        options = self.search_options(prepared, beam_size, n_best)
+        found = self.search(prepared.tokens, options.beam_size, options.n_best, options.width, prepared.matches)
+        return Resolved(*found, options.row_n_best)
+
+    def search_options(self, prepared: Prepared, beam_size: tf.Tensor, n_best: tf.Tensor) -> SearchOptions:
         n_best = tf.clip_by_value(n_best, 1, MAX_BEAM_SIZE)
         beam_size = tf.where(beam_size > 0, beam_size, self.manifest.decoding.beam_size)
         beam_size = tf.minimum(tf.maximum(beam_size, n_best), MAX_BEAM_SIZE)
         width = checked_n_best(tf.maximum(tf.reduce_max(n_best), 1), prepared.text, prepared.parts.text)
-        options = tf.gather(beam_size, prepared.rows), tf.gather(n_best, prepared.rows)
+        return SearchOptions(tf.gather(beam_size, prepared.rows), tf.gather(n_best, prepared.rows), width, n_best)
+
+    def _search_on_the_cpu(self, *arguments: Any) -> tuple[tf.Tensor, tf.Tensor]:
         with tf.device("CPU"):  # A loop that stays one op cannot span devices, and a GPU has no string ops.
-            return Resolved(*self._search.run(prepared.tokens, *options, width, prepared.matches), n_best)
+            return self._search.run(*arguments)
 
     def restore(self, prepared: Prepared, resolved: Resolved) -> Translated:
         """Joins each row from its translated sentences and its copied parts, with the spans back in place."""
@@ -217,7 +234,7 @@ class TranslationGraph:
         of_sentences = rows, prepared.first_span, marked, best
         return Translated(translations, scores, masked.spans, masked.span_rows, *of_sentences, prepared.originals)
 
-    def _provenance(self, prepared: Prepared, resolved: Resolved) -> Provenance:
+    def provenance(self, prepared: Prepared, resolved: Resolved) -> Provenance:
         """The evidence begins with the mean log-probability of the sentence's pieces, with its END.
 
         Then come the logarithms of its total surprisal and of its length, and the similarity of its fuzzy match.

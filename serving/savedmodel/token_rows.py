@@ -3,9 +3,8 @@
 import tensorflow as tf
 
 from model.tokens import END, FIRST_RESERVED, MATCH_FOLLOWS, PAD
+from serving.engines.stage_names import PACKING_OFFSET
 from serving.text.sentences import is_span
-
-_PACKING_OFFSET = 0x10000  # Past the surrogates.
 
 
 def ended(tokens: tf.Tensor) -> tf.Tensor:
@@ -44,7 +43,7 @@ def pack(tokens: tf.Tensor) -> tf.Tensor:
     """
     is_real = tokens != PAD
     ends = tf.cumsum(tf.reshape(tf.reduce_sum(tf.cast(is_real, tf.int64), 2), (-1,)))
-    characters = tf.gather_nd(tokens, tf.where(is_real)) + _PACKING_OFFSET
+    characters = tf.gather_nd(tokens, tf.where(is_real)) + PACKING_OFFSET
     packed = tf.raw_ops.UnicodeEncode(
         input_values=characters, input_splits=tf.pad(ends, [(1, 0)]), output_encoding="UTF-8"
     )
@@ -53,9 +52,9 @@ def pack(tokens: tf.Tensor) -> tf.Tensor:
 
 def pack_rows(tokens: tf.RaggedTensor) -> tf.Tensor:
     """Does `pack` for int32 [count, None]. Returns string [count]."""
-    return tf.strings.unicode_encode(tokens + _PACKING_OFFSET, "UTF-8")
+    return tf.strings.unicode_encode(tokens + PACKING_OFFSET, "UTF-8")
 
 
 def unpack(packed: tf.Tensor) -> tf.RaggedTensor:
     """Reverses `pack`. packed: string [count]. Returns int32 [count, None]."""
-    return tf.strings.unicode_decode(packed, "UTF-8") - _PACKING_OFFSET
+    return tf.strings.unicode_decode(packed, "UTF-8") - PACKING_OFFSET

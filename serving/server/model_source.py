@@ -8,6 +8,7 @@ from typing import NamedTuple
 from weakref import WeakSet
 
 from model.errors import InputError
+from serving.engines.loading import load_model
 from serving.engines.session import LoadedModel
 from serving.files import Place
 from serving.server.heap import give_back_memory
@@ -96,7 +97,7 @@ class ModelSource:
         # This is more than there will be, so memory is given back after the load too, which leaves garbage of its own.
         self._most_in_memory = len(self._in_memory) + 2
         try:
-            self.loaded = {**self.loaded, version: LoadedModel(path, for_a_server=True)}
+            self.loaded = {**self.loaded, version: load_model(path, for_a_server=True)}
             self._in_memory.add(self.loaded[version])
             self._failures.pop(version, None)
         except InputError as error:

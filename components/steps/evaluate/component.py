@@ -13,6 +13,7 @@ from components.steps.evaluate.closeness import by_closeness
 from components.steps.evaluate.corrections import memory_result, read_corrections
 from components.steps.evaluate.evaluation import evaluate, headline_set
 from components.steps.evaluate.fallback import with_fallback
+from components.steps.evaluate.graph_scores import engine_result
 from components.steps.evaluate.systems import systems_of
 from components.steps.evaluate.translating import Translations
 from components.store.plan import Plan
@@ -39,6 +40,7 @@ def Evaluate(
         headline, language = headline_set(planned, selection.tests).to_pydict(), planned.job.languages.target
         result = replace(result, by_closeness=by_closeness(headline, systems.candidate, language))
     result = replace(result, memory=memory, confidence=_confidence(planned, selection, candidate, systems.candidate))
+    result = replace(result, engine=engine_result(planned, selection, candidate, systems.candidate))
     result = with_fallback(planned, selection, result, systems, corrections, out)
     write_json(main_file(evaluation), replace(result, seconds=time.monotonic() - started))
     if result.scores:

@@ -71,6 +71,15 @@ def evaluate_also(column: str, model: Predictor, plan: Plan, selection: Selectio
     return _evaluation_of(column, plan, selection, tables)
 
 
+def compared_sets(plan: Plan, selection: Selection, ours: Predictor, served: Predictor | None) -> list[SetResult]:
+    """Scores one model and compares it with another. The earlier best scores are the engine's, so they do not count."""
+    tables = selection.tests
+    for column, model in {"candidate": ours, "served": served}.items():
+        tables = [_with_translations(table, column, model) for table in tables] if model else tables
+    results = _evaluation_of("candidate", plan, selection, tables).sets
+    return [replace(result, digest=None, best_earlier=None) for result in results]
+
+
 def _evaluation_of(system: str, plan: Plan, selection: Selection, tables: list[pa.Table]) -> Evaluation:
     """Scores one column of translations, and compares it with the served model's."""
     language, results = plan.job.languages.target, []

@@ -12,6 +12,7 @@ from components.store.pretrained import is_untrained
 from components.store.workspace import Workspace
 from components.tables import read_table, strings, write_table
 from serving.client import MemoryLookup, detailed, look_up, translate
+from serving.engines.loading import load_model
 from serving.engines.session import LoadedModel
 from serving.files import DamagedFileError, Place
 from serving.version import VersionFolder
@@ -29,6 +30,7 @@ class Translations:
     corrected: dict[str, str] = field(default_factory=dict)  # Of the corrections' sources, with nothing hidden.
     looked_up: dict[str, MemoryLookup] = field(default_factory=dict)
     confidences: dict[str, float] = field(default_factory=dict)  # Of the texts that a new export has just translated.
+    searched: dict[str, int] = field(default_factory=dict)  # As `CTranslate2Model` counts those texts' sentences.
 
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         return {"translation": [self.served[text] for text in inputs["text"]]}
@@ -44,18 +46,21 @@ def translations_by(
     sets: list[pa.Table],
     expected: Mapping[str, str] | None = None,
     corrected: list[str] | None = None,
+    by_graph: bool = False,
 ) -> Translations:
     """Returns the version's translations. A version never changes, so its model translates each sentence only once.
 
     expected: what another export of the same model gave. It is taken over if a sample confirms it.
     corrected: the sources of the corrections. It is given for a new export, which is also warmed up to prove that
         every signature answers.
+    by_graph: as TF Serving would translate, whatever the version's engine is.
     """
-    texts, hashes, cache = sources_of(sets), MemoryHashes.of(version), version_translations(workspace, version)
+    texts, hashes = sources_of(sets), MemoryHashes.of(version)
+    cache = version_translations(workspace, version, by_graph)
     known, has_memory, manifest = read_translations(cache), bool(len(hashes.pairs)), version.manifest()
     if corrected is None and not has_memory and known.keys() >= {*texts}:
         return Translations(known, known)
-    model, looked_up = LoadedModel(version.path, warm_up=corrected is not None), {}
+    model, looked_up = (LoadedModel if by_graph else load_model)(version.path, warm_up=corrected is not None), {}
     if has_memory:
         model.hide(hashes.entries_for(sets, manifest.decoding.span_pattern))
         looked_up = dict(zip(texts, look_up(model, texts), strict=True))
@@ -74,7 +79,7 @@ def translations_by(
         sample = translated(shared[:: -(-len(shared) // SENTENCES_TO_CONFIRM)])
         known = {**expected, **known} if sample.items() <= expected.items() else known | sample
     known |= translated([text for text in texts if keys[text] not in known])
-    answers = {}
+    answers, searched = {}, dict(getattr(model, "searched", {}))
     if has_memory:
         if is_untrained(manifest, manifest.pretrained):  # That saves exporting it again, as a baseline.
             model.hide(np.ones(len(hashes.pairs), bool))
@@ -83,7 +88,7 @@ def translations_by(
         model.hide(np.zeros(len(hashes.pairs), bool))
         answers = dict(zip(corrected or [], translate(model, corrected or []), strict=True))
     write_translations(cache, known := {key: known[key] for key in (*texts, *keys.values()) if key in known})
-    return Translations({text: known[keys[text]] for text in texts}, known, answers, looked_up, confidences)
+    return Translations({text: known[keys[text]] for text in texts}, known, answers, looked_up, confidences, searched)
 
 
 def _key(text: str, lookup: MemoryLookup | None) -> str:

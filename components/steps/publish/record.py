@@ -52,6 +52,7 @@ def draft_record(
         kept_weights=verdict.keeps_weights,
         candidate_sets=verdict.candidate_sets,
         confidence=shown.confidence,
+        engine=shown.engine,
         **(shown.memory if verdict.publish else served_memory(plan)).fields,
     )
     return replace(record, pending=pending_after_verdict(plan, summary.changes, record))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from components.metrics.calibration import ConfidenceResult
-from components.metrics.results import ClosenessResult, SetResult
+from components.metrics.results import ClosenessResult, EngineResult, SetResult
 from components.metrics.verdict import is_waiting_for_approval
 from components.steps.report.sentences import shortened
 from components.store.records import Record
@@ -41,7 +41,22 @@ def _compared(result: SetResult) -> list[str]:
     if not (found := result.comparison):
         return [""] * 4
     interval = "{:+.2f} to {:+.2f}".format(*found.interval)
-    return [f"{found.baseline:.2f}", f"{found.difference:+.2f}", interval, f"{result.p_adjusted:.3f}"]
+    return [f"{found.baseline:.2f}", f"{found.difference:+z.2f}", interval, f"{result.p_adjusted:.3f}"]
+
+
+def engines(sets: list[SetResult], engine: EngineResult) -> Table:
+    rows = [
+        [
+            ours.name,
+            f"{ours.bleu:.2f}",
+            f"{graph.bleu:.2f}",
+            f"{found.difference:+z.2f}" if (found := graph.comparison) else "",
+        ]
+        for ours, graph in zip(sets, engine.graph_sets, strict=True)
+    ]
+    return Table(
+        ["Test set", f"BLEU in CTranslate2, {engine.quantization}", "BLEU of the SavedModel", "Its change"], rows
+    )
 
 
 def confidence(result: ConfidenceResult) -> Table:

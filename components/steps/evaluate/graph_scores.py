@@ -1,0 +1,23 @@
+"""Scores the SavedModel's own search beside another engine, since TF Serving runs that."""
+
+from components.metrics.results import EngineResult
+from components.steps.evaluate.evaluation import compared_sets
+from components.steps.evaluate.systems import by_the_served_weights
+from components.steps.evaluate.translating import Translations, translations_by
+from components.store.plan import Plan
+from components.store.selection import Selection
+from serving.version import VersionFolder
+
+
+def engine_result(
+    plan: Plan, selection: Selection, candidate: VersionFolder, ours: Translations
+) -> EngineResult | None:
+    """Returns None if the graph is the engine. ours: the candidate's translations by its engine."""
+    if (decoding := candidate.manifest().decoding).engine == "graph" or not selection.tests:
+        return None
+    workspace, sets = plan.workspace, selection.tests
+    served = translations_by(workspace, plan.served, sets, by_graph=True) if plan.served else None
+    expected = by_the_served_weights(plan, candidate, served) if selection.summary.decision.work == "export" else {}
+    graph = translations_by(workspace, candidate, sets, expected, by_graph=True)
+    results = compared_sets(plan, selection, graph, served)
+    return EngineResult(decoding.engine, decoding.quantization, ours.searched, results)

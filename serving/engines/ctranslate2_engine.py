@@ -1,0 +1,148 @@
+"""Runs a version's search in CTranslate2, between the SavedModel's own stages."""
+
+import itertools
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import ctranslate2
+import numpy as np
+
+from model.search.constraints import ABSENT
+from model.tokens import END
+from serving.engines.hypotheses import Sentence
+from serving.engines.pools import made_in_background
+from serving.engines.session import LoadedModel
+from serving.engines.stage_names import DETAILED, PACKING_OFFSET, PREPARE, RESTORE, SEARCH
+from serving.version import VersionFolder
+
+NARROWEST_WORTH_THREADS = 256  # Below it, waking a thread takes longer than its share of a product.
+MOST_THREADS_A_SEARCH = 4
+FEWEST_WORTH_DIVIDING = 8  # From this many sentences on, each core gets more done on a part of its own.
+SENTENCES_PER_SEARCH, TOKENS_PER_SEARCH = 32, 8_192  # The second is source tokens times the beam size.
+_TRANSLATING = ("serving_default", "with_origin", "n_best", "detailed")
+
+
+class CTranslate2Model(LoadedModel):
+    """A version that answers the same signatures as its graph. `score` and `attention` are the graph's own.
+
+    `searched` counts the sentences by who translated them: `engine`, `fallback`, or `guided` for the graph's search
+    of those with a fuzzy match, whose bonus only the graph can give.
+    """
+
+    def _prepare(self, folder: VersionFolder) -> None:
+        assert self.manifest is not None
+        self._decoding, self._tokenizer = self.manifest.decoding, folder.tokenizer()
+        self._digits = frozenset(self._tokenizer.digit_ids)
+        self._longest = self._decoding.max_output_length or 2 * self.manifest.max_length
+        self.searched, self._counting = Counter[str](), threading.Lock()
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        threads = min(cores, MOST_THREADS_A_SEARCH) if self.manifest.shape.width >= NARROWEST_WORTH_THREADS else 1
+
+        def translator(at_once: int, threads: int) -> ctranslate2.Translator:
+            options = {"inter_threads": at_once, "intra_threads": threads, "max_queued_batches": -1}
+            return ctranslate2.Translator(
+                str(folder.ctranslate2), "auto", compute_type=self._decoding.quantization, **options
+            )
+
+        self._for_few, self._cores = translator(1 + self._for_a_server, threads), cores
+        self._for_many = (
+            made_in_background(lambda: translator(cores, 1)) if self._for_a_server else translator(cores, 1)
+        )
+
+    def _warm_up(self, requests: Any) -> None:
+        super()._warm_up(requests)
+        prepared = self._stage(PREPARE, {"text": ["Warm up."], "beam_size": [1], "n_best": [1]})
+        self._stage(SEARCH, prepared | {"sentences": np.arange(len(prepared["marked"]))})
+
+    def run(
+        self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0, in_background: bool = False
+    ) -> dict[str, np.ndarray]:
+        if signature not in _TRANSLATING:
+            return super().run(signature, inputs, timeout_ms, in_background)
+        how, defaults = (timeout_ms, in_background), np.zeros(len(inputs["text"]), "int32")
+        prepared = self._stage(PREPARE, {"beam_size": defaults, "n_best": defaults, **inputs}, *how)
+        shape = len(prepared["marked"]), int(prepared["width"])
+        tokens, scores = np.full(shape, b"", object), np.full(shape, ABSENT, "float32")
+        is_found = np.zeros(len(tokens), bool)
+        for row, found in self._search(prepared, in_background):
+            scores[row, : len(found)], tokens[row, : len(found)] = zip(*found, strict=True)
+            is_found[row] = True
+        if len(left := np.flatnonzero(~is_found)):
+            by_graph = self._stage(SEARCH, prepared | {"sentences": left}, *how)
+            tokens[left], scores[left] = by_graph["tokens"], by_graph["scores"]
+        with self._counting:
+            guided = int(prepared["has_match"].sum())
+            self.searched.update(engine=len(tokens) - len(left), guided=guided, fallback=len(left) - guided)
+
+        last = DETAILED if signature == "detailed" else RESTORE
+        outputs = self._stage(last, prepared | {"tokens": tokens, "scores": scores}, *how)
+        if last == RESTORE:
+            outputs["translation"] = outputs["translations"][:, 0]
+        return {name: outputs[name] for name in self.signatures[signature].outputs}
+
+    def _stage(self, name: str, inputs: Mapping[str, Any], *how: Any) -> dict[str, np.ndarray]:
+        return super().run(name, inputs, *how)
+
+    def _search(
+        self, prepared: dict[str, np.ndarray], in_background: bool
+    ) -> Iterator[tuple[int, list[tuple[float, bytes]]]]:
+        """Yields each sentence for which it finds enough sound translations, with their scores and packed tokens."""
+        marked = [[ord(token) - PACKING_OFFSET for token in packed.decode()] for packed in prepared["marked"]]
+        unguided = np.flatnonzero(~prepared["has_match"]).tolist()
+        sentences = {row: Sentence(marked[row], self._tokenizer) for row in unguided}
+        is_many = in_background if self._for_a_server else len(sentences) >= FEWEST_WORTH_DIVIDING
+        translator, shares = (self._for_many, self._cores) if is_many else (self._for_few, 1)
+
+        def limit(row: int) -> int:
+            return min(3 * len(marked[row]) + 10, self._longest)
+
+        waiting = list[tuple[int, Any]]()
+        for beam, rows in _batches(sentences, prepared["beam_size"], shares):
+            results = translator.translate_batch(
+                [list(map(str, sentences[row].source)) for row in rows],
+                asynchronous=True,
+                beam_size=beam,
+                num_hypotheses=beam,
+                length_penalty=0,  # Its own differs from the graph's, so the hypotheses are ranked here.
+                max_input_length=0,
+                max_decoding_length=max(map(limit, rows)),
+                return_scores=True,
+                return_end_token=True,
+            )
+            waiting += zip(rows, results, strict=True)
+        for row, result in waiting:
+            wanted = prepared["n_best"][row]
+            if (
+                len(found := list(itertools.islice(self._sound(sentences[row], result.result(), limit(row)), wanted)))
+                == wanted
+            ):
+                yield row, found
+
+    def _sound(self, sentence: Sentence, result: Any, limit: int) -> Iterator[tuple[float, bytes]]:
+        """Yields the hypotheses that the graph's search could have written too, best first. limit: with END."""
+        ranked = []
+        for pieces, score in zip(result.hypotheses, result.scores, strict=True):
+            written = list(map(int, pieces))
+            has_ended = written[-1:] == [END] and len(written) <= limit
+            # Only the user's own limit may cut a translation. Any other that runs so long has gone astray.
+            if has_ended or limit == self._decoding.max_output_length:
+                written = written[: min(len(written), limit) - 1]
+                ranked.append((score / ((5 + len(written) + 1) / 6) ** self._decoding.length_penalty, written))
+        for score, written in sorted(ranked, reverse=True):
+            if tokens := sentence.translation(written, self._digits, self._decoding.protect_numbers):
+                yield score, "".join(chr(token + PACKING_OFFSET) for token in tokens).encode()
+
+
+def _batches(sentences: dict[int, Sentence], beams: np.ndarray, shares: int) -> Iterator[tuple[int, list[int]]]:
+    """Yields a beam size with sentences of a similar length, the longest first, and at least one batch a share."""
+    most = min(SENTENCES_PER_SEARCH, -(-len(sentences) // shares))
+    ordered = sorted(sentences, key=lambda row: (beams[row], -len(sentences[row].source)))
+    for beam, group in itertools.groupby(ordered, lambda row: int(beams[row])):
+        rows = list(group)
+        while rows:
+            count = np.clip(TOKENS_PER_SEARCH // (beam * len(sentences[rows[0]].source)), 1, most)
+            yield beam, rows[:count]
+            del rows[:count]

@@ -1,0 +1,74 @@
+"""The graph's stages as signatures of their own, so that another engine can do the search between them.
+
+What `prepare` knows travels to the other stages as the tensors `state_00` and so on, which only they understand.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from serving.confidence import Calibration
+from serving.engines.stage_names import DETAILED, PREPARE, RESTORE, SEARCH, STATE
+from serving.savedmodel import details
+from serving.savedmodel.batched_search import SentenceMatches
+from serving.savedmodel.graph import Prepared, Provenance, Resolved, Translated, TranslationGraph
+from serving.savedmodel.token_rows import pack_rows
+
+type Tensors = dict[str, tf.Tensor]
+
+
+def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -> dict[str, Callable]:
+    example: list[Prepared] = []
+
+    def prepare(text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Tensors:
+        example[:] = [prepared := graph.recall(graph.prepare(text))]
+        options, matches = graph.search_options(prepared, beam_size, n_best), prepared.matches
+        has_match = matches.similarities > 0 if matches else tf.zeros_like(prepared.rows, tf.bool)
+        state = {name: tensor for name, tensor in _flattened(prepared).items() if tensor is not None}
+        return {"marked": pack_rows(prepared.tokens), "has_match": has_match, **options._asdict(), **state}
+
+    def unflattened(inputs: Tensors) -> Prepared:
+        return tf.nest.pack_sequence_as(example[0], [*map(inputs.get, _flattened(example[0]))], expand_composites=True)
+
+    def search(inputs: Tensors) -> Tensors:
+        prepared, chosen = unflattened(inputs), inputs["sentences"]
+        matches = prepared.matches and SentenceMatches(*(tf.gather(field, chosen) for field in prepared.matches))
+        options = (tf.gather(inputs[name], chosen) for name in ("beam_size", "n_best"))
+        tokens, scores = graph.search(tf.gather(prepared.tokens, chosen), *options, inputs["width"], matches)
+        return {"tokens": tokens, "scores": scores}
+
+    def restored(inputs: Tensors) -> tuple[tf.Tensor, Translated, Provenance]:
+        prepared, resolved = unflattened(inputs), Resolved(inputs["tokens"], inputs["scores"], inputs["row_n_best"])
+        return prepared.text, graph.restore(prepared, resolved), graph.provenance(prepared, resolved)
+
+    def outputs(_: tf.Tensor, found: Translated, whence: Provenance) -> Tensors:
+        return {"translations": found.translations, "scores": found.scores, "origin": whence.origin}
+
+    first = _signature(
+        lambda inputs: prepare(**inputs), text=(tf.string, 1), beam_size=(tf.int32, 1), n_best=(tf.int32, 1)
+    )
+    state = {
+        name: (tensor.dtype, tensor.shape.rank or 1)
+        for name, tensor in first.structured_outputs.items()
+        if name.startswith(STATE)
+    }
+    per_sentence = dict.fromkeys(("sentences", "beam_size", "n_best"), (tf.int32, 1))
+    found = {"tokens": (tf.string, 2), "scores": (tf.float32, 2), "row_n_best": (tf.int32, 1)}
+    last = _signature(restored, **state, **found)
+    return {
+        PREPARE: first,
+        SEARCH: _signature(search, **state, **per_sentence, width=(tf.int32, 0)),
+        RESTORE: _signature(lambda inputs: outputs(*last(inputs)), **state, **found),
+        DETAILED: _signature(lambda inputs: details.detailed(graph, calibration, *last(inputs)), **state, **found),
+    }
+
+
+def _flattened(prepared: Prepared) -> dict[str, tf.Tensor | None]:
+    return {f"{STATE}{n:02d}": tensor for n, tensor in enumerate(tf.nest.flatten(prepared, expand_composites=True))}
+
+
+def _signature(function: Callable[[Tensors], object], **inputs: tuple[tf.DType, int]) -> Any:
+    """Returns the traced function. inputs: each one's type and rank."""
+    specs = {name: tf.TensorSpec([None] * rank, dtype, name) for name, (dtype, rank) in inputs.items()}
+    return tf.function(function, autograph=False).get_concrete_function(specs)

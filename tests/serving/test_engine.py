@@ -1,0 +1,126 @@
+"""The CTranslate2 engine gives the graph's guarantees, whatever the weights are."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from model.origin import Pretrained
+from model.pretrained.checkpoint import read_checkpoint
+from model.search.constraints import History
+from model.tokens import FIRST_BYTE, FIRST_RESERVED
+from serving.client import alternatives, detailed, translate
+from serving.engines.hypotheses import Sentence, loops
+from serving.engines.loading import load_model
+from serving.engines.session import LoadedModel
+from serving.savedmodel.export import export_model
+from serving.settings import DecodingSettings, Languages
+from serving.text.marks import CLOSING, FREE, OPENING, ORDERED
+from serving.version import Manifest, VersionFolder
+from tests.serving.test_guarantees import SPANS, TAG, WORDS
+
+SETTINGS = DecodingSettings(3, 0, 8, protect_patterns=(r"@@\w+",), engine="ctranslate2", quantization="float32")
+
+
+@pytest.fixture(scope="module")
+def version(exported, tmp_path_factory):
+    """Mixed signs in the last norm keep the random weights from echoing one piece, so that both searches get work."""
+    model = VersionFolder(exported).model()
+    table = model.weights["embedding/table"].copy()
+    table[FIRST_RESERVED:FIRST_BYTE] = 0  # So it never writes a span of its own accord.
+    model = model.trained(
+        {**model.weights, "embedding/table": table, "decoder_norm/gamma": np.float32([1, -1] * 16)}, {}
+    )
+    manifest = replace(VersionFolder(exported).manifest(), decoding=SETTINGS)
+    return export_model(model, manifest, tmp_path_factory.mktemp("engine")).path
+
+
+@pytest.fixture(scope="module")
+def engine(version):
+    return load_model(version, warm_up=False, for_a_server=True)
+
+
+def test_greedy_search_gives_the_graphs_words_and_a_lost_span_falls_back_for_its_sentence_alone(
+    version, engine, generated
+):
+    def greedy(model, texts):
+        return [found[0].translation for found in alternatives(model, texts, 1, 1)]
+
+    def searched(text):
+        before = engine.searched.copy()
+        greedy(engine, [text])
+        return engine.searched - before
+
+    texts = [pair.chinese for pair in generated[:8]]
+    without_a_loop = next(text for text in texts if searched(text) == {"engine": 1})
+    texts += [paragraph := f"{without_a_loop}\n你爱%s和{{a}}。", "12", "cat"]
+
+    assert greedy(engine, texts) == greedy(LoadedModel(version, warm_up=False), texts)
+    assert searched(paragraph) == {"engine": 1, "fallback": 1}
+    assert engine.signatures.keys() == {"serving_default", "n_best", "score", "attention", "detailed"}
+
+
+@given(st.lists(st.tuples(st.sampled_from(SPANS), st.sampled_from(WORDS)), max_size=6))
+def test_every_span_and_line_break_is_kept_in_every_alternative(engine, items):
+    text = "".join(span + word for span, word in items)
+
+    for output, _ in next(alternatives(engine, [text], 2, 2)):
+        assert [output.count(kept) for kept in (*SPANS, "\n")] == [text.count(kept) for kept in (*SPANS, "\n")]
+        assert TAG.findall(output) == TAG.findall(text)
+
+
+def test_a_row_does_not_depend_on_its_neighbours_or_on_the_signature(engine, generated):
+    texts = [pair.chinese for pair in generated[:12]] + ["", "我%s"]
+
+    together = list(translate(engine, texts))
+
+    assert together == [next(translate(engine, [text])) for text in texts]
+    assert together == [row.translation for row in detailed(engine, texts)]
+    assert together == [
+        text.decode() for text in engine.run("serving_default", {"text": texts}, 0, True)["translation"]
+    ]
+
+
+@given(st.lists(st.integers(100, 102), min_size=1, max_size=14))
+def test_a_loop_is_what_the_graphs_search_bars(tokens):
+    history, is_barred = History(*[np.zeros((1, 1, 0), "int32")] * 2), False
+    for position, token in enumerate(tokens):
+        is_barred |= token in np.asarray(history.looping_tokens(position, 0))
+        history = history.extended(np.full((1, 1, 1), token, "int32"))
+
+    assert loops(tokens) == is_barred
+
+
+@pytest.mark.parametrize(("fixture", "prefix"), [("marian_folder", ">>eng<< "), ("t5_folder", "translate it: ")])
+def test_a_pretrained_models_stand_ins_become_spans_again_only_if_all_are_right(request, fixture, prefix):
+    tokenizer = read_checkpoint(request.getfixturevalue(fixture), Pretrained("m", "1", "mit", prefix)).tokenizer
+    (marked,) = tokenizer.source.encode([f"{OPENING}我{CLOSING} {ORDERED} 你 {ORDERED}{FREE}"])
+    sentence = Sentence(marked, tokenizer)
+    echo = sentence.source[len(tokenizer.prefix_ids) :]
+
+    def spans(written):
+        tokens = sentence.translation(written, frozenset(), False)
+        return tokens and [token - FIRST_RESERVED for token in tokens if FIRST_RESERVED <= token < FIRST_BYTE]
+
+    assert spans(echo) == [0, 1, 2, 3, 4]
+    assert spans([echo[-1], *echo[:-1]]) == [4, 0, 1, 2, 3]
+    assert spans(echo[::-1]) is spans(echo[:-1]) is spans([*echo, echo[-1]]) is None
+
+
+@pytest.mark.orchestrator
+@pytest.mark.parametrize(("fixture", "prefix"), [("marian_folder", ">>eng<< "), ("t5_folder", "translate it: ")])
+def test_both_pretrained_families_run_on_the_engine(request, fixture, prefix, tmp_path):
+    model = read_checkpoint(request.getfixturevalue(fixture), Pretrained("m", "1", "mit", prefix))
+    decoding = replace(SETTINGS, max_output_length=3)
+    export_model(model, Manifest("m", 1, Languages("zh", "en"), model.architecture, 99, 0, decoding), tmp_path)
+    engine, texts = load_model(tmp_path, warm_up=False), ["我爱你", "他们喝茶", "你爱 %s 和 <b>我</b>"]
+
+    ours, theirs = (
+        [found[0].translation for found in alternatives(loaded, texts, 1, 1)]
+        for loaded in (engine, LoadedModel(tmp_path, warm_up=False))
+    )
+
+    assert ours == theirs
+    assert +engine.searched == {"engine": 2, "fallback": 1}
