@@ -7,8 +7,8 @@ and each counts with its best round under its best settings.
 transloom uses the shortlist that Export would learn from the pairs. `ctranslate2-float32` may use the same one as its
 vocabulary map, and `ctranslate2-no-map` may not. OpenNMT-tf has no such option.
 
-`transloom` is the SavedModel, and `engine` the same version with its search in CTranslate2, in int8. `ctranslate2-int8`
-counts with the better of using the map and not.
+`transloom` is the SavedModel, and `engine` the same version with its search in CTranslate2, in int8. The engine
+cannot use a map, which would make a sentence depend on its batch.
 """
 
 import argparse
@@ -20,6 +20,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,7 @@ def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[s
     from serving.engines.to_ctranslate2 import convert
     from serving.savedmodel.export import export_model
 
-    shape, size = PRESETS[preset].shape, PRESETS[preset].vocabulary_size
+    shape, size = replace(PRESETS[preset].shape, positions="learned"), PRESETS[preset].vocabulary_size
     # Reversed text adds the words that one small corpus lacks for the preset's full vocabulary.
     texts = [*sentences, *targets]
     vocabulary = learn_vocabulary(
@@ -73,8 +74,8 @@ def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[s
     keras.utils.set_random_seed(0)
     weights = weights_of(Transformer(shape, pieces.vocab_size()))
     weights["embedding/table"][END] = 0
-    # Random weights would echo one piece, as no trained model does. Mixed signs make each step's piece another.
-    weights["decoder_norm/gamma"] = np.random.default_rng(0).choice(np.float32([-1, 1]), shape.width)
+    # Random weights would loop, as a trained model hardly does. Loud positions make each step's piece another.
+    weights["positions/table"] = 1_000 * weights["positions/table"]
     decoding = DecodingSettings(max_output_length=OUTPUT_LENGTH, engine="ctranslate2")
     manifest = Manifest(preset, 1, Languages("en", "de"), shape, 256, size, decoding)
     for stale in folder.glob("opennmt-beam-*"):  # Of the last run's vocabulary.
@@ -91,9 +92,11 @@ def measure(folder: Path, sentences: list[str], opennmt: Path | None, rounds: in
     """Returns the target tokens per second, by setting and engine."""
     own = [sys.executable, HERE / "decode_engines.py"]
     engines = [("transloom", [*own, "transloom"], {}), ("engine", [*own, "engine"], {})]
-    engines += [("ctranslate2-int8", [*own, "ctranslate2-int8"], variables) for variables in CTRANSLATE2_ENVIRONMENTS]
+    has_map = (folder / "ctranslate2/vmap.txt").exists()
+    for name in ("ctranslate2-int8-no-map", "ctranslate2-int8")[: 1 + has_map]:
+        engines += [(name, [*own, name], variables) for variables in CTRANSLATE2_ENVIRONMENTS]
     engines += [("ctranslate2-no-map", [*own, "ctranslate2"], variables) for variables in CTRANSLATE2_ENVIRONMENTS]
-    if (folder / "ctranslate2/vmap.txt").exists():
+    if has_map:
         engines += [
             ("ctranslate2-float32", [*own, "ctranslate2-map"], variables) for variables in CTRANSLATE2_ENVIRONMENTS
         ]
@@ -117,7 +120,7 @@ def measure(folder: Path, sentences: list[str], opennmt: Path | None, rounds: in
                 for name, process in workers:
                     print(json.dumps(task), file=process.stdin)
                     speed = count * OUTPUT_LENGTH / float(process.stdout.readline())
-                    for counted in (name, name.replace("no-map", "float32")):
+                    for counted in (name, name.replace("int8-no-map", "int8").replace("no-map", "float32")):
                         best[setting, counted] = max(speed, best.get((setting, counted), 0))
     return best
 
@@ -150,12 +153,12 @@ def main() -> None:
         speeds = measure(given.folder / preset, chosen, given.opennmt, given.rounds)
         for (setting, engine), speed in speeds.items():
             ratio = speeds[setting, "transloom"] / speed
-            rows.append(f"{preset:6} {setting:16} {engine:20} {speed:8.0f} {ratio:6.2f}")
-            if engine in ("ctranslate2-float32", "ctranslate2-int8"):
+            rows.append(f"{preset:6} {setting:16} {engine:24} {speed:8.0f} {ratio:6.2f}")
+            if engine.startswith("ctranslate2"):
                 ratios[f"engine-vs-{engine}/{preset}-{setting}"] = round(speeds[setting, "engine"] / speed, 3)
-            if engine not in ("transloom", "engine", "ctranslate2-int8"):
+            if engine not in ("transloom", "engine") and "int8" not in engine:
                 ratios[f"{engine}/{preset}-{setting}"] = round(ratio, 3)
-    print(f"{'model':6} {'setting':16} {'engine':20} tokens/s  ratio", *rows, sep="\n")
+    print(f"{'model':6} {'setting':16} {'engine':24} tokens/s  ratio", *rows, sep="\n")
     print(json.dumps({"ratios": ratios}))
 
 

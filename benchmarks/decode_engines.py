@@ -56,11 +56,9 @@ def ctranslate2(folder: Path, use_vmap: bool = False, compute_type: str = "float
 
 
 def main(engine: str, folder: Path) -> None:
-    if engine == "ctranslate2-int8":
-        maps = {False, (folder / "ctranslate2/vmap.txt").exists()}
-        variants = [variant for use_vmap in maps for variant in ctranslate2(folder, use_vmap, "int8")]
-    elif engine.startswith("ctranslate2"):
-        variants = ctranslate2(folder, engine == "ctranslate2-map")
+    if engine.startswith("ctranslate2"):
+        compute_type = "int8" if "int8" in engine else "float32"
+        variants = ctranslate2(folder, engine in ("ctranslate2-map", "ctranslate2-int8"), compute_type)
     else:
         variants = transloom(folder, engine == "engine")
     for translate in variants:

@@ -18,9 +18,6 @@ from serving.engines.session import LoadedModel
 from serving.engines.stage_names import DETAILED, PACKING_OFFSET, PREPARE, RESTORE, SEARCH
 from serving.version import VersionFolder
 
-NARROWEST_WORTH_THREADS = 256  # Below it, waking a thread takes longer than its share of a product.
-MOST_THREADS_A_SEARCH = 4
-FEWEST_WORTH_DIVIDING = 8  # From this many sentences on, each core gets more done on a part of its own.
 SENTENCES_PER_SEARCH, TOKENS_PER_SEARCH = 32, 8_192  # The second is source tokens times the beam size.
 _TRANSLATING = ("serving_default", "with_origin", "n_best", "detailed")
 
@@ -38,19 +35,17 @@ class CTranslate2Model(LoadedModel):
         self._digits = frozenset(self._tokenizer.digit_ids)
         self._longest = self._decoding.max_output_length or 2 * self.manifest.max_length
         self.searched, self._counting = Counter[str](), threading.Lock()
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        threads = min(cores, MOST_THREADS_A_SEARCH) if self.manifest.shape.width >= NARROWEST_WORTH_THREADS else 1
+        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-        def translator(at_once: int, threads: int) -> ctranslate2.Translator:
-            options = {"inter_threads": at_once, "intra_threads": threads, "max_queued_batches": -1}
+        def translator() -> ctranslate2.Translator:
+            """Each core gets a search of its own. In int8, sharing one between two threads makes it slower."""
+            threads = {"inter_threads": self._cores, "intra_threads": 1, "max_queued_batches": -1}
             return ctranslate2.Translator(
-                str(folder.ctranslate2), "auto", compute_type=self._decoding.quantization, **options
+                str(folder.ctranslate2), "auto", compute_type=self._decoding.quantization, **threads
             )
 
-        self._for_few, self._cores = translator(1 + self._for_a_server, threads), cores
-        self._for_many = (
-            made_in_background(lambda: translator(cores, 1)) if self._for_a_server else translator(cores, 1)
-        )
+        self._foreground = translator()
+        self._background = made_in_background(translator) if self._for_a_server else self._foreground
 
     def _warm_up(self, requests: Any) -> None:
         super()._warm_up(requests)
@@ -93,14 +88,13 @@ class CTranslate2Model(LoadedModel):
         marked = [[ord(token) - PACKING_OFFSET for token in packed.decode()] for packed in prepared["marked"]]
         unguided = np.flatnonzero(~prepared["has_match"]).tolist()
         sentences = {row: Sentence(marked[row], self._tokenizer) for row in unguided}
-        is_many = in_background if self._for_a_server else len(sentences) >= FEWEST_WORTH_DIVIDING
-        translator, shares = (self._for_many, self._cores) if is_many else (self._for_few, 1)
+        translator = self._background if in_background else self._foreground
 
         def limit(row: int) -> int:
             return min(3 * len(marked[row]) + 10, self._longest)
 
         waiting = list[tuple[int, Any]]()
-        for beam, rows in _batches(sentences, prepared["beam_size"], shares):
+        for beam, rows in _batches(sentences, prepared["beam_size"], self._cores):
             results = translator.translate_batch(
                 [list(map(str, sentences[row].source)) for row in rows],
                 asynchronous=True,

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from components.metrics import significance
-from components.metrics.results import SetResult
-from components.metrics.scoring import bleu_from, score, sentence_statistics
+from components.metrics.results import EngineResult, Evaluation, SetResult
+from components.metrics.scoring import Scores, bleu_from, score, sentence_statistics
 from components.metrics.significance import Difference, compare, holm
 from components.metrics.verdict import decide
 from components.settings import GateSettings
+from components.store.verdicts import verdict_on_candidate
 
 
 @pytest.fixture(scope="module")
@@ -140,3 +141,20 @@ def test_the_floor_and_manual_publishing_apply_to_the_first_model_too():
 
 def test_nothing_to_compare_on_is_no_pass():
     assert not passes(SetResult("set", 100, 99.0, 99.0, left_out=100), must_improve=False)
+
+
+def test_a_candidate_whose_engine_passes_is_rejected_if_its_saved_model_is_worse(served, generated):
+    def scored(change):
+        return [SetResult("test", 500, 30 + change, 50, 0, Difference(30 + change, 30, change, (0, 1), 0.001, 0.9))]
+
+    def verdict(graph_change):
+        engine = EngineResult("ctranslate2", "int8", {}, scored(graph_change))
+        result = Evaluation(Scores(32, 50, ""), scored(2), [], 0, engine=engine)
+        return verdict_on_candidate(plan, served.selection.summary, result)
+
+    served.write("corpus/b.tsv", generated[400:600])
+    served.carry_out(plan := served.plan(), passes=False)
+
+    assert verdict(-0.5).publish
+    assert not verdict(-2).publish
+    assert "not the SavedModel, which TF Serving runs: test lost 2.00 BLEU" in verdict(-2).reason
