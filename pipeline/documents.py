@@ -91,6 +91,7 @@ def _columns(reading: Reading, name: str, rows: Rows) -> Columns | None:
     if not (filled := [row for row in rows if not is_blank(row)]) or reading.names_columns:
         return None
     refuse_another_header(reading, filled[0], f"{name}:1")
-    has_two = all(is_blank(row[2:]) for row in filled) and not Column((row[0] for row in filled), None).holds_no_words
+    sources = Column((row[0] for row in filled[1:] or filled), None)  # The first row may be a header of unknown words.
+    has_two = all(is_blank(row[2:]) for row in filled) and not sources.holds_no_words
     choice = positions(reading)
     return Columns(choice.source, choice.target, 0) if reading.columns or has_two else None

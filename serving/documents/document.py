@@ -148,3 +148,8 @@ def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
 
 def line_end_of(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
+
+
+def with_line_feeds(text: str) -> tuple[str, str]:
+    """Returns the text with LF for every line end, and its own line end. It is for formats in which CR alone is one."""
+    return re.sub("\r\n?", "\n", text), "\r" if "\r" in text and "\n" not in text else line_end_of(text)

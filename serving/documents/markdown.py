@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from serving.documents.document import SKIPPED, Document, line_end_of, spliced
+from serving.documents.document import SKIPPED, Document, spliced, with_line_feeds
 from serving.documents.html import translated_html
 from serving.documents.inline import Code, Items, has_text, translate_items, written
 from serving.text.markup import CODE_ELEMENTS
@@ -44,8 +44,7 @@ class _Stretch(NamedTuple):
 
 
 def translate_markdown(document: Document) -> bytes:
-    line_end = line_end_of(text := document.decoded())
-    text = text.replace("\r\n", "\n")
+    text, line_end = with_line_feeds(document.decoded())
     front = found[0] if (found := _FRONT_MATTER.match(text)) else ""
     parser = MarkdownIt("commonmark", {"maxNesting": 2 * MOST_NESTING}).enable(["table", "strikethrough"])
     references: dict[str, Any] = {}

@@ -4,7 +4,7 @@ import html
 import re
 import textwrap
 
-from serving.documents.document import Document, line_end_of, spliced
+from serving.documents.document import Document, spliced, with_line_feeds
 from serving.documents.inline import Code, Items, cut_at, translate_items, written
 
 _BLOCK = re.compile(r"(?m)(?:^[^\S\n]*+\S[^\n]*+\n?)+")
@@ -16,8 +16,8 @@ _SPEAKER = re.compile(r"\n(?=(?:<[^<>]*>)*(?:[-–—]|<v\b))")
 
 
 def translate_subtitles(document: Document) -> bytes:
-    line_end = line_end_of(text := document.decoded())
-    text, is_vtt = text.replace("\r\n", "\n"), text.startswith("WEBVTT")
+    text, line_end = with_line_feeds(document.decoded())
+    is_vtt = text.startswith("WEBVTT")
     places = []  # Of each speaker's lines in each cue.
     for block in _BLOCK.finditer(text):
         if is_vtt and _NO_CUE.match(block[0]):
@@ -30,7 +30,7 @@ def translate_subtitles(document: Document) -> bytes:
             start += len(lines) + 1
 
     def items_of(lines: str) -> Items:
-        items = cut_at(_CODE, " ".join(lines.split("\n")), _role)
+        items = cut_at(_CODE, " ".join(map(str.strip, lines.split("\n"))), _role)
         return [html.unescape(item) if isinstance(item, str) and is_vtt else item for item in items]
 
     translations = translate_items(document, [items_of(lines) for *_, lines in places])

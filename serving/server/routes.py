@@ -103,14 +103,17 @@ class Routes:
         async def handle(request: web.Request) -> web.StreamResponse:
             try:
                 # A browser sends no key with its question whether it may send one.
-                is_preflight = request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers
+                asks = all(name in request.headers for name in ("Origin", "Access-Control-Request-Method"))
+                is_preflight = request.method == "OPTIONS" and asks
                 response = web.Response() if is_preflight and self._cors else await handler(request)
             except ApiError as error:
                 response = web.json_response({protocol.error_field: str(error)}, status=error.status)
             if response.status == 401:
                 response.headers["WWW-Authenticate"] = "Bearer"
             if self._cors:
-                response.headers.update(CORS | {"Access-Control-Allow-Headers": "Content-Type, Authorization"})
+                response.headers.update(CORS)
+                if self._keys or protocol is not PLAIN:
+                    response.headers["Access-Control-Allow-Headers"] += ", Authorization"
             return response
 
         self._router.add_route(method, path, handle)

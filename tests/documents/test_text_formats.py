@@ -7,6 +7,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from model.errors import InputError
+from pipeline.documents import column_finder
+from serving.settings import Languages
 from tests.documents.translators import Rewriting, shouting, translated
 
 SAMPLES = {
@@ -151,3 +153,20 @@ def test_a_model_that_empties_an_element_gets_each_stretch_on_its_own():
 def test_a_malformed_file_is_an_error_with_its_line(name, content, message):
     with pytest.raises(InputError, match=message):
         translated(name, content)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("a.md", "# One\r\rTwo.\r", "# ONE\r\rTWO.\r"),
+        ("a.srt", "1\r00:01,000 --> 00:02,000\rOne \rtwo\r", "1\r00:01,000 --> 00:02,000\rONE\rTWO\r"),
+    ],
+)
+def test_lines_may_end_in_a_carriage_return_alone(name, text, expected):
+    assert translated(name, text)[0] == expected
+
+
+def test_a_table_of_ids_and_translations_is_not_taken_for_one_of_sources():
+    rows = [["id", "de"], ["1", ""], ["2", "Schließen"], ["3", ""]]
+
+    assert column_finder(Languages("en", "de"))("a.csv", rows) is None

@@ -174,3 +174,16 @@ def test_the_time_limit_covers_all_slices_together(loaded, monkeypatch):
     with pytest.raises(ApiError) as raised:
         asyncio.run(Batcher(64, 50).run(loaded, "serving_default", {"text": [b"1" * 8_000] * 5}))
     assert raised.value.status == 504
+
+
+def test_with_cors_a_browser_may_ask_without_a_key_whether_it_can_send_one(tmp_path):
+    (tmp_path / "keys").write_text("right\n")
+    asking = {"Origin": "https://a.example", "Access-Control-Request-Method": "POST"}
+
+    async def ask(client):
+        for path in ("/translate", "/v1/models/m:predict"):
+            reply = await client.options(path, headers=asking)
+            assert (reply.status, reply.headers["Access-Control-Allow-Headers"]) == (200, "Content-Type, Authorization")
+            assert (await client.post(path, headers=asking)).status in (401, 403)
+
+    with_client(ask, api_key_file=tmp_path / "keys", cors=True)
