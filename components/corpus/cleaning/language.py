@@ -163,8 +163,9 @@ def identify_whole(texts: Sequence[str], own: str, other: str) -> LanguageGuess:
     )
     if _script_pattern(own) != _script_pattern(other):
         # Latin letters also stand in text of any other script, so they prove less.
-        if in_own > 0.5 and (in_other < 0.5 or "Latin" in _script_pattern(other)) and (code in _TELLING or not shares):
-            return LanguageGuess.RIGHT if code != "en" or not shares else LanguageGuess.UNCLEAR
+        script_tells = not shares or (code in _TELLING and code != "en")
+        if in_own > 0.5 and (in_other < 0.5 or "Latin" in _script_pattern(other)) and script_tells:
+            return LanguageGuess.RIGHT
         if in_other > 0.5 and (in_own < 0.1 or "Latin" in _script_pattern(own)):
             return LanguageGuess.OTHER_SIDE
     found = max(shares, key=shares.__getitem__, default="un")
