@@ -30,10 +30,10 @@ test: setup
 	@$(MAKE) --no-print-directory -j2 test-runs test-parts
 
 test-runs:
-	$(BIN)/pytest -q tests/pipeline
+	$(BIN)/pytest -q tests/pipeline tests/released
 
 test-parts:
-	$(BIN)/pytest -q --ignore tests/pipeline
+	$(BIN)/pytest -q --ignore tests/pipeline --ignore tests/released
 
 # Airflow's pins conflict with TFX's, so it has an environment of its own.
 airflow: .venv-airflow/installed

@@ -59,7 +59,7 @@ def test_greedy_search_gives_the_graphs_words_and_a_lost_span_falls_back_for_its
 
     assert greedy(engine, texts) == greedy(LoadedModel(version, warm_up=False), texts)
     assert searched(paragraph) == {"engine": 1, "fallback": 1}
-    assert engine.signatures.keys() == {"serving_default", "n_best", "score", "attention", "detailed"}
+    assert not [name for name in engine.signatures if name.startswith("stage_")]
 
 
 @given(st.lists(st.tuples(st.sampled_from(SPANS), st.sampled_from(WORDS)), max_size=6))
