@@ -35,7 +35,7 @@ def count_rows(path: Place) -> int:
 
 def count_true(path: Place, column: str) -> int:
     with path.open("rb") as file:
-        return int(pq.ParquetFile(file).read([column], use_threads=False)[column].to_numpy().sum())
+        return int(pq.read_table(file, columns=[column], use_threads=False)[column].to_numpy().sum())
 
 
 def read_in_parts(path: Place) -> Iterator[pa.Table]:

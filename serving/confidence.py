@@ -25,8 +25,11 @@ def needs_little_editing(translations: Sequence[str], references: Sequence[str])
     return np.array(list(map(Levenshtein.normalized_distance, translations, references))) <= MOST_EDITED
 
 
-def fit_calibration(evidence: np.ndarray, is_good: np.ndarray) -> Calibration | None:
-    """Returns None for too few sentences. evidence: float [sentences, features]; is_good: bool [sentences]."""
+def fit_calibration(evidence: np.ndarray, is_good: np.ndarray, prior: Sequence[float] = (0,)) -> Calibration | None:
+    """Returns None for too few sentences. evidence: float [sentences, features]; is_good: bool [sentences].
+
+    prior: the weights that hold where the sentences tell nothing, as when all of them are good.
+    """
     from scipy.optimize import minimize  # Every command reads manifests, and few should wait for this.
 
     if len(is_good) < FEWEST_SENTENCES:
@@ -38,7 +41,8 @@ def fit_calibration(evidence: np.ndarray, is_good: np.ndarray) -> Calibration | 
 
     def loss(parameters: np.ndarray) -> float:
         logits = standard @ parameters
-        return (np.logaddexp(0, logits) - targets * logits).sum() + _RIDGE / 2 * (parameters[:-1] ** 2).sum()
+        penalty = _RIDGE / 2 * ((parameters[:-1] - spread * prior) ** 2).sum()
+        return (np.logaddexp(0, logits) - targets * logits).sum() + penalty
 
     *weights, bias = minimize(loss, np.zeros(standard.shape[1])).x
     return Calibration(tuple((weights / spread).tolist()), float(bias - weights @ (mean / spread)), len(is_good))

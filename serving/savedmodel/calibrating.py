@@ -11,6 +11,7 @@ from serving.confidence import FEWEST_SENTENCES, Calibration, fit_calibration, n
 from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
 
 _ROWS_PER_CALL = 256
+_PRIOR = (4, -1, 0, 0)  # For `Provenance.evidence`: a less likely translation is less often good.
 
 
 class DevPairs(NamedTuple):
@@ -37,4 +38,4 @@ def calibrate(
         is_good.append(needs_little_editing([text.decode() for text in translations], targets)[rows[is_alone]])
     if graph.memory:
         graph.memory.tables.hidden.assign(np.zeros_like(dev.own_entries))
-    return fit_calibration(np.concatenate(evidence), np.concatenate(is_good))
+    return fit_calibration(np.concatenate(evidence), np.concatenate(is_good), _PRIOR)

@@ -20,6 +20,7 @@ def test_a_fit_finds_the_true_chances_and_ignores_evidence_that_never_varies():
     assert (*found.weights, found.bias) == pytest.approx((0.8, 0, 2), abs=0.15)
     assert fit_calibration(evidence[: FEWEST_SENTENCES - 1], is_good[: FEWEST_SENTENCES - 1]) is None
     assert 3 < fit_calibration(evidence[:100], np.ones(100, bool)).bias < 6
+    assert fit_calibration(evidence[:100], np.ones(100, bool), prior=(1, 0)).weights[0] > 0.2
 
 
 def test_little_editing_is_a_fifth_of_the_characters():

@@ -10,7 +10,7 @@ import pyarrow as pa
 from components.corpus.hashing import digest_of
 from components.corpus.parts import read_rows
 from components.metrics.baselines import nearest_matches
-from components.metrics.chance import fit_by_chance
+from components.metrics.chance import fit_by_chance, seem_shuffled
 from components.metrics.results import Evaluation, SetResult
 from components.metrics.scoring import Scores, score, sentence_statistics
 from components.metrics.significance import compare
@@ -88,6 +88,9 @@ def _evaluation_of(system: str, plan: Plan, selection: Selection, tables: list[p
         result = SetResult(test_set.name, len(table), scores.bleu, scores.chrf)
         if "served" in table.column_names:
             result = _with_comparison(result, compared, system, "served", language)
+        if result.comparison and not test_set.is_users:  # A model can gain on shuffled pairs by learning their style.
+            sides = (strings(compared[column]) for column in ("source", system, "target"))
+            result = replace(result, by_chance=seem_shuffled(*sides, language))
         if test_set.is_users and len(compared):
             result = _with_history(result, digest_of(compared["pair"].to_numpy()), plan.served)
         results.append(result)
