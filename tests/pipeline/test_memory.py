@@ -109,8 +109,8 @@ def test_a_new_entry_reaches_its_neighbours_without_training_and_a_test_pair_is_
     assert score([row["translation"] for row in rows], [list(asked.values())], "en").bleu == pytest.approx(
         third["bleu"], abs=0.01
     )
-    assert [[row[name] for name in Detailed._fields] for row in rows] == [
-        pytest.approx(list(row), rel=1e-3) for row in Translator(config).detailed(asked)
+    assert [Detailed(*map(row.get, Detailed._fields)) for row in rows] == [
+        row._replace(confidence=pytest.approx(row.confidence, rel=1e-3)) for row in Translator(config).detailed(asked)
     ]
     matches = [(row["match_source"], row["match_target"]) for row in rows]
     assert {*matches} <= {*material.questions[60:], *material.train}
