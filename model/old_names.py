@@ -49,7 +49,7 @@ class OldNames(MetaPathFinder):
         if target := self.renamed.get(module, {}).get(name):
             owner, _, new_name = target.partition(":")
             return importlib.import_module(owner), new_name
-        if module not in self.moved or name.startswith("__"):
+        if module not in self.moved or name.startswith("__") or _is_submodule(module, name):
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         return importlib.import_module(self.moved[module]), name
 
@@ -126,6 +126,12 @@ class _AmendingLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
         self._tables.amend(module)
+
+
+def _is_submodule(package: str, name: str) -> bool:
+    """`from package import name` first asks for an attribute, which must not load the module that the package was."""
+    folders = getattr(sys.modules.get(package), "__path__", None)
+    return bool(folders and PathFinder.find_spec(f"{package}.{name}", folders))
 
 
 def _accept_old_members(module: ModuleType, name: str, members: Mapping[str, str]) -> None:

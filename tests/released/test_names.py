@@ -54,6 +54,18 @@ def test_a_moved_module_still_runs_as_a_command():
     assert "--backend" in done.stdout, done.stderr
 
 
+@pytest.mark.parametrize("today", ["serving.server.app", "model.training.loop", "model.search.beam"])
+def test_importing_from_a_package_that_was_a_module_does_not_load_that_module(today):
+    """If it did, the first import of a program could run in a circle."""
+    package = today.rpartition(".")[0]
+    leaf = {"serving.server": "errors", "model.training": "signals", "model.search": "constraints"}[package]
+    program = f"import sys; from {package} import {leaf}; print({today!r} in sys.modules)"
+
+    done = subprocess.run([sys.executable, "-P", "-c", program], capture_output=True, text=True)
+
+    assert done.stdout == "False\n", done.stderr
+
+
 def test_todays_code_has_no_import_circle_and_imports_no_earlier_module():
     graph = grimp.build_graph(*PACKAGES, cache_dir=None, exclude_type_checking_imports=True)
     circles = [
