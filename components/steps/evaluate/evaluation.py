@@ -89,8 +89,8 @@ def _evaluation_of(system: str, plan: Plan, selection: Selection, tables: list[p
         if "served" in table.column_names:
             result = _with_comparison(result, compared, system, "served", language)
         if result.comparison and not test_set.is_users:  # A model can gain on shuffled pairs by learning their style.
-            sides = (strings(compared[column]) for column in ("source", system, "target"))
-            result = replace(result, by_chance=seem_shuffled(*sides, language))
+            sources, translations, references = (strings(compared[column]) for column in ("source", system, "target"))
+            result = replace(result, by_chance=seem_shuffled(sources, translations, references, language))
         if test_set.is_users and len(compared):
             result = _with_history(result, digest_of(compared["pair"].to_numpy()), plan.served)
         results.append(result)
