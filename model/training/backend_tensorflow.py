@@ -11,11 +11,12 @@ from typing import Any
 import keras
 import tensorflow as tf
 from tensorflow.python.framework.kernels import get_registered_kernels_for_op
+from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 from model.data.batching import Batch
-from model.settings import DeviceKind
+from model.settings import DeviceKind, Precision
 from model.training.devices import Devices, gpu_precision
-from model.training.host import has_remote_tpu
+from model.training.host import has_bfloat16_instructions, has_remote_tpu
 from model.training.step import StepOptions, share_of_loss
 from model.transformer import Transformer
 
@@ -53,7 +54,7 @@ def devices_of(kind: DeviceKind) -> Devices | None:
         is_default = len(local) == 1 and (kind == "gpu" or not gpus)
         strategy = None if is_default else tf.distribute.MirroredStrategy(local)
 
-    found = Devices()
+    found = Devices(precision=_cpu_precision(is_alone=not cluster.cluster_spec()))
     if kind == "gpu":
         details = tf.config.experimental.get_device_details(gpus[0])
         precision = gpu_precision(details.get("compute_capability", (0,))[0])
@@ -62,6 +63,11 @@ def devices_of(kind: DeviceKind) -> Devices | None:
         return replace(found, micro_batches=micro_batches)
     is_chief = strategy.extended.should_checkpoint if cluster.cluster_spec() else True
     return replace(found, count=strategy.num_replicas_in_sync, is_chief=is_chief, scope=strategy.scope)
+
+
+def _cpu_precision(is_alone: bool) -> Precision:
+    """Only oneDNN uses the processor's bfloat16 instructions. A cluster's other workers may lack them."""
+    return "mixed_bfloat16" if is_alone and IsMklEnabled() and has_bfloat16_instructions() else "float32"
 
 
 def _share_cores() -> int:

@@ -1,4 +1,4 @@
-"""What this machine shows of its GPUs and TPUs, and why one cannot be used. Imports no back end and uses no network."""
+"""What this machine shows of its processors, and why one cannot be used. Imports no back end and uses no network."""
 
 import ctypes
 import importlib.util
@@ -11,12 +11,21 @@ ROOT = Path("/")
 GOOGLE_PCI_VENDOR = "0x1ae0"
 # From TPU v2 on. Google's virtual disks and network cards have the same vendor, so the vendor alone proves nothing.
 TPU_PCI_DEVICES = {"0x0027", "0x0056", "0x005e", "0x0062", "0x0063", "0x006f", "0x0076", "0x007c", "0x0083"}
+BFLOAT16_FLAGS = {"avx512_bf16", "amx_bf16"}
 DRIVER_LIBRARY = "libcuda.so.1"
 OLDEST_DRIVER = 12_000  # CUDA 12.0, as cuDriverGetVersion writes it.
 
 
 def is_installed(module: str) -> bool:
     return importlib.util.find_spec(module) is not None
+
+
+def has_bfloat16_instructions() -> bool:
+    """Whether the processor multiplies bfloat16 itself. On any other, that is slower than float32."""
+    try:
+        return not BFLOAT16_FLAGS.isdisjoint((ROOT / "proc/cpuinfo").read_text().split())
+    except OSError:
+        return False
 
 
 def has_gpu() -> bool:

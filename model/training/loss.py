@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import keras
+import numpy as np
 from keras import ops
 
 from model.data.batching import Batch
@@ -40,7 +42,9 @@ def smoothed_cross_entropy(states: Tensor, output: OutputLayer, labels: Tensor, 
     wanted = ops.take(table, labels, axis=0)
     if smoothing:
         wanted = (1 - smoothing) * wanted + smoothing * ops.mean(table, axis=0)
-    losses = _log_partition(states, ops.cast(table, states.dtype)) - ops.sum(_exact(states) * wanted, axis=1)
+    table = ops.cast(table, states.dtype)
+    log_partition = _by_softmax(states, table, labels) if _has_softmax_kernel(states) else _log_partition(states, table)
+    losses = log_partition - ops.sum(_exact(states) * wanted, axis=1)
     return _mean_of_real(losses, labels)
 
 
@@ -70,6 +74,31 @@ def _log_partition(states: Tensor, table: Tensor) -> tuple[Tensor, Any]:
         return ops.matmul(shares, table) * scale, ops.einsum("tv,tw->vw", shares, states * scale)
 
     return (highest + ops.log(total))[:, 0], gradients
+
+
+def _has_softmax_kernel(states: Tensor) -> bool:
+    return keras.backend.backend() == "tensorflow" and states.dtype == "bfloat16"
+
+
+def _by_softmax(states: Tensor, table: Tensor, labels: Tensor) -> Tensor:
+    """Does `_log_partition` with one op on the logits in place of seven, for a back end that would not fuse those.
+
+    It reads the result off each label's logit and probability, so a token's loss shows as at most 87.
+    """
+
+    @ops.custom_gradient
+    def log_partition(states: Tensor, table: Tensor) -> tuple[Tensor, Any]:
+        logits = ops.einsum("tw,vw->tv", states, table)
+        shares = ops.softmax(logits)
+        logit, share = (_exact(ops.take_along_axis(rows, labels[:, None], axis=1))[:, 0] for rows in (logits, shares))
+
+        def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
+            scale = ops.cast(upstream[:, None], states.dtype)
+            return ops.matmul(shares, table) * scale, ops.einsum("tv,tw->vw", shares, states * scale)
+
+        return logit - ops.log(ops.maximum(share, np.finfo("float32").tiny)), gradients
+
+    return log_partition(states, table)
 
 
 def _exact(values: Tensor) -> Tensor:
