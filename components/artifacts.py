@@ -18,6 +18,10 @@ class SelectedPairs(Artifact):
     TYPE_NAME = "components.SelectedPairs"
 
 
+class SyntheticPairs(Artifact):
+    TYPE_NAME = "components.SyntheticPairs"
+
+
 class VocabularyModel(Artifact):
     TYPE_NAME = "components.VocabularyModel"
 
@@ -40,6 +44,7 @@ class TrainedWeights(Artifact):
 
 SCHEMA = Path(__file__).parent / "corpus/schema.pbtxt"  # What a sound pair looks like once it is tokenized.
 _FILES = {
+    SyntheticPairs.TYPE_NAME: "synthetic.json",
     VocabularyModel.TYPE_NAME: "sentencepiece.model",
     StartingTable.TYPE_NAME: "embeddings.json",
     TrainedWeights.TYPE_NAME: "training.json",

@@ -176,7 +176,7 @@ FIRST_PRESETS = {
 
 def earlier_presets(name: str) -> list[Preset]:
     """Returns the forms of a preset under which an unfinished training may have begun."""
-    return [FIRST_PRESETS[name]]
+    return [FIRST_PRESETS[name]] if name in FIRST_PRESETS else []
 
 
 def rules_for(workspace: Any, earlier_inputs: Any, runs: Any) -> int | None:

@@ -48,7 +48,9 @@ def likely_flops(training: TrainingSettings) -> float:
     return ACCELERATOR_FLOPS if is_accelerated(training) else CORE_FLOPS * min(os.cpu_count() or 1, MANY_CORES)
 
 
-def with_preset(model: ModelSettings, training: TrainingSettings, pairs: int, served: Manifest | None) -> ModelSettings:
+def with_preset(
+    model: ModelSettings, training: TrainingSettings, pairs: int, served: Manifest | None, has_teacher: bool = False
+) -> ModelSettings:
     """Returns the model settings with a preset chosen for the corpus and the device, if the user named none.
 
     served: the version that the run continues from, whose preset is kept.
@@ -60,6 +62,8 @@ def with_preset(model: ModelSettings, training: TrainingSettings, pairs: int, se
         return replace(model, preset=given.get("preset", "tiny"))
     if replace(model, norm=None, positions=None).shape() != PRESETS[model.preset].shape:
         return model  # The user has a size in mind.
+    if has_teacher:
+        return replace(model, preset="student")
     on_cpu = ON_MANY_CORES if (os.cpu_count() or 1) >= MANY_CORES else {model.preset: 0}
     fewest = ON_AN_ACCELERATOR if is_accelerated(training) else on_cpu
     if training.device == "auto" and not is_accelerated(training):

@@ -1,4 +1,4 @@
-"""Where Ingest and Tokenize run: the `beam` section as Beam's options."""
+"""Where Ingest, Synthesize and Tokenize run: the `beam` section as Beam's options."""
 
 import shutil
 import sys

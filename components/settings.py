@@ -3,16 +3,25 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Literal, get_args
 
 from model.settings import ModelSettings, TrainingSettings, bounded
 from model.tokens import FIRST_TEXT
 from model.training.recipes import PRESETS
-from serving.settings import DecodingSettings, Languages, primary_language
+from serving.settings import MAX_BEAM_SIZE, DecodingSettings, Languages, primary_language
+
+Synthesis = Literal["back_translate", "distil"]
 
 
 def _is_column(column: int | str) -> bool:
     return column >= 1 if isinstance(column, int) else bool(column.strip())
+
+
+def _check_encoding(name: str) -> None:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"there is no encoding called {name!r}; write one such as utf-16 or gb18030") from None
 
 
 @dataclass(frozen=True)
@@ -40,12 +49,7 @@ class CorpusEntry:
             raise ValueError("give either `path`, or both `source` and `target`")
         if self.columns and (not self.path or len({*self.columns}) < 2 or not all(map(_is_column, self.columns))):
             raise ValueError("`columns` goes with `path`, and takes two different names, or positions counted from 1")
-        try:
-            "".encode(self.encoding)
-        except LookupError:
-            raise ValueError(
-                f"there is no encoding called {self.encoding!r}; write one such as utf-16 or gb18030"
-            ) from None
+        _check_encoding(self.encoding)
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,40 @@ class MemorySettings:
 
 
 @dataclass(frozen=True)
+class SynthesisSettings:
+    """One way of making pairs: the second model, and the monolingual text that it translates."""
+
+    model: str = field(metadata={"min_length": 1})  # A folder of ours, or whatever `model.pretrained` may be.
+    text: tuple[str, ...] = ()
+    encoding: str = "utf-8"
+    weight: float = bounded(1.0, gt=0, le=100)
+    beam_size: int | None = bounded(None, ge=1, le=MAX_BEAM_SIZE)
+    prefix: str | None = field(default=None, metadata={"max_length": 200})
+
+    def __post_init__(self) -> None:
+        _check_encoding(self.encoding)
+        if not all(self.text):
+            raise ValueError("`text` takes a file, glob, folder or URL, or a list of them, and none may be empty")
+
+
+@dataclass(frozen=True)
+class SyntheticSettings:
+    """The `synthetic` section: pairs that a reverse model or a teacher makes from text without a translation."""
+
+    back_translate: SynthesisSettings | None = None
+    distil: SynthesisSettings | None = None
+
+    def __post_init__(self) -> None:
+        if self.back_translate and not self.back_translate.text:
+            raise ValueError("back_translate needs `text`, the files of text in the target language")
+
+    @property
+    def kinds(self) -> dict[Synthesis, SynthesisSettings]:
+        """The settings of each kind that is on."""
+        return {kind: settings for kind in get_args(Synthesis) if (settings := getattr(self, kind))}
+
+
+@dataclass(frozen=True)
 class CleaningSettings:
     """The `cleaning` section: which rules drop training pairs, and their limits."""
 
@@ -104,7 +142,7 @@ class CleaningSettings:
 
 @dataclass(frozen=True)
 class BeamSettings:
-    """The `beam` section: the runner of Ingest and Tokenize, and its options."""
+    """The `beam` section: the runner of Ingest, Synthesize and Tokenize, and its options."""
 
     runner: Literal["embedded", "flink", "spark", "dataflow"] = "embedded"
     parallelism: int | None = bounded(None, ge=1, le=10_000)
@@ -218,6 +256,7 @@ class Job:
     cleaning: CleaningSettings = field(default_factory=CleaningSettings)
     beam: BeamSettings = field(default_factory=BeamSettings)
     memory: MemorySettings = field(default_factory=MemorySettings)
+    synthetic: SyntheticSettings = field(default_factory=SyntheticSettings)
 
     def __post_init__(self) -> None:
         if self.publish.to and PurePosixPath(self.publish.to).is_relative_to(self.workspace):
@@ -226,6 +265,15 @@ class Job:
     @property
     def vocabulary_ceiling(self) -> int:
         return self.vocabulary.size or PRESETS[self.model.preset].vocabulary_size
+
+    def languages_for(self, kind: Synthesis) -> Languages:
+        """Returns the direction in which the second model of that kind translates."""
+        return self.languages if kind == "distil" else Languages(self.languages.target, self.languages.source)
+
+    @property
+    def needs_pairs(self) -> bool:
+        """Whether there would be no model without pairs in `data.train`."""
+        return not self.model.pretrained and not (self.synthetic.distil and self.synthetic.distil.text)
 
     @property
     def has_memory(self) -> bool:

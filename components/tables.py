@@ -33,11 +33,6 @@ def count_rows(path: Place) -> int:
         return pq.read_metadata(file).num_rows
 
 
-def count_true(path: Place, column: str) -> int:
-    with path.open("rb") as file:
-        return int(pq.read_table(file, columns=[column], use_threads=False)[column].to_numpy().sum())
-
-
 def read_in_parts(path: Place) -> Iterator[pa.Table]:
     with path.open("rb") as opened:
         file = pq.ParquetFile(opened)

@@ -5,6 +5,7 @@ UNKNOWN = 1  # SentencePiece requires it. It occurs only in a pretrained vocabul
 START = 2
 END = 3
 MATCH_FOLLOWS = START  # In a source, where START has no other use, it comes before a fuzzy match's translation.
+BACK_TRANSLATED = UNKNOWN  # Begins a source that a reverse model wrote. Real text hardly ever has this piece.
 
 # Stand-ins for protected spans, in a private-use plane so that ordinary text does not contain them.
 RESERVED_PIECES = tuple(chr(0x10FF00 + number) for number in range(64))

@@ -13,10 +13,10 @@ import pydantic
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 
-from components.settings import Job
+from components.settings import Job, Synthesis, SynthesisSettings, SyntheticSettings
 from components.steps.plan.checkpoint_names import AUTO
 from model.errors import InputError
-from pipeline.targets import for_one_target, listed_targets
+from pipeline.targets import for_one_target, listed_targets, selecting
 from serving.files import printable
 
 MAX_BYTES = 2**20
@@ -28,6 +28,11 @@ def load_job(path: Path, overrides: Sequence[str] = ()) -> Job:
 
     Of several targets, an override of `languages.target` must choose one.
     """
+    document, text = _read(path)
+    return job_from(document, path.absolute().parent, overrides, lambda location: _line_of(location, path, text))
+
+
+def _read(path: Path) -> tuple[dict, bytes]:
     try:
         with path.open("rb") as file:
             text = file.read(MAX_BYTES + 1)
@@ -38,7 +43,7 @@ def load_job(path: Path, overrides: Sequence[str] = ()) -> Job:
     document = _parse(text, str(path))
     if not isinstance(document, dict):
         raise InputError(f"{path}: expected the keys name, languages and data. `transloom init DIR` writes an example.")
-    return job_from(document, path.absolute().parent, overrides, lambda location: _line_of(location, path, text))
+    return document, text
 
 
 def job_from(
@@ -62,7 +67,9 @@ def job_from(
         raise InputError(f"{where}: {error}.".removeprefix(": ")) from None
     if isinstance(model := document.setdefault("model", {}), dict):
         model.setdefault("choose_preset", "preset" not in model)
-        if model.get("pretrained") and isinstance(data := document.setdefault("data", {}), dict):
+        if (model.get("pretrained") or document.get("synthetic")) and isinstance(
+            data := document.setdefault("data", {}), dict
+        ):
             data.setdefault("train", [])
     _require_utf8(document)
     try:
@@ -72,11 +79,36 @@ def job_from(
         problem = min(error.errors(), key=lambda detail: detail["type"] != "unexpected_keyword_argument")
         where = _override_of(problem["loc"], overrides) or origin(problem["loc"])
         raise InputError(f"{where}: {_explain(problem)}".removeprefix(": ")) from None
-    if not job.data.train and not job.model.pretrained:
+    if not job.data.train and (problem_text := _without_pairs(job)):
         where = _override_of(("data", "train"), overrides) or origin(("data", "train"))
-        problem_text = "data.train should have at least 1 item, unless model.pretrained is set."
         raise InputError(f"{where}: {problem_text}".removeprefix(": "))
-    return job
+    kinds = {kind: _with_model_folder(job, kind) for kind in job.synthetic.kinds}
+    return dataclasses.replace(job, synthetic=SyntheticSettings(**kinds))
+
+
+def _without_pairs(job: Job) -> str | None:
+    """Returns why this configuration cannot do without `data.train`, if it cannot."""
+    if job.needs_pairs:
+        return "data.train should have at least 1 item, unless model.pretrained or synthetic.distil.text is set."
+    if not job.model.pretrained and not job.data.test:
+        return "without data.train, set data.test: a synthetic pair is never tested on."
+    return None
+
+
+def _with_model_folder(job: Job, kind: Synthesis) -> SynthesisSettings:
+    """Where a second model is given as a configuration, puts the folder of its versions in the file's place."""
+    settings = job.synthetic.kinds[kind]
+    if not (os.path.isabs(settings.model) and (path := Path(settings.model)).is_file()):
+        return settings
+    try:
+        document, text = _read(path)
+        # Two configurations may back-translate for each other, so the other one's own second models stay unread.
+        document |= {"synthetic": None, "data": {"train": "unread"}}
+        chosen = [selecting(job.languages_for(kind).target)] if listed_targets(document) else []
+        other = job_from(document, path.parent, chosen, lambda location: _line_of(location, path, text))
+    except ValueError as error:
+        raise InputError(f"synthetic.{kind}.model: {error}") from None
+    return dataclasses.replace(settings, model=f"{other.workspace.rstrip('/')}/serving/{other.name}")
 
 
 def _require_utf8(value: Any) -> None:
@@ -132,6 +164,12 @@ def _anchored(document: dict, folder: Path) -> dict:
         section["pretrained"] = absolute(section["pretrained"])
     if isinstance(section := document.get("embeddings"), dict) and (texts := section.get("monolingual")):
         section["monolingual"] = list(map(absolute, texts if isinstance(texts, list) else [texts]))
+    kinds = section.values() if isinstance(section := document.get("synthetic"), dict) else ()
+    for section in (kind for kind in kinds if isinstance(kind, dict)):
+        if (texts := section.pop("text", None)) is not None:
+            section["text"] = list(map(absolute, texts if isinstance(texts, list) else [texts]))
+        if _names_a_folder(model := section.get("model"), folder) or str(model).endswith((".yaml", ".yml")):
+            section["model"] = absolute(model)
     if isinstance(data := document.get("data"), dict):
         for key in _ENTRY_LISTS:
             if data.get(key) is not None:

@@ -10,12 +10,13 @@ from typing import Literal, get_args
 import requests
 
 from components.corpus.download import download_folder_name, is_url
-from components.corpus.locate import locate
+from components.corpus.locate import locate, locate_text
 from components.corpus.streams import Stream
-from components.settings import CorpusEntry, Job
+from components.settings import CorpusEntry, Job, Synthesis
 from components.steps.plan.checkpoint_names import AUTO, is_asked_for, names_to_try, own_model_keys
 from components.steps.plan.fetching import FOLDER_ADVICE, UnavailableError, described
 from components.steps.plan.prefixes import prefix_for
+from components.steps.plan.second_models import is_checkpoint, newest_version
 from components.store.pretrained import StoredPretrained
 from components.store.reachability import (
     DATA_KEYS,
@@ -24,6 +25,7 @@ from components.store.reachability import (
     other_input_places,
     output_places,
 )
+from components.store.second_models import workspace_for_checkpoints
 from components.store.workspace import Workspace
 from model.errors import InputError
 from model.settings import Backend
@@ -114,6 +116,10 @@ def _probes(job: Job, scratch: str) -> list[Probe]:
     probes += [(*named, partial(_try_file, *named)) for named in other_input_places(job)]
     if job.model.pretrained:
         probes.append(("model.pretrained", job.model.pretrained, partial(_try_pretrained, job, workspace)))
+    for kind, settings in job.synthetic.kinds.items():
+        key = f"synthetic.{kind}"
+        probes += [(f"{key}.text", text, partial(_try_text, f"{key}.text", text, workspace)) for text in settings.text]
+        probes.append((f"{key}.model", settings.model, partial(_try_second_model, kind, workspace)))
     probes.append(("workspace", job.workspace, partial(_try_workspace, job)))
     probes += [(*named, partial(_try_output, *named)) for named in output_places(job)]
     if mysql := job.metadata.mysql:
@@ -142,10 +148,7 @@ def _try_corpus(key: str, entry: CorpusEntry, workspace: Workspace) -> Outcome:
     for location in locations:
         check_reachable(f"data.{key}", location)
     if urls := [url for url in locations if is_url(url)]:
-        for url in urls:
-            if not children(workspace.downloads / download_folder_name(url)):
-                _ask_for(url)
-        return "ok", "It can be downloaded, or already has been."
+        return _try_urls(urls, workspace)
     located = locate(entry, workspace)
     streams = [stream for corpus in located.corpora for stream in corpus.streams]
     if located.troubles:
@@ -158,10 +161,21 @@ def _try_corpus(key: str, entry: CorpusEntry, workspace: Workspace) -> Outcome:
         return "ok", "It holds no corrections yet."
     if not streams:
         is_needed = key == "test" or (key != "exclude" and len(getattr(workspace.job.data, key)) == 1)
-        is_needed &= not (key == "train" and workspace.job.model.pretrained)
+        is_needed &= key != "train" or workspace.job.needs_pairs
         return "failed" if is_needed else "warning", "It holds no file of a known format. Put your translations there."
+    return _try_first(streams)
+
+
+def _try_first(streams: list[Stream]) -> Outcome:
     streams[0].head()
     return "ok", f"It can be read, and holds {len(streams):,} file{'s' if len(streams) > 1 else ''}."
+
+
+def _try_urls(urls: list[str], workspace: Workspace) -> Outcome:
+    for url in urls:
+        if not children(workspace.downloads / download_folder_name(url)):
+            _ask_for(url)
+    return "ok", "It can be downloaded, or already has been."
 
 
 def _ask_for(url: str) -> None:
@@ -178,6 +192,26 @@ def _try_file(setting: str, location: str) -> Outcome:
     check_reachable(setting, location)
     Stream(location).head()
     return "ok", "It can be read."
+
+
+def _try_text(setting: str, location: str, workspace: Workspace) -> Outcome:
+    check_reachable(setting, location)
+    if is_url(location):
+        return _try_urls([location], workspace)
+    if not (streams := locate_text(location, workspace, [])):
+        return "warning", "It holds no file."
+    return _try_first(streams)
+
+
+def _try_second_model(kind: Synthesis, workspace: Workspace) -> Outcome:
+    if is_checkpoint(model := workspace.job.synthetic.kinds[kind].model):
+        checkpoints = workspace_for_checkpoints(workspace, kind)
+        status, detail = _try_pretrained(checkpoints.job, checkpoints)
+        return (
+            ("failed", "No public model for these languages can be had.") if status == "warning" else (status, detail)
+        )
+    check_reachable(f"synthetic.{kind}.model", model)
+    return "ok", f"It is {newest_version(workspace, kind).model.name}."
 
 
 def _try_pretrained(job: Job, workspace: Workspace) -> Outcome:

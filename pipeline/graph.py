@@ -25,6 +25,7 @@ from components.steps.plan.component import Plan
 from components.steps.publish.component import Publish
 from components.steps.report.component import Report
 from components.steps.statistics.component import StatisticsGen
+from components.steps.synthesize.component import Synthesize
 from components.steps.tokenize.component import Tokenize
 from components.steps.train.component import Train
 from components.steps.vocabulary.component import Vocabulary
@@ -46,10 +47,12 @@ def build_steps(
     with Cond(plan.future()[0].custom_property("has_work") == 1):
         ingest = Ingest(plan=plan).with_beam_pipeline_args(on_runner)
         known = {"plan": plan, **ingest.outputs}
-        vocabulary = Vocabulary(**known)
+        synthesize = [Synthesize(**known).with_beam_pipeline_args(on_runner)] if job.synthetic.kinds else []
+        made = synthesize[0].outputs if synthesize else {}
+        vocabulary = Vocabulary(**known, **made)  # A student has to spell what its teacher writes.
         memory = [Memory(**known)] if job.has_memory else []
         entries = memory[0].outputs if memory else {}
-        tokenize = Tokenize(**known, **vocabulary.outputs, **entries).with_beam_pipeline_args(on_runner)
+        tokenize = Tokenize(**known, **vocabulary.outputs, **entries, **made).with_beam_pipeline_args(on_runner)
         tokens = tokenize.outputs["tokens"]
 
         statistics = StatisticsGen(examples=tokenize.outputs["sample"])
@@ -61,9 +64,10 @@ def build_steps(
         export = Export(**known, tokens=tokens, **vocabulary.outputs, **train.outputs, **entries)
         evaluate = Evaluate(**known, **export.outputs)
         gate = Gate(**known, **evaluate.outputs)
-        publish = Publish(**known, tokens=tokens, **train.outputs, **export.outputs, **evaluate.outputs, **gate.outputs)
+        judged = {**export.outputs, **evaluate.outputs, **gate.outputs}
+        publish = Publish(**known, tokens=tokens, **train.outputs, **judged, **made)
         report = Report(plan=plan, **statistics.outputs, **validator.outputs, **publish.outputs, **evaluate.outputs)
-        steps = [planner, ingest, vocabulary, *memory, tokenize, statistics, validator, *embeddings]
+        steps = [planner, ingest, *synthesize, vocabulary, *memory, tokenize, statistics, validator, *embeddings]
         steps += [train, export, evaluate, gate, publish, report]
         return [*steps, *(extend({step.id: step for step in steps}) if extend else ())]
 

@@ -75,6 +75,20 @@ def locate(entry: CorpusEntry, workspace: Workspace) -> Located:
     return replace(found, corpora=[replace(corpus, **settings) for corpus in found.corpora])  # type: ignore[arg-type]
 
 
+def locate_text(location: str, workspace: Workspace, notes: list[str]) -> list[Stream]:
+    """Returns the files of monolingual text at a location, and adds to `notes` on those that it skips."""
+    streams, is_one_file = _streams(location, workspace, found := Located())
+    if found.troubles:
+        raise InputError(found.troubles[0].message)
+    skipped = [] if is_one_file else [stream for stream in streams if _is_note(stream.plain_name)]
+    notes += [*found.notes, *(f"Skipped {stream}: by its name it is no text to translate." for stream in skipped)]
+    return [stream for stream in streams if stream not in skipped]
+
+
+def _is_note(name: PurePosixPath) -> bool:
+    return name.name.startswith((".", "~$")) or bool(_NOTES.fullmatch(name.name))
+
+
 def _streams(location: str, workspace: Workspace, found: Located) -> tuple[list[Stream], bool]:
     """Returns the files at a location, and whether it names one plain file, which is read whatever it is called."""
     named = download(location, workspace.downloads) if is_url(location) else place(location)
@@ -160,7 +174,7 @@ def _sort_out(streams: list[Stream], entry: CorpusEntry, languages: Languages, f
     catalogues = Catalogues(languages, entry.encoding)
     for stream in streams:
         name = stream.plain_name
-        is_note = name.name.startswith((".", "~$")) or _NOTES.fullmatch(name.name)
+        is_note = _is_note(name)
         try:
             if not is_note and catalogues.takes(stream):
                 continue

@@ -66,6 +66,45 @@ class EngineResult:
 
 
 @dataclass(frozen=True)
+class SyntheticResult:
+    """The pairs that one second model has made for a run."""
+
+    model: str
+    digest: str
+    pairs: int
+    translated: int  # The texts that it translated in this run. The others were cached.
+    dropped: dict[str, int]  # The texts and the pairs that are left out, by reason.
+
+    def __str__(self) -> str:
+        return f"{self.pairs:,} pairs by {self.model}, which translated {self.translated:,} texts in this run"
+
+
+@dataclass(frozen=True)
+class ModelFigures:
+    bleu: float | None
+    chrf: float | None
+    sentences_per_second: float
+
+
+@dataclass(frozen=True)
+class TeacherResult:
+    """A student beside its teacher, on the headline set without the `left_out` pairs that the teacher trained on."""
+
+    name: str
+    pairs: int
+    left_out: int
+    teacher: ModelFigures
+    student: ModelFigures
+
+    def __str__(self) -> str:
+        def described(model: ModelFigures) -> str:
+            scored = "" if model.bleu is None else f"scores {model.bleu:.2f} BLEU and "
+            return f"{scored}translates {model.sentences_per_second:,.0f} sentences a second"
+
+        return f"{self.name} {described(self.teacher)}. The student {described(self.student)}."
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """The candidate's scores on all the test sets, and a few of its translations."""
 
@@ -84,6 +123,7 @@ class Evaluation:
     by_closeness: list[ClosenessResult] = field(default_factory=list)  # On the same pairs as `scores`.
     confidence: ConfidenceResult | None = None  # Likewise.
     engine: EngineResult | None = None
+    teacher: TeacherResult | None = None
 
     @property
     def bleu(self) -> float | None:

@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 # Parts of the fingerprint that act on a whole training, so that a warm start cannot apply them.
-TRAINING_PARTS = ("training", "model")
+TRAINING_PARTS = ("training", "model", "synthetic")
 # Parts that an export applies, whatever the weights.
 EXPORT_PARTS = ("decoding", "memory", "corrections")
 # Cleaning acts only through the pairs that it lets in or takes out, and those are changes of their own.
 SETTINGS_PARTS = (*TRAINING_PARTS, "cleaning", *EXPORT_PARTS)
-_PHRASES = {"decoding": "the decoding settings or glossary", "corrections": "the changed corrections"}
+_PHRASES = {
+    "decoding": "the decoding settings or glossary",
+    "corrections": "the changed corrections",
+    "synthetic": "the changed second model or synthetic settings",
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class Changes:
     removed_pairs: int = 0  # Pairs that its weights have seen, and that must no longer be trained on.
     reweighted_pairs: int = 0
     settings: tuple[str, ...] = ()  # Those of SETTINGS_PARTS that differ.
+    new_texts: int = 0  # Lines of monolingual text.
+    removed_texts: int = 0
 
     def described(self) -> dict[str, str]:
         """Returns a phrase for each kind of change that there is."""
@@ -27,6 +33,8 @@ class Changes:
             "new_pairs": self.new_pairs and f"{self.new_pairs:,} new pair(s)",
             "removed_pairs": self.removed_pairs and f"the removal of {self.removed_pairs:,} pair(s)",
             "weights": self.reweighted_pairs and f"the new weight of {self.reweighted_pairs:,} pair(s)",
+            "new_texts": self.new_texts and f"{self.new_texts:,} new monolingual line(s)",
+            "removed_texts": self.removed_texts and f"the removal of {self.removed_texts:,} monolingual line(s)",
         }
         for part in self.settings:
             phrases[part] = _PHRASES.get(part, f"the {part} settings")
@@ -37,7 +45,7 @@ class Changes:
 class Pending:
     """A change that the served version lacks after a run, and why."""
 
-    change: str  # `new_pairs`, `removed_pairs`, `weights`, or one of SETTINGS_PARTS.
+    change: str  # `new_pairs`, `removed_pairs`, `weights`, `new_texts`, `removed_texts`, or one of SETTINGS_PARTS.
     what: str
     reason: str
 
@@ -71,10 +79,11 @@ AS_PRETRAINED = Decision("pretrained", "nothing", "no_regression")
 
 def decide(changes: Changes) -> Decision:
     """Returns the least work that applies all of the changes to the served version."""
-    if changes.removed_pairs:  # A removal is wanted for its own sake, and need only do no harm.
+    # A removal is wanted for its own sake, and need only do no harm.
+    if changes.removed_pairs or changes.removed_texts:
         return Decision("new", "everything", "no_regression")
     if changes.reweighted_pairs or set(changes.settings) & set(TRAINING_PARTS):
         return Decision("new", "everything", "improvement")
-    if changes.new_pairs:
+    if changes.new_pairs or changes.new_texts:
         return Decision("served", "new_with_replay", "improvement")
     return EXPORT_ONLY

@@ -11,6 +11,7 @@ import numpy as np
 
 from components.corpus import parts
 from components.tables import read_table
+from model.data.stream import SIDES
 from serving.files import Place, children, replacing
 
 EXAMPLES = 3  # For each reason, where they are shown.
@@ -20,7 +21,9 @@ type Named = Sequence[tuple[str, Place]]  # Folders of parsed pairs, each with i
 type Example = dict[str, Any]  # `file`, `line`, `source` and `target`.
 
 
-def dropped_pairs(files: Named, rows: dict[str, np.ndarray]) -> Iterator[tuple[str, Example]]:
+def dropped_pairs(
+    files: Named, rows: dict[str, np.ndarray], columns: Sequence[str] = SIDES
+) -> Iterator[tuple[str, Example]]:
     """Yields each dropped pair with its reason, file and line.
 
     rows: the row numbers for each reason, ascending, and counted through all the files.
@@ -29,7 +32,7 @@ def dropped_pairs(files: Named, rows: dict[str, np.ndarray]) -> Iterator[tuple[s
     for name, folder in files:
         lines, first = functools.cache(functools.partial(parts.lines_of, folder)), start
         for part in parts.parts_of(folder):
-            table = read_table(part, ["source", "target"])
+            table = read_table(part, columns)
             for reason, all_rows in rows.items():
                 chosen = all_rows[slice(*np.searchsorted(all_rows, [start, start + len(table)]))]
                 if not len(chosen):
@@ -42,12 +45,16 @@ def dropped_pairs(files: Named, rows: dict[str, np.ndarray]) -> Iterator[tuple[s
 
 
 def write_dropped(
-    files: Named, rows: dict[str, np.ndarray], folder: Place, instead: Mapping[str, list[str]] | None = None
+    files: Named,
+    rows: dict[str, np.ndarray],
+    folder: Place,
+    instead: Mapping[str, list[str]] | None = None,
+    columns: Sequence[str] = SIDES,
 ) -> None:
     """instead: by source, the translations that took the place of those that a later one or a correction replaced."""
     with ExitStack() as stack:
         opened = {reason: stack.enter_context(replacing(folder / f"{reason}.jsonl")) for reason in rows}
-        for reason, example in dropped_pairs(files, rows) if rows else ():
+        for reason, example in dropped_pairs(files, rows, columns) if rows else ():
             if instead and reason in REPLACED and example["source"] in instead:
                 example["instead"] = instead[example["source"]]
             opened[reason].write(json.dumps(example, ensure_ascii=False).encode() + b"\n")

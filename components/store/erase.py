@@ -1,12 +1,13 @@
 """Erases the text of removed and excluded pairs from the workspace. Only their hashes stay."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
 
 from components.corpus import parts
-from components.corpus.hashing import is_among, pair_hash
+from components.corpus.hashing import distinct, is_among, pair_hash
 from components.corpus.readers import Pair
 from components.store.caches import discard_damaged_caches, forget_tokens
 from components.store.inputs import ERASED, hashes_of
@@ -15,6 +16,8 @@ from components.store.kubeflow import erase_kubeflow
 from components.store.memory import MemoryHashes
 from components.store.prune import prune_caches
 from components.store.records import read_records, write_record
+from components.store.second_models import erase_texts
+from components.store.texts import hashes_of_texts
 from components.store.workspace import Workspace
 from components.tables import read_hashes, read_table, write_hashes, write_table
 from serving.files import DamagedFileError, Place, children, remove
@@ -43,6 +46,8 @@ def erase_removed(workspace: Workspace) -> list[str]:
             _blank(workspace.pairs / file.digest, unwanted)
 
     in_training = np.setdiff1d(hashes_of(inputs.trainable, workspace), excluded)
+    if children(workspace.second_models):
+        erase_texts(workspace, distinct(hashes_of_texts(inputs.texts, workspace), *_sources(workspace, in_training)))
     wanted = np.concatenate([in_training, hashes_of(inputs.evaluated, workspace, whole_only=False)])
     for record in read_records(workspace):
         hashes = [pair_hash(Pair(sample["source"], sample["reference"])) for sample in record.samples]
@@ -50,6 +55,13 @@ def erase_removed(workspace: Workspace) -> list[str]:
             samples = [sample for sample, keep in zip(record.samples, kept, strict=True) if keep]
             write_record(workspace, replace(record, samples=samples))
     return inputs.warnings + erase_kubeflow(workspace)
+
+
+def _sources(workspace: Workspace, pairs: np.ndarray) -> Iterator[np.ndarray]:
+    """Yields the hashes of the sources of these pairs, as far as they have been parsed."""
+    for part in (part for folder in children(workspace.pairs) for part in parts.parts_of(folder)):
+        table = read_table(part, ["pair", "source_hash"])
+        yield table["source_hash"].to_numpy()[is_among(table["pair"].to_numpy(), pairs)]
 
 
 def holding_removed_text(workspace: Workspace) -> list[VersionFolder]:

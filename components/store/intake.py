@@ -12,6 +12,7 @@ from components.corpus.readers import READER_VERSION, Corpus
 from components.settings import CorpusEntry
 from components.store.earlier_readings import EarlierReadings
 from components.store.inputs import RULES, Input, Inputs, hashes_of, latest_inputs
+from components.store.texts import read_texts
 from components.store.workspace import Workspace
 from model.errors import InputError
 from serving.files import place, remove
@@ -31,14 +32,15 @@ def read_inputs(workspace: Workspace, fresh: bool = False) -> Inputs:
     )
     train, corrections = (intake.leniently(entries, excluded) for entries in (data.train, data.corrections))
 
-    # A pretrained model needs no training files. But files without a single pair are more likely a mistake.
-    required = [("data.train", train)] if train or not workspace.job.model.pretrained else []
+    # Some models need no training files. But files without a single pair are more likely a mistake.
+    required = [("data.train", train)] if train or workspace.job.needs_pairs else []
     required += [("An entry of data.test", test) for test in tests] + [("data.dev", dev)] * bool(data.dev)
     for name, inputs in required:
         require_pairs(name, inputs, workspace, intake.warnings)
+    texts = read_texts(workspace, intake.warnings)
     outdated = intake.earlier_readings.outdated
     warnings = [*intake.warnings, *filter(None, outdated.values())]
-    return Inputs(train, dev, tests, exclude, warnings, RULES, corrections, READER_VERSION, outdated)
+    return Inputs(train, dev, tests, exclude, warnings, RULES, corrections, READER_VERSION, outdated, texts)
 
 
 def require_pairs(name: str, inputs: list[Input], workspace: Workspace, warnings: list[str]) -> None:

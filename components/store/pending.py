@@ -4,6 +4,7 @@ from components.store.decisions import EXPORT_PARTS, Changes, Pending
 from components.store.plan import Plan
 from components.store.records import Record
 
+_NEW = ("new_pairs", "new_texts")
 TOO_FEW_PAIRS = "Training waits for a pair to test on, and one in twenty is held out. Add pairs, or set data.test."
 
 
@@ -22,9 +23,9 @@ def pending_after_verdict(plan: Plan, changes: Changes, record: Record) -> list[
             )
         elif record.kept_weights and kind not in EXPORT_PARTS:
             reasons[kind] = f"The weights lack this. {_rejected(record.run)}"
-        elif kind == "new_pairs" and record.work == "pretrained":
+        elif kind in _NEW and record.work == "pretrained":
             reasons[kind] = TOO_FEW_PAIRS
-        elif kind == "new_pairs" and record.fell_back:
+        elif kind in _NEW and record.fell_back:
             reasons[kind] = _rejected(record.run)
         elif record.status == "rejected":
             applies_next = kind in EXPORT_PARTS and "decoding" in changes.settings and is_export_next

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Self
 
 from components.corpus.masking import DEFAULT_PATTERN
-from components.settings import Job
+from components.settings import Job, Synthesis
 from components.store.decisions import AS_PRETRAINED, EXPORT_ONLY, FRESH_START, Changes, Decision, decide
 from components.store.inputs import RULES, Input, Inputs
 from components.store.pretrained import is_untrained
+from components.store.second_models import SecondModel
 from components.store.workspace import Workspace
 from model.origin import Pretrained
 from serving.files import Place, place, read_json, write_json
@@ -36,6 +37,7 @@ class Plan:
     export_only: bool = False  # The run applies EXPORT_PARTS, and leaves every other change as it is.
     deferred: dict[str, str | None] = field(default_factory=dict)  # Parts left for the next run, as last tried.
     pretrained: Pretrained | None = None  # The checkpoint that takes the place of new weights.
+    second_models: dict[Synthesis, SecondModel] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: str) -> Self:

@@ -80,7 +80,8 @@ def as_untrained(manifest: Manifest) -> Manifest:
     """Returns the manifest of a version that has a run's settings, and has applied none of its training pairs."""
     nothing = digest_of(no_hashes())
     conflicts = manifest.fingerprint["train"][len(nothing) :]
-    fingerprint = manifest.fingerprint | {"train": nothing + conflicts, "weights": "[]"}
+    fingerprint = {part: value for part, value in manifest.fingerprint.items() if part not in ("synthetic", "texts")}
+    fingerprint |= {"train": nothing + conflicts, "weights": "[]"}
     of_the_weights: dict[str, Any] = {"data_digests": [], "training": {}, "weights_from": None, "calibration": None}
     return replace(manifest, fingerprint=fingerprint, files={}, **of_the_weights)
 

@@ -1,6 +1,7 @@
 """Removes what neither the server, a rollback nor the next run needs."""
 
 import itertools
+import json
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from components.store.kubeflow import prune_kubeflow
 from components.store.pretrained import Choice
 from components.store.records import VERDICTS, recent_records
 from components.store.repair import check_served_version
+from components.store.second_models import workspace_for_checkpoints
+from components.store.texts import all_files
 from components.store.version_folders import remove_unfinished, remove_version
 from components.store.workspace import Workspace
 from serving.files import DamagedFileError, Place, children, read_json, remove
@@ -24,6 +27,7 @@ def prune(workspace: Workspace) -> list[int]:
     _prune_runs(workspace)
     _prune_pretrained(workspace)
     _prune_translations(workspace)
+    _prune_second_models(workspace)
     if inputs := latest_inputs(workspace):
         prune_caches(workspace, inputs)
     if isinstance(workspace.state, Path):  # Remove the partial files that killed writes have left.
@@ -95,12 +99,27 @@ def _prune_translations(workspace: Workspace) -> None:
         _keep_only(workspace.translations, {cache.name for cache in caches})
 
 
+def _prune_second_models(workspace: Workspace) -> None:
+    """Keeps the second models of the served version and of the latest run, with what they have translated."""
+    _keep_only(workspace.second_checkpoints, workspace.job.synthetic.kinds)
+    for kind in workspace.job.synthetic.kinds:
+        _prune_pretrained(workspace_for_checkpoints(workspace, kind))
+    if not children(workspace.second_models):
+        return
+    with suppress(DamagedFileError):
+        newest = map(VersionFolder, list(versions_in(workspace.serving).values())[-1:])
+        served = [json.loads(folder.manifest().fingerprint.get("synthetic", "{}")) for folder in newest]
+        digests = {settings["model"] for kinds in served for settings in kinds.values()}
+        _keep_only(workspace.second_models, {*digests, *read_json(workspace.current_second_models, list[str])})
+
+
 def prune_caches(workspace: Workspace, inputs: Inputs) -> None:
     """Removes the cached data that neither these inputs nor the served version's tokenizer need."""
     with_text = [*inputs.trainable, *inputs.evaluated]
     digests = {file.digest for file in with_text}
     _keep_only(workspace.file_hashes, {f"{file.digest}.npz" for file in with_text + inputs.exclude})
     _keep_only(workspace.pairs, digests)
+    _keep_only(workspace.texts, {file.digest for file in all_files(inputs.texts)})
     _keep_only(workspace.snapshots, {file.digest for file in unparsed(inputs, workspace)})
 
     newest = map(VersionFolder, list(versions_in(workspace.serving).values())[-1:])
@@ -111,4 +130,5 @@ def prune_caches(workspace: Workspace, inputs: Inputs) -> None:
 
     entries = workspace.job.data.entries
     urls = [url for entry in entries for url in (entry.path, entry.source, entry.target) if url and is_url(url)]
+    urls += [url for settings in workspace.job.synthetic.kinds.values() for url in settings.text if is_url(url)]
     _keep_only(workspace.downloads, set(map(download_folder_name, urls)))

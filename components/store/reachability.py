@@ -33,6 +33,14 @@ def other_input_places(job: Job) -> list[NamedPlace]:
     return [(setting, location) for setting, location in places if location]
 
 
+def synthetic_places(job: Job) -> list[NamedPlace]:
+    """Returns the monolingual texts, and the second models that are folders."""
+    kinds = job.synthetic.kinds.items()
+    texts = [(f"synthetic.{kind}.text", location) for kind, settings in kinds for location in settings.text]
+    models = [(f"synthetic.{kind}.model", settings.model) for kind, settings in kinds]
+    return texts + [(setting, model) for setting, model in models if model.startswith("/") or "://" in model]
+
+
 def output_places(job: Job) -> list[NamedPlace]:
     """Returns the folders outside the workspace that a run writes to."""
     places = [("publish.to", job.publish.to), ("training.job_folder", job.training.job_folder)]
@@ -63,7 +71,7 @@ def open_for_publishing(job: Job) -> Workspace:
 
 
 def check_inputs(job: Job) -> None:
-    for setting, location in (*data_places(job), *other_input_places(job)):
+    for setting, location in (*data_places(job), *other_input_places(job), *synthetic_places(job)):
         check_reachable(setting, location)
 
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from components.metrics.calibration import ConfidenceResult
-from components.metrics.results import EngineResult, SetResult
+from components.metrics.results import EngineResult, SetResult, SyntheticResult, TeacherResult
 from components.store.decisions import Decision, Pending
 from components.store.workspace import Workspace
 from model.origin import Pretrained
@@ -73,6 +73,8 @@ class Record:
     corrections: dict[str, int] = field(default_factory=dict)
     confidence: ConfidenceResult | None = None  # How well it holds, on the same pairs as `bleu`.
     engine: EngineResult | None = None
+    synthetic: dict[str, SyntheticResult] = field(default_factory=dict)  # By kind, if the run trained on any.
+    teacher: TeacherResult | None = None
 
 
 def record_path(workspace: Workspace, run: int) -> Place:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 
+from components.settings import Synthesis
 from components.store.decisions import Changes, Decision
 from components.store.lineage import Lineage
-from components.tables import read_table, write_table
+from components.tables import no_hashes, read_hashes, read_table, write_hashes, write_table
 from serving.files import Place, read_json, write_json
 
 
@@ -32,6 +34,19 @@ class Summary:
     warnings: list[str]
     left_out: dict[str, int] = field(default_factory=dict)  # Entries that are not pairs.
     changes: Changes = field(default_factory=Changes)
+    dropped_texts: dict[Synthesis, dict[str, int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ChosenTexts:
+    """The texts that the second models translate.
+
+    Each kind's table has `row`, `hash`, `weight`, `new` and `of_a_pair`. With the last, the text is a training pair's
+    source and its row is counted through the trainable inputs. Any other is counted through that kind's files.
+    """
+
+    rows: dict[Synthesis, pa.Table] = field(default_factory=dict)
+    held_out_keys: np.ndarray = field(default_factory=no_hashes)  # Of both sides of every dev and test pair.
 
 
 @dataclass(frozen=True)
@@ -45,6 +60,7 @@ class Selection:
     lineage: Lineage  # The candidate's.
     # The distinct pairs that the memory is chosen from, in order of arrival: `row`, `pair`, `count`, `is_correction`.
     approved: pa.Table | None = None
+    texts: ChosenTexts = field(default_factory=ChosenTexts)
 
     def write(self, folder: Place) -> None:
         write_json(folder / "summary.json", self.summary)
@@ -53,6 +69,10 @@ class Selection:
             write_table(folder / f"{name}.parquet", table)
         if self.approved is not None:
             write_table(folder / "approved.parquet", self.approved)
+        for kind, table in self.texts.rows.items():
+            write_table(folder / f"{kind}.parquet", table)
+        if self.texts.rows:
+            write_hashes(folder / "held_out_keys.npz", self.texts.held_out_keys)
         self.lineage.write(folder / "lineage.npz")
 
     @classmethod
@@ -61,4 +81,6 @@ class Selection:
         names = ["train", "dev", *(f"test-{number}" for number in range(len(summary.test_sets)))]
         train, dev, *tests = (read_table(folder / f"{name}.parquet") for name in names)
         approved = read_table(path) if (path := folder / "approved.parquet").exists() else None
-        return cls(summary, train, dev, tests, Lineage.read(folder / "lineage.npz"), approved)
+        rows = {kind: read_table(folder / f"{kind}.parquet") for kind in summary.dropped_texts}
+        texts = ChosenTexts(rows, read_hashes(folder / "held_out_keys.npz"))
+        return cls(summary, train, dev, tests, Lineage.read(folder / "lineage.npz"), approved, texts)

@@ -24,7 +24,7 @@ def verdict_on_candidate(plan: Plan, summary: Summary, result: Evaluation) -> Ve
         verdict = decide(result.sets, result.bleu, plan.job.gate, plan.baseline is not None, strict)
     if not verdict.falls_back and (verdict.publish or is_waiting_for_approval(verdict.reason)):
         verdict = _unless_the_graph_regresses(verdict, result, plan.job.gate)
-    only_pairs_changed = "train" in plan.changed and {*plan.changed} <= {"train", "weights"}
+    only_pairs_changed = {*plan.changed} & {"train", "texts"} and {*plan.changed} <= {"train", "texts", "weights"}
     if not only_pairs_changed or result.memory.is_new:
         return verdict
     if not summary.changes.described() and summary.decision.train == "nothing":

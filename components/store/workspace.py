@@ -49,6 +49,7 @@ class Workspace:
         self.current_inputs = self.state / "current_inputs.json"
         self.current_pairs = self.state / "current_pairs.npz"
         self.selected_pairs = self.state / "selected_pairs.npz"
+        self.current_second_models = self.state / "current_second_models.json"
         self.latest_attempt = self.state / "latest_attempt.json"
         self.invocation = self.state / "invocation.json"
         # Kubeflow's artifacts, and which of its runs is in progress.
@@ -63,6 +64,9 @@ class Workspace:
         self.tokens = self.state / "tokens"
         self.translations = self.state / "translations"
         self.pretrained_translations = self.state / "pretrained_translations"
+        self.texts = self.state / "texts"
+        self.second_models = self.state / "second_models"
+        self.second_checkpoints = self.state / "second_checkpoints"
         self.checkpoints = self.state / "checkpoints"
 
         # A lock, a log and SQLite need a real file system. TFX itself can reach only that and gs://.

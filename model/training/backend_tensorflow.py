@@ -46,7 +46,7 @@ def devices_of(kind: DeviceKind) -> Devices | None:
     if kind == "gpu" and not gpus:
         return None
     cluster = tf.distribute.cluster_resolver.TFConfigClusterResolver()
-    micro_batches = 1 if gpus or cluster.cluster_spec() else _share_cores()
+    micro_batches = 1 if gpus or cluster.cluster_spec() else share_cores()
     if cluster.cluster_spec():  # First, since it must be made before any device is used.
         strategy = tf.distribute.MultiWorkerMirroredStrategy(cluster)
     else:
@@ -70,7 +70,7 @@ def _cpu_precision(is_alone: bool) -> Precision:
     return "mixed_bfloat16" if is_alone and IsMklEnabled() and has_bfloat16_instructions() else "float32"
 
 
-def _share_cores() -> int:
+def share_cores() -> int:
     """Divides the cores among micro-batches, and returns how many run at once.
 
     A core gets more done on a micro-batch of its own than on a part of each op.

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from model.architecture import Architecture
 
-PresetName = Literal["tiny", "small", "base", "big"]
+PresetName = Literal["tiny", "small", "base", "big", "student"]
 ENDLESS = 10**8  # The number of steps when only a time budget ends the training.
 
 
@@ -68,5 +68,14 @@ PRESETS = {
         60,
         _REGULARISED,
         4_096,
+    ),
+    # The encoder runs once for a sentence and the decoder for each piece, so depth is cheap only in the encoder.
+    "student": Preset(
+        Architecture(6, 2, 192, 768, 6),
+        Recipe(100_000, 8_192, 2.5e-3, 400, 0.1, **_STEADY),
+        8_000,
+        14,
+        {"dropout": 0.2},
+        2_048,
     ),
 }

@@ -29,7 +29,7 @@ class Reporter:
         if not self._has_forecast and (timed := progress.seconds - first.seconds) > SECONDS_TO_JUDGE_SPEED:
             self._has_forecast = True
             left = timed * (1 - progress.share_done) / max(progress.share_done - first.share_done, 1e-12)
-            log.info("Expected time: about %s more", _roughly(left))
+            log.info("Expected time: about %s more", roughly(left))
         line = f"loss {progress.loss:.2f}, {progress.tokens_per_second:,.0f} tokens/s"
         if progress.dev_loss is not None:
             bleu = "" if progress.dev_bleu is None else f", dev BLEU {progress.dev_bleu:.2f}"
@@ -44,7 +44,7 @@ class Reporter:
             self._on_point(progress)
 
 
-def _roughly(seconds: float) -> str:
+def roughly(seconds: float) -> str:
     units = (("days", 86_400), ("hours", 3_600), ("minutes", 60))
     name, size = next((unit for unit in units if seconds >= 2 * unit[1]), ("seconds", 1))
     return f"{seconds / size:.0f} {name}"

@@ -28,6 +28,8 @@ model:
   # preset: tiny
 # Answer from your own translations, and follow the similar ones. Each published model then holds their text.
 memory: {{exact: true, fuzzy: true}}
+# `serve` and `translate` search in CTranslate2, in int8. Each version stays a whole SavedModel for TF Serving.
+decoding: {{engine: ctranslate2}}
 # training: {{steps: 3000}}
 # gate: {{min_bleu: 20}}
 """

@@ -42,6 +42,10 @@ def print_outcome(console: Console, record: Record) -> None:
         console.print(f"Baselines: BLEU is {baselines}.")
     if record.pretrained:
         console.print(f"Pretrained model: {record.pretrained}")
+    for kind, result in record.synthetic.items():
+        console.print(f"Synthetic ({kind}): {result}.")
+    if record.teacher:
+        console.print(f"Teacher: {record.teacher}")
     if entries := record.memory.get("entries"):
         console.print(f"Memory: {entries:,} entries are served.")
     if record.corrections.get("given"):

@@ -8,6 +8,7 @@ import click
 
 from components.settings import Job
 from components.steps.plan.checkpoint_names import is_folder
+from components.store.reachability import synthetic_places
 from model.errors import InputError
 from pipeline.cli import options
 from pipeline.cli.each_target import targets_of
@@ -98,6 +99,7 @@ def _local_paths(job: Job) -> list[str]:
     entries = job.data.entries
     paths = [path for entry in entries for path in (entry.path, entry.source, entry.target)]
     paths += [job.decoding.glossary, job.embeddings.file, *job.embeddings.monolingual]
+    paths += [location for _, location in synthetic_places(job)]
     paths += [job.publish.to, job.training.job_folder]
     paths += [job.model.pretrained] if job.model.pretrained and is_folder(job.model.pretrained) else []
     return [path for path in paths if path and "://" not in path]

@@ -57,7 +57,8 @@ def write_dag(job: Job, config: Path, overrides: Sequence[str], options: DagOpti
 def _task_options(job: Job, options: DagOptions) -> dict[str, dict[str, str]]:
     """Returns the queue and the pool of each step that has its own."""
     train = {"queue": options.train_queue, "pool": options.train_pool}
-    by_step = {"Train": {key: value for key, value in train.items() if value}}
+    steps = ["Train", "Synthesize"] if job.synthetic.kinds else ["Train"]
+    by_step = {step: {key: value for key, value in train.items() if value} for step in steps}
     if options.train_queue and preset_depends_on_machine(with_train_device(job, options.train_device)):
         by_step["Plan"] = {"queue": options.train_queue}  # So that it sees the device that Train will have.
     return by_step

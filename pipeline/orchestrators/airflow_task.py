@@ -21,7 +21,7 @@ from pipeline.screen import showing_progress
 
 SKIPPED = 99
 ORCHESTRATOR = "Airflow"
-_OPTIONAL_STEP_BEFORE = {"Tokenize": "Memory", "Train": "Embeddings"}
+_OPTIONAL_STEP_BEFORE = {"Vocabulary": "Synthesize", "Tokenize": "Memory", "Train": "Embeddings"}
 
 
 @click.command()

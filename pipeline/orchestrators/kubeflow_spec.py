@@ -39,7 +39,8 @@ def write_spec(job: Job, options: SpecOptions, out: Path) -> Path:
         kind, count = options.accelerator, str(options.accelerators)
         # Vertex AI reads the first two, and newer Kubeflow the others.
         accelerator = {"type": kind, "count": count, "resourceType": kind, "resourceCount": count}
-        _container(spec, "Train")["resources"] = {"accelerator": accelerator}
+        for step in {"Train", "Synthesize"} & tasks.keys():
+            _container(spec, step)["resources"] = {"accelerator": dict(accelerator)}
 
     path = out / f"transloom_{job.name}.yaml"
     yaml = YAML(typ="safe")

@@ -33,12 +33,13 @@ def measure(table: pa.Table, languages: Languages) -> pa.Table:
     tags = (languages.source, languages.target)
     with ThreadPoolExecutor(len(SIDES)) as threads:  # Arrow and CLD2 release the GIL.
         mapped = threads.map if len(table) >= FEWEST_FOR_ARROW else map
-        for side, found in zip(SIDES, mapped(_of_side, (source, target), tags, tags[::-1]), strict=True):
+        for side, found in zip(SIDES, mapped(measure_side, (source, target), tags, tags[::-1]), strict=True):
             columns |= {f"{side}.{name}": values for name, values in found.items()}
     return pa.table(columns)
 
 
-def _of_side(texts: pa.ChunkedArray, own: str, other: str) -> dict[str, np.ndarray]:
+def measure_side(texts: pa.ChunkedArray, own: str, other: str) -> dict[str, np.ndarray]:
+    """Returns the features of one side. own, other: the languages of this side and of the other one."""
     characters = pc.utf8_length(texts).to_numpy().astype("int32")
     seems, is_doubtful = identify_with_doubts(texts, own, other)
     sample = strings(texts.take(np.arange(0, len(texts), len(texts) // 200 + 1)))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from components.corpus.cleaning.alignment import SMOOTHING, Stretch, misaligned_stretches
 from components.corpus.cleaning.features import PairFeatures
@@ -89,6 +90,7 @@ RULES: dict[str, Callable[[_File], np.ndarray]] = {
     "length_ratio": _length_ratio,
     "placeholders": lambda file: file.features["placeholders_differ"],
 }
+_OF_ONE_SIDE = ("empty", "too_long", "garbled", "wrong_language")
 
 
 def judge(name: str, features: PairFeatures, lines: np.ndarray, job: Job) -> tuple[np.ndarray, list[str]]:
@@ -114,6 +116,17 @@ def judge(name: str, features: PairFeatures, lines: np.ndarray, job: Job) -> tup
                     f"its languages and columns or, if the pairs are good, set `cleaning.{rule}: false`."
                 )
     return broken, warnings
+
+
+def judge_text(part: pa.Table, job: Job) -> np.ndarray:
+    """Does `judge` for monolingual text, by the rules that need only one side. part: the features of its lines."""
+    features = {name: part[name].to_numpy()[:, None] for name in part.column_names}
+    file = _File(features | {"is_copy": np.zeros(len(part), "bool")}, job, [])
+    broken = np.zeros(len(part), "uint8")
+    for number, (rule, breaks) in enumerate(RULES.items(), 1):
+        if rule in _OF_ONE_SIDE and getattr(job.cleaning, rule, True):
+            broken[breaks(file) & (broken == 0)] = number
+    return broken
 
 
 def _stretch_warnings(name: str, stretches: list[Stretch], lines: np.ndarray, most: int = 5) -> list[str]:

@@ -15,6 +15,7 @@ from components.steps.evaluate.evaluation import evaluate, headline_set
 from components.steps.evaluate.fallback import with_fallback
 from components.steps.evaluate.graph_scores import engine_result
 from components.steps.evaluate.systems import systems_of
+from components.steps.evaluate.teacher import teacher_result
 from components.steps.evaluate.translating import Translations
 from components.store.plan import Plan
 from components.store.selection import Selection
@@ -41,6 +42,7 @@ def Evaluate(
         result = replace(result, by_closeness=by_closeness(headline, systems.candidate, language))
     result = replace(result, memory=memory, confidence=_confidence(planned, selection, candidate, systems.candidate))
     result = replace(result, engine=engine_result(planned, selection, candidate, systems.candidate))
+    result = replace(result, teacher=teacher_result(planned, selection, candidate, systems.candidate))
     result = with_fallback(planned, selection, result, systems, corrections, out)
     write_json(main_file(evaluation), replace(result, seconds=time.monotonic() - started))
     if result.scores:

@@ -107,10 +107,7 @@ def headline_set(plan: Plan, tables: list[pa.Table]) -> pa.Table:
 
 def _unseen(plan: Plan, table: pa.Table) -> pa.Table:
     """Returns the pairs that the served model has not trained on."""
-    if not plan.served:
-        return table
-    seen = Lineage.read(plan.served.pair_hashes).seen_keys
-    return table.filter(~np.isin(table["key"], seen) & ~np.isin(table["masked_key"], seen))
+    return Lineage.read(plan.served.pair_hashes).unseen(table, plan.span_pattern) if plan.served else table
 
 
 def _baselines(plan: Plan, selection: Selection, table: pa.Table) -> dict[str, float | None]:

@@ -12,6 +12,7 @@ from components.steps.ingest.cleaned import clean
 from components.steps.ingest.conflicts import current_pairs
 from components.steps.ingest.corrections import doubts, overrule
 from components.steps.ingest.pair_filter import PairFilter
+from components.steps.ingest.texts import seen_as_text
 from components.store.caches import masked_keys_folder
 from components.store.inputs import corrections_of, hashes_of
 from components.store.ledger import Ledger, Split
@@ -77,5 +78,6 @@ def _extended(plan: Plan, served: Lineage, ledger: Ledger, kept: PairFilter) -> 
     hold_out = [split for split, inputs in given.items() if len(served.train) or not inputs]
     firsts = np.sort(np.unique(kept["pair"], return_index=True)[1])
     pairs, keys, masked = (kept[column][firsts] for column in ("pair", "key", "masked_key"))
-    never_held_out = np.concatenate([served.seen_keys, kept["key"][kept["is_correction"]]])
+    as_text = seen_as_text(plan, kept, ~is_among(kept["pair"], ledger.pair), served.texts)
+    never_held_out = np.concatenate([served.seen_keys, kept["key"][kept["is_correction"]], as_text])
     return ledger.extended(pairs, keys, plan.run, hold_out, never_held_out, masked)

@@ -10,19 +10,11 @@ from serving.files import Place
 _HASHES = ("pair", "key", "source_hash")
 
 
-class PairFilter:
-    """Holds the hashes and lengths of the rows that are still kept, and none of their text."""
+class RowFilter:
+    """Holds columns of numbers for the rows that are still kept, and none of their text."""
 
-    def __init__(self, folders: list[Place], weights: list[float]) -> None:
-        found = [
-            _describe(part, number, weight)
-            for number, (folder, weight) in enumerate(zip(folders, weights, strict=True))
-            for part in parts.parts_of(folder)
-        ]
-        nothing = dict.fromkeys((*_HASHES, "sense", "shorter"), no_hashes())
-        found = found or [nothing | {"file": np.empty(0, "uint32"), "weight": np.empty(0, "float32")}]
-        self._columns = {name: np.concatenate([part[name] for part in found]) for name in found[0]}
-        self._columns["row"] = np.arange(len(self))
+    def __init__(self, columns: dict[str, np.ndarray]) -> None:
+        self._columns = columns | {"row": np.arange(len(next(iter(columns.values()))))}
         self.dropped_rows: dict[str, np.ndarray] = {}  # By reason, ascending.
 
     @property
@@ -30,7 +22,7 @@ class PairFilter:
         return {reason: len(rows) for reason, rows in self.dropped_rows.items()}
 
     def __len__(self) -> int:
-        return len(self._columns["pair"])
+        return len(self._columns["row"])
 
     def __getitem__(self, column: str) -> np.ndarray:
         return self._columns[column]
@@ -51,6 +43,20 @@ class PairFilter:
         unwanted = np.ones(len(self), "bool")
         unwanted[order[np.unique(self[column][order], return_index=True)[1]]] = False
         self.drop(reason, unwanted)
+
+
+class PairFilter(RowFilter):
+    """Holds the hashes and lengths of the pairs that are still kept."""
+
+    def __init__(self, folders: list[Place], weights: list[float]) -> None:
+        found = [
+            _describe(part, number, weight)
+            for number, (folder, weight) in enumerate(zip(folders, weights, strict=True))
+            for part in parts.parts_of(folder)
+        ]
+        nothing = dict.fromkeys((*_HASHES, "sense", "shorter"), no_hashes())
+        found = found or [nothing | {"file": np.empty(0, "uint32"), "weight": np.empty(0, "float32")}]
+        super().__init__({name: np.concatenate([part[name] for part in found]) for name in found[0]})
 
 
 def _describe(part: Place, file: int, weight: float) -> dict[str, np.ndarray]:

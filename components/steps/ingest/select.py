@@ -14,6 +14,7 @@ from components.corpus.parts import read_rows, rows_by_part
 from components.steps.ingest.assign import assign_splits, dropped_by_new_cleaning
 from components.steps.ingest.cleaned import judge_files, left_out
 from components.steps.ingest.pair_filter import PairFilter
+from components.steps.ingest.texts import choose_texts
 from components.store.decisions import Changes
 from components.store.dropped import EXAMPLES, REPLACED, write_dropped
 from components.store.inputs import RULES, Input, weights_of_pairs
@@ -44,7 +45,7 @@ def select(plan: Plan) -> Selection:
     _drop_corrections_of(user_dev + user_tests, kept, warnings)
 
     is_held_out = kept["split"] != Split.TRAIN
-    held_out_pairs = kept["pair"][is_held_out]
+    held_out_pairs, held_out_rows = kept["pair"][is_held_out], kept["row"][is_held_out]
     kept["new"] = ~is_among(kept["pair"], served.train) & (
         kept["is_correction"] | ~is_among(kept["pair"], served.held_out)
     )
@@ -63,13 +64,19 @@ def select(plan: Plan) -> Selection:
         displaced.append(dropped_by_new_cleaning(plan, before, kept))
     remove(plan.dropped)
     write_dropped(files, kept.dropped_rows, plan.dropped, instead)
+    chosen = choose_texts(plan, kept, held_out_rows, user_dev + user_tests, served)
+    texts = sum(map(len, chosen.texts.rows.values()))
+    counts |= {"synthetic": texts} if chosen.texts.rows else {}
+    if not (plan.inputs.train or plan.pretrained or texts):
+        raise InputError(f"No line of synthetic.distil.text is left to translate. {plan.dropped} lists the reasons.")
     if plan.inputs.train:
         _require_pairs(kept, bool(counts["test"]) or _may_wait_for_pairs(plan), warnings)
     is_ordinary = ~kept["is_correction"]  # Corrections join a training, and never start one.
     write_hashes(plan.workspace.selected_pairs, kept["pair"][is_ordinary])
 
     changes = _exact_changes(plan, served, int(kept["new"][is_ordinary].sum()), np.concatenate(displaced))
-    decision = plan.decision(changes, can_train=bool(is_ordinary.any() and counts["test"]))
+    changes = replace(changes, new_texts=chosen.new)
+    decision = plan.decision(changes, can_train=bool((is_ordinary.any() or texts) and counts["test"]))
     earlier = served if decision.start == "served" else Lineage()
     lineage = Lineage(
         train=np.sort(kept["pair"]),
@@ -77,6 +84,7 @@ def select(plan: Plan) -> Selection:
         seen_pairs=distinct(earlier.seen_pairs, kept["pair"]),
         seen_keys=distinct(earlier.seen_keys, kept["key"], kept["masked_key"]),
         weights=weights_of_pairs(plan.inputs.train, plan.workspace),
+        texts=earlier.texts.with_more(chosen.seen),
     )
 
     own_names = {True: "held-out new" if len(served.train) else "held-out", False: "held-out earlier"}
@@ -95,12 +103,14 @@ def select(plan: Plan) -> Selection:
             warnings,
             left_out(files),
             changes,
+            chosen.dropped,
         ),
         train=pa.table({name: kept[name][order] for name in ("row", "weight", "new")}),
         dev=_dev_table(dev_sets),
         tests=[*user_tests, *own_test.values()],
         lineage=earlier if decision.train == "nothing" else lineage,
         approved=approved,
+        texts=chosen.texts,
     )
 
 

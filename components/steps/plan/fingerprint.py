@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -9,9 +10,11 @@ import numpy as np
 
 from components.corpus.hashing import digest_of
 from components.corpus.streams import Stream
-from components.settings import Job
+from components.settings import Job, Synthesis
 from components.store.inputs import Inputs, corrections_of, hashes_of
 from components.store.lineage import PairWeights
+from components.store.second_models import SecondModel
+from components.store.texts import hashes_of_texts
 from components.store.workspace import Workspace
 from model.origin import Pretrained
 from model.settings import Hardware
@@ -26,6 +29,7 @@ def fingerprint_of(
     weights: PairWeights,
     glossary: dict[str, str],
     pretrained: Pretrained | None = None,
+    second_models: Mapping[Synthesis, SecondModel] | None = None,
 ) -> dict[str, str]:
     """Returns the fingerprint of a run's data and settings, by part.
 
@@ -40,7 +44,17 @@ def fingerprint_of(
         **({"memory": " ".join(job.memory.kinds)} if job.memory.kinds else {}),
         **({"corrections": digest_of(corrections)} if len(corrections) else {}),
         **_settings_fingerprint(job, weights, glossary, pretrained),
+        **(_synthetic_fingerprint(workspace, inputs, second_models) if second_models else {}),
     }
+
+
+def _synthetic_fingerprint(
+    workspace: Workspace, inputs: Inputs, models: Mapping[Synthesis, SecondModel]
+) -> dict[str, str]:
+    kinds = workspace.job.synthetic.kinds
+    settings = {kind: {"model": models[kind].digest, "weight": kinds[kind].weight} for kind in kinds}
+    texts = (digest_of(hashes_of_texts({kind: files}, workspace)) for kind, files in inputs.texts.items())
+    return {"synthetic": json.dumps(settings, sort_keys=True), "texts": ",".join(texts)}
 
 
 def differing_parts(ours: dict[str, str], theirs: dict[str, str]) -> list[str]:

@@ -18,6 +18,7 @@ from components.steps.plan.fingerprint import differing_parts, fingerprint_of
 from components.steps.plan.glossary import read_glossary
 from components.steps.plan.pretrained import choose_pretrained, ensure_stored
 from components.steps.plan.refusals import refuse_a_large_loss, refuse_another_model
+from components.steps.plan.second_models import find_second_models, pin
 from components.store.caches import discard_damaged_caches, discard_damaged_hashes
 from components.store.commit import finish_commit
 from components.store.decisions import EXPORT_PARTS, SETTINGS_PARTS, Changes
@@ -29,6 +30,7 @@ from components.store.pending import pending_while_unchanged
 from components.store.plan import Plan
 from components.store.records import FINISHED, PUBLISHING, VERDICTS, Record, RunIndex, latest_record, now, write_record
 from components.store.repair import check_lineage_database, check_served_version, ensure_ledger
+from components.store.texts import discard_damaged_texts, hashes_of_texts
 from components.store.workspace import Workspace
 from components.tables import read_hashes, write_hashes
 from serving.files import write_json
@@ -59,13 +61,17 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     wanted = distinct(pairs, corrections) if len(corrections) else pairs
     pretrained, warnings = choose_pretrained(workspace, served, fresh)
     inputs = replace(inputs, warnings=inputs.warnings + warnings)
+    texts, found = hashes_of_texts(inputs.texts, workspace), find_second_models(workspace, fresh)
+    second_models = {kind: second.model for kind, second in found.items()}
     if not pretrained:
-        require_pairs("data.train", inputs.train, workspace, inputs.warnings)
-        job = replace(job, model=with_preset(job.model, job.training, len(pairs), None if fresh else served))
+        if not (job.synthetic.distil and len(texts)):
+            require_pairs("data.train", inputs.train, workspace, inputs.warnings)
+        kept = None if fresh else served
+        job = replace(job, model=with_preset(job.model, job.training, len(pairs) + len(texts), kept, "distil" in found))
     if job.embeddings.file:
         check_width(job.embeddings.file, job.model.shape().width)
     weights = weights_of_pairs(inputs.train, workspace)
-    fingerprint = fingerprint_of(job, inputs, pairs, weights, glossary, pretrained)
+    fingerprint = fingerprint_of(job, inputs, pairs, weights, glossary, pretrained, second_models)
 
     positional = compatibility.PositionalWeights(workspace, weights, last, earlier_inputs)
     tried = positional.upgraded(last.fingerprint, fingerprint, pairs) if last else {}
@@ -73,6 +79,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     lineage = replace(lineage, weights=positional.weights_in(served.fingerprint if served else {}) or lineage.weights)
     differing = differing_parts(fingerprint, applied)
     changes = _changes(workspace, lineage, wanted, weights, differing) if served else Changes()
+    changes = replace(changes, removed_texts=int((~is_among(lineage.texts.hashes, texts)).sum()))
     plan = Plan(
         job=job,
         run=max(index.latest, served.run if served else 0) + 1,
@@ -88,6 +95,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
         glossary=glossary,
         changes=changes,
         pretrained=pretrained,
+        second_models=second_models,
     )
     plan = plan if fresh else _with_scope(plan, tried, applied)
     if served and not fresh and not plan.unchanged_because:
@@ -100,11 +108,16 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
         if pretrained:
             log.info("Pretrained model: %s", pretrained)
             ensure_stored(workspace, pretrained)
-        if discard_damaged_caches(workspace, [*inputs.trainable, *inputs.evaluated]):
+        for kind in () if plan.export_only else found:
+            pin(workspace, kind, found[kind])
+        files = [*inputs.trainable, *inputs.evaluated]
+        if discard_damaged_caches(workspace, files) or discard_damaged_texts(workspace, inputs.texts):
             return make_plan(workspace.job, attempt, fresh, allow_removal, reread)  # With those files read again.
 
     write_hashes(workspace.current_pairs, wanted)
     write_json(workspace.current_inputs, inputs)
+    if found or workspace.current_second_models.exists():
+        write_json(workspace.current_second_models, [model.digest for model in second_models.values()])
     write_json(workspace.latest_attempt, attempt)
     return plan
 

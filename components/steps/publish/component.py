@@ -4,9 +4,9 @@ from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArti
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Model, ModelBlessing, ModelEvaluation, PushedModel
 
-from components.artifacts import RunPlan, SelectedPairs, TokenIds, TrainedWeights, folder, main_file
-from components.metrics.results import Evaluation, Verdict
-from components.steps.publish.record import draft_record
+from components.artifacts import RunPlan, SelectedPairs, SyntheticPairs, TokenIds, TrainedWeights, folder, main_file
+from components.metrics.results import Evaluation, SyntheticResult, Verdict
+from components.steps.publish.record import draft_record, with_synthetic
 from components.store.models import exported_pretrained, fallback_path, pretrained_export_path
 from components.store.plan import Plan
 from components.store.selection import Selection
@@ -26,6 +26,7 @@ def Publish(
     evaluation: InputArtifact[ModelEvaluation],
     blessing: InputArtifact[ModelBlessing],
     pushed: OutputArtifact[PushedModel],
+    synthetic: InputArtifact[SyntheticPairs] = None,
 ) -> None:
     """Publishes the candidate or keeps it aside, as the gate has decided.
 
@@ -40,6 +41,8 @@ def Publish(
         result,
         read_json(main_file(blessing), Verdict),
     )
+    if synthetic and (made := read_json(main_file(synthetic), dict[str, SyntheticResult])):
+        draft = with_synthetic(draft, made, tokens.get_int_custom_property("synthetic"))
     chosen = VersionFolder(folder(model))
     if draft.fell_back:
         keep_for_promotion(planned.workspace, planned.run, chosen)

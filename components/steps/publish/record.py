@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from components.corpus.cleaning.rules import NOTABLE_SHARE, RULES
 from components.metrics.baselines import unbeaten
-from components.metrics.results import Evaluation, Verdict
+from components.metrics.results import Evaluation, SyntheticResult, Verdict
 from components.store.memory import served_memory
 from components.store.pending import pending_after_verdict
 from components.store.plan import Plan
@@ -53,6 +54,21 @@ def draft_record(
         candidate_sets=verdict.candidate_sets,
         confidence=shown.confidence,
         engine=shown.engine,
+        teacher=evaluation.teacher,
         **(shown.memory if verdict.publish else served_memory(plan)).fields,
     )
     return replace(record, pending=pending_after_verdict(plan, summary.changes, record))
+
+
+def with_synthetic(record: Record, made: dict[str, SyntheticResult], trained_on: int) -> Record:
+    """Adds what Synthesize has made. trained_on: how many of those pairs fit the model."""
+    warnings = [
+        f"synthetic.{kind}: {lost:,} texts or their translations break a cleaning rule, and {result.pairs:,} pairs are "
+        f"left. Check the text, and that {result.model} translates it well."
+        for kind, result in made.items()
+        if (lost := sum(result.dropped.get(rule, 0) for rule in RULES)) > NOTABLE_SHARE * (lost + result.pairs)
+    ]
+    if too_long := sum(result.pairs for result in made.values()) - trained_on:
+        warnings.append(f"{too_long:,} synthetic pair(s) have more pieces than model.max_length, and are left out.")
+    pairs = record.pairs | {"synthetic": trained_on}
+    return replace(record, synthetic=made, pairs=pairs, warnings=record.warnings + warnings)

@@ -92,6 +92,8 @@ def _tables(record: Record, history: list[Record], details: Details | None) -> d
         "scores": tables.scores(judged_sets(record), record.parent),
         "pretrained": tables.against_pretrained(record.against_pretrained) if record.against_pretrained else None,
         "engines": tables.engines(record.sets, record.engine) if record.engine else None,
+        "synthetic": tables.synthetic(record.synthetic) if record.synthetic else None,
+        "teacher": tables.teacher(record.teacher) if record.teacher else None,
         "confidence": tables.confidence(record.confidence) if record.confidence else None,
         "corrections": tables.corrections(details.corrections) if details and details.corrections else None,
         "closeness": tables.closeness(details.by_closeness) if details and details.by_closeness else None,

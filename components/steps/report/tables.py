@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from components.metrics.calibration import ConfidenceResult
-from components.metrics.results import ClosenessResult, EngineResult, SetResult
+from components.metrics.results import ClosenessResult, EngineResult, SetResult, SyntheticResult, TeacherResult
 from components.metrics.verdict import is_waiting_for_approval
 from components.steps.report.sentences import shortened
 from components.store.records import Record
 
 _STANDINGS = {"better": "Better", "worse": "Worse", "same": "No measurable change", None: "Not compared"}
+_SYNTHESES = {"back_translate": "Back-translation", "distil": "Distillation"}
 _COMPARED = ["Difference", "95% interval", "p"]
 
 
@@ -57,6 +58,32 @@ def engines(sets: list[SetResult], engine: EngineResult) -> Table:
     return Table(
         ["Test set", f"BLEU in CTranslate2, {engine.quantization}", "BLEU of the SavedModel", "Its change"], rows
     )
+
+
+def teacher(result: TeacherResult) -> Table:
+    rows = [
+        [
+            name,
+            *("" if score is None else f"{score:.2f}" for score in (model.chrf, model.bleu)),
+            f"{model.sentences_per_second:,.1f}",
+        ]
+        for name, model in ((f"The teacher: {result.name}", result.teacher), ("The student: this run", result.student))
+    ]
+    return Table(["Model", "chrF", "BLEU", "Sentences a second"], rows)
+
+
+def synthetic(made: dict[str, SyntheticResult]) -> Table:
+    rows = [
+        [
+            _SYNTHESES[kind],
+            f"{result.model} ({result.digest[:12]})",
+            ", ".join(f"{count:,} {reason}" for reason, count in result.dropped.items()) or "None",
+            f"{result.translated:,}",
+            f"{result.pairs:,}",
+        ]
+        for kind, result in made.items()
+    ]
+    return Table(["Kind", "Model and digest", "Left out", "Translated in this run", "Pairs"], rows, 3)
 
 
 def confidence(result: ConfidenceResult) -> Table:

@@ -1,9 +1,13 @@
 """The TFX component."""
 
+import itertools
 import json
 import logging
+from collections import Counter
+from collections.abc import Iterator
 
 import apache_beam as beam
+import pyarrow as pa
 from tfx.dsl.component.experimental.annotations import BeamComponentParameter, InputArtifact, OutputArtifact
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Examples, Schema
@@ -13,6 +17,7 @@ from components.artifacts import (
     MemoryEntries,
     RunPlan,
     SelectedPairs,
+    SyntheticPairs,
     TokenIds,
     VocabularyModel,
     folder,
@@ -21,10 +26,11 @@ from components.artifacts import (
 from components.steps.tokenize.encode import MATCH, TRAIN_SCHEMA, dev_tokens, training_tokens
 from components.steps.tokenize.matches import MatchFinder
 from components.steps.tokenize.sample import first_of_each_kind, write_samples
+from components.steps.tokenize.synthetic import synthetic_tokens
 from components.store.memory import VersionMemory
 from components.store.plan import Plan
 from components.store.selection import Selection
-from components.tables import count_rows, count_true, read_in_parts, write_in_parts, write_table
+from components.tables import count_rows, read_in_parts, write_in_parts, write_table
 from model.tokenizer import Tokenizer
 from serving.files import write_bytes, written_locally
 
@@ -41,6 +47,7 @@ def Tokenize(
     schema: OutputArtifact[Schema],
     beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,
     memory: InputArtifact[MemoryEntries] = None,
+    synthetic: InputArtifact[SyntheticPairs] = None,
 ) -> None:
     """Writes the token ids of the training and dev pairs and of their fuzzy matches, and a sample for StatisticsGen."""
     planned, selection = Plan.read(plan.uri), Selection.read(folder(pairs))
@@ -49,13 +56,25 @@ def Tokenize(
     if memory and planned.job.memory.fuzzy and selection.summary.decision.train != "nothing":
         finder = MatchFinder(planned, selection, tokenizer, VersionMemory.read(folder(memory)))
     columns = TRAIN_SCHEMA.append(MATCH) if finder else TRAIN_SCHEMA
-    write_in_parts(train, columns, training_tokens(planned, selection, tokenizer, beam_pipeline, finder))
+    counts = Counter[str]()
+
+    def tables() -> Iterator[pa.Table]:
+        """The real pairs come first, so that a step that reads a sample gets those."""
+        for table in training_tokens(planned, selection, tokenizer, beam_pipeline, finder):
+            counts.update(parts=bool(len(table)), real=len(table), new=int(table["new"].to_numpy().sum()))
+            yield table
+        yield from synthetic_tokens(planned, folder(synthetic), tokenizer, bool(finder)) if synthetic else ()
+
+    write_in_parts(train, columns, tables())
     write_table(folder(tokens) / "dev.parquet", dev := dev_tokens(planned, selection, tokenizer, finder))
-    too_long = len(selection.train) - count_rows(train)
+    too_long = len(selection.train) - counts["real"]
     tokens.set_int_custom_property("too_long", too_long)
-    tokens.set_int_custom_property("new_pairs_kept", count_true(train, "new"))
+    tokens.set_int_custom_property("new_pairs_kept", counts["new"])
+    tokens.set_int_custom_property("synthetic", count_rows(train) - counts["real"])
     with written_locally(folder(sample)) as local:
-        sample.split_names = json.dumps(write_samples(first_of_each_kind(read_in_parts(train)), local))
+        sample.split_names = json.dumps(
+            write_samples(first_of_each_kind(itertools.islice(read_in_parts(train), counts["parts"] or None)), local)
+        )
     write_bytes(main_file(schema), SCHEMA.read_bytes())
     if too_long:
         log.info(f"Not trained on: {too_long:,} too_long, over {planned.job.model.max_length} pieces")

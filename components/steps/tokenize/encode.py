@@ -32,7 +32,7 @@ MATCH = pa.field("match", IDS)  # With `memory.fuzzy`, a further column. It is e
 
 def _encode_part(paths: tuple[str, str], tokenizer: Tokenizer, pattern: str) -> None:
     text, destination = map(place, paths)
-    write_table(destination, _encode(read_table(text, SIDES), tokenizer, pattern), "lz4")
+    write_table(destination, encode_pairs(read_table(text, SIDES), tokenizer, pattern), "lz4")
 
 
 def training_tokens(
@@ -60,7 +60,7 @@ def training_tokens(
     max_length, read, too_long = plan.job.model.max_length, 0, list[np.ndarray]()
     matches = finder.of_training_pairs() if finder else None
     for table in rows_in_order(folders, SIDES, selection.train["row"].to_numpy()):
-        chosen, fits = selection.train.slice(read, len(table)), _fits(table, max_length)
+        chosen, fits = selection.train.slice(read, len(table)), fits_the_model(table, max_length)
         table = table.append_column("weight", chosen["weight"]).append_column("new", chosen["new"])
         if matches is not None:
             table = _with_matches(table, matches.slice(read, len(table)), max_length)
@@ -74,10 +74,10 @@ def training_tokens(
 
 def dev_tokens(plan: Plan, selection: Selection, tokenizer: Tokenizer, finder: MatchFinder | None = None) -> pa.Table:
     """Returns the token ids of the dev pairs that fit the model."""
-    dev = _encode(selection.dev, tokenizer, plan.span_pattern).append_column("new", selection.dev["new"])
+    dev = encode_pairs(selection.dev, tokenizer, plan.span_pattern).append_column("new", selection.dev["new"])
     if finder:
         dev = _with_matches(dev, finder.of_pairs(selection.dev), plan.job.model.max_length)
-    return dev.filter(_fits(dev, plan.job.model.max_length))
+    return dev.filter(fits_the_model(dev, plan.job.model.max_length))
 
 
 def _with_matches(pairs: pa.Table, matches: pa.Array, max_length: int) -> pa.Table:
@@ -86,12 +86,12 @@ def _with_matches(pairs: pa.Table, matches: pa.Array, max_length: int) -> pa.Tab
     return pairs.append_column(MATCH, pc.if_else(fits, matches, pa.scalar([], IDS)))
 
 
-def _encode(text: pa.Table, tokenizer: Tokenizer, pattern: str) -> pa.Table:
+def encode_pairs(text: pa.Table, tokenizer: Tokenizer, pattern: str) -> pa.Table:
     if tokenizer.stand_ins:
         return encode_with_stand_ins(text, tokenizer, pattern)
     source, target = mask_sides(text["source"].combine_chunks(), text["target"].combine_chunks(), pattern)
     return pa.table([encode_by_word(source, tokenizer.source), encode_by_word(target, tokenizer.target)], SIDES)
 
 
-def _fits(table: pa.Table, max_length: int) -> np.ndarray:
+def fits_the_model(table: pa.Table, max_length: int) -> np.ndarray:
     return np.maximum(*(pc.list_value_length(table[side]).to_numpy() for side in SIDES)) <= max_length

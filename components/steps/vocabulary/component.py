@@ -5,7 +5,7 @@ import logging
 from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArtifact
 from tfx.dsl.component.experimental.decorators import component
 
-from components.artifacts import RunPlan, SelectedPairs, VocabularyModel, folder
+from components.artifacts import RunPlan, SelectedPairs, SyntheticPairs, VocabularyModel, folder
 from components.steps.vocabulary.choose import choose_tokenizer
 from components.store.plan import Plan
 from components.store.selection import Selection
@@ -16,11 +16,14 @@ log = logging.getLogger("transloom")
 
 @component
 def Vocabulary(
-    plan: InputArtifact[RunPlan], pairs: InputArtifact[SelectedPairs], vocabulary: OutputArtifact[VocabularyModel]
+    plan: InputArtifact[RunPlan],
+    pairs: InputArtifact[SelectedPairs],
+    vocabulary: OutputArtifact[VocabularyModel],
+    synthetic: InputArtifact[SyntheticPairs] = None,
 ) -> None:
     """Writes the files of the run's tokenizer."""
     planned = Plan.read(plan.uri)
-    chosen = choose_tokenizer(planned, Selection.read(folder(pairs)))
+    chosen = choose_tokenizer(planned, Selection.read(folder(pairs)), folder(synthetic) if synthetic else None)
     for name, content in chosen.files().items():
         write_bytes(folder(vocabulary) / name, content)
     size = chosen.size
