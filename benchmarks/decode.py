@@ -7,8 +7,8 @@ and each counts with its best round under its best settings.
 transloom uses the shortlist that Export would learn from the pairs. `ctranslate2-float32` may use the same one as its
 vocabulary map, and `ctranslate2-no-map` may not. OpenNMT-tf has no such option.
 
-`transloom` is the SavedModel, and `engine` the same version with its search in CTranslate2, in int8. The engine
-cannot use a map, which would make a sentence depend on its batch.
+`transloom` is the SavedModel, and `engine` the same version with its search in CTranslate2, in int8. A map
+would make a sentence depend on its batch, so the engine has only the pieces that are on any list.
 """
 
 import argparse
@@ -44,7 +44,7 @@ OUTPUT_LENGTH = 16  # About that of a Multi30k translation.
 DEV_PAIRS = 1_000
 # Each setting is a batch size, a beam size and a number of sentences.
 SETTINGS = {"batch-32-beam-4": (32, 4, 32), "batch-1-beam-4": (1, 4, 3), "batch-1-greedy": (1, 1, 3)}
-CTRANSLATE2_ENVIRONMENTS = [{}, {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}]
+CTRANSLATE2_ENVIRONMENTS = [{}, {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"}]  # By default, MKL is for Intel alone.
 
 
 def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[str] = ()) -> None:

@@ -96,7 +96,7 @@ class SynthesisSettings:
     text: tuple[str, ...] = ()
     encoding: str = "utf-8"
     weight: float = bounded(1.0, gt=0, le=100)
-    beam_size: int | None = bounded(None, ge=1, le=MAX_BEAM_SIZE)
+    beam_size: int = bounded(2, ge=1, le=MAX_BEAM_SIZE)
     prefix: str | None = field(default=None, metadata={"max_length": 200})
 
     def __post_init__(self) -> None:

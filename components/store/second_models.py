@@ -31,6 +31,7 @@ class SecondModel:
     languages: Languages
     decoding: DecodingSettings
     max_length: int
+    beam_size: int  # For the synthetic pairs. A teacher is scored with its own.
     glossary: dict[str, str] = field(default_factory=dict)
     pretrained: Pretrained | None = None  # If it is a public checkpoint as it came.
 
@@ -39,7 +40,7 @@ class SecondModel:
         """Only settings away from their defaults count, so that a release that adds one translates nothing again."""
         defaults = asdict(DecodingSettings())
         decoding = {key: value for key, value in asdict(self.decoding).items() if value != defaults[key]}
-        described = [self.weights, decoding, self.max_length, self.glossary]
+        described = [self.weights, decoding, self.max_length, self.beam_size, self.glossary]
         return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:32]
 
 

@@ -37,8 +37,14 @@ def convert(version: VersionFolder, out: Path, quantization: str = "float32") ->
         (out / "vmap.txt").write_text(_vocabulary_map(shortlist, pieces), "utf-8")
 
 
-def write_for_the_engine(bundle: ModelBundle, decoding: DecodingSettings, out: Path) -> None:
-    """Writes a model whose pieces are named by their ids, and which never writes what the graph's search bars."""
+def write_for_the_engine(
+    bundle: ModelBundle, decoding: DecodingSettings, out: Path, shortlist: Shortlist | None = None
+) -> None:
+    """Writes a model whose pieces are named by their ids, and which never writes what the graph's search bars.
+
+    With a shortlist, it can write only the pieces that are on some list. CTranslate2's own vocabulary map would be
+    smaller still, but it gives a sentence the lists of its whole batch.
+    """
     tokenizer, output = bundle.tokenizer, OutputLayer.of(bundle.weights)
     barred = [PAD, UNKNOWN, START, *BARRED_BYTES, *tokenizer.source_only_ids]
     barred += range(FIRST_RESERVED, FIRST_BYTE) if tokenizer.stand_ins else ()
@@ -47,11 +53,20 @@ def write_for_the_engine(bundle: ModelBundle, decoding: DecodingSettings, out: P
         barred += [token for token in tokenizer.digit_ids if not spelt[token]]
     bias = np.zeros(len(output.kernel), "float32") if output.bias is None else output.bias.copy()
     bias[barred] = _BARRED_LOGIT
-    _write(bundle, output._replace(bias=bias), list(map(str, range(tokenizer.size))), decoding.quantization, out)
+    names, written = list(map(str, range(tokenizer.size))), shortlist.on_any_list if shortlist else None
+    _write(bundle, output._replace(bias=bias), names, decoding.quantization, out, written)
 
 
-def _write(bundle: ModelBundle, output: OutputLayer, pieces: list[str], quantization: str, out: Path) -> None:
-    shape, weights = bundle.architecture, bundle.weights
+def _write(
+    bundle: ModelBundle,
+    output: OutputLayer,
+    pieces: list[str],
+    quantization: str,
+    out: Path,
+    target_ids: np.ndarray | None = None,
+) -> None:
+    """target_ids: the decoder's vocabulary, if that is not the whole."""
+    shape, weights, rows = bundle.architecture, bundle.weights, slice(None) if target_ids is None else target_ids
 
     def set_linear(spec: Any, *names: str) -> None:
         spec.weight = np.ascontiguousarray(np.concatenate([weights[f"{name}/kernel"].T for name in names]))
@@ -80,10 +95,10 @@ def _write(bundle: ModelBundle, output: OutputLayer, pieces: list[str], quantiza
         ffn_glu=shape.gated,
         rms_norm=shape.rms_norm,
     )
-    model.encoder.embeddings[0].weight = model.decoder.embeddings.weight = weights[EMBEDDINGS]
-    model.decoder.projection.weight = output.kernel
+    model.encoder.embeddings[0].weight, model.decoder.embeddings.weight = weights[EMBEDDINGS], weights[EMBEDDINGS][rows]
+    model.decoder.projection.weight = output.kernel[rows]
     if output.bias is not None:
-        model.decoder.projection.bias = output.bias
+        model.decoder.projection.bias = output.bias[rows]
     for side, stack in (("encoder", model.encoder), ("decoder", model.decoder)):
         if not is_relative:  # CTranslate2's own sinusoids are not interleaved as ours are.
             stack.position_encodings.encodings = position_table(weights, POSITIONS, shape.width)
@@ -103,7 +118,7 @@ def _write(bundle: ModelBundle, output: OutputLayer, pieces: list[str], quantiza
             set_linear(layer.ffn.linear_1, f"{side}_{index}_feed_forward_output")
 
     model.register_source_vocabulary(pieces)
-    model.register_target_vocabulary(pieces)
+    model.register_target_vocabulary(np.array(pieces, object)[rows].tolist())
     model.config.add_source_eos, model.config.layer_norm_epsilon = True, shape.norm_epsilon
     model.config.bos_token = model.config.decoder_start_token = pieces[START]
     model.config.eos_token, model.config.unk_token = pieces[END], pieces[UNKNOWN]

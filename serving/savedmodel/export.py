@@ -74,7 +74,7 @@ def export_model(
         from serving.engines.to_ctranslate2 import write_for_the_engine
 
         with written_locally(folder.ctranslate2) as local:
-            write_for_the_engine(model, manifest.decoding, local)
+            write_for_the_engine(model, manifest.decoding, local, shortlist)
     if shortlist:
         shortlist.write(folder.shortlist)
     # Only the embedded server needs `with_origin`, and it warms that up in the place of `serving_default`.

@@ -26,6 +26,11 @@ class Shortlist:
         return np.union1d(np.arange(FIRST_BYTE), self.common).astype("int32")
 
     @property
+    def on_any_list(self) -> np.ndarray:
+        """The pieces that every sentence may use, and those that are a candidate of some other piece."""
+        return np.union1d(self.always, self.candidates)
+
+    @property
     def by_source_piece(self) -> np.ndarray:
         """Each source piece with its candidates, int32 [vocabulary, count + 1].
 

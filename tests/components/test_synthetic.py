@@ -131,11 +131,11 @@ def test_each_change_gets_the_least_work_that_applies_it(with_text, marian_folde
     assert (summary.decision.work, summary.changes.new_texts) == ("finetune", 30)
     assert with_text.selection.texts.rows["back_translate"]["new"].to_numpy().sum() == 30
 
-    decision = with_text.run("synthetic.distil.beam_size=2").decision
+    decision = with_text.run("synthetic.distil.beam_size=3").decision
     assert (decision.work, decision.require) == ("retrain", "improvement")
 
     (with_text.folder / "english/b.txt").unlink()
-    summary = with_text.run("synthetic.distil.beam_size=2")
+    summary = with_text.run("synthetic.distil.beam_size=3")
     assert (summary.decision.work, summary.decision.require) == ("retrain", "no_regression")
     assert summary.changes.removed_texts == 30
 

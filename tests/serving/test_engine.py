@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import ctranslate2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,7 +16,9 @@ from serving.client import alternatives, detailed, translate
 from serving.engines.hypotheses import Sentence, loops
 from serving.engines.loading import load_model
 from serving.engines.session import LoadedModel
+from serving.engines.to_ctranslate2 import write_for_the_engine
 from serving.savedmodel.export import export_model
+from serving.savedmodel.shortlist import Shortlist
 from serving.settings import DecodingSettings, Languages
 from serving.text.marks import CLOSING, FREE, OPENING, ORDERED
 from serving.version import Manifest, VersionFolder
@@ -81,6 +84,25 @@ def test_a_row_does_not_depend_on_its_neighbours_or_on_the_signature(engine, gen
     assert together == [
         text.decode() for text in engine.run("serving_default", {"text": texts}, 0, True)["translation"]
     ]
+
+
+def test_the_engine_writes_only_pieces_that_are_on_some_shortlist(version, tmp_path):
+    model = VersionFolder(version).model()
+    candidates = np.zeros((model.tokenizer.size, 2), "int32")
+    candidates[400] = 410, 450
+    shortlist, source = Shortlist(np.int32([420, 430]), candidates), [["401", "402", "403"]]
+    listed = {*map(str, [*range(FIRST_BYTE), 410, 420, 430, 450])}
+    write_for_the_engine(model, SETTINGS, tmp_path, shortlist)
+
+    def greedy(folder, **options):
+        (result,) = ctranslate2.Translator(str(folder)).translate_batch(
+            source, beam_size=1, max_decoding_length=8, **options
+        )
+        return result.hypotheses[0]
+
+    whole = VersionFolder(version).ctranslate2
+    others = [[str(token)] for token in range(model.tokenizer.size) if str(token) not in listed]
+    assert greedy(tmp_path) == greedy(whole, suppress_sequences=others) != greedy(whole)
 
 
 @given(st.lists(st.integers(100, 102), min_size=1, max_size=14))

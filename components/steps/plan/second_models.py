@@ -80,9 +80,8 @@ def newest_version(workspace: Workspace, kind: Synthesis) -> Found:
     if given != needed:
         raise InputError(f"{manifest.name} translates {given}. Give a model that translates {needed}.")
     name = f"{manifest.name}, version {version.path.name}" if version.path.name.isdecimal() else manifest.name
-    decoding = _for_the_engine(manifest.decoding, job.synthetic.kinds[kind].beam_size)
-    model = SecondModel(name, _weights_digest(version), wanted, decoding, manifest.max_length, manifest.glossary)
-    return Found(model, version)
+    searching = _for_the_engine(manifest.decoding), manifest.max_length, job.synthetic.kinds[kind].beam_size
+    return Found(SecondModel(name, _weights_digest(version), wanted, *searching, manifest.glossary), version)
 
 
 def _weights_digest(version: VersionFolder) -> str:
@@ -104,12 +103,9 @@ def _checkpoint(workspace: Workspace, kind: Synthesis, fresh: bool) -> Found:
         raise InputError(warnings[0])
     ours = job.decoding
     protecting = DecodingSettings(protect_numbers=ours.protect_numbers, protect_patterns=ours.protect_patterns)
-    decoding = _for_the_engine(protecting, job.synthetic.kinds[kind].beam_size)
-    languages, max_length = job.languages_for(kind), ModelSettings.max_length
-    return Found(SecondModel(pretrained.name, pretrained.key, languages, decoding, max_length, pretrained=pretrained))
+    searching = _for_the_engine(protecting), ModelSettings.max_length, job.synthetic.kinds[kind].beam_size
+    return Found(SecondModel(pretrained.name, pretrained.key, job.languages_for(kind), *searching, {}, pretrained))
 
 
-def _for_the_engine(decoding: DecodingSettings, beam_size: int | None) -> DecodingSettings:
-    return replace(
-        decoding, engine="ctranslate2", glossary=None, shortlist=False, beam_size=beam_size or decoding.beam_size
-    )
+def _for_the_engine(decoding: DecodingSettings) -> DecodingSettings:
+    return replace(decoding, engine="ctranslate2", glossary=None, shortlist=False)

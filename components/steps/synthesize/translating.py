@@ -20,7 +20,7 @@ from components.store.plan import Plan, folders_of
 from components.store.second_models import StoredSecondModel
 from components.store.selection import ChosenTexts
 from components.tables import no_hashes, read_table, strings, write_table
-from serving.client import translate
+from serving.client import alternatives
 from serving.files import Place, place
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ FEWEST_IN_A_PART, MOST_IN_A_PART, ENOUGH_PARTS = 512, 20_000, 1_000
 
 def translate_missing(plan: Plan, texts: ChosenTexts, waiting: Place, pipeline: beam.Pipeline) -> dict[Synthesis, int]:
     """Fills the caches, and returns how many texts each model had to translate. waiting: a folder for the work."""
-    work, sizes, counts = list[tuple[str, str, str]](), dict[Place, int](), dict.fromkeys(texts.rows, 0)
+    work, sizes, counts = list[tuple[str, int, str, str]](), dict[Place, int](), dict.fromkeys(texts.rows, 0)
     for kind, chosen in texts.rows.items():
         stored = StoredSecondModel(plan.workspace, kind, second := plan.second_models[kind])
         cached = np.concatenate([no_hashes(), *(table["hash"].to_numpy() for _, table in stored.translations.parts())])
@@ -45,7 +45,7 @@ def translate_missing(plan: Plan, texts: ChosenTexts, waiting: Place, pipeline: 
         for table in _in_parts(plan, kind, missing):
             done = stored.translations.path_for(table["hash"].to_numpy())
             write_table(given := waiting / kind / done.name, table, "lz4")
-            work.append((str(model.path), str(given), str(done)))
+            work.append((str(model.path), second.beam_size, str(given), str(done)))
             sizes[done] = len(table)
     if work:
         with watching(sizes), running(pipeline) as root:  # Only paths pass between workers.
@@ -85,7 +85,7 @@ class _Loaded:
 
 
 class _TranslatePart(beam.DoFn):
-    """Takes the paths of a model, a part and its translation. It is safe to repeat, and has no output."""
+    """Takes a model, a beam size, and the paths of a part and its translation. It is safe to repeat, and has no output."""
 
     def __init__(self) -> None:
         self._shared = Shared()
@@ -93,10 +93,11 @@ class _TranslatePart(beam.DoFn):
     def setup(self) -> None:
         self._loaded = self._shared.acquire(_Loaded)
 
-    def process(self, paths: tuple[str, str, str]) -> None:
-        model, given, done = paths
+    def process(self, task: tuple[str, int, str, str]) -> None:
+        model, beam_size, given, done = task
         table = read_table(place(given))
-        translations = list(translate(self._loaded.model(model), strings(table["text"])))
+        found = alternatives(self._loaded.model(model), strings(table["text"]), beam_size, 1)
+        translations = [best[0].translation if best else "" for best in found]
         write_table(place(done), table.append_column("translation", pa.array(translations, pa.large_string())))
 
     def teardown(self) -> None:
