@@ -1,7 +1,8 @@
 """Training speed against OpenNMT-tf and transformers on a CPU, or PyTorch on a GPU: make bench-train [DATA=FOLDER]
 
-Both sides train the same shape, with the preset's whole vocabulary, in the same precision, on the same token ids, with
-about as many real target tokens in an update. Engines take turns, each in a process of its own, and each counts with
+Both sides train the same shape, with the preset's whole vocabulary, on the same token ids, with about as many real
+target tokens in an update. Each takes bfloat16 where it can and that is faster; OpenNMT-tf cannot on a CPU.
+Engines take turns, each in a process of its own, and each counts with
 its best round. With --gpu this needs only JAX, Keras, PyTorch, PyArrow and SentencePiece.
 """
 

@@ -1,12 +1,13 @@
 """A worker of train.py, in transformers' environment: its model on PyTorch, with the settings that make it fastest.
 
 As in transloom, the embeddings and the output layer are frozen and there is no dropout. Pairs of one length are batched
-together, so there is next to no padding.
+together, so there is next to no padding. It takes bfloat16, as `bf16=True` would give it, if that is the faster.
 """
 
 import json
 import random
 import sys
+import time
 from pathlib import Path
 
 import torch
@@ -38,7 +39,7 @@ def main(task: dict) -> None:
     torch.set_flush_denormal(True)
     waiting = iter(batches(json.loads(Path(task["tokens"]).with_suffix(".json").read_text()), recipe["batch_tokens"]))
 
-    def train(updates: int) -> tuple[int, int]:
+    def train(updates: int, is_mixed: bool) -> tuple[int, int]:
         counts = [0, 0]
         for _ in range(updates):
             sides = list(zip(*next(waiting), strict=True))
@@ -46,14 +47,22 @@ def main(task: dict) -> None:
                 torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, side)), True, padding)
                 for side, padding in zip(sides, (model.config.pad_token_id, IGNORED), strict=True)
             )
-            model(source, source != model.config.pad_token_id, labels=labels, use_cache=False).loss.backward()
+            with torch.autocast("cpu", torch.bfloat16, enabled=is_mixed):
+                loss = model(source, source != model.config.pad_token_id, labels=labels, use_cache=False).loss
+            loss.backward()
             torch.nn.utils.clip_grad_norm_(weights, recipe["clip_norm"])
             optimizer.step()
             optimizer.zero_grad()
             counts = [count + sum(map(len, side)) for count, side in zip(counts, sides, strict=True)]
         return counts[0], counts[1]
 
-    serve_rounds(lambda: train(2), train)
+    def speed(is_mixed: bool) -> float:
+        train(1, is_mixed)
+        started = time.perf_counter()
+        return train(3, is_mixed)[1] / (time.perf_counter() - started)
+
+    precisions = [False, True] if torch.ops.mkldnn._is_mkldnn_bf16_supported() else [False]
+    serve_rounds(lambda: precisions.sort(key=speed), lambda updates: train(updates, precisions[-1]))
 
 
 if __name__ == "__main__":

@@ -41,6 +41,18 @@ def machine(tmp_path, monkeypatch):
     return add
 
 
+@without_a_real_accelerator
+@pytest.mark.parametrize(
+    ("flags", "precision"),
+    [("avx2 avx512f", "float32"), ("avx512f avx512_bf16", "mixed_bfloat16"), ("amx_bf16 amx_tile", "mixed_bfloat16")],
+)
+def test_a_cpu_trains_in_bfloat16_only_if_it_has_instructions_for_that(machine, flags, precision):
+    machine({"proc/cpuinfo": f"processor\t: 0\nflags\t\t: fpu {flags}\n"})
+
+    assert find_devices(Hardware()).precision == precision
+    assert find_devices(Hardware(precision="float32")).precision == "float32"
+
+
 def compile_library(path, source=""):
     if sys.platform != "linux" or not shutil.which("gcc"):
         pytest.skip("This needs Linux and a C compiler.")

@@ -26,7 +26,7 @@ def test_init_writes_a_valid_configuration_and_overwrites_nothing(tmp_path):
     assert light("init", "new", "--source", "no", cwd=tmp_path).returncode == 0
     assert light("init", "new", cwd=tmp_path).returncode == 2
     job = load_job(tmp_path / "new/transloom.yaml")
-    assert (job.name, job.memory.kinds) == ("no-en", ["exact", "fuzzy"])
+    assert (job.name, job.memory.kinds, job.decoding.engine) == ("no-en", ["exact", "fuzzy"], "ctranslate2")
     assert all(Path(entries[0].path).is_dir() for entries in (job.data.train, job.data.corrections))
 
 

@@ -85,7 +85,7 @@ class _Loaded:
 
 
 class _TranslatePart(beam.DoFn):
-    """Takes a model, a beam size, and the paths of a part and its translation. It is safe to repeat, and has no output."""
+    """Takes a model, a beam size, and the paths of a part and of its translation. It is safe to repeat."""
 
     def __init__(self) -> None:
         self._shared = Shared()
