@@ -2,8 +2,8 @@
 
 Both sides train the same shape, with the preset's whole vocabulary, on the same token ids, with about as many real
 target tokens in an update. Each takes bfloat16 where it can and that is faster; OpenNMT-tf cannot on a CPU.
-Engines take turns, each in a process of its own, and each counts with
-its best round. With --gpu this needs only JAX, Keras, PyTorch, PyArrow and SentencePiece.
+Engines take turns, each in a process of its own, and each counts with its best round. With --gpu this
+needs only JAX, Keras, PyTorch, PyArrow and SentencePiece.
 """
 
 import argparse

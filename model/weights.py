@@ -27,7 +27,7 @@ def _named_variables(model: keras.Model) -> dict[str, keras.Variable]:
 
 
 def weights_of(model: keras.Model) -> Weights:
-    return {name: np.array(variable.numpy(), "float32") for name, variable in _named_variables(model).items()}
+    return {name: np.array(variable.value, "float32") for name, variable in _named_variables(model).items()}
 
 
 def weights_on_device(model: keras.Model) -> Weights:

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from model.layers.product import affine
 from model.tensor import Tensor
 
 
@@ -23,8 +24,8 @@ class Linear(keras.layers.Layer):
 
     def call(self, inputs: Tensor) -> Tensor:
         """inputs: [..., features]. Returns [..., units]."""
-        rows = ops.matmul(ops.reshape(inputs, (-1, self.kernel.shape[0])), self.kernel)
-        if self.bias is not None:
-            # A frozen bias still gets a gradient, which is all zeros.
-            rows += self.bias if self.learns_bias else ops.stop_gradient(self.bias) + 0 * self.bias
+        bias = self.bias
+        if bias is not None and not self.learns_bias:
+            bias = ops.stop_gradient(bias) + 0 * bias  # So it still gets a gradient, which is all zeros.
+        rows = affine(ops.reshape(inputs, (-1, self.kernel.shape[0])), self.kernel, bias)
         return ops.reshape(rows, (*ops.shape(inputs)[:-1], self.units))

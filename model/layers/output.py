@@ -23,7 +23,7 @@ class OutputLayer(NamedTuple):
     def factors(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """Returns two matrices, [tokens, n] and [vocabulary, n], whose product along n is the logits.
 
-        states: [..., width]. The loss works on the factors, which are far smaller than their product.
+        states: [..., width].
         """
         states, kernel = ops.reshape(states, (-1, self.kernel.shape[1])), ops.convert_to_tensor(self.kernel)
         if self.bias is None:

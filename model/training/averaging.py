@@ -20,4 +20,5 @@ class WeightAverage:
         share = (RECENCY + 1) / (self.samples + RECENCY)  # 1 for the first sample.
         self.weights = dict(self.weights)
         for name, array in latest.items():  # One at a time, so that no second copy of a large model is needed.
-            self.weights[name] = (1 - share) * self.weights.get(name, 0) + share * array
+            earlier = self.weights.get(name, 0)
+            self.weights[name] = (array - earlier) * share + earlier  # NumPy allocates only once for this form.

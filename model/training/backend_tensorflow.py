@@ -14,9 +14,10 @@ from tensorflow.python.framework.kernels import get_registered_kernels_for_op
 from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 from model.data.batching import Batch
+from model.layers.product import products_along_rows
 from model.settings import DeviceKind, Precision
 from model.training.devices import Devices, gpu_precision
-from model.training.host import has_bfloat16_instructions, has_remote_tpu
+from model.training.host import has_bfloat16_instructions, has_only_avx2, has_remote_tpu
 from model.training.step import StepOptions, share_of_loss
 from model.transformer import Transformer
 
@@ -134,6 +135,10 @@ class Adam(keras.optimizers.Adam):
             grad=gradient,
         )
 
+    def _clip_gradients(self, gradients: list[tf.Tensor]) -> list[tf.Tensor]:
+        """TensorFlow's norm reads each gradient once, where Keras's would first store its squares."""
+        return tf.clip_by_global_norm(gradients, self.global_clipnorm)[0] if self.global_clipnorm else gradients
+
     def _all_reduce_sum_gradients(self, pairs: Any) -> Any:
         """Keras would clip each replica's gradients and then sum them. `TensorFlowStep` sums them first."""
         return pairs
@@ -151,6 +156,7 @@ class TensorFlowStep:
 
         seeds = [variable for variable in model.non_trainable_variables if "int" in variable.dtype]
         self._parts = options.accumulation * options.micro_batches
+        is_along_rows = has_only_avx2() and not options.compiles  # XLA chooses its own layouts.
 
         def gradients(part: Batch, tokens: tf.Tensor, number: tf.Tensor) -> LossAndGradients:
             """Returns one micro-batch's loss and gradients.
@@ -158,7 +164,7 @@ class TensorFlowStep:
             It changes no variable, so several can run at once. Each one's number seeds its dropout.
             """
             own_seeds = [(seed, seed.value + tf.cast([0, number], seed.dtype)) for seed in seeds]
-            with keras.StatelessScope(own_seeds), tf.GradientTape() as tape:
+            with keras.StatelessScope(own_seeds), products_along_rows(is_along_rows), tf.GradientTape() as tape:
                 loss = share_of_loss(model, part, tokens, smoothing, options.rdrop)
                 scaled = optimizer.scale_loss(loss)
             return loss, [

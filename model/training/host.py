@@ -22,10 +22,12 @@ def is_installed(module: str) -> bool:
 
 def has_bfloat16_instructions() -> bool:
     """Whether the processor multiplies bfloat16 itself. On any other, that is slower than float32."""
-    try:
-        return not BFLOAT16_FLAGS.isdisjoint((ROOT / "proc/cpuinfo").read_text().split())
-    except OSError:
-        return False
+    return not BFLOAT16_FLAGS.isdisjoint(_processor_flags())
+
+
+def has_only_avx2() -> bool:
+    """Whether the processor's widest vector instructions are AVX2."""
+    return _processor_flags() & {"avx2", "avx512f"} == {"avx2"}
 
 
 def has_gpu() -> bool:
@@ -77,6 +79,13 @@ def why_no_tpu(backend: str) -> str:
     if not has_tpu_runtime():
         return "JAX's TPU library is not installed. Run `make setup TPU=1`, or install jax[tpu]."
     return "JAX does not use the attached TPU. Unset JAX_PLATFORMS, and end any other process that holds the TPU."
+
+
+def _processor_flags() -> set[str]:
+    try:
+        return set((ROOT / "proc/cpuinfo").read_text().split())
+    except OSError:
+        return set()
 
 
 def _are_gpus_hidden() -> bool:

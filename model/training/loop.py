@@ -122,8 +122,7 @@ class Training:
             is_due |= bool(self._recipe.minutes) and int(share * CHECKS) > int(share_before * CHECKS)
             is_check = self.step.on_any_worker(is_due)
             if is_check or state.step // self._sample_every > before // self._sample_every:
-                # On a CPU a copy costs less than the back end's overhead for each op.
-                state.average.add((weights_of if self._devices.kind == "cpu" else weights_on_device)(self._model))
+                state.average.add(self._sample())
             if is_check:
                 progress = self._check(progress)
                 loss_sum, tokens, since = 0.0, 0, time.monotonic()
@@ -131,6 +130,15 @@ class Training:
             self.is_interrupted = self.step.on_any_worker(self.is_interrupted)
             is_over = self.is_interrupted or (is_check and self._is_over())
         return state.best
+
+    def _sample(self) -> Weights:
+        """Returns the weights that training changes. They are valid only until the next update."""
+        frozen = BY_PIECE if self._recipe.frozen_embeddings else ()
+        latest = {name: array for name, array in weights_on_device(self._model).items() if name not in frozen}
+        if self._devices.kind != "cpu":
+            return latest
+        # NumPy works on the same memory, without the back end's overhead for each op.
+        return {name: np.asarray(keras.ops.convert_to_tensor(array)) for name, array in latest.items()}
 
     def _next_pause(self) -> int:
         """Returns the step at which the next call of the back end ends.
@@ -168,7 +176,7 @@ class Training:
         if start := self._start:
             share = self._recipe.pull_back
             averaged = {name: (1 - share) * array + share * start[name] for name, array in averaged.items()}
-        if self._recipe.frozen_embeddings:  # Averaging would round them.
+        if self._recipe.frozen_embeddings:  # They are not averaged, which would round them.
             averaged |= {name: start[name] for name in BY_PIECE if name in start} if start else self._frozen()
         if not all(np.isfinite(array).all() for array in averaged.values()):
             raise _diverged(state.step)

@@ -37,15 +37,17 @@ def smoothed_cross_entropy(states: Tensor, output: OutputLayer, labels: Tensor, 
 
     states: the decoder's output [batch, target, width]; labels: int [batch, target]. Returns a scalar.
     """
-    (states, table), labels = output.factors(states), ops.reshape(labels, (-1,))
-    # The label's logit and the mean logit are linear in the table, so they need no pass over all the logits.
-    wanted = ops.take(table, labels, axis=0)
-    if smoothing:
-        wanted = (1 - smoothing) * wanted + smoothing * ops.mean(table, axis=0)
-    table = ops.cast(table, states.dtype)
-    log_partition = _by_softmax(states, table, labels) if _has_softmax_kernel(states) else _log_partition(states, table)
-    losses = log_partition - ops.sum(_exact(states) * wanted, axis=1)
-    return _mean_of_real(losses, labels)
+    states, labels = ops.reshape(states, (-1, output.kernel.shape[1])), ops.reshape(labels, (-1,))
+    table, *biases = (ops.convert_to_tensor(weight) for weight in output if weight is not None)
+
+    def wanted(rows: Tensor) -> Tensor:
+        """The label's logit and the mean logit are linear in the weights, so they need no pass over all the logits."""
+        own = ops.take(rows, labels, axis=0)
+        return (1 - smoothing) * own + smoothing * ops.mean(rows, axis=0) if smoothing else own
+
+    wanted_logits = sum(map(wanted, biases), ops.sum(_exact(states) * wanted(table), axis=1))
+    log_partition = _log_partition(labels, states, *(ops.cast(weight, states.dtype) for weight in (table, *biases)))
+    return _mean_of_real(log_partition - wanted_logits, labels)
 
 
 def disagreement(first: Tensor, second: Tensor, output: OutputLayer, labels: Tensor) -> Tensor:
@@ -58,47 +60,45 @@ def disagreement(first: Tensor, second: Tensor, output: OutputLayer, labels: Ten
     return _mean_of_real(divergences, ops.reshape(labels, (-1,)))
 
 
-@ops.custom_gradient
-def _log_partition(states: Tensor, table: Tensor) -> tuple[Tensor, Any]:
-    """log Σ exp(logits). states: [tokens, width]; table: [vocabulary, width]. Returns float32 [tokens].
+def _log_partition(labels: Tensor, *factors: Tensor) -> Tensor:
+    """log Σ exp(logits). Returns float32 [tokens].
 
+    factors: the states [tokens, width], the table [vocabulary, width], and any bias [vocabulary].
     The gradient scales the small side of each product, so it makes no pass over the logits and none is kept in float32.
-    """
-    logits = ops.einsum("tw,vw->tv", states, table)
-    highest = _exact(ops.amax(logits, axis=1, keepdims=True))
-    shares = ops.cast(ops.exp(_exact(logits) - highest), states.dtype)
-    total = ops.sum(_exact(shares), axis=1, keepdims=True)
-
-    def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
-        scale = ops.cast(upstream[:, None] / total, states.dtype)
-        return ops.matmul(shares, table) * scale, ops.einsum("tv,tw->vw", shares, states * scale)
-
-    return (highest + ops.log(total))[:, 0], gradients
-
-
-def _has_softmax_kernel(states: Tensor) -> bool:
-    return keras.backend.backend() == "tensorflow" and states.dtype == "bfloat16"
-
-
-def _by_softmax(states: Tensor, table: Tensor, labels: Tensor) -> Tensor:
-    """Does `_log_partition` with one op on the logits in place of seven, for a back end that would not fuse those.
-
-    It reads the result off each label's logit and probability, so a token's loss shows as at most 87.
     """
 
     @ops.custom_gradient
-    def log_partition(states: Tensor, table: Tensor) -> tuple[Tensor, Any]:
-        logits = ops.einsum("tw,vw->tv", states, table)
-        shares = ops.softmax(logits)
-        logit, share = (_exact(ops.take_along_axis(rows, labels[:, None], axis=1))[:, 0] for rows in (logits, shares))
+    def with_gradients(states: Tensor, table: Tensor, *biases: Tensor) -> tuple[Tensor, Any]:
+        logits = sum(biases, ops.einsum("tw,vw->tv", states, table))
+        has_kernel = keras.backend.backend() == "tensorflow" and logits.dtype == "bfloat16"
+        shares, total, result = _by_softmax(logits, labels) if has_kernel else _by_exponentials(logits)
 
-        def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
-            scale = ops.cast(upstream[:, None], states.dtype)
-            return ops.matmul(shares, table) * scale, ops.einsum("tv,tw->vw", shares, states * scale)
+        def gradients(upstream: Tensor) -> tuple[Tensor, ...]:
+            scale = ops.cast(upstream[:, None] / total, states.dtype)
+            of_biases = (ops.einsum("tv,to->vo", shares, scale)[:, 0] for _ in biases)
+            return ops.matmul(shares, table) * scale, ops.einsum("tv,tw->vw", shares, states * scale), *of_biases
 
-        return logit - ops.log(ops.maximum(share, np.finfo("float32").tiny)), gradients
+        return result[:, 0], gradients
 
-    return log_partition(states, table)
+    return with_gradients(*factors)
+
+
+def _by_exponentials(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Returns shares [tokens, vocabulary] in proportion to the probabilities, their totals and the log partitions."""
+    highest = _exact(ops.amax(logits, axis=1, keepdims=True))
+    shares = ops.cast(ops.exp(_exact(logits) - highest), logits.dtype)
+    total = ops.sum(_exact(shares), axis=1, keepdims=True)
+    return shares, total, highest + ops.log(total)
+
+
+def _by_softmax(logits: Tensor, labels: Tensor) -> tuple[Tensor, float, Tensor]:
+    """Does the same with one op on the logits in place of seven, which TensorFlow would not fuse on a CPU.
+
+    It reads the result off each label's logit and probability, so a token's loss shows as at most 87.
+    """
+    shares = ops.softmax(logits)
+    logit, share = (_exact(ops.take_along_axis(rows, labels[:, None], axis=1)) for rows in (logits, shares))
+    return shares, 1.0, logit - ops.log(ops.maximum(share, np.finfo("float32").tiny))
 
 
 def _exact(values: Tensor) -> Tensor:

@@ -8,7 +8,9 @@ import tensorflow as tf
 from model.architecture import Architecture
 from model.data.batching import Batch
 from model.layers.dropout import Dropout
-from model.training.loss import batch_loss, disagreement
+from model.layers.output import OutputLayer
+from model.layers.product import products_along_rows
+from model.training.loss import batch_loss, disagreement, smoothed_cross_entropy
 from model.training.schedule import WarmupSchedule
 from model.transformer import Transformer
 from model.weights import assign_weights, load_weights, save_weights, weights_of
@@ -63,6 +65,34 @@ def test_loss_is_smoothed_cross_entropy_over_the_real_tokens(model, smoothing):
     loss = batch_loss(model, Batch(SOURCE, PREFIX, labels), smoothing)
 
     assert float(loss) == pytest.approx(per_token.numpy()[labels != 0].mean(), rel=1e-5)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.02)])
+def test_the_loss_and_its_gradients_are_the_plain_formulas_in_each_precision(dtype, tolerance):
+    random, labels = np.random.default_rng(0), np.int32([[9, 8, 7, 3], [4, 3, 1, 2]])
+    given = [tf.constant(random.normal(size=shape), "float32") for shape in ((2, 4, 6), (12, 6), (12,))]
+    states, table, bias = given
+
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(given)
+        ours = smoothed_cross_entropy(tf.cast(states, dtype), OutputLayer(table, bias), labels, 0.1)
+        logits = tf.einsum("btw,vw->btv", states, table) + bias
+        plain = tf.reduce_mean(keras.losses.categorical_crossentropy(np.eye(12)[labels], logits, True, 0.1))
+
+    for actual, expected in zip(*([loss, *tape.gradient(loss, given)] for loss in (ours, plain)), strict=True):
+        np.testing.assert_allclose(tf.convert_to_tensor(actual), expected, atol=tolerance)
+
+
+def test_products_along_rows_give_the_same_loss_and_gradients(model):
+    batch = Batch.of(np.int32([[9, 8, 7, 3], [4, 3, 0, 0]]), np.int32([[5, 6, 3], [7, 3, 0]]))
+
+    def loss_and_gradients(is_along_rows):
+        with products_along_rows(is_along_rows), tf.GradientTape() as tape:
+            loss = batch_loss(model, batch, 0.1)
+        return [loss, *map(tf.convert_to_tensor, tape.gradient(loss, model.trainable_variables))]
+
+    for actual, expected in zip(loss_and_gradients(True), loss_and_gradients(False), strict=True):
+        np.testing.assert_allclose(actual, expected, atol=1e-5)
 
 
 def test_saved_weights_and_config_rebuild_the_model(model):
