@@ -19,6 +19,9 @@ from serving.version import VersionFolder
 
 POSITIONS = 2_050  # Enough for the longest source and output that the settings allow.
 _BARRED_LOGIT = -1e4
+# Without VNNI, a processor adds pairs of 8-bit products in 16 bits. Weights of up to 127 often overflow that, which
+# costs far more than rounding them to fewer levels does.
+LARGEST_INT8_WEIGHT = 90
 _ACTIVATIONS = {
     "relu": Activation.RELU,
     "swish": Activation.SWISH,
@@ -68,8 +71,13 @@ def _write(
     """target_ids: the decoder's vocabulary, if that is not the whole."""
     shape, weights, rows = bundle.architecture, bundle.weights, slice(None) if target_ids is None else target_ids
 
+    def set_weight(spec: Any, matrix: np.ndarray) -> None:
+        spec.weight = np.ascontiguousarray(matrix)
+        if quantization == "int8":
+            spec.weight, spec.weight_scale = _in_int8(spec.weight)
+
     def set_linear(spec: Any, *names: str) -> None:
-        spec.weight = np.ascontiguousarray(np.concatenate([weights[f"{name}/kernel"].T for name in names]))
+        set_weight(spec, np.concatenate([weights[f"{name}/kernel"].T for name in names]))
         if shape.linear_bias:
             spec.bias = np.concatenate([weights[f"{name}/bias"] for name in names])
 
@@ -95,8 +103,9 @@ def _write(
         ffn_glu=shape.gated,
         rms_norm=shape.rms_norm,
     )
-    model.encoder.embeddings[0].weight, model.decoder.embeddings.weight = weights[EMBEDDINGS], weights[EMBEDDINGS][rows]
-    model.decoder.projection.weight = output.kernel[rows]
+    set_weight(model.encoder.embeddings[0], weights[EMBEDDINGS])
+    set_weight(model.decoder.embeddings, weights[EMBEDDINGS][rows])
+    set_weight(model.decoder.projection, output.kernel[rows])
     if output.bias is not None:
         model.decoder.projection.bias = output.bias[rows]
     for side, stack in (("encoder", model.encoder), ("decoder", model.decoder)):
@@ -123,9 +132,15 @@ def _write(
     model.config.bos_token = model.config.decoder_start_token = pieces[START]
     model.config.eos_token, model.config.unk_token = pieces[END], pieces[UNKNOWN]
     model.validate()
-    model.optimize(quantization=quantization)
+    model.optimize(quantization=None if quantization == "int8" else quantization)
     out.mkdir(parents=True, exist_ok=True)
     model.save(str(out))
+
+
+def _in_int8(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the matrix [outputs, inputs] in int8, and the factor [outputs] by which each row was scaled."""
+    scale = LARGEST_INT8_WEIGHT / np.maximum(np.abs(matrix).max(axis=1), 1e-12)
+    return np.rint(matrix * scale[:, None]).astype("int8"), scale
 
 
 def _vocabulary_map(shortlist: Shortlist, pieces: list[str]) -> str:

@@ -1,5 +1,9 @@
 """Compares the fused network, the graph's search and the CTranslate2 model with the plain Keras ones."""
 
+import os
+import subprocess
+import sys
+
 import ctranslate2
 import numpy as np
 import pytest
@@ -67,6 +71,27 @@ def test_ctranslate2_gives_the_same_probabilities(model, vocabulary, tmp_path, q
     scores = tf.nn.log_softmax(model(np.array([[*source, END]]), np.array([[START, *target]]))[0]).numpy()
     assert translator.compute_type.startswith(quantization)
     assert found.log_probs == pytest.approx(scores[range(len(target) + 1), [*target, END]], abs=tolerance)
+
+
+def test_int8_sums_do_not_overflow_on_a_processor_without_vnni(vocabulary, tmp_path):
+    """The logit of a piece that the model is sure of is a long sum of large products of one sign."""
+    pieces, shape = sentencepiece.SentencePieceProcessor(model_proto=vocabulary), Architecture(1, 1, 64, 16, 2)
+    table = np.zeros((pieces.vocab_size(), 64), "float32")
+    table[400] = [0.1, *[0.07] * 63]
+    same_state = {"decoder_norm/gamma": np.zeros(64, "float32"), "decoder_norm/beta": np.ones(64, "float32")}
+    weights = weights_of(Transformer(shape, len(table))) | {"embedding/table": table, **same_state}
+    in_ctranslate2(weights, shape, vocabulary, tmp_path, "int8")
+    scoring = (
+        "import sys, ctranslate2; pair = [sys.argv[2:]];"
+        "print(ctranslate2.Translator(sys.argv[1]).score_batch(pair, pair)[0].log_probs[0])"
+    )
+
+    found = subprocess.check_output(
+        [sys.executable, "-c", scoring, tmp_path / "out", pieces.id_to_piece(400)],
+        env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "CT2_USE_MKL": "0"},  # The library reads these only once.
+    )
+
+    assert float(found) == pytest.approx(tf.nn.log_softmax(table.sum(axis=1)).numpy()[400], abs=0.05)
 
 
 def test_learned_positions_replace_the_sinusoids_and_go_on_with_their_last_row(model, vocabulary, tmp_path):
