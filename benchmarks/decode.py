@@ -34,7 +34,7 @@ from components.steps.vocabulary.learn import learn_vocabulary
 from model.bundle import ModelBundle
 from model.data.batching import TokenPairs
 from model.tokenizer import Tokenizer
-from model.tokens import END
+from model.tokens import END, FIRST_BYTE, FIRST_RESERVED
 from model.training.recipes import PRESETS
 from serving.settings import DecodingSettings, Languages
 from serving.version import Manifest, VersionFolder
@@ -73,7 +73,7 @@ def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[s
         shortlist = learn_shortlist(train, dev, pieces.vocab_size())
     keras.utils.set_random_seed(0)
     weights = weights_of(Transformer(shape, pieces.vocab_size()))
-    weights["embedding/table"][END] = 0
+    weights["embedding/table"][[END, *range(FIRST_RESERVED, FIRST_BYTE)]] = 0  # Nor does it invent protected spans.
     # Random weights would loop, as a trained model hardly does. Loud positions make each step's piece another.
     weights["positions/table"] = 1_000 * weights["positions/table"]
     decoding = DecodingSettings(max_output_length=OUTPUT_LENGTH, engine="ctranslate2")

@@ -17,7 +17,8 @@ def transloom(folder: Path, with_engine: bool) -> list[Translate]:
     from serving.engines.loading import load_model
     from serving.engines.session import LoadedModel
 
-    model = (load_model if with_engine else LoadedModel)(folder / "transloom", warm_up=False)
+    path = folder / "transloom"
+    model = load_model(path, warm_up=False, for_a_server=True) if with_engine else LoadedModel(path, warm_up=False)
 
     def translate(texts: list[str], beam: int) -> object:
         return model.run("n_best", {"text": texts, "beam_size": [beam] * len(texts), "n_best": [1] * len(texts)})

@@ -19,6 +19,8 @@ from serving.engines.stage_names import DETAILED, PACKING_OFFSET, PREPARE, RESTO
 from serving.version import VersionFolder
 
 SENTENCES_PER_SEARCH, TOKENS_PER_SEARCH = 32, 8_192  # The second is source tokens times the beam size.
+# A lone sentence's search gains from up to this many threads, but only if the model is at least this wide.
+MOST_THREADS_FOR_A_SENTENCE, NARROWEST_FOR_THREADS = 4, 512
 _TRANSLATING = ("serving_default", "with_origin", "n_best", "detailed")
 
 
@@ -37,15 +39,19 @@ class CTranslate2Model(LoadedModel):
         self.searched, self._counting = Counter[str](), threading.Lock()
         self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-        def translator() -> ctranslate2.Translator:
-            """Each core gets a search of its own. In int8, sharing one between two threads makes it slower."""
-            threads = {"inter_threads": self._cores, "intra_threads": 1, "max_queued_batches": -1}
+        def translator(searches: int = self._cores, threads: int = 1) -> ctranslate2.Translator:
+            """A core gets the most done with a search of its own."""
+            layout = {"inter_threads": searches, "intra_threads": threads, "max_queued_batches": -1}
             return ctranslate2.Translator(
-                str(folder.ctranslate2), "auto", compute_type=self._decoding.quantization, **threads
+                str(folder.ctranslate2), "auto", compute_type=self._decoding.quantization, **layout
             )
 
-        self._foreground = translator()
-        self._background = made_in_background(translator) if self._for_a_server else self._foreground
+        self._foreground = self._background = self._for_one_sentence = translator()
+        if self._for_a_server:
+            self._background = made_in_background(translator)
+            is_wide = self.manifest.shape.width >= NARROWEST_FOR_THREADS
+            if is_wide and self._cores > 1 and self._foreground.device == "cpu":
+                self._for_one_sentence = translator(1, min(self._cores, MOST_THREADS_FOR_A_SENTENCE))
 
     def _warm_up(self, requests: Any) -> None:
         super()._warm_up(requests)
@@ -88,7 +94,7 @@ class CTranslate2Model(LoadedModel):
         marked = [[ord(token) - PACKING_OFFSET for token in packed.decode()] for packed in prepared["marked"]]
         unguided = np.flatnonzero(~prepared["has_match"]).tolist()
         sentences = {row: Sentence(marked[row], self._tokenizer) for row in unguided}
-        translator = self._background if in_background else self._foreground
+        translator = self._background if in_background else self._foreground_for(len(sentences))
 
         def limit(row: int) -> int:
             return min(3 * len(marked[row]) + 10, self._longest)
@@ -114,6 +120,13 @@ class CTranslate2Model(LoadedModel):
                 == wanted
             ):
                 yield row, found
+
+    def _foreground_for(self, sentences: int) -> ctranslate2.Translator:
+        """Threads that share a search wait for each other at every product, so they need the cores to themselves."""
+        is_idle = not any(
+            one.num_active_batches for one in (self._foreground, self._background, self._for_one_sentence)
+        )
+        return self._for_one_sentence if sentences == 1 and is_idle else self._foreground
 
     def _sound(self, sentence: Sentence, result: Any, limit: int) -> Iterator[tuple[float, bytes]]:
         """Yields the hypotheses that the graph's search could have written too, best first. limit: with END."""

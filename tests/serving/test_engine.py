@@ -86,6 +86,17 @@ def test_a_row_does_not_depend_on_its_neighbours_or_on_the_signature(engine, gen
     ]
 
 
+def test_a_lone_sentence_gets_every_core_and_the_same_result_as_in_a_batch(version, generated, monkeypatch):
+    monkeypatch.setattr("serving.engines.ctranslate2_engine.NARROWEST_FOR_THREADS", 32)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
+    engine, texts = load_model(version, warm_up=False, for_a_server=True), [pair.chinese for pair in generated[:6]]
+
+    alone, together = [next(translate(engine, [text])) for text in texts], list(translate(engine, texts))
+
+    assert alone == together
+    assert [engine._foreground_for(sentences).num_translators for sentences in (1, 2)] == [1, 2]
+
+
 def test_the_engine_writes_only_pieces_that_are_on_some_shortlist(version, tmp_path):
     model = VersionFolder(version).model()
     candidates = np.zeros((model.tokenizer.size, 2), "int32")
