@@ -161,11 +161,11 @@ def test_a_killed_run_goes_on_and_a_later_one_on_flink_translates_only_new_text(
 @pytest.mark.orchestrator
 def test_a_public_teacher_needs_no_pairs(folder, transloom, marian_folder):
     settings = ["data={test: few.tsv}", f"synthetic.distil.model={marian_folder}", "synthetic.distil.beam_size=1"]
-    settings += [
-        "cleaning={length_ratio: false, wrong_language: false, placeholders: false}"
-    ]  # Its weights are random.
+    # The teacher's weights are random, so these rules would drop all that it writes.
+    settings += ["cleaning={length_ratio: false, wrong_language: false, placeholders: false}"]
 
-    result = json.loads(transloom("run", folder / "student.yaml", "--json", *(f"--set={s}" for s in settings)).stdout)
+    done = transloom("run", "student.yaml", "--json", *(f"--set={setting}" for setting in settings), cwd=folder)
+    result = json.loads(done.stdout)
 
     assert (result["status"], result["pairs"]["train"], result["memory"]) == ("published", 0, {"entries": 0})
     assert result["pairs"]["synthetic"] > 1_000
