@@ -89,7 +89,7 @@ def assert_apart(trained, held_out):
 
 
 def test_no_synthetic_pair_is_a_reference_or_an_entry_and_no_held_out_text_is_trained_on(
-    folder, transloom, material, page
+    folder, transloom, material, request
 ):
     result = json.loads(transloom("run", folder / "student.yaml", "--json").stdout)
 
@@ -112,6 +112,7 @@ def test_no_synthetic_pair_is_a_reference_or_an_entry_and_no_held_out_text_is_tr
 
     teacher, student = result["teacher"]["teacher"], result["teacher"]["student"]
     assert student["bleu"] == result["bleu"] < teacher["bleu"]
+    page = request.getfixturevalue("page")  # Only now, so that all of the above also runs without Chromium.
     page.goto(Path(result["report"]).as_uri())
     assert page.locator("#teacher td:nth-child(3)").all_inner_texts() == [
         f"{teacher['bleu']:.2f}",
