@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from model.architecture import Architecture
 
-PresetName = Literal["tiny", "small", "base", "big", "student"]
+PresetName = Literal["student", "tiny", "small", "base", "big"]
 ENDLESS = 10**8  # The number of steps when only a time budget ends the training.
 
 
