@@ -42,9 +42,13 @@ from serving.version import Manifest, VersionFolder
 HERE = Path(__file__).parent
 OUTPUT_LENGTH = 16  # About that of a Multi30k translation.
 DEV_PAIRS = 1_000
-# Each setting is a batch size, a beam size and a number of sentences.
-SETTINGS = {"batch-32-beam-4": (32, 4, 32), "batch-1-beam-4": (1, 4, 3), "batch-1-greedy": (1, 1, 3)}
+# Each setting is a batch size, a beam size, a number of sentences and the turns that an engine has in a round.
+# A short turn varies most, so it is repeated more often.
+SETTINGS = {"batch-32-beam-4": (32, 4, 32, 1), "batch-1-beam-4": (1, 4, 3, 3), "batch-1-greedy": (1, 1, 3, 3)}
+HOPELESS = 2  # A variant of an engine that is this many times slower than another gets no further turns.
 CTRANSLATE2_ENVIRONMENTS = [{}, {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"}]  # By default, MKL is for Intel alone.
+
+type Worker = tuple[str, subprocess.Popen]  # An engine's name, and the process of one of its variants.
 
 
 def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[str] = ()) -> None:
@@ -113,16 +117,28 @@ def measure(folder: Path, sentences: list[str], opennmt: Path | None, rounds: in
         for name, process in workers:
             if not process.stdout.readline():
                 sys.exit(f"{name} did not start. See {folder / name}.log")
-        for setting, (batch, beam, count) in SETTINGS.items():
+        for setting, (batch, beam, count, turns) in SETTINGS.items():
             texts = sentences[:count]
             task = {"texts": texts, "pieces": pieces.encode(texts, out_type=str), "batch": batch, "beam": beam}
-            for _ in range(rounds):
-                for name, process in workers:
-                    print(json.dumps(task), file=process.stdin)
-                    speed = count * OUTPUT_LENGTH / float(process.stdout.readline())
-                    for counted in (name, name.replace("int8-no-map", "int8").replace("no-map", "float32")):
-                        best[setting, counted] = max(speed, best.get((setting, counted), 0))
+            speeds = _best_speeds(workers, task, rounds * turns)
+            for (name, _), speed in speeds.items():
+                for counted in (name, name.replace("int8-no-map", "int8").replace("no-map", "float32")):
+                    best[setting, counted] = max(speed, best.get((setting, counted), 0))
     return best
+
+
+def _best_speeds(workers: list[Worker], task: dict, turns: int) -> dict[Worker, float]:
+    speeds = dict.fromkeys(workers, 0.0)
+    for turn in range(turns):
+        for worker in workers:
+            _, process = worker
+            print(json.dumps(task), file=process.stdin)
+            speeds[worker] = max(speeds[worker], len(task["texts"]) * OUTPUT_LENGTH / float(process.stdout.readline()))
+        if not turn:  # The first turn at a setting may have had kernels to prepare.
+            continue
+        fastest = {name: speeds[name, process] for name, process in sorted(workers, key=speeds.get)}
+        workers = [(name, process) for name, process in workers if HOPELESS * speeds[name, process] > fastest[name]]
+    return speeds
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from ruamel.yaml.error import MarkedYAMLError
 
 from components.settings import Job, Synthesis, SynthesisSettings, SyntheticSettings
 from components.steps.plan.checkpoint_names import AUTO
+from components.store.workspace import Workspace
 from model.errors import InputError
 from pipeline.targets import for_one_target, listed_targets, selecting
 from serving.files import printable
@@ -108,7 +109,7 @@ def _with_model_folder(job: Job, kind: Synthesis) -> SynthesisSettings:
         other = job_from(document, path.parent, chosen, lambda location: _line_of(location, path, text))
     except ValueError as error:
         raise InputError(f"synthetic.{kind}.model: {error}") from None
-    return dataclasses.replace(settings, model=f"{other.workspace.rstrip('/')}/serving/{other.name}")
+    return dataclasses.replace(settings, model=str(Workspace(other).serving))
 
 
 def _require_utf8(value: Any) -> None:

@@ -16,6 +16,7 @@ from components.settings import Job
 from components.steps.report.details import note_seconds
 from components.store.reachability import check_inputs, check_outputs, explaining_store_errors, open_workspace
 from model.training.backend_tensorflow import share_cores
+from model.training.host import has_gpu
 from pipeline.lineage_queries import starting_from_the_run
 from pipeline.metadata_store import check_metadata_store
 from serving.files import place
@@ -34,7 +35,8 @@ def launch_all(pipeline: Pipeline, run_id: str) -> None:
 
     TFX's own local runner would only log a failure to resolve a node's inputs, and go on.
     """
-    share_cores()  # Train would be too late for it, after a step that has run an op.
+    if not has_gpu():
+        share_cores()  # Train would be too late for it, after a step that has run an op.
     compiled = compile_run(pipeline, run_id)
     for name in (node.pipeline_node.node_info.id for node in compiled.nodes):
         log.info(name, extra={"starts_step": True})

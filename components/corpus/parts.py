@@ -35,6 +35,11 @@ def lines_of(folder: Place) -> np.ndarray:
     return table["line"].to_numpy() if table.num_columns else compatibility.lines_of(map(count_rows, parts_of(folder)))
 
 
+def rows_by_hash(folder: Place) -> np.ndarray:
+    """Returns the rows of a folder in order of their `hash`, which shuffles them alike in every run."""
+    return np.argsort(read_rows([folder], ["hash"])["hash"].to_numpy(), kind="stable")
+
+
 def read_rows(folders: Iterable[Place], columns: Sequence[str] | None, rows: np.ndarray | None = None) -> pa.Table:
     """Returns the given rows of these folders as one table. Only those rows are held in memory.
 

@@ -75,6 +75,10 @@ class SyntheticResult:
     translated: int  # The texts that it translated in this run. The others were cached.
     dropped: dict[str, int]  # The texts and the pairs that are left out, by reason.
 
+    @property
+    def left_out(self) -> str:
+        return ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
+
     def __str__(self) -> str:
         return f"{self.pairs:,} pairs by {self.model}, which translated {self.translated:,} texts in this run"
 

@@ -1,6 +1,6 @@
 """The rules that judge the pairs of one file. Duplicates and held-out pairs are a matter of all files together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -99,32 +99,33 @@ def judge(name: str, features: PairFeatures, lines: np.ndarray, job: Job) -> tup
     A rule is given as its position in RULES, counted from 1. A pair that breaks none gets 0.
     """
     file = _File(features, job, misaligned_stretches(features) if job.cleaning.misaligned else [])
-    broken, warnings = np.zeros(len(lines), "uint8"), _stretch_warnings(name, file.stretches, lines)
-    for number, (rule, breaks) in enumerate(RULES.items(), 1):
-        if getattr(job.cleaning, rule, True):
-            hit = breaks(file) & (broken == 0)
-            broken[hit] = number
-            if rule == "garbled" and hit.any():
-                warnings.append(
-                    f"{name}:{lines[hit][0]}: {hit.sum():,} of its pairs are garbled, as `TÃ¼r` is for `Tür`. Most "
-                    "likely it is UTF-8, and its entry's `encoding` or its own declaration says otherwise. If not, an "
-                    "earlier tool misread it, so export it again."
-                )
-            elif rule not in ("empty", "too_long", "misaligned") and hit.sum() > max(2, NOTABLE_SHARE * len(lines)):
-                warnings.append(
-                    f"{name}:{lines[hit][0]}: {hit.sum():,} of its {len(lines):,} pairs break the rule {rule}. Check "
-                    f"its languages and columns or, if the pairs are good, set `cleaning.{rule}: false`."
-                )
+    broken, warnings = _first_broken(file, RULES), _stretch_warnings(name, file.stretches, lines)
+    for number, rule in enumerate(RULES, 1):
+        hit = broken == number
+        if rule == "garbled" and hit.any():
+            warnings.append(
+                f"{name}:{lines[hit][0]}: {hit.sum():,} of its pairs are garbled, as `TÃ¼r` is for `Tür`. Most "
+                "likely it is UTF-8, and its entry's `encoding` or its own declaration says otherwise. If not, an "
+                "earlier tool misread it, so export it again."
+            )
+        elif rule not in ("empty", "too_long", "misaligned") and hit.sum() > max(2, NOTABLE_SHARE * len(lines)):
+            warnings.append(
+                f"{name}:{lines[hit][0]}: {hit.sum():,} of its {len(lines):,} pairs break the rule {rule}. Check "
+                f"its languages and columns or, if the pairs are good, set `cleaning.{rule}: false`."
+            )
     return broken, warnings
 
 
 def judge_text(part: pa.Table, job: Job) -> np.ndarray:
     """Does `judge` for monolingual text, by the rules that need only one side. part: the features of its lines."""
     features = {name: part[name].to_numpy()[:, None] for name in part.column_names}
-    file = _File(features | {"is_copy": np.zeros(len(part), "bool")}, job, [])
-    broken = np.zeros(len(part), "uint8")
+    return _first_broken(_File(features | {"is_copy": np.zeros(len(part), "bool")}, job, []), _OF_ONE_SIDE)
+
+
+def _first_broken(file: _File, rules: Container[str]) -> np.ndarray:
+    broken = np.zeros(len(file.features["is_copy"]), "uint8")
     for number, (rule, breaks) in enumerate(RULES.items(), 1):
-        if rule in _OF_ONE_SIDE and getattr(job.cleaning, rule, True):
+        if rule in rules and getattr(file.job.cleaning, rule, True):
             broken[breaks(file) & (broken == 0)] = number
     return broken
 

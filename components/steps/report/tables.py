@@ -77,7 +77,7 @@ def synthetic(made: dict[str, SyntheticResult]) -> Table:
         [
             _SYNTHESES[kind],
             f"{result.model} ({result.digest[:12]})",
-            ", ".join(f"{count:,} {reason}" for reason, count in result.dropped.items()) or "None",
+            result.left_out or "None",
             f"{result.translated:,}",
             f"{result.pairs:,}",
         ]

@@ -36,4 +36,4 @@ def Synthesize(
     for kind, result in results.items():
         log.info("%s: %s", kind, result)
         if result.dropped:
-            log.info("Left out: %s", ", ".join(f"{count:,} {reason}" for reason, count in result.dropped.items()))
+            log.info("Left out: %s", result.left_out)

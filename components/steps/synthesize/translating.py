@@ -37,6 +37,7 @@ def translate_missing(plan: Plan, texts: ChosenTexts, waiting: Place, pipeline: 
     work, sizes, counts = list[tuple[str, int, str, str]](), dict[Place, int](), dict.fromkeys(texts.rows, 0)
     for kind, chosen in texts.rows.items():
         stored = StoredSecondModel(plan.workspace, kind, second := plan.second_models[kind])
+        # Each part is read whole, so that a damaged one shows while there is time to translate it again.
         cached = np.concatenate([no_hashes(), *(table["hash"].to_numpy() for _, table in stored.translations.parts())])
         if not len(missing := chosen.filter(~is_among(chosen["hash"].to_numpy(), cached))):
             continue

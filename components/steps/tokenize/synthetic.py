@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pyarrow as pa
 
 from components.corpus import parts
@@ -22,8 +21,7 @@ def synthetic_tokens(plan: Plan, folder: Place, tokenizer: Tokenizer, with_match
     """
     if not parts.parts_of(folder):
         return
-    order = np.argsort(parts.read_rows([folder], ["hash"])["hash"].to_numpy(), kind="stable")
-    for pairs in rows_in_order([folder], [*TRAIN_SCHEMA.names, "is_back_translated"], order):
+    for pairs in rows_in_order([folder], [*TRAIN_SCHEMA.names, "is_back_translated"], parts.rows_by_hash(folder)):
         table = encode_pairs(pairs, tokenizer, plan.span_pattern)
         rows = zip(table["source"].to_pylist(), pairs["is_back_translated"].to_pylist(), strict=True)
         sources = pa.array([[BACK_TRANSLATED, *ids] if is_tagged else ids for ids, is_tagged in rows], IDS)

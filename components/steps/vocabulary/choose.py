@@ -1,8 +1,6 @@
 """The vocabulary of a run."""
 
-import numpy as np
-
-from components.corpus.parts import parts_of, read_rows
+from components.corpus.parts import parts_of, read_rows, rows_by_hash
 from components.steps.vocabulary.learn import learn_vocabulary
 from components.store.plan import Plan, folders_of
 from components.store.pretrained import StoredPretrained
@@ -26,7 +24,6 @@ def choose_tokenizer(plan: Plan, selection: Selection, synthetic: Place | None =
     rows = selection.train["row"].to_numpy()[:SAMPLED_PAIRS]  # In order of hash, so this is a fair sample.
     samples = [read_rows(folders_of(plan, plan.inputs.trainable), SIDES, rows)] if len(rows) else []
     if synthetic and parts_of(synthetic) and (room := SAMPLED_PAIRS - len(rows)):
-        order = np.argsort(read_rows([synthetic], ["hash"])["hash"].to_numpy(), kind="stable")
-        samples.append(read_rows([synthetic], SIDES, order[:room]))
+        samples.append(read_rows([synthetic], SIDES, rows_by_hash(synthetic)[:room]))
     sentences = [text for sample in samples for side in SIDES for text in sample[side].to_pylist()]
     return Tokenizer.joint(learn_vocabulary(sentences, plan.job.vocabulary_ceiling))
