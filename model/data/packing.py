@@ -11,6 +11,10 @@ from model.tokens import END, PAD
 CANDIDATES = 24  # How many waiting pairs a row chooses from at a time.
 PAIRS_IN_A_ROW = 4  # With fewer, rows do not fill up.
 LENGTH_STEP = 8
+# A CPU pays more for attention over long rows, and its steps leave the packer time to fill shorter ones.
+CPU_CANDIDATES = 96
+CPU_ROW_LENGTH = 80
+FEWEST_PAIRS_IN_A_CPU_ROW = 2
 WORTH_ANOTHER_SHAPE = 1.5  # With fixed shapes, rows grow by up to this factor before a second shape is added.
 
 # These score a candidate pair by the room that it would leave in a row. See `_Packer._fill`.
@@ -37,17 +41,24 @@ class Layout:
     parts: int = 1  # The number of rows must be a multiple of this.
     fixed: bool = False  # Whether every shape is compiled. If so, there are two shapes at most.
 
+    @property
+    def candidates(self) -> int:
+        return CANDIDATES if self.fixed else CPU_CANDIDATES
+
     def shapes(self, mean: np.ndarray, longest: np.ndarray) -> list[BatchShape]:
         """Returns the batch shapes for a corpus, shortest first.
 
         mean, longest: [2], the mean and the greatest length of the source and of the target.
         """
         # Both sides fill up evenly if their rows are in the same proportion as their mean lengths.
-        length = max(self.row_length, PAIRS_IN_A_ROW * mean.max())
-        rooms = [np.maximum(np.round(length * mean / mean.max() / LENGTH_STEP), 1) * LENGTH_STEP]
+        pairs, step = float(PAIRS_IN_A_ROW), LENGTH_STEP
+        if not self.fixed:
+            pairs, step = np.clip(CPU_ROW_LENGTH / mean.max(), FEWEST_PAIRS_IN_A_CPU_ROW, pairs), 2
+        length = max(self.row_length, pairs * mean.max())
+        rooms = [np.maximum(np.round(length * mean / mean.max() / step), 1) * step]
         while (needed := (longest / rooms[-1]).max()) > 1:
             wanted = np.minimum(rooms[-1] * (needed if self.fixed else min(needed, 2)), longest.max())
-            room = np.ceil(np.maximum(wanted, rooms[-1]) / LENGTH_STEP) * LENGTH_STEP
+            room = np.ceil(np.maximum(wanted, rooms[-1]) / step) * step
             rooms = [room] if self.fixed and needed < WORTH_ANOTHER_SHAPE else [*rooms, room]
         return [
             BatchShape(max(1, round(self.tokens / target / self.parts)) * self.parts, int(source), int(target))
@@ -55,9 +66,11 @@ class Layout:
         ]
 
 
-def packed_batches(pairs: TokenPairs, shapes: list[BatchShape], random: np.random.Generator) -> list[Batch]:
+def packed_batches(
+    pairs: TokenPairs, shapes: list[BatchShape], random: np.random.Generator, candidates: int = CANDIDATES
+) -> list[Batch]:
     """Packs every pair once into shuffled batches. Each batch has one shape's lengths and at most its rows."""
-    packer, batches = _Packer.of(pairs, random), []
+    packer, batches = _Packer.of(pairs, random, candidates), []
     for shape, shorter in reversed(list(zip(shapes, [None, *shapes], strict=False))):
         row_of = packer.fill_shortest(shape) if shorter is None else packer.fill_longer(shape, shorter)
         if rows := row_of.max() + 1:
@@ -77,11 +90,12 @@ class _Packer:
     lengths: np.ndarray  # int32 [2, pairs]
     is_waiting: np.ndarray  # bool [pairs]
     random: np.random.Generator
+    candidates: int
 
     @classmethod
-    def of(cls, pairs: TokenPairs, random: np.random.Generator) -> Self:
+    def of(cls, pairs: TokenPairs, random: np.random.Generator, candidates: int) -> Self:
         lengths = np.stack([pairs.source.lengths, pairs.target.lengths]).astype("int32")
-        return cls(lengths, np.ones(len(pairs), "bool"), random)
+        return cls(lengths, np.ones(len(pairs), "bool"), random, candidates)
 
     def fill_longer(self, shape: BatchShape, shorter: BatchShape) -> np.ndarray:
         """Packs the pairs that are too long for `shorter` into whole batches, and fills them up with other pairs.
@@ -112,7 +126,7 @@ class _Packer:
         shares = self.lengths.astype("float32") / size
         room = size.astype("int32") - self.lengths[:, firsts]
         while len(rows) and len(waiting := np.flatnonzero(self.is_waiting)):
-            offered = waiting[self.random.integers(len(waiting), size=(len(rows), CANDIDATES))]
+            offered = waiting[self.random.integers(len(waiting), size=(len(rows), self.candidates))]
             left = (room[:, :, None] - self.lengths[:, offered]).astype("float32") / size[:, :, None]
             least, most = left.min(axis=0), left.max(axis=0)
             # Each row takes the candidate that wastes least. Room too small for a typical pair is all waste. Room that

@@ -66,7 +66,7 @@ class BatchStream:
         self._sources = [source for source in sources if source.pairs and source.weight]
         if not self._sources:
             raise ValueError("There are no pairs to train on.")
-        self._seed, self._fixed = seed, layout.fixed
+        self._seed, self._layout = seed, layout
         tokens = np.sum([source.weight * source.tokens for source in self._sources], axis=0)
         pairs = sum(source.weight * source.pairs for source in self._sources)
         longest = np.max([source.longest for source in [*self._sources, *filter(None, [opening])]], axis=0)
@@ -107,8 +107,9 @@ class BatchStream:
         if not (tables := self._tables(number)):
             return []
         pairs = TokenPairs.from_arrow(pa.concat_tables(tables))
-        batches = packed_batches(pairs, self.shapes, np.random.default_rng([self._seed, 1, number]))
+        random = np.random.default_rng([self._seed, 1, number])
+        batches = packed_batches(pairs, self.shapes, random, self._layout.candidates)
         rows = {shape[1:]: shape.rows for shape in self.shapes}
-        if self._fixed:
+        if self._layout.fixed:
             return [batch.padded(rows[batch.source.shape[1], batch.labels.shape[1]]) for batch in batches]
         return batches

@@ -33,9 +33,12 @@ class FeedForward(Composite):
     ) -> None:
         super().__init__(**kwargs)
         self.activation = ACTIVATIONS[activation]
-        self.inner = Linear(inner_width, has_bias=has_bias, name=f"{self.name}_inner")
+        is_relu = activation == "relu"
+        self.inner = Linear(
+            inner_width, has_bias=has_bias, relu="after" if is_relu else None, name=f"{self.name}_inner"
+        )
         self.gate = Linear(inner_width, has_bias=has_bias, name=f"{self.name}_gate") if gated else None
-        self.outer = Linear(width, has_bias=has_bias, name=f"{self.name}_output")
+        self.outer = Linear(width, has_bias=has_bias, relu="before" if is_relu else None, name=f"{self.name}_output")
 
     @classmethod
     def of(cls, shape: Architecture, name: str) -> Self:

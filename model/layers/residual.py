@@ -7,12 +7,13 @@ import keras
 from model.architecture import Architecture, Norm
 from model.layers.composite import Composite
 from model.layers.dropout import Dropout
+from model.layers.layer_norm import LayerNorm
 from model.layers.rms_norm import RmsNorm
 from model.tensor import Tensor
 
 
 def layer_norm(name: str, epsilon: float = 1e-5, rms: bool = False) -> keras.layers.Layer:
-    return RmsNorm(epsilon, name=name) if rms else keras.layers.LayerNormalization(epsilon=epsilon, name=name)
+    return RmsNorm(epsilon, name=name) if rms else LayerNorm(epsilon=epsilon, name=name)
 
 
 def final_norm(shape: Architecture, name: str) -> keras.layers.Layer:

@@ -14,8 +14,9 @@ from tensorflow.python.framework.kernels import get_registered_kernels_for_op
 from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 from model.data.batching import Batch
-from model.layers.product import products_along_rows
+from model.layers.arithmetic import Arithmetic, computing_with
 from model.settings import DeviceKind, Precision
+from model.training.avx2 import Avx2Arithmetic, SparseArithmetic
 from model.training.devices import Devices, gpu_precision
 from model.training.host import has_bfloat16_instructions, has_only_avx2, has_remote_tpu
 from model.training.step import StepOptions, share_of_loss
@@ -144,6 +145,12 @@ class Adam(keras.optimizers.Adam):
         return pairs
 
 
+def _fastest_arithmetic(model: Transformer, options: StepOptions) -> Arithmetic:
+    if not has_only_avx2() or options.compiles or model.compute_dtype != "float32":  # XLA chooses its own layouts.
+        return Arithmetic()
+    return SparseArithmetic() if options.is_pretrained else Avx2Arithmetic()
+
+
 class TensorFlowStep:
     """The training step on TensorFlow. It implements `step.Step`."""
 
@@ -156,7 +163,7 @@ class TensorFlowStep:
 
         seeds = [variable for variable in model.non_trainable_variables if "int" in variable.dtype]
         self._parts = options.accumulation * options.micro_batches
-        is_along_rows = has_only_avx2() and not options.compiles  # XLA chooses its own layouts.
+        arithmetic = _fastest_arithmetic(model, options)
 
         def gradients(part: Batch, tokens: tf.Tensor, number: tf.Tensor) -> LossAndGradients:
             """Returns one micro-batch's loss and gradients.
@@ -164,7 +171,7 @@ class TensorFlowStep:
             It changes no variable, so several can run at once. Each one's number seeds its dropout.
             """
             own_seeds = [(seed, seed.value + tf.cast([0, number], seed.dtype)) for seed in seeds]
-            with keras.StatelessScope(own_seeds), products_along_rows(is_along_rows), tf.GradientTape() as tape:
+            with keras.StatelessScope(own_seeds), computing_with(arithmetic), tf.GradientTape() as tape:
                 loss = share_of_loss(model, part, tokens, smoothing, options.rdrop)
                 scaled = optimizer.scale_loss(loss)
             return loss, [

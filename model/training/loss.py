@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from model.data.batching import Batch
+from model.layers.arithmetic import arithmetic
 from model.layers.output import OutputLayer
 from model.tensor import Tensor
 from model.tokens import PAD
@@ -66,17 +67,18 @@ def _log_partition(labels: Tensor, *factors: Tensor) -> Tensor:
     factors: the states [tokens, width], the table [vocabulary, width], and any bias [vocabulary].
     The gradient scales the small side of each product, so it makes no pass over the logits and none is kept in float32.
     """
+    weighted_sum = arithmetic().weighted_sum
 
     @ops.custom_gradient
     def with_gradients(states: Tensor, table: Tensor, *biases: Tensor) -> tuple[Tensor, Any]:
         logits = sum(biases, ops.einsum("tw,vw->tv", states, table))
-        has_kernel = keras.backend.backend() == "tensorflow" and logits.dtype == "bfloat16"
+        has_kernel = keras.backend.backend() == "tensorflow" and logits.dtype != "float16"  # Its shares underflow.
         shares, total, result = _by_softmax(logits, labels) if has_kernel else _by_exponentials(logits)
 
         def gradients(upstream: Tensor) -> tuple[Tensor, ...]:
             scale = ops.cast(upstream[:, None] / total, states.dtype)
             of_biases = (ops.einsum("tv,to->vo", shares, scale)[:, 0] for _ in biases)
-            return ops.matmul(shares, table) * scale, ops.einsum("tv,tw->vw", shares, states * scale), *of_biases
+            return weighted_sum(shares, table) * scale, ops.einsum("tv,tw->vw", shares, states * scale), *of_biases
 
         return result[:, 0], gradients
 

@@ -16,12 +16,13 @@ from model.transformer import Transformer
 
 @dataclass(frozen=True)
 class StepOptions:
-    """The R-Drop weight of a training step, and how the step splits and compiles a batch."""
+    """The R-Drop weight of a training step, how it splits and compiles a batch, and what it starts from."""
 
     rdrop: float = 0.0
     accumulation: int = 1
     compiles: bool = False
     micro_batches: int = 1
+    is_pretrained: bool = False
 
 
 class Step(Protocol):

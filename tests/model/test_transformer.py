@@ -9,7 +9,6 @@ from model.architecture import Architecture
 from model.data.batching import Batch
 from model.layers.dropout import Dropout
 from model.layers.output import OutputLayer
-from model.layers.product import products_along_rows
 from model.training.loss import batch_loss, disagreement, smoothed_cross_entropy
 from model.training.schedule import WarmupSchedule
 from model.transformer import Transformer
@@ -81,18 +80,6 @@ def test_the_loss_and_its_gradients_are_the_plain_formulas_in_each_precision(dty
 
     for actual, expected in zip(*([loss, *tape.gradient(loss, given)] for loss in (ours, plain)), strict=True):
         np.testing.assert_allclose(tf.convert_to_tensor(actual), expected, atol=tolerance)
-
-
-def test_products_along_rows_give_the_same_loss_and_gradients(model):
-    batch = Batch.of(np.int32([[9, 8, 7, 3], [4, 3, 0, 0]]), np.int32([[5, 6, 3], [7, 3, 0]]))
-
-    def loss_and_gradients(is_along_rows):
-        with products_along_rows(is_along_rows), tf.GradientTape() as tape:
-            loss = batch_loss(model, batch, 0.1)
-        return [loss, *map(tf.convert_to_tensor, tape.gradient(loss, model.trainable_variables))]
-
-    for actual, expected in zip(loss_and_gradients(True), loss_and_gradients(False), strict=True):
-        np.testing.assert_allclose(actual, expected, atol=1e-5)
 
 
 def test_saved_weights_and_config_rebuild_the_model(model):
