@@ -18,9 +18,9 @@ MOVED = {
     "components.cleaning.signs": "components.corpus.cleaning.features",
     "components.corpus.unpacking": "serving.unpacking",
     "components.embeddings": "",
-    "components.embeddings.cbow": "components.steps.embeddings.cbow",
+    "components.embeddings.cbow": "components.corpus.cbow",
     "components.embeddings.component": "components.steps.embeddings.component",
-    "components.embeddings.table": "components.steps.embeddings.table",
+    "components.embeddings.table": "components.store.starting_table",
     "components.embeddings.vector_file": "components.corpus.word_vectors",
     "components.evaluate": "",
     "components.evaluate.component": "components.steps.evaluate.component",
@@ -328,7 +328,7 @@ def encode_by_word(texts: Any, processor: Any) -> Any:
 
 
 def starting_table(job: Any, vocabulary: bytes, pairs: Any, held_out: Any) -> Any:
-    return _step("embeddings.table:starting_table")(job, _tokenizer(vocabulary), pairs, held_out)
+    return today("components.store.starting_table:starting_table")(job, _tokenizer(vocabulary), pairs, held_out)
 
 
 def with_lessons(table: Any, processor: Any, seed: int) -> Any:

@@ -165,7 +165,7 @@ class EmbeddingSettings:
     """The `embeddings` section: where the starting embedding table comes from, and whether it is trained."""
 
     file: str | None = None
-    cbow: bool = False
+    cbow: bool | None = None  # Without it, Train decides by the size of the corpus.
     monolingual: tuple[str, ...] = ()
     trainable: bool = True
 

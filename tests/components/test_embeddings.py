@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 from sentencepiece import SentencePieceProcessor
 
-from components.settings import CorpusEntry, DataSettings, EmbeddingSettings, Job
-from components.steps.embeddings.table import starting_table
+from components.settings import CorpusEntry, DataSettings, EmbeddingSettings, Job, MemorySettings
 from components.steps.vocabulary.learn import learn_vocabulary
+from components.store.starting_table import has_cbow_by_default, starting_table
 from model.errors import InputError
 from model.settings import ModelSettings
 from model.tokenizer import Tokenizer
@@ -97,3 +97,25 @@ def test_cbow_puts_weekdays_and_colours_together_on_a_real_corpus(shared_data):
 
     assert closeness(table, vocabulary, "Monday Friday Saturday Sunday") > 0.95
     assert closeness(table, vocabulary, "red blue green black white") > 0.9  # Chance is 0.5.
+
+
+@pytest.mark.parametrize(
+    ("settings", "pairs", "expected"),
+    [
+        ({}, 29_000, True),
+        ({}, 2_000, False),
+        ({}, 3_000_000, False),
+        ({"embeddings": EmbeddingSettings(cbow=False)}, 29_000, False),
+        ({"embeddings": EmbeddingSettings(file="v.vec")}, 29_000, False),
+        ({"memory": MemorySettings(fuzzy=True)}, 29_000, False),
+    ],
+)
+def test_cbow_is_the_default_for_a_corpus_of_middling_size(settings, pairs, expected):
+    assert has_cbow_by_default(replace(JOB, **settings), pairs) is expected
+
+
+def test_turning_cbow_off_starts_no_work_since_that_was_the_released_default(project):
+    project.run()
+
+    assert project.plan("embeddings.cbow=false").unchanged_because
+    assert project.plan("embeddings.cbow=true").changed == ["training"]

@@ -1,5 +1,6 @@
 """Training on another host, with every choice of embeddings and positions that the default lacks."""
 
+import itertools
 import shutil
 import subprocess
 import sys
@@ -7,9 +8,11 @@ import sys
 import numpy as np
 import pytest
 
+from model.training.job import START
+from model.weights import EMBEDDINGS
 from pipeline import local
 from pipeline.config import load_job
-from pipeline.demo.project import write_pairs
+from pipeline.demo.project import distinct_pairs, write_pairs
 
 CONFIG = """
 name: toy
@@ -52,3 +55,13 @@ def test_the_pipeline_goes_on_from_the_weights_of_a_host_without_tensorflow(tmp_
     assert min(record.bleu, record.training["checks"][-1]["dev_bleu"]) > 80
     served, trained = np.load(version / "assets.extra/weights.npz"), np.load(host / "weights.npz")
     np.testing.assert_array_equal(served["positions/table"], trained["positions/table"])
+
+
+def test_a_new_model_for_a_corpus_of_some_size_starts_from_cbow_without_being_asked(tmp_path):
+    (tmp_path / "job.yaml").write_text(CONFIG.replace("embeddings: {cbow: true}", ""))
+    write_pairs(tmp_path / "corpus/a.tsv", itertools.islice(distinct_pairs(), 12_500))
+
+    assert local.run(load_job(tmp_path / "job.yaml")).status == "waiting"
+
+    (start,) = tmp_path.glob(f"jobs/*/{START}")
+    assert np.median(np.linalg.norm(np.load(start)[EMBEDDINGS], axis=1)) == pytest.approx(1)

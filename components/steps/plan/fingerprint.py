@@ -74,7 +74,8 @@ def _settings_fingerprint(
 
     training = {key: value for key, value in given(job.training).items() if key not in _WITHOUT_EFFECT_ON_THE_MODEL}
     training |= {"matches": True} if job.memory.fuzzy else {}
-    if embeddings := given(job.embeddings):
+    # `cbow: false` was the default in the first release, so writing it out starts no work.
+    if embeddings := given(replace(job.embeddings, cbow=job.embeddings.cbow or None)):
         files = filter(None, (embeddings.pop("file", None), *embeddings.pop("monolingual", ())))
         training["embeddings"] = {**embeddings, "files": [Stream(path).digest() for path in files]}
     decoding = given(job.decoding)

@@ -17,7 +17,8 @@ from components.steps.train.fit import train_model
 from components.store.models import starting_model
 from components.store.plan import Plan
 from components.store.selection import Selection
-from components.tables import read_arrays, read_in_parts, read_table
+from components.store.starting_table import has_cbow_by_default, table_for_run
+from components.tables import count_rows, read_arrays, read_in_parts, read_table
 from model.tokenizer import Tokenizer
 from serving.files import read_json, write_json, written_locally
 
@@ -32,13 +33,19 @@ def Train(
     embeddings: InputArtifact[StartingTable] = None,
 ) -> None:
     """Leaves the whole trained model in `weights`, with a summary of the training."""
-    planned, decision = Plan.read(plan.uri), Selection.read(folder(pairs)).summary.decision
-    train, dev = read_in_parts(folder(tokens) / "train.parquet"), read_table(folder(tokens) / "dev.parquet")
-    table = read_arrays(folder(embeddings) / "weights.npz") if embeddings and main_file(embeddings).exists() else None
-    start = starting_model(planned, decision, Tokenizer.read(folder(vocabulary)), table)
-    trained, summary = train_model(planned, decision, start, train, dev)
-    if table:
-        summary["embeddings"] = read_json(main_file(embeddings), dict)
+    planned, selection = Plan.read(plan.uri), Selection.read(folder(pairs))
+    decision, tokenizer = selection.summary.decision, Tokenizer.read(folder(vocabulary))
+    train, dev = folder(tokens) / "train.parquet", read_table(folder(tokens) / "dev.parquet")
+    table, about_table = None, None
+    if embeddings and main_file(embeddings).exists():
+        table, about_table = read_arrays(folder(embeddings) / "weights.npz"), read_json(main_file(embeddings), dict)
+    elif decision.start == "new" and has_cbow_by_default(planned.job, count_rows(train)):
+        # Here and not in the Embeddings step, which would be one more task in every run that does not need it.
+        table, about_table = table_for_run(planned.job, selection, tokenizer, train)
+    start = starting_model(planned, decision, tokenizer, table)
+    trained, summary = train_model(planned, decision, start, read_in_parts(train), dev)
+    if about_table:
+        summary["embeddings"] = about_table
     if decision.train != "nothing" or not planned.pretrained:  # A large model that is unchanged is not copied.
         with written_locally(folder(weights)) as local:
             trained.write(local)

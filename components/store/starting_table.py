@@ -1,5 +1,6 @@
-"""Makes the starting table from a file of vectors or by CBOW."""
+"""Makes a new model's embedding table from a file of vectors or by CBOW."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -11,10 +12,40 @@ from components.corpus.hashing import source_key
 from components.corpus.streams import Stream
 from components.corpus.word_vectors import read_vectors
 from components.settings import Job
+from components.store.selection import Selection
+from components.tables import read_in_parts
 from model.data.stream import SIDES
 from model.errors import InputError
 from model.tokenizer import Tokenizer
 from model.tokens import FIRST_TEXT
+from model.weights import EMBEDDINGS, Weights
+from serving.files import Place
+
+log = logging.getLogger("transloom")
+
+# A smaller corpus has few contexts for each piece. A larger one teaches the table itself, and would keep a GPU waiting.
+PAIRS_FOR_CBOW = range(10_000, 500_001)
+
+
+def has_cbow_by_default(job: Job, pairs: int) -> bool:
+    """Whether a new model for that many training pairs starts from CBOW although the configuration does not ask."""
+    is_left_open = job.embeddings.cbow is None and not job.embeddings.file
+    # Copying from a fuzzy match takes vectors that tell pieces apart, and CBOW brings similar pieces together.
+    return is_left_open and not job.memory.fuzzy and pairs in PAIRS_FOR_CBOW
+
+
+def table_for_run(
+    job: Job, selection: Selection, tokenizer: Tokenizer, tokens: Place
+) -> tuple[Weights, dict[str, Any]]:
+    """Returns a run's starting table and a summary of it, which it also logs. tokens: the training pairs' ids."""
+    sides = (table[side] for table in (selection.dev, *selection.tests) for side in SIDES)
+    held_out = [text for side in sides for text in side.to_pylist()]
+    table, summary = starting_table(job, tokenizer, lambda: read_in_parts(tokens), held_out)
+    share = summary["covered"] / summary["pieces"]
+    log.info("{source} covers {covered:,} of the {pieces:,} pieces ({share:.0%})".format(**summary, share=share))
+    if left_out := summary.get("held_out_lines"):
+        log.info(f"Left out {left_out:,} monolingual line(s) that are in a dev or test set")
+    return {EMBEDDINGS: table}, summary
 
 
 def starting_table(
@@ -53,7 +84,7 @@ def _by_cbow(
     job: Job, tokenizer: Tokenizer, pairs: Callable[[], Iterable[pa.Table]], held_out: set[int]
 ) -> tuple[dict[str, np.ndarray], int]:
     """Returns the vectors, and how many monolingual lines were left out for being in a dev or test set."""
-    from components.steps.embeddings.cbow import cbow_vectors  # gensim takes a second to import.
+    from components.corpus.cbow import cbow_vectors  # gensim takes a second to import.
 
     pieces, left_out = tokenizer.pieces, Counter[str]()
 
