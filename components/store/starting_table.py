@@ -1,5 +1,6 @@
 """Makes a new model's embedding table from a file of vectors or by CBOW."""
 
+import itertools
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +15,7 @@ from components.corpus.word_vectors import read_vectors
 from components.settings import Job
 from components.store.selection import Selection
 from components.tables import read_in_parts
-from model.data.stream import SIDES
+from model.data.stream import ROW_GROUP, SIDES
 from model.errors import InputError
 from model.tokenizer import Tokenizer
 from model.tokens import FIRST_TEXT
@@ -94,10 +95,9 @@ def _by_cbow(
             for pair in zip(*(table[side].to_pylist() for side in SIDES), strict=True):
                 yield from ([pieces[token] for token in ids] for ids in pair)
         for path in job.embeddings.monolingual:
-            for line in filter(str.strip, Stream(path).lines()):
-                if source_key(line) in held_out:
-                    left_out[path] += 1
-                else:
-                    yield [pieces[token] for token in tokenizer.target.encode([line])[0]]
+            for lines in itertools.batched(filter(str.strip, Stream(path).lines()), ROW_GROUP):
+                kept = [line for line in lines if source_key(line) not in held_out]
+                left_out[path] += len(lines) - len(kept)
+                yield from ([pieces[token] for token in ids] for ids in tokenizer.target.encode(kept))
 
     return cbow_vectors(sentences, job.model.shape().width, job.training.seed), left_out.total()

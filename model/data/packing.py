@@ -14,7 +14,9 @@ LENGTH_STEP = 8
 # A CPU pays more for attention over long rows, and its steps leave the packer time to fill shorter ones.
 CPU_CANDIDATES = 96
 CPU_ROW_LENGTH = 80
+CPU_LENGTH_STEP = 2
 FEWEST_PAIRS_IN_A_CPU_ROW = 2
+_MOST_SHORTENED = 0.8  # Rows for a batch of very few tokens keep this share of their length.
 WORTH_ANOTHER_SHAPE = 1.5  # With fixed shapes, rows grow by up to this factor before a second shape is added.
 
 # These score a candidate pair by the room that it would leave in a row. See `_Packer._fill`.
@@ -51,19 +53,24 @@ class Layout:
         mean, longest: [2], the mean and the greatest length of the source and of the target.
         """
         # Both sides fill up evenly if their rows are in the same proportion as their mean lengths.
-        pairs, step = float(PAIRS_IN_A_ROW), LENGTH_STEP
+        length, step = max(self.row_length, PAIRS_IN_A_ROW * mean.max()), LENGTH_STEP
         if not self.fixed:
-            pairs, step = np.clip(CPU_ROW_LENGTH / mean.max(), FEWEST_PAIRS_IN_A_CPU_ROW, pairs), 2
-        length = max(self.row_length, pairs * mean.max())
+            length, step = self._cpu_length(mean, length), CPU_LENGTH_STEP
         rooms = [np.maximum(np.round(length * mean / mean.max() / step), 1) * step]
         while (needed := (longest / rooms[-1]).max()) > 1:
             wanted = np.minimum(rooms[-1] * (needed if self.fixed else min(needed, 2)), longest.max())
             room = np.ceil(np.maximum(wanted, rooms[-1]) / step) * step
             rooms = [room] if self.fixed and needed < WORTH_ANOTHER_SHAPE else [*rooms, room]
-        return [
-            BatchShape(max(1, round(self.tokens / target / self.parts)) * self.parts, int(source), int(target))
-            for source, target in rooms
-        ]
+        return [BatchShape(self._rows(target), int(source), int(target)) for source, target in rooms]
+
+    def _rows(self, target_length: float) -> int:
+        return max(1, round(self.tokens / target_length / self.parts)) * self.parts
+
+    def _cpu_length(self, mean: np.ndarray, most: float) -> float:
+        """Returns the length of the longer side's rows, at which a whole number of them has the batch's tokens."""
+        length = np.clip(CPU_ROW_LENGTH, FEWEST_PAIRS_IN_A_CPU_ROW * mean.max(), most)
+        target = length * mean[1] / mean.max()
+        return length * max(self.tokens / self._rows(target) / target, _MOST_SHORTENED)
 
 
 def packed_batches(

@@ -64,6 +64,17 @@ def test_a_compiler_sees_two_shapes_at_most_and_little_padding(tmp_path):
     assert sum(batch.target_tokens for batch in batches) > 0.93 * sum(batch.labels.size for batch in batches)
 
 
+@pytest.mark.parametrize("tokens", [512, 700, 2_048])
+def test_a_cpu_gets_the_tokens_that_were_asked_for_with_little_padding(tmp_path, tokens):
+    stream = BatchStream([written(tmp_path / "a", varied(6_000))], Layout(tokens, parts=2), seed=1)
+    shortest = stream.shapes[0]
+
+    batches = [next(stream) for _ in range(100)]
+
+    assert shortest.rows * shortest.target == pytest.approx(tokens, rel=0.02)
+    assert sum(batch.target_tokens for batch in batches) > 0.95 * sum(batch.labels.size for batch in batches)
+
+
 def test_a_stream_goes_straight_to_any_position(tmp_path):
     def stream():
         return BatchStream([written(tmp_path / "a", varied(300))], Layout(512), seed=1)
