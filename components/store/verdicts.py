@@ -22,8 +22,12 @@ def verdict_on_candidate(plan: Plan, summary: Summary, result: Evaluation) -> Ve
         verdict = decide_with_pretrained(result, plan.job.gate, plan.pretrained, served, strict)
     else:
         verdict = decide(result.sets, result.bleu, plan.job.gate, plan.baseline is not None, strict)
-    if not verdict.falls_back and (verdict.publish or is_waiting_for_approval(verdict.reason)):
-        verdict = _unless_the_graph_regresses(verdict, result, plan.job.gate)
+    if verdict.falls_back and result.pretrained:
+        own = unless_the_graph_regresses(verdict, result.pretrained, plan.job.gate)
+        reason = f"The trained model fails the gate, and so does the pretrained one. {own.reason}"
+        verdict = own if own.publish else Verdict(False, reason, verdict.candidate_sets, verdict.against_pretrained)
+    elif verdict.publish or is_waiting_for_approval(verdict.reason):
+        verdict = unless_the_graph_regresses(verdict, result, plan.job.gate)
     only_pairs_changed = {*plan.changed} & {"train", "texts"} and {*plan.changed} <= {"train", "texts", "weights"}
     if not only_pairs_changed or result.memory.is_new:
         return verdict
@@ -34,7 +38,8 @@ def verdict_on_candidate(plan: Plan, summary: Summary, result: Evaluation) -> Ve
     return verdict
 
 
-def _unless_the_graph_regresses(verdict: Verdict, result: Evaluation, settings: GateSettings) -> Verdict:
+def unless_the_graph_regresses(verdict: Verdict, result: Evaluation, settings: GateSettings) -> Verdict:
+    """Returns the verdict on a version's engine, or a rejection if its SavedModel is worse than the served one's."""
     sets = result.engine.graph_sets if result.engine else []
     if not (regressions := [found for scored in sets if (found := regression_on(scored, settings))]):
         return verdict

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,9 @@ from components.metrics.scoring import Scores, bleu_from, score, sentence_statis
 from components.metrics.significance import Difference, compare, holm
 from components.metrics.verdict import decide
 from components.settings import GateSettings
+from components.steps.gate.fallback import with_fallback
 from components.store.verdicts import verdict_on_candidate
+from model.origin import Pretrained
 
 
 @pytest.fixture(scope="module")
@@ -143,18 +147,30 @@ def test_nothing_to_compare_on_is_no_pass():
     assert not passes(SetResult("set", 100, 99.0, 99.0, left_out=100), must_improve=False)
 
 
-def test_a_candidate_whose_engine_passes_is_rejected_if_its_saved_model_is_worse(served, generated):
+def by_both_engines(change, graph_change):
     def scored(change):
         return [SetResult("test", 500, 30 + change, 50, 0, Difference(30 + change, 30, change, (0, 1), 0.001, 0.9))]
 
-    def verdict(graph_change):
-        engine = EngineResult("ctranslate2", "int8", {}, scored(graph_change))
-        result = Evaluation(Scores(32, 50, ""), scored(2), [], 0, engine=engine)
-        return verdict_on_candidate(plan, served.selection.summary, result)
+    engine = EngineResult("ctranslate2", "int8", {}, scored(graph_change))
+    return Evaluation(Scores(30 + change, 50, ""), scored(change), [], 0, engine=engine)
 
+
+@pytest.mark.parametrize("published", ["candidate", "pretrained model", "new memory"])
+def test_a_version_whose_engine_passes_is_rejected_if_its_saved_model_is_worse(served, generated, published):
     served.write("corpus/b.tsv", generated[400:600])
     served.carry_out(plan := served.plan(), passes=False)
+    failed = by_both_engines(-5, -5)
 
-    assert verdict(-0.5).publish
-    assert not verdict(-2).publish
+    def verdict(graph_change):
+        result, asked = by_both_engines(2, graph_change), plan
+        if published == "pretrained model":
+            result = replace(failed, pretrained=result, against_pretrained=failed.sets)
+            asked = replace(plan, pretrained=Pretrained("base", "1"))
+        elif published == "new memory":
+            result = replace(failed, fallback=result)
+        on_candidate = verdict_on_candidate(asked, served.selection.summary, result)
+        return with_fallback(on_candidate, result, plan.job.gate, has_baseline=True)
+
+    assert (verdict(-0.5).publish, verdict(-0.5).falls_back) == (True, published != "candidate")
+    assert (verdict(-2).publish, verdict(-2).falls_back) == (False, False)
     assert "not the SavedModel, which TF Serving runs: test lost 2.00 BLEU" in verdict(-2).reason

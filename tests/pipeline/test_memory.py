@@ -61,8 +61,10 @@ def test_new_pairs_join_the_memory_without_a_gain_and_a_harmful_drop_stays_out(c
     write_pairs(config.parent / "corpus/b.tsv", few := material.questions[:4])
     assert "memory.max_entries is 100." in run("--set=memory.max_entries=100", code=2)
 
+    config.write_text(f"{config.read_text()}\ndecoding: {{engine: ctranslate2}}")
     first = run("--set=training.finetune_steps=5")
 
+    assert {scored["comparison"]["difference"] for scored in first["engine"]["graph_sets"]} == {0}
     assert (first["status"], first["work"], first["kept_weights"]) == ("published", "finetune", True)
     assert [pending["change"] for pending in first["pending"]] == ["new_pairs"]
     weights = [Path(first["model_dir"]).with_name(version) / "assets.extra/weights.npz" for version in "12"]

@@ -69,8 +69,10 @@ def test_shuffled_pairs_leave_the_pretrained_model_served_until_someone_overrule
     write_pairs(team.folder / "a.tsv", zip([pair.chinese for pair in generated], targets, strict=False))
     write_pairs(team.folder / "fixes.tsv", [("你好", "Hello")])
     settings = ["--set=data.train=a.tsv", "--set=cleaning={misaligned: false, length_ratio: false}"]
+    settings.append("--set=decoding.engine=ctranslate2")
 
     first = team.command("run", *settings)
+    assert [scored["name"] for scored in first["engine"]["graph_sets"]] == [scored["name"] for scored in first["sets"]]
     assert (first["status"], first["fell_back"], first["bleu"]) == ("published", True, first["baselines"]["pretrained"])
     assert json.loads(Path(first["model_dir"], "assets.extra/manifest.json").read_text())["training"] == {}
     assert [change["change"] for change in first["pending"]] == ["new_pairs"]

@@ -41,9 +41,10 @@ def Evaluate(
         headline, language = headline_set(planned, selection.tests).to_pydict(), planned.job.languages.target
         result = replace(result, by_closeness=by_closeness(headline, systems.candidate, language))
     result = replace(result, memory=memory, confidence=_confidence(planned, selection, candidate, systems.candidate))
-    result = replace(result, engine=engine_result(planned, selection, candidate, systems.candidate))
+    is_export = selection.summary.decision.work == "export"
+    result = replace(result, engine=engine_result(planned, selection, candidate, systems.candidate, is_export))
     result = replace(result, teacher=teacher_result(planned, selection, candidate, systems.candidate))
-    result = with_fallback(planned, selection, result, systems, corrections, out)
+    result = with_fallback(planned, selection, result, candidate, systems, corrections, out)
     write_json(main_file(evaluation), replace(result, seconds=time.monotonic() - started))
     if result.scores:
         evaluation.set_float_custom_property("bleu", result.scores.bleu)

@@ -9,13 +9,14 @@ from components.metrics.results import Evaluation
 from components.metrics.verdict import regression_on
 from components.steps.evaluate.corrections import memory_result
 from components.steps.evaluate.evaluation import evaluate_also
+from components.steps.evaluate.graph_scores import engine_result
 from components.steps.evaluate.systems import Systems, by_the_served_weights
 from components.steps.evaluate.translating import translations_by
 from components.store.decisions import AS_PRETRAINED, EXPORT_ONLY
 from components.store.lineage import Lineage
 from components.store.manifests import candidate_manifest
 from components.store.memory import MemoryHashes, VersionMemory, chosen_memory
-from components.store.models import fallback_path, write_version
+from components.store.models import exported_pretrained, fallback_path, write_version
 from components.store.plan import Plan
 from components.store.pretrained import StoredPretrained
 from components.store.selection import Selection
@@ -27,9 +28,15 @@ from serving.version import VersionFolder
 
 
 def with_fallback(
-    plan: Plan, selection: Selection, result: Evaluation, systems: Systems, corrections: pa.Table, folder: Place
+    plan: Plan,
+    selection: Selection,
+    result: Evaluation,
+    candidate: VersionFolder,
+    systems: Systems,
+    corrections: pa.Table,
+    folder: Place,
 ) -> Evaluation:
-    """Adds the fallback's evaluation, if the candidate fails and there is a memory to bring. folder: the run's."""
+    """Adds the scores of what may be published in the place of a candidate that fails. folder: the run's evaluation."""
     if selection.summary.decision.train == "nothing" or plan.job.gate.publish == "manual":
         return result
     verdict = verdict_on_candidate(plan, selection.summary, result)
@@ -40,7 +47,11 @@ def with_fallback(
     otherwise = None if verdict.falls_back else plan.served
     has_other_use = bool(otherwise and memory.text) and "memory" in plan.changes.settings
     if memory.hashes.has_entries_of(MemoryHashes.of(otherwise)) and not has_other_use:
-        return result
+        return (
+            _with_pretrained_graph(plan, selection, result, candidate, systems, folder)
+            if verdict.falls_back
+            else result
+        )
 
     version = VersionFolder(fallback_path(folder))
     if verdict.falls_back and systems.pretrained:
@@ -51,8 +62,19 @@ def with_fallback(
         expected = by_the_served_weights(plan, version, systems.served)
     answers = translations_by(plan.workspace, version, selection.tests, expected, strings(corrections["source"]))
     figures = memory_result(plan, version, corrections, answers, folder / "corrections-fallback.parquet")
-    fallback = replace(evaluate_also("fallback", answers, plan, selection, folder), memory=figures)
+    engine = engine_result(plan, selection, version, answers, has_served_weights=not verdict.falls_back)
+    fallback = replace(evaluate_also("fallback", answers, plan, selection, folder), memory=figures, engine=engine)
     return replace(result, fallback=fallback, fallback_takes_new_pairs=takes_new_pairs)
+
+
+def _with_pretrained_graph(
+    plan: Plan, selection: Selection, result: Evaluation, candidate: VersionFolder, systems: Systems, folder: Place
+) -> Evaluation:
+    assert result.pretrained is not None
+    assert systems.pretrained is not None
+    version = exported_pretrained(plan, candidate, folder)
+    engine = engine_result(plan, selection, version, systems.pretrained, has_served_weights=False)
+    return replace(result, pretrained=replace(result.pretrained, engine=engine))
 
 
 def _does_no_harm(plan: Plan, selection: Selection, result: Evaluation, folder: Place) -> bool:

@@ -10,14 +10,14 @@ from serving.version import VersionFolder
 
 
 def engine_result(
-    plan: Plan, selection: Selection, candidate: VersionFolder, ours: Translations
+    plan: Plan, selection: Selection, version: VersionFolder, ours: Translations, has_served_weights: bool
 ) -> EngineResult | None:
-    """Returns None if the graph is the engine. ours: the candidate's translations by its engine."""
-    if (decoding := candidate.manifest().decoding).engine == "graph" or not selection.tests:
+    """Returns None if the graph is the engine. ours: the version's translations by its engine."""
+    if (decoding := version.manifest().decoding).engine == "graph" or not selection.tests:
         return None
     workspace, sets = plan.workspace, selection.tests
     served = translations_by(workspace, plan.served, sets, by_graph=True) if plan.served else None
-    expected = by_the_served_weights(plan, candidate, served) if selection.summary.decision.work == "export" else {}
-    graph = translations_by(workspace, candidate, sets, expected, by_graph=True)
+    expected = by_the_served_weights(plan, version, served) if has_served_weights else {}
+    graph = translations_by(workspace, version, sets, expected, by_graph=True)
     results = compared_sets(plan, selection, graph, served)
     return EngineResult(decoding.engine, decoding.quantization, ours.searched, results)

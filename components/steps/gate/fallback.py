@@ -5,6 +5,7 @@ from dataclasses import replace
 from components.metrics.results import Evaluation, Verdict
 from components.metrics.verdict import decide
 from components.settings import GateSettings
+from components.store.verdicts import unless_the_graph_regresses
 
 
 def with_fallback(verdict: Verdict, result: Evaluation, settings: GateSettings, has_baseline: bool) -> Verdict:
@@ -12,6 +13,7 @@ def with_fallback(verdict: Verdict, result: Evaluation, settings: GateSettings, 
     if not (fallback := result.fallback):
         return verdict
     own = decide(fallback.sets, fallback.bleu, settings, has_baseline, must_improve=False)
+    own = unless_the_graph_regresses(own, fallback, settings) if own.publish else own
     candidate_sets = verdict.candidate_sets or verdict.sets
     if not own.publish:
         reason = f"The trained model fails the gate, and so does the new memory without it. {own.reason}"
