@@ -42,10 +42,15 @@ class Layout:
     row_length: int = 32  # The shortest row that is efficient. Attention costs in proportion to it.
     parts: int = 1  # The number of rows must be a multiple of this.
     fixed: bool = False  # Whether every shape is compiled. If so, there are two shapes at most.
+    allows_short_rows: bool = True  # They suit a CPU, and are taken only where shapes are not fixed.
+
+    @property
+    def has_short_rows(self) -> bool:
+        return self.allows_short_rows and not self.fixed
 
     @property
     def candidates(self) -> int:
-        return CANDIDATES if self.fixed else CPU_CANDIDATES
+        return CPU_CANDIDATES if self.has_short_rows else CANDIDATES
 
     def shapes(self, mean: np.ndarray, longest: np.ndarray) -> list[BatchShape]:
         """Returns the batch shapes for a corpus, shortest first.
@@ -54,7 +59,7 @@ class Layout:
         """
         # Both sides fill up evenly if their rows are in the same proportion as their mean lengths.
         length, step = max(self.row_length, PAIRS_IN_A_ROW * mean.max()), LENGTH_STEP
-        if not self.fixed:
+        if self.has_short_rows:
             length, step = self._cpu_length(mean, length), CPU_LENGTH_STEP
         rooms = [np.maximum(np.round(length * mean / mean.max() / step), 1) * step]
         while (needed := (longest / rooms[-1]).max()) > 1:

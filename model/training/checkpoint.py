@@ -39,6 +39,7 @@ class Checkpoint:
     checks: list[Progress] = field(default_factory=list)
     position: tuple[int, int] = (0, 0)  # In the stream of batches.
     seconds: float = 0.0
+    allows_short_rows: bool = True  # The position counts batches of such a layout. The first release had none.
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         numbers = [self.step, self.average.samples, self.best_step, [asdict(check) for check in self.checks]]
@@ -48,7 +49,7 @@ class Checkpoint:
         arrays = {
             f"{group}:{name}": np.asarray(array) for group, named in groups.items() for name, array in named.items()
         }
-        return {"numbers": np.array(json.dumps(numbers)), **arrays}
+        return {"numbers": np.array(json.dumps(numbers)), "short_rows": np.array(self.allows_short_rows), **arrays}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
@@ -68,4 +69,5 @@ class Checkpoint:
             progress,
             (pool, index),
             seconds,
+            bool(arrays.get("short_rows", False)),
         )

@@ -90,6 +90,7 @@ class Training:
         for variable, value in zip(self._variables, checkpoint.variables, strict=True):
             variable.assign(value)
         self.state = replace(checkpoint, variables=[])
+        self.layout = replace(self.layout, allows_short_rows=checkpoint.allows_short_rows)
 
     def run(
         self,

@@ -11,6 +11,7 @@ from model.data.batching import TokenPairs
 from model.data.packing import Layout, packed_batches
 from model.data.stream import BatchStream, Source
 from model.tokens import END, START
+from model.training.checkpoint import Checkpoint
 
 sentences = st.lists(st.integers(4, 99), max_size=12) | st.lists(st.integers(4, 99), min_size=60, max_size=90)
 
@@ -73,6 +74,15 @@ def test_a_cpu_gets_the_tokens_that_were_asked_for_with_little_padding(tmp_path,
 
     assert shortest.rows * shortest.target == pytest.approx(tokens, rel=0.02)
     assert sum(batch.target_tokens for batch in batches) > 0.95 * sum(batch.labels.size for batch in batches)
+
+
+def test_a_checkpoint_of_the_first_release_goes_on_with_the_rows_that_its_position_counts():
+    arrays = Checkpoint().to_arrays()
+    released = Checkpoint.from_arrays({"numbers": arrays["numbers"]})
+    layout = Layout(2_048, parts=2, allows_short_rows=released.allows_short_rows)
+
+    assert Checkpoint.from_arrays(arrays).allows_short_rows
+    assert layout.shapes(np.array([30, 40]), np.array([50, 50])) == [(12, 120, 160)]
 
 
 def test_a_stream_goes_straight_to_any_position(tmp_path):
