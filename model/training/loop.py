@@ -76,8 +76,13 @@ class Training:
         optimizer = keras.optimizers.LossScaleOptimizer(adam) if self._devices.precision == "mixed_float16" else adam
         optimizer.build(self._model.trainable_variables)
         self._variables = [*self._model.variables, *adam.variables]
-        splitting = self.accumulation, self._devices.compiles, self._devices.micro_batches
-        options = StepOptions(recipe.rdrop, *splitting, is_pretrained=bool(recipe.pull_back))
+        options = StepOptions(
+            recipe.rdrop,
+            self.accumulation,
+            self._devices.compiles,
+            self._devices.micro_batches,
+            is_pretrained=bool(recipe.pull_back),
+        )
         return driver().step(self._model, optimizer, recipe.label_smoothing, options)
 
     def checkpoint(self) -> Checkpoint:

@@ -15,7 +15,7 @@ from model.transformer import Transformer
 
 def assert_all_close(actual, expected):
     for ours, plain in zip(actual, expected, strict=True):
-        np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(plain), atol=2e-5)
+        np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(plain), atol=1e-5)
 
 
 @pytest.mark.parametrize("arithmetic", [Avx2Arithmetic(), SparseArithmetic()])

@@ -47,11 +47,9 @@ def with_fallback(
     otherwise = None if verdict.falls_back else plan.served
     has_other_use = bool(otherwise and memory.text) and "memory" in plan.changes.settings
     if memory.hashes.has_entries_of(MemoryHashes.of(otherwise)) and not has_other_use:
-        return (
-            _with_pretrained_graph(plan, selection, result, candidate, systems, folder)
-            if verdict.falls_back
-            else result
-        )
+        if verdict.falls_back:
+            return _with_pretrained_graph(plan, selection, result, candidate, systems, folder)
+        return result
 
     version = VersionFolder(fallback_path(folder))
     if verdict.falls_back and systems.pretrained:
