@@ -3,6 +3,7 @@
 import itertools
 import os
 import threading
+import timeit
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -11,7 +12,7 @@ import ctranslate2
 import numpy as np
 
 from model.search.constraints import ABSENT
-from model.tokens import END
+from model.tokens import END, FIRST_BYTE
 from serving.engines.hypotheses import Sentence
 from serving.engines.pools import made_in_background
 from serving.engines.session import LoadedModel
@@ -19,8 +20,9 @@ from serving.engines.stage_names import DETAILED, PACKING_OFFSET, PREPARE, RESTO
 from serving.version import VersionFolder
 
 SENTENCES_PER_SEARCH, TOKENS_PER_SEARCH = 32, 8_192  # The second is source tokens times the beam size.
-# A lone sentence's search gains from up to this many threads, but only if the model is at least this wide.
+# A lone sentence's search may gain from up to this many threads, but only if the model is at least this wide.
 MOST_THREADS_FOR_A_SENTENCE, NARROWEST_FOR_THREADS = 4, 512
+TRIAL_LENGTH, TRIAL_TURNS = 6, 3
 _TRANSLATING = ("serving_default", "with_origin", "n_best", "detailed")
 
 
@@ -51,7 +53,9 @@ class CTranslate2Model(LoadedModel):
             self._background = made_in_background(translator)
             is_wide = self.manifest.shape.width >= NARROWEST_FOR_THREADS
             if is_wide and self._cores > 1 and self._foreground.device == "cpu":
-                self._for_one_sentence = translator(1, min(self._cores, MOST_THREADS_FOR_A_SENTENCE))
+                # Where the cores share no cache, or a quota limits them, threads make a search several times slower.
+                threaded = translator(1, min(self._cores, MOST_THREADS_FOR_A_SENTENCE))
+                self._for_one_sentence = min(self._foreground, threaded, key=seconds_for_a_sentence)
 
     def _warm_up(self, requests: Any) -> None:
         super()._warm_up(requests)
@@ -141,6 +145,18 @@ class CTranslate2Model(LoadedModel):
         for score, written in sorted(ranked, reverse=True):
             if tokens := sentence.translation(written, self._digits, self._decoding.protect_numbers):
                 yield score, "".join(chr(token + PACKING_OFFSET) for token in tokens).encode()
+
+
+def seconds_for_a_sentence(translator: ctranslate2.Translator) -> float:
+    """Times a short greedy search, and returns the best of a few turns."""
+
+    def search() -> None:
+        source = [str(FIRST_BYTE)] * TRIAL_LENGTH
+        translator.translate_batch(
+            [source], beam_size=1, min_decoding_length=TRIAL_LENGTH, max_decoding_length=TRIAL_LENGTH
+        )
+
+    return min(timeit.repeat(search, number=1, repeat=TRIAL_TURNS))
 
 
 def _batches(sentences: dict[int, Sentence], beams: np.ndarray, shares: int) -> Iterator[tuple[int, list[int]]]:

@@ -13,6 +13,7 @@ from model.pretrained.checkpoint import read_checkpoint
 from model.search.constraints import History
 from model.tokens import FIRST_BYTE, FIRST_RESERVED
 from serving.client import alternatives, detailed, translate
+from serving.engines.ctranslate2_engine import seconds_for_a_sentence
 from serving.engines.hypotheses import Sentence, loops
 from serving.engines.loading import load_model
 from serving.engines.session import LoadedModel
@@ -86,7 +87,15 @@ def test_a_row_does_not_depend_on_its_neighbours_or_on_the_signature(engine, gen
     ]
 
 
-def test_a_lone_sentence_gets_every_core_and_the_same_result_as_in_a_batch(version, generated, monkeypatch):
+@pytest.mark.parametrize(("threads_are_faster", "searches_at_once"), [(True, 1), (False, 2)])
+def test_a_lone_sentence_gets_every_core_if_that_is_faster_and_the_same_result_as_in_a_batch(
+    version, generated, monkeypatch, threads_are_faster, searches_at_once
+):
+    def seconds(translator):
+        assert seconds_for_a_sentence(translator) > 0
+        return 1 if (translator.num_translators == 1) == threads_are_faster else 2
+
+    monkeypatch.setattr("serving.engines.ctranslate2_engine.seconds_for_a_sentence", seconds)
     monkeypatch.setattr("serving.engines.ctranslate2_engine.NARROWEST_FOR_THREADS", 32)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
     engine, texts = load_model(version, warm_up=False, for_a_server=True), [pair.chinese for pair in generated[:6]]
@@ -94,7 +103,7 @@ def test_a_lone_sentence_gets_every_core_and_the_same_result_as_in_a_batch(versi
     alone, together = [next(translate(engine, [text])) for text in texts], list(translate(engine, texts))
 
     assert alone == together
-    assert [engine._foreground_for(sentences).num_translators for sentences in (1, 2)] == [1, 2]
+    assert [engine._foreground_for(sentences).num_translators for sentences in (1, 2)] == [searches_at_once, 2]
 
 
 def test_the_engine_writes_only_pieces_that_are_on_some_shortlist(version, tmp_path):
