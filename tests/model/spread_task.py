@@ -54,4 +54,5 @@ def outcome(devices):
 
 
 if __name__ == "__main__":
-    np.savez(sys.argv[4], **outcome(find_devices(Hardware(sys.argv[1], "cpu", device_tokens=int(sys.argv[3])))))
+    hardware = Hardware(sys.argv[1], "cpu", "float32", device_tokens=int(sys.argv[3]))  # As precise as the reference.
+    np.savez(sys.argv[4], **outcome(find_devices(hardware)))
