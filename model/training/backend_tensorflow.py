@@ -56,7 +56,7 @@ def devices_of(kind: DeviceKind) -> Devices | None:
         is_default = len(local) == 1 and (kind == "gpu" or not gpus)
         strategy = None if is_default else tf.distribute.MirroredStrategy(local)
 
-    found = Devices(precision=_cpu_precision(is_alone=not cluster.cluster_spec()))
+    found = Devices(precision=_cpu_precision(is_alone=strategy is None))
     if kind == "gpu":
         details = tf.config.experimental.get_device_details(gpus[0])
         precision = gpu_precision(details.get("compute_capability", (0,))[0])

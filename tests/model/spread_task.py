@@ -54,5 +54,4 @@ def outcome(devices):
 
 
 if __name__ == "__main__":
-    hardware = Hardware(sys.argv[1], "cpu", "float32", device_tokens=int(sys.argv[3]))  # As precise as the reference.
-    np.savez(sys.argv[4], **outcome(find_devices(hardware)))
+    np.savez(sys.argv[4], **outcome(find_devices(Hardware(sys.argv[1], "cpu", device_tokens=int(sys.argv[3])))))
