@@ -60,8 +60,9 @@ deployment-tools: .toolchain/deployment/bin/rclone
 .toolchain/deployment/bin/rclone: | setup
 	$(PYTHON) scripts/setup_env.py --fetch .toolchain/deployment rclone=1.73 docker-compose
 
+# ONLY narrows it with pytest's own arguments, such as a folder.
 test-orchestrators: airflow flink mysql deployment-tools
-	$(BIN)/pytest -m orchestrator
+	$(BIN)/pytest -m orchestrator $(ONLY)
 
 # The product never imports PyTorch or transformers. They are only what it is checked and timed against.
 TRANSFORMERS := .toolchain/transformers
