@@ -56,7 +56,8 @@ def devices_of(kind: DeviceKind) -> Devices | None:
         is_default = len(local) == 1 and (kind == "gpu" or not gpus)
         strategy = None if is_default else tf.distribute.MirroredStrategy(local)
 
-    found = Devices(precision=_cpu_precision(is_alone=strategy is None))
+    count = 1 if strategy is None else strategy.num_replicas_in_sync
+    found = Devices(precision=_cpu_precision(is_alone=count == 1))
     if kind == "gpu":
         details = tf.config.experimental.get_device_details(gpus[0])
         precision = gpu_precision(details.get("compute_capability", (0,))[0])
@@ -64,7 +65,7 @@ def devices_of(kind: DeviceKind) -> Devices | None:
     if strategy is None:
         return replace(found, micro_batches=micro_batches)
     is_chief = strategy.extended.should_checkpoint if cluster.cluster_spec() else True
-    return replace(found, count=strategy.num_replicas_in_sync, is_chief=is_chief, scope=strategy.scope)
+    return replace(found, count=count, is_chief=is_chief, scope=strategy.scope)
 
 
 def _cpu_precision(is_alone: bool) -> Precision:

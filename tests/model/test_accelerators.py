@@ -53,6 +53,16 @@ def test_a_cpu_trains_in_bfloat16_only_if_it_has_instructions_for_that(machine, 
     assert find_devices(Hardware(precision="float32")).precision == "float32"
 
 
+@without_a_real_accelerator
+def test_a_cpu_that_is_chosen_over_a_gpu_trains_in_bfloat16_too(machine, monkeypatch):
+    machine({"proc/cpuinfo": "flags\t\t: avx512f avx512_bf16\n"})
+    monkeypatch.setattr("tensorflow.config.list_physical_devices", lambda kind: [f"/physical_device:{kind}:0"])
+
+    found = find_devices(Hardware(device="cpu"))
+
+    assert (found.kind, found.count, found.precision) == ("cpu", 1, "mixed_bfloat16")
+
+
 def compile_library(path, source=""):
     if sys.platform != "linux" or not shutil.which("gcc"):
         pytest.skip("This needs Linux and a C compiler.")
