@@ -1,25 +1,26 @@
 """What earlier releases wrote must keep working."""
 
 import itertools
-import tarfile
-from pathlib import Path
-
-import pytest
 
 from components.store.records import read_records
 from components.store.versions import rollback
-from components.store.workspace import FORMAT_VERSION, Workspace
+from components.store.workspace import Workspace
 from pipeline import local
 from pipeline.cli.demo import running_server
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs
-from serving.client import RemoteModel, translate
+from serving.client import RemoteModel, detailed, translate
+from serving.engines.loading import load_model
+from serving.version import NEWEST_FORMAT_VERSION
+from tests.pipeline.store_workspace import STORED, unpack
 
 
-@pytest.mark.parametrize("format_version", range(1, FORMAT_VERSION + 1))
-def test_a_stored_workspace_serves_warm_starts_and_rolls_back_in_another_folder(format_version, tmp_path):
-    with tarfile.open(Path(__file__).with_name("stored") / f"format-{format_version}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+def test_every_format_has_a_stored_workspace():
+    assert {path.name for path in STORED.iterdir()} == {f"format-{n + 1}.tar.xz" for n in range(NEWEST_FORMAT_VERSION)}
+
+
+def test_format_1_serves_warm_starts_and_rolls_back_in_another_folder(tmp_path):
+    unpack(1, tmp_path)
     job = load_job(tmp_path / "job.yaml")
     workspace = Workspace(job)
 
@@ -38,3 +39,19 @@ def test_a_stored_workspace_serves_warm_starts_and_rolls_back_in_another_folder(
 
     restored = [workspace.version(rollback(workspace).version).manifest().run for _ in range(2)]
     assert restored == [2, 1]
+
+
+def test_format_2_opens_with_its_memory_corrections_glossary_engine_and_pretrained_model(tmp_path, generated):
+    job = load_job(unpack(2, tmp_path))
+    workspace = Workspace(job)
+    model = load_model(workspace.version(3).path, warm_up=False)
+
+    approved, corrected, with_term = detailed(model, [generated[0].chinese, "你好 %s", "我爱咖啡。"])
+
+    assert (approved.translation, approved.origin) == (generated[0].english, "memory")
+    assert (corrected.translation, corrected.origin) == ("Hello, %s", "memory")
+    assert ("espresso" in with_term.translation, model.searched.total()) == (True, 1)
+    record = local.run(job)
+    assert (record.status, record.corrections) == ("unchanged", {"given": 2, "served": 2})
+    restored = [workspace.version(rollback(workspace).version).manifest() for _ in range(2)]
+    assert [(manifest.run, manifest.pretrained) for manifest in restored] == [(n, record.pretrained) for n in (2, 1)]
