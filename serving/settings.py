@@ -8,7 +8,8 @@ from typing import Literal
 import langcodes
 
 from model.settings import bounded
-from serving.text import patterns
+from serving.text import number_formats, patterns
+from serving.urls import sealed
 
 MAX_BEAM_SIZE = 32
 MAX_TEXT_BYTES = 100_000
@@ -55,6 +56,7 @@ class DecodingSettings:
     quantization: Literal["int8", "float32"] = "int8"  # Of CTranslate2's weights.
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "glossary", self.glossary and sealed(self.glossary))
         together = [patterns.protected(own=self.protect_patterns)] if self.protect_patterns else []
         for pattern in (*self.protect_patterns, *together):
             try:
@@ -66,8 +68,12 @@ class DecodingSettings:
 
     @property
     def span_pattern(self) -> str:
-        """The RE2 pattern of the protected spans. Training and serving both mask text with it."""
+        """The RE2 pattern of the protected spans. Stored keys and splits depend on it."""
         return patterns.protected(self.protect_numbers, self.protect_patterns, long_numbers=True)
+
+    def served_pattern(self, languages: Languages) -> str:
+        """Returns the pattern that the graph and its memory mask with. It also takes each quantity whole."""
+        return number_formats.with_whole_numbers(self.span_pattern, languages.source, self.protect_patterns)
 
 
 @dataclass(frozen=True)
@@ -83,4 +89,5 @@ class ServerSettings:
     metrics_path: str = "/monitoring/prometheus/metrics"
     playground: bool = True
     api_key_file: Path | None = None
+    no_keys: bool = False  # It may go without keys beyond loopback, and answers under any name.
     access_log: bool = False

@@ -31,7 +31,7 @@ from serving.settings import DecodingSettings, Languages
 FORMAT_VERSION = 1
 # A pretrained model, one with a memory, or any other that a reader of format 1 would take for another model.
 NEWEST_FORMAT_VERSION = 2
-TEXT_RULES = 2  # Raise it when the graph would translate the same text differently with the same weights.
+TEXT_RULES = 3  # Raise it when the graph would translate the same text differently with the same weights.
 TRANSPOSED = "_transposed"  # Ends the name of a served variable that holds its weight transposed.
 REPLACE_VERSION = (
     "Restore this version's folder from a backup or from publish.to, or remove the folder. "
@@ -65,6 +65,10 @@ class Manifest:
     memory_entries: int = 0
     text_rules: int = 1  # The `TEXT_RULES` of the release that exported its graph.
     calibration: Calibration | None = None  # Of its confidence. It needs dev pairs.
+
+    @property
+    def served_pattern(self) -> str:
+        return self.decoding.served_pattern(self.languages)
 
 
 def has_plain_weights(model: ModelBundle) -> bool:

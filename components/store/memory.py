@@ -82,7 +82,7 @@ def chosen_memory(plan: Plan, selection: Selection, takes_new_pairs: bool) -> Ve
 
     takes_new_pairs: otherwise it leaves out the pairs that have not yet passed the gate.
     """
-    approved, pattern = selection.approved, plan.job.decoding.span_pattern
+    approved, pattern = selection.approved, plan.job.decoding.served_pattern(plan.job.languages)
     if approved is not None and not takes_new_pairs:
         approved = approved.filter(
             approved["is_correction"].to_numpy() | _have_passed(plan, approved["pair"].to_numpy())

@@ -62,7 +62,7 @@ def write_version(
         dev = dev.take(np.arange(0, len(dev), max(len(dev) / MOST_CALIBRATION_PAIRS, 1)).astype(int))
         sources, hashes = strings(dev["source"]), memory.hashes if memory else MemoryHashes()
         keyed = dev.append_column("key", pa.array(map(source_key, sources), pa.uint64()))
-        pairs = DevPairs(sources, strings(dev["target"]), hashes.entries_for([keyed], manifest.decoding.span_pattern))
+        pairs = DevPairs(sources, strings(dev["target"]), hashes.entries_for([keyed], manifest.served_pattern))
     with written_locally(path) as local:
         folder = export_model(model, manifest, local, shortlist, memory.text if memory else None, pairs)
         if memory and memory.text:

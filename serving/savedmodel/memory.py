@@ -26,10 +26,13 @@ class _Tables(NamedTuple):
 
 
 class GraphMemory:
-    """Builds the ops that look texts up in one memory. pattern: of the protected spans, as it was built with."""
+    """Builds the ops that look texts up in one memory.
 
-    def __init__(self, memory: TranslationMemory, pattern: str) -> None:
-        self.pattern = pattern
+    pattern: of the protected spans, as it was built with. convert: for the spans that are put into a template.
+    """
+
+    def __init__(self, memory: TranslationMemory, pattern: str, convert: masking.Convert = masking.unconverted) -> None:
+        self.pattern, self._convert = pattern, convert
         answering = range(len(memory)) if memory.answering is None else memory.answering
         with_template = {entry: memory.templates[entry] for entry in answering if entry in memory.templates}
         # The first key is no text's, so that the tables are never empty.
@@ -65,7 +68,7 @@ class GraphMemory:
 
     def _look_up(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the entry and the translation of each text, under the first of its three keys that has one."""
-        masked = masking.mask(text, self.pattern, {})
+        masked = masking.mask(text, self.pattern, {}, self._convert)
         one_mark = tf.strings.regex_replace(masked.text, SPAN, FREE)
         wanted = strings.hashed(tf.concat([LITERAL + text, BY_KIND + masked.text, ANY_SPAN + one_mark], 0))
         with tf.device("CPU"):

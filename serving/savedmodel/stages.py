@@ -40,7 +40,7 @@ def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -
 
     def restored(inputs: Tensors) -> tuple[tf.Tensor, Translated, Provenance]:
         prepared, resolved = unflattened(inputs), Resolved(inputs["tokens"], inputs["scores"], inputs["row_n_best"])
-        return prepared.text, graph.restore(prepared, resolved), graph.provenance(prepared, resolved)
+        return prepared.text, (found := graph.restore(prepared, resolved)), graph.provenance(prepared, resolved, found)
 
     def outputs(_: tf.Tensor, found: Translated, whence: Provenance) -> Tensors:
         return {"translations": found.translations, "scores": found.scores, "origin": whence.origin}

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from model.tokens import RESERVED_PIECES
 from serving.text import patterns
 from serving.text.marks import CLOSING, FREE, ORDERED
+from serving.text.number_formats import in_any_format
 from serving.text.stand_ins import CLOSING_TAG
 
 LITERAL, BY_KIND, ANY_SPAN = "=", "#", "~"  # Each begins the keys of one kind.
@@ -65,10 +66,11 @@ class MaskedSource:
     def template(self, target: str) -> Template | None:
         """Returns the template of a translation, if it has just the source's spans and the source has a word."""
         between, spans = _cut(target, self._pattern)
+        spans, own = (list(map(in_any_format, side)) for side in (spans, self._spans))
         has_word = any(map(str.isalpha, self.with_one_mark))
-        if not has_word or not 0 < len(spans) <= len(RESERVED_PIECES) or Counter(spans) != Counter(self._spans):
+        if not has_word or not 0 < len(spans) <= len(RESERVED_PIECES) or Counter(spans) != Counter(own):
             return None
-        unplaced = list(enumerate(self._spans))
+        unplaced = list(enumerate(own))
         order = []
         for span in spans:
             unplaced.remove(first := next(numbered for numbered in unplaced if numbered[1] == span))

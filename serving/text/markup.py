@@ -58,8 +58,6 @@ BOUNDARY = any_of(
 
 # A word such as `_File`, `Sa~ve` or `max_size`, or a marker right before a span.
 MARKED_WORD = any_of(rf"{WORD_CHARACTER}*(?:(?:[_~&]|__){WORD_CHARACTER}+)+", r"\B[~&]$|\b_$")
-WITH_ACCELERATOR = rf"{WORD_CHARACTER}*(?:[~&]\pL|_[\pL\pN]){WORD_CHARACTER}*"
-IDENTIFIER = r"\p{Ll}{3,}_\pL{3,}|\p{Lu}+&\p{Lu}+s?|[\p{Lu}\d]{2,}_[\p{Lu}\d]{2,}"
 
 
 def _entities() -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Takes the protected spans and the glossary's terms out of text."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -11,6 +11,8 @@ from serving.text.marks import CLOSING, FREE, OPENING, ORDERED
 from serving.text.stand_ins import CLOSING_TAG, MARK_PATTERNS
 from serving.text.strings import Parts
 
+type Convert = Callable[[Parts], tf.Tensor]  # Returns each part's text as the target language writes it.
+
 
 class Masked(NamedTuple):
     """Text whose protected spans and glossary terms have been replaced by marks."""
@@ -20,14 +22,18 @@ class Masked(NamedTuple):
     span_rows: tf.Tensor  # int32 [spans]
 
 
-def mask(text: tf.Tensor, protected: str, terms: Mapping[str, str], for_stand_ins: bool = False) -> Masked:
+def unconverted(parts: Parts) -> tf.Tensor:
+    return parts.text
+
+
+def mask(text: tf.Tensor, protected: str, terms: Mapping[str, str], convert: Convert = unconverted) -> Masked:
     """Replaces each protected span and glossary term with a mark. text: string [batch], valid UTF-8."""
     parts, translated = with_glossary(text, strings.around(text, protected), terms)
+    translated = tf.where(translated == parts.text, convert(parts), translated)
     indices = strings.indices_where(parts.rank % 2 == 1)
     spans = tf.gather(translated, indices)
     rows = tf.gather(parts.owner, indices)
-    marks = stand_in_marks(spans, rows, tf.size(text)) if for_stand_ins else plain_marks(spans)
-    masked = tf.tensor_scatter_nd_update(parts.text, indices[:, None], marks)
+    masked = tf.tensor_scatter_nd_update(parts.text, indices[:, None], plain_marks(spans))
     return Masked(strings.join(masked, parts.owner, tf.size(text)), spans, rows)
 
 

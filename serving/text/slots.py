@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from model.tokens import RESERVED_PIECES
 from serving.text import patterns, strings
+from serving.text.number_formats import in_any_format
 
 DIGITS = r"\p{N}+"
 SLOTS = len(RESERVED_PIECES)
@@ -33,9 +34,9 @@ def with_slots(sources: Sequence[str], targets: Sequence[str], pattern: str, unu
         for value in in_source.findall(source):
             kind = 0 if is_span(value) else 1
             if counts[kind] < SLOTS:
-                slots.setdefault(value, []).append(chr(_FIRST_SLOT + kind * SLOTS + counts[kind]))
+                slots.setdefault(in_any_format(value), []).append(chr(_FIRST_SLOT + kind * SLOTS + counts[kind]))
             counts[kind] += 1
-        return in_target.sub(lambda found: (slots.get(found[0]) or [""]).pop(0), target)
+        return in_target.sub(lambda found: (slots.get(in_any_format(found[0])) or [""]).pop(0), target)
 
     return list(map(of_pair, sources, targets))
 

@@ -3,34 +3,37 @@
 import tensorflow as tf
 
 from serving.settings import primary_language
-from serving.text import abbreviations, markup, masking, numbers, patterns, strings
+from serving.text import abbreviations, accelerators, markup, masking, patterns, strings
 from serving.text.marks import BOUNDARY, CLOSING, OPENING, ORDERED, SYMBOL, WORD_CHARACTER
 from serving.text.masking import Masked
 from serving.text.strings import Parts
+from serving.text.tokenizer import GraphTokenizer
 from serving.version import Manifest
 
 _match = tf.strings.regex_full_match
 _STAYS = BOUNDARY  # No span becomes this text.
 
 
-def mask(text: tf.Tensor, manifest: Manifest, words: str, for_stand_ins: bool) -> tuple[Masked, tf.Tensor]:
+def mask(
+    text: tf.Tensor, manifest: Manifest, words: str, tokenizer: GraphTokenizer, convert: masking.Convert
+) -> tuple[Masked, tf.Tensor]:
     """Returns the masked rows, and what each mark was in the text, string [spans].
 
     text: string [batch], valid UTF-8. words: the pattern of the marked words, and of those that the model cannot spell.
     """
+    for_stand_ins, language = tokenizer.plain.stand_ins, primary_language(manifest.languages.source)
     batch = tf.size(text)
     parts = _refined(strings.ranked(text, tf.range(batch)), markup.ICU_SPANS, strings.has(text, markup.ICU_HEAD))
     own = (f"(?:{pattern})" for pattern in manifest.decoding.protect_patterns)
-    parts = _refined(parts, patterns.any_of(*own, markup.SPANS, manifest.decoding.span_pattern))
+    parts = _refined(parts, patterns.any_of(*own, markup.SPANS, manifest.served_pattern))
     has_links, has_emphasis = (strings.has(text, pattern) for pattern in (markup.HAS_LINK, markup.HAS_EMPHASIS))
     parts = _refined(_refined(parts, markup.LINK_START, has_links), markup.EMPHASIS, has_emphasis)
     parts = _refined(parts, "[<>]", _match(text, markup.IN_ANGLE_BRACKETS))
     parts, translated = masking.with_glossary(text, _refined(parts, words), manifest.glossary)
 
-    as_text = tf.where(
-        parts.rank % 2 == 1, _as_text(text, parts, primary_language(manifest.languages.source)), parts.text
-    )
+    as_text = tf.where(parts.rank % 2 == 1, _as_text(text, parts, language, tokenizer), parts.text)
     indices = strings.indices_where((parts.rank % 2 == 1) & ((as_text == _STAYS) | (translated != parts.text)))
+    translated = tf.where(translated == parts.text, convert(parts), translated)
     originals, spans, rows = (tf.gather(values, indices) for values in (parts.text, translated, parts.owner))
     marks = masking.stand_in_marks(spans, rows, batch) if for_stand_ins else masking.plain_marks(spans)
     for mark, pattern in (
@@ -41,7 +44,7 @@ def mask(text: tf.Tensor, manifest: Manifest, words: str, for_stand_ins: bool) -
     ):
         marks = tf.where(_match(originals, pattern), mark, marks)
     masked = strings.join(tf.tensor_scatter_nd_update(as_text, indices[:, None], marks), parts.owner, batch)
-    return Masked(masked, numbers.regrouped(spans, manifest.languages), rows), originals
+    return Masked(masked, spans, rows), originals
 
 
 def harmless(translations: tf.Tensor, text: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
@@ -76,12 +79,10 @@ def _refined(parts: Parts, pattern: str, in_rows: tf.Tensor | None = None) -> Pa
     return strings.ranked(texts, tf.gather(parts.owner, found.owner))
 
 
-def _as_text(text: tf.Tensor, parts: Parts, language: str) -> tf.Tensor:
+def _as_text(text: tf.Tensor, parts: Parts, language: str, tokenizer: GraphTokenizer) -> tf.Tensor:
     """Returns what each span is to the model if it is text after all, or else `_STAYS`. string [parts]."""
     spans = tf.where(parts.rank % 2 == 1, parts.text, "")
-    is_marked = _match(spans, markup.WITH_ACCELERATOR) & ~_match(spans, f"{markup.IDENTIFIER}|{patterns.CODE}")
-    marked_in_row = tf.math.unsorted_segment_sum(tf.cast(is_marked, tf.int32), parts.owner, tf.size(text))
-    is_text = is_marked & (tf.gather(marked_in_row, parts.owner) == 1)  # A label has one accelerator.
+    is_text = accelerators.has_one(spans, parts.owner, text, tokenizer.source.encode)
     if language in abbreviations.ORDINALS_WITH_A_STOP:
         is_text |= _match(spans, markup.ORDINAL) & ~tf.gather(strings.has(text, r"\n"), parts.owner)
 

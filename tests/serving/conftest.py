@@ -67,7 +67,7 @@ def exported(tmp_path_factory, vocabulary):
 def exported_with_memory(exported, tmp_path_factory):
     plain, path = VersionFolder(exported), tmp_path_factory.mktemp("memory") / "1"
     manifest, ones = plain.manifest(), np.ones(len(APPROVED), int)
-    memory = memory_of(list(APPROVED), list(APPROVED.values()), ones, ones < 0, manifest.decoding.span_pattern).memory
+    memory = memory_of(list(APPROVED), list(APPROVED.values()), ones, ones < 0, manifest.served_pattern).memory
     return export_model(plain.model(), manifest, path, memory=memory).path
 
 
@@ -76,7 +76,7 @@ def exported_with_fuzzy_memory(exported, tmp_path_factory):
     """The same untrained weights, which are given the matches, and with room for them."""
     plain, path = VersionFolder(exported), tmp_path_factory.mktemp("fuzzy") / "1"
     manifest, ones, model = replace(plain.manifest(), max_length=64), np.ones(len(SIMILAR), int), plain.model()
-    memory = memory_of(list(SIMILAR), list(SIMILAR.values()), ones, ones < 0, manifest.decoding.span_pattern).memory
+    memory = memory_of(list(SIMILAR), list(SIMILAR.values()), ones, ones < 0, manifest.served_pattern).memory
     model = model.trained(model.weights, {"reads_matches": True})
     return export_model(model, manifest, path, memory=replace(memory, is_fuzzy=True)).path
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from serving.client import alternatives, translate
-from serving.settings import DecodingSettings, Languages
-from serving.text import labels, numbers, patterns, restoring
+from serving.settings import DecodingSettings
+from serving.text import accelerators, labels, patterns, restoring
 from tests.serving.test_text import decoded, parts_of
 
 
@@ -43,16 +43,6 @@ def test_a_percentage_that_a_model_writes_is_no_placeholder(output):
     assert decoded(restoring.finished(tf.constant([output]), tf.constant([], tf.string))) == [output]
 
 
-def test_only_a_number_with_thousands_takes_the_targets_separators():
-    spans = tf.constant(["1,234.5", "3.14", "10,000,000", "1,23", "2026"])
-
-    assert decoded(numbers.regrouped(spans, Languages("en", "de"))) == ["1.234,5", "3.14", "10.000.000", "1,23", "2026"]
-    assert decoded(numbers.regrouped(tf.constant(["1.000", "192.168.100.200"]), Languages("de", "en"))) == [
-        "1,000",
-        "192.168.100.200",
-    ]
-
-
 @pytest.mark.parametrize(
     ("source", "read", "written", "expected"),
     [
@@ -73,6 +63,26 @@ def test_only_a_number_with_thousands_takes_the_targets_separators():
 def test_a_model_reads_plain_text_and_its_output_takes_the_sources_form(source, read, written, expected):
     assert decoded(labels.plain(tf.constant([source]))) == [read]
     assert decoded(labels.formed_like(tf.constant([source]), tf.constant([written]))) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("marked", "is_accelerator"),
+    [
+        *((text, True) for text in ("⟦_File⟧", "⟦Cu_t⟧", "Hidden ⟦te_xt⟧:", "⟦E&xit⟧", "A ⟦d~river⟧", "⟦_Yes⟧, do.")),
+        *((f"Sort by ⟦{name}⟧", False) for name in ("user_id", "is_open", "created_at", "to_json", "_id", "en_CA")),
+        *((text, False) for text in ("⟦User_id⟧", "⟦Is_ok⟧ is set.", "Set ⟦_cache⟧ first.", "The ⟦te_xt⟧ is set.")),
+        *((text, False) for text in ("⟦Terms&Conditions⟧", "⟦Q&A⟧", "Play ⟦rock&roll⟧", "⟦Vortex_2⟧")),
+    ],
+)
+def test_a_marker_inside_a_word_is_an_accelerator_only_in_a_label(marked, is_accelerator):
+    def tokenize(words):
+        return tf.ragged.constant([[1] * (1 if word == "text" else 2) for word in decoded(words)])
+
+    word, text = re.findall("⟦(.*)⟧", marked), re.sub("[⟦⟧]", "", marked)
+
+    assert (
+        bool(accelerators.has_one(tf.constant(word), tf.constant([0]), tf.constant([text]), tokenize)) == is_accelerator
+    )
 
 
 def test_text_without_capitals_is_still_split_into_sentences():
@@ -110,6 +120,8 @@ def test_structure_stays_where_it_is_and_what_lies_between_is_translated_on_its_
         ('Ask <span translate="no">Big <b>Al</b></span> now', ['<span translate="no">Big <b>Al</b></span>']),
         ("See [the page](a_b.md) and ![it](c.png)", ["[", "](a_b.md)", "![", "](c.png)"]),
         ("Set max_size for R&D", ["max_size", "R&D"]),
+        ("The field user_id is required.", ["user_id", "_"]),
+        ("Terms&Conditions apply.", ["Terms&Conditions", "&"]),
         ("Call 4711 at 10:30", ["4711", "10:30"]),
     ],
 )

@@ -62,7 +62,7 @@ def translations_by(
         return Translations(known, known)
     model, looked_up = (LoadedModel if by_graph else load_model)(version.path, warm_up=corrected is not None), {}
     if has_memory:
-        model.hide(hashes.entries_for(sets, manifest.decoding.span_pattern))
+        model.hide(hashes.entries_for(sets, manifest.served_pattern))
         looked_up = dict(zip(texts, look_up(model, texts), strict=True))
     keys = {text: _key(text, looked_up.get(text)) for text in texts}
 
