@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -116,6 +117,13 @@ class Tokenizer:
         """The target side's ids whose text has a digit."""
         ids = np.unique(self.target.id_of_piece).tolist()
         return [token for token in ids if any(map(str.isdecimal, self.target.decode([token])))]
+
+    @cached_property
+    def wordless_ids(self) -> list[int]:
+        """The target side's ids whose text has no letter or digit. A byte of a longer character may be part of one."""
+        ids = [token for token in np.unique(self.target.id_of_piece).tolist() if token >= FIRST_BYTE]
+        texts = (self.target.decode([token]) for token in ids)
+        return [token for token, text in zip(ids, texts, strict=True) if not re.search(r"[^\W_]|\ufffd", text)]
 
     @cached_property
     def source_only_ids(self) -> list[int]:

@@ -82,6 +82,7 @@ class BeamSearch:
     barred: the ids that are never written.
     pieces: int32 [a multiple of BLOCK], the ids that the model's logits stand for, specials first. It is given only
         if the logits cover just a part of the vocabulary.
+    wordless: the ids that make no translation on their own, such as spaces and stops.
     """
 
     def __init__(
@@ -96,6 +97,7 @@ class BeamSearch:
         digits: Sequence[int] = (),
         barred: Sequence[int] = (),
         pieces: Tensor | None = None,
+        wordless: Sequence[int] = (),
     ) -> None:
         self._model, self._alpha, size = model, alpha, model.vocabulary_size
         self._missing = -size % BLOCK if pieces is None else 0
@@ -110,6 +112,7 @@ class BeamSearch:
         self._always = self.look_up(self._columns, np.array([*range(BLOCK), *self._barred], "int32"))
         allowance = np.isin(np.arange(size), digits) * constraints.DIGIT_ALLOWANCE
         self._allowance = ops.convert_to_tensor(allowance, "int32")
+        self._is_word = ops.convert_to_tensor(~np.isin(np.arange(size), wordless), "int32")
 
         slots, spans = (ops.shape(source)[0], self._width), constraints.spans_in(source)
         ranks = ops.arange(2 * self._width, dtype="int32")
@@ -198,9 +201,11 @@ class BeamSearch:
         if self._missing:
             logits = ops.pad(logits, [(0, 0), (0, 0), (0, self._missing)], constant_values=ABSENT)
         pending = ops.sum(state.pending, axis=2, keepdims=True)
-        blocks = self._constrained(state, ops.log_softmax(logits), pending + ops.cast(length < 2, "float32"))
         # Close to the length limit, only the missing spans and END may be written.
         room = ops.expand_dims(state.options.limit - length, 2)
+        words = ops.sum(self.look_up(self._is_word, state.history.tokens), axis=2, keepdims=True)
+        lacks_a_word = ops.cast(ops.logical_and(words < 1, room > 0), "float32")
+        blocks = self._constrained(state, ops.log_softmax(logits), pending + lacks_a_word)
         no_room = ops.logical_and(pending >= room, ops.arange(self._blocks, dtype="int32") > 0)
         batch = ops.shape(logits)[0]
         so_far = ops.reshape(ops.where(no_room, ABSENT, ops.expand_dims(state.scores, 2)), (batch, -1))

@@ -12,14 +12,14 @@ from charset_normalizer.utils import identify_sig_or_bom
 
 from model.errors import InputError
 from serving import client
+from serving.documents import long_texts
 from serving.settings import MAX_TEXT_BYTES, Languages, primary_language
 
 log = logging.getLogger("transloom")
 
 COPIED, FROM_MEMORY, TRANSLATED, SKIPPED = OUTCOMES = ("copied", "from_memory", "translated", "skipped")
 UNSURE_SHARE, SURE_FROM = 0.1, 0.5  # Of the machine's translations, this share is marked, unless they are so sure.
-_OF_ORIGIN = {"copy": COPIED, "memory": FROM_MEMORY, "model": TRANSLATED}
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_OF_ORIGIN = {"copy": COPIED, "memory": FROM_MEMORY, "model": TRANSLATED, "failed": SKIPPED}
 
 type Rows = Sequence[Sequence[str]]
 
@@ -62,6 +62,7 @@ class Document:
     columns_of: ColumnFinder = first_two_columns
     counts: Counter[str] = field(default_factory=Counter)
     marked_unsure: int = 0
+    untranslated: list[str] = field(default_factory=list)  # The texts for which the model's search failed.
 
     def decoded(self) -> str:
         """Returns the text without its byte order mark, and with its line ends as they are."""
@@ -119,14 +120,28 @@ class Document:
         self.counts.update(answer.outcome for answer in answers)
 
     def ask(self, texts: Sequence[str]) -> list[Answer]:
-        """Does `translate` without counting. A text that no server would take, or no format hold, is skipped."""
-        fit = (text for text in dict.fromkeys(texts) if not _CONTROL.search(text))
-        wanted, answers = [text for text in fit if len(text.encode()) <= MAX_TEXT_BYTES], {}
+        """Does `translate` without counting. A long text, or one with control characters, is asked for in parts."""
+        cut = {text: long_texts.cut(text) for text in dict.fromkeys(texts)}
+        wanted, answers = list(dict.fromkeys(part for parts in cut.values() for part in parts[::2])), {}
+        if too_long := next((part for part in wanted if len(part.encode()) > MAX_TEXT_BYTES), None):
+            raise InputError(
+                f"{self.name}: the text that begins {too_long[:40]!r} has over {MAX_TEXT_BYTES:,} bytes without a "
+                "space or a sentence's end. Split it, or mark it as not to be translated."
+            )
         for done, (text, answer) in enumerate(zip(wanted, self._answers(wanted), strict=True), 1):
-            answers[text] = answer._replace(text=_CONTROL.sub("", answer.text))
+            answers[text] = answer._replace(text=long_texts.CONTROL.sub("", answer.text))
             if done % client.ROWS_PER_REQUEST == 0 or done == len(wanted):
                 log.debug(self.name, extra={"progress": (done, len(wanted), "Text")})
-        return [answers.get(text) or Answer(text, SKIPPED) for text in texts]
+        self.untranslated += [text for text in wanted if answers[text].outcome == SKIPPED]
+        return [_joined(cut[text], answers) for text in texts]
+
+    def require_translated(self) -> None:
+        """Raises `InputError` if a text is still in the source language because the model found nothing for it."""
+        if self.untranslated:
+            raise InputError(
+                f"{self.name}: the model found no translation for {len(self.untranslated):,} text(s), of which the "
+                f"first begins {self.untranslated[0][:40]!r}. Translate these by hand."
+            )
 
     def _answers(self, texts: list[str]) -> Iterable[Answer]:
         try:
@@ -135,6 +150,14 @@ class Document:
         except client.MissingSignatureError:  # It fails on the first request, if at all.
             for text, translation in zip(texts, client.translate(self.model, texts), strict=True):
                 yield Answer(translation, TRANSLATED if any(map(str.isalpha, text)) else COPIED)
+
+
+def _joined(parts: list[str], answers: dict[str, Answer]) -> Answer:
+    """Returns a text's answer from those of its parts, as `long_texts.cut` gives them."""
+    found = [answers[part] for part in parts[::2]]
+    outcome = min((answer.outcome for answer in found), key=(SKIPPED, TRANSLATED, FROM_MEMORY, COPIED).index)
+    texts = parts if outcome == SKIPPED else (part if n % 2 else answers[part].text for n, part in enumerate(parts))
+    return Answer("".join(texts), outcome, min(answer.confidence for answer in found))
 
 
 def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:

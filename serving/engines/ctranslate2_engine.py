@@ -13,6 +13,7 @@ import numpy as np
 
 from model.search.constraints import ABSENT
 from model.tokens import END, FIRST_BYTE
+from serving.engines.gpu import usable_device
 from serving.engines.hypotheses import Sentence
 from serving.engines.pools import made_in_background
 from serving.engines.session import LoadedModel
@@ -36,7 +37,8 @@ class CTranslate2Model(LoadedModel):
     def _prepare(self, folder: VersionFolder) -> None:
         assert self.manifest is not None
         self._decoding, self._tokenizer = self.manifest.decoding, folder.tokenizer()
-        self._digits = frozenset(self._tokenizer.digit_ids)
+        self._digits, self._wordless = frozenset(self._tokenizer.digit_ids), frozenset(self._tokenizer.wordless_ids)
+        device = usable_device(self._decoding.quantization)
         self._longest = self._decoding.max_output_length or 2 * self.manifest.max_length
         self.searched, self._counting = Counter[str](), threading.Lock()
         self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -45,7 +47,7 @@ class CTranslate2Model(LoadedModel):
             """A core gets the most done with a search of its own."""
             layout = {"inter_threads": searches, "intra_threads": threads, "max_queued_batches": -1}
             return ctranslate2.Translator(
-                str(folder.ctranslate2), "auto", compute_type=self._decoding.quantization, **layout
+                str(folder.ctranslate2), device, compute_type=self._decoding.quantization, **layout
             )
 
         self._foreground = self._background = self._for_one_sentence = translator()
@@ -143,7 +145,8 @@ class CTranslate2Model(LoadedModel):
                 written = written[: min(len(written), limit) - 1]
                 ranked.append((score / ((5 + len(written) + 1) / 6) ** self._decoding.length_penalty, written))
         for score, written in sorted(ranked, reverse=True):
-            if tokens := sentence.translation(written, self._digits, self._decoding.protect_numbers):
+            tokens = sentence.translation(written, self._digits, self._decoding.protect_numbers)
+            if tokens and not self._wordless.issuperset(tokens):
                 yield score, "".join(chr(token + PACKING_OFFSET) for token in tokens).encode()
 
 

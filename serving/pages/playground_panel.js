@@ -81,7 +81,7 @@ function provenance(found, version) {
   const fromModel = version.isCalibrated
     ? `Translated by the model. The chance that it needs little editing is ${percent(found.confidence)}.`
     : `Translated by the model, with a confidence of ${percent(found.confidence)} that is not calibrated.`;
-  const origin = { model: fromModel, memory: "An approved translation from your memory or your corrections.", copy: "Copied, since it has nothing to translate." }[found.origin];
+  const origin = { model: fromModel, memory: "An approved translation from your memory or your corrections.", copy: "Copied, since it has nothing to translate.", failed: "The model found no translation for the part that is marked \ufffd." }[found.origin];
   const match = found.match_score && found.origin === "model" ? [
     element("h3", {}, `Closest entry of your memory, ${percent(found.match_score)} alike`),
     ...[found.match_source, found.match_target].map((text) => element("p", { className: "match", dir: "auto" }, text)),

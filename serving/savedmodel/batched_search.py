@@ -148,6 +148,7 @@ class BatchedSearch:
             ordered=ordered,
             digits=self._digits,
             barred=barred,
+            wordless=self._tokenizer.plain.wordless_ids,
             pieces=shortlisted and shortlisted.pieces,
         ).results(tf.reduce_max(tf.maximum(limit, lengths + 1)))
         tokens = tf.where(scores[:, :, None] > ABSENT / 2, tokens, PAD)

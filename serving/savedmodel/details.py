@@ -21,10 +21,11 @@ def detailed(
     confidences = tf.exp(whence.evidence[:, 0])
     if calibration:
         confidences = tf.sigmoid(tf.reduce_sum(whence.evidence * calibration.weights, 1) + calibration.bias)
+    least = tf.minimum(tf.math.unsorted_segment_min(confidences, found.rows, tf.size(text)), 1.0)
     return {
         "translation": found.translations[:, 0],
         "origin": whence.origin,
-        "confidence": tf.minimum(tf.math.unsorted_segment_min(confidences, found.rows, tf.size(text)), 1.0),
+        "confidence": tf.where(found.failed, 0.0, least),
         **_closest_entries(graph, text),
     }
 

@@ -5,6 +5,7 @@ answers those that the memory has and finds fuzzy matches for the others, and `r
 `restore` turns the tokens into text, puts the protected spans back and joins each row.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -23,8 +24,8 @@ from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.stand_in_search import GraphStandIns
 from serving.savedmodel.threads import head_partitions_for
 from serving.savedmodel.token_rows import numbered, unpack
-from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES
-from serving.text import labels, markup, masking, restoring, sentences, strings, structure
+from serving.settings import MAX_BEAM_SIZE
+from serving.text import labels, markup, masking, numbers, restoring, sentences, strings, structure
 from serving.text.approved import TranslationMemory
 from serving.text.marks import FREE, SPAN, WHITE
 from serving.text.sentences import is_span
@@ -33,6 +34,7 @@ from serving.text.tokenizer import GraphTokenizer
 from serving.text.unknown import with_unknown_text
 from serving.version import Manifest, has_plain_weights
 
+NO_TRANSLATION = "\ufffd"  # For a sentence whose search fails. Its source would pass for a translation.
 _LOWEST_MEAN = -20.0  # A search that finds nothing scores ABSENT, which would swamp a calibration.
 
 
@@ -81,6 +83,7 @@ class Translated(NamedTuple):
     marked: tf.Tensor  # int32 [sentences, length], with a mark for each span
     best: tf.Tensor  # int32 [sentences, length], without END
     originals: tf.Tensor | None = None  # string [spans], as in the source. `spans` has a glossary's translations.
+    failed: tf.Tensor | None = None  # bool [batch]: whether the search found no text for one of the row's sentences
 
     @property
     def source(self) -> tf.Tensor:
@@ -91,7 +94,7 @@ class Translated(NamedTuple):
 class Provenance(NamedTuple):
     """How a batch's best translations came about."""
 
-    origin: tf.Tensor  # string [batch]: `copy`, `memory` or `model`
+    origin: tf.Tensor  # string [batch]: `copy`, `memory`, `model` or `failed`
     evidence: tf.Tensor  # float32 [sentences, 4]: what each sentence's confidence is computed from
     matches: tf.Tensor  # int32 [sentences, length], padded: what the network read beside each sentence
 
@@ -111,6 +114,7 @@ class TranslationGraph:
         self.tokenizer, self.pieces = GraphTokenizer(model.tokenizer), model.tokenizer.pieces
         self.protected = with_unknown_text(decoding.span_pattern, model.tokenizer)
         self._masked_words = with_unknown_text(markup.MARKED_WORD, model.tokenizer)
+        self._convert = partial(numbers.converted, languages=manifest.languages, own=decoding.protect_patterns)
         self.stand_ins = GraphStandIns(stand_ins_of(model.tokenizer)) if model.tokenizer.stand_ins else None
         positions = self.longest + len(self.tokenizer.prefix_ids) + 2
         common = shortlist.always if shortlist else None
@@ -127,10 +131,11 @@ class TranslationGraph:
         if decoding.engine != "graph":  # That engine's fallback then shares it with the other signatures.
             self.search = tf.function(self.search, autograph=False)
         self.variables = [*self.network.variables, *self._search.shortlist_variables]
-        self.memory = GraphMemory(memory, decoding.span_pattern) if memory else None
+        self.memory = GraphMemory(memory, manifest.served_pattern, self._convert) if memory else None
         self.fuzzy = None
         if memory and self.memory and memory.is_fuzzy:
-            self.fuzzy = FuzzyMatches(memory, self.memory, manifest.languages, self.protected)
+            unusable = with_unknown_text(manifest.served_pattern, model.tokenizer)
+            self.fuzzy = FuzzyMatches(memory, self.memory, manifest.languages, unusable)
 
     def translate(self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Translated:
         """Runs all three stages. text: string [batch]; beam_size (0 for the default), n_best: int32 [batch]."""
@@ -142,18 +147,20 @@ class TranslationGraph:
         """Does `translate`, and also says how the translations came about."""
         prepared = self.recall(self.prepare(text))
         resolved = self.resolve(prepared, beam_size, n_best)
-        return self.restore(prepared, resolved), self.provenance(prepared, resolved)
+        return (found := self.restore(prepared, resolved)), self.provenance(prepared, resolved, found)
 
     def prepare(self, text: tf.Tensor) -> Prepared:
         """Masks the protected spans, splits each row into sentences, and tokenizes them. text: string [batch]."""
         manifest, has_stand_ins = self.manifest, self.stand_ins is not None
-        masked, originals = structure.mask(strings.valid_utf8(text), manifest, self._masked_words, has_stand_ins)
+        masked, originals = structure.mask(
+            strings.valid_utf8(text), manifest, self._masked_words, self.tokenizer, self._convert
+        )
 
         def tokenize(parts: tf.Tensor) -> tf.RaggedTensor:
             return self.tokenizer.source.encode(labels.plain(parts))
 
         parts, tokens = sentences.split(masked.text, manifest.languages, tokenize, manifest.max_length, has_stand_ins)
-        chosen = strings.indices_where((tokens.row_splits[1:] > tokens.row_splits[:-1]) & _within_limit(text, parts))
+        chosen = strings.indices_where(tokens.row_splits[1:] > tokens.row_splits[:-1])
         mark_bytes = tf.strings.length(parts.text) - tf.strings.length(tf.strings.regex_replace(parts.text, SPAN, ""))
         spans_before = tf.cumsum(mark_bytes // len(FREE.encode()), exclusive=True)
         of_sentences = (tf.gather(of_parts, chosen) for of_parts in (parts.owner, tokens, spans_before))
@@ -181,8 +188,8 @@ class TranslationGraph:
     def _matches(self, prepared: Prepared, fuzzy: FuzzyMatches) -> SentenceMatches:
         """Returns the match of each sentence, if it is close enough and both fit into the model together."""
         # A match would have a glossary's term, or a word that the model cannot spell, as text beside the mark for it.
-        is_ordinary = tf.strings.regex_full_match(prepared.originals, self.manifest.decoding.span_pattern)
-        is_ordinary &= prepared.originals == prepared.masked.spans
+        is_ordinary = tf.strings.regex_full_match(prepared.originals, self.manifest.served_pattern)
+        is_ordinary &= numbers.are_the_same(prepared.originals, prepared.masked.spans)
         others_before = strings.running_count(tf.pad(~is_ordinary, [(0, 1)]))
         spans = tf.cast(tf.reduce_sum(tf.cast(is_span(prepared.tokens), tf.int32), 1), tf.int32)
         has_others = tf.gather(others_before, prepared.first_span + spans) > tf.gather(
@@ -221,20 +228,24 @@ class TranslationGraph:
         masked, parts, copies, rows = prepared.masked, prepared.parts, prepared.copies, prepared.rows
         batch, width = tf.size(prepared.text), tf.shape(resolved.scores)[1]
         texts = self._texts(resolved.tokens, prepared)
-        texts = tf.where(strings.has(texts, f"[^{WHITE}]"), texts, tf.gather(copies, prepared.part)[:, None])
+        is_written = strings.has(texts, f"[^{WHITE}]")
+        texts = tf.where(is_written, texts, NO_TRANSLATION)
         texts = tf.tensor_scatter_nd_update(tf.tile(copies[:, None], (1, width)), prepared.part[:, None], texts)
         translations = strings.join(texts, parts.owner, batch)
 
         scores = tf.math.unsorted_segment_sum(resolved.scores, rows, batch)
-        has_sentences = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch) > 0
+        has_sentences = _any_in_row(rows, batch)
         present = (tf.range(width) < tf.where(has_sentences, resolved.n_best, 1)[:, None]) & (scores > ABSENT / 2)
         translations, scores = tf.where(present, translations, ""), tf.where(present, scores, ABSENT)
+        failed = _any_in_row(tf.boolean_mask(rows, ~is_written[:, 0]), batch)
         # Only `attention` asks for these two, so no other signature pays for their padding.
         marked, best = prepared.tokens.to_tensor(PAD), unpack(resolved.tokens[:, 0]).to_tensor(PAD)
         of_sentences = rows, prepared.first_span, marked, best
-        return Translated(translations, scores, masked.spans, masked.span_rows, *of_sentences, prepared.originals)
+        return Translated(
+            translations, scores, masked.spans, masked.span_rows, *of_sentences, prepared.originals, failed
+        )
 
-    def provenance(self, prepared: Prepared, resolved: Resolved) -> Provenance:
+    def provenance(self, prepared: Prepared, resolved: Resolved, found: Translated) -> Provenance:
         """The evidence begins with the mean log-probability of the sentence's pieces, with its END.
 
         Then come the logarithms of its total surprisal and of its length, and the similarity of its fuzzy match.
@@ -249,11 +260,9 @@ class TranslationGraph:
         similarities = prepared.matches.similarities if prepared.matches else tf.zeros_like(means)
         evidence = tf.stack([means, tf.math.log1p(-means * lengths), tf.math.log(lengths), similarities], 1)
 
-        def any_in_row(rows: tf.Tensor) -> tf.Tensor:
-            return tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch) > 0
-
         recalled = tf.gather(prepared.parts.owner, strings.indices_where(prepared.is_recalled))
-        origin = tf.where(any_in_row(prepared.rows), "model", tf.where(any_in_row(recalled), "memory", "copy"))
+        origin = tf.where(_any_in_row(recalled, batch), "memory", "copy")
+        origin = tf.where(found.failed, "failed", tf.where(_any_in_row(prepared.rows, batch), "model", origin))
         if prepared.matches and self.reads_matches:
             return Provenance(origin, evidence, prepared.matches.tokens.to_tensor(PAD))
         return Provenance(origin, evidence, tf.zeros((tf.size(prepared.rows), 0), tf.int32))
@@ -273,11 +282,6 @@ class TranslationGraph:
         return tf.reshape(structure.tightened(restoring.with_spans(texts, spans)), tf.shape(packed))
 
 
-def _within_limit(text: tf.Tensor, parts: strings.Parts) -> tf.Tensor:
-    """Returns whether each part starts within its row's first MAX_TEXT_BYTES. The parts past that are copied.
-
-    This bounds the work for a row under a server that has no limit of its own.
-    """
-    before = tf.cumsum(tf.strings.length(parts.text), exclusive=True)
-    offsets = before - tf.gather(before, tf.range(tf.size(before)) - parts.rank)
-    return tf.gather(tf.strings.length(text) <= MAX_TEXT_BYTES, parts.owner) | (offsets < MAX_TEXT_BYTES)
+def _any_in_row(rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
+    """Returns whether each row is among `rows`, int32 [count]. The result is bool [batch]."""
+    return tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch) > 0

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from serving.client import Predictor
 from serving.documents.document import ColumnFinder, Document
 from serving.documents.formats import BY_SUFFIX
+from serving.documents.html import Dialect, translated_html
 from serving.files import printable
 from serving.server.bodies import Upload
 from serving.server.errors import ApiError
@@ -55,9 +56,17 @@ def translated(
     upload: Upload, model: Predictor, languages: Languages | None, columns: Callable[[Languages | None], ColumnFinder]
 ) -> bytes:
     name = file_name(upload)
-    return BY_SUFFIX[name.suffix.lower()](
-        Document(str(name), upload.content, model, languages, "utf-8", columns(languages))
-    )
+    document = Document(str(name), upload.content, model, languages, "utf-8", columns(languages))
+    content = BY_SUFFIX[name.suffix.lower()](document)
+    document.require_translated()
+    return content
+
+
+def translated_markup(field: str, texts: list[str], dialect: Dialect, model: Predictor) -> list[str]:
+    """Translates the HTML or XML in a field of a request."""
+    translations = translated_html(document := Document(field, b"", model), texts, dialect)
+    document.require_translated()
+    return translations
 
 
 class KeptFile(NamedTuple):

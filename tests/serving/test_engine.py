@@ -13,6 +13,7 @@ from model.pretrained.checkpoint import read_checkpoint
 from model.search.constraints import History
 from model.tokens import FIRST_BYTE, FIRST_RESERVED
 from serving.client import alternatives, detailed, translate
+from serving.engines import gpu
 from serving.engines.ctranslate2_engine import seconds_for_a_sentence
 from serving.engines.hypotheses import Sentence, loops
 from serving.engines.loading import load_model
@@ -166,3 +167,15 @@ def test_both_pretrained_families_run_on_the_engine(request, fixture, prefix, tm
 
     assert ours == theirs
     assert +engine.searched == {"engine": 2, "fallback": 1}
+
+
+@pytest.mark.parametrize(
+    ("library", "types", "device"),
+    [("libnone.so", {"int8"}, "cpu"), ("libc.so.6", {"float32"}, "cpu"), ("libc.so.6", {"int8"}, "cuda")],
+)
+def test_a_gpu_is_taken_only_if_it_can_do_the_search(monkeypatch, library, types, device):
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+    monkeypatch.setattr(ctranslate2, "get_supported_compute_types", lambda device: types)
+    monkeypatch.setattr(gpu, "CUBLAS", library)
+
+    assert gpu.usable_device("int8") == device

@@ -3,13 +3,20 @@
 import html
 import re
 
+import numpy as np
 import pytest
+import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from model.tokens import END
 from serving.client import alternatives, translate
+from serving.savedmodel import details
+from serving.savedmodel.graph import TranslationGraph
 from serving.settings import MAX_TEXT_BYTES
 from serving.text import patterns
+from serving.version import VersionFolder
+from tests.serving.test_text import decoded
 
 SPANS = ["https://a.com/b?c=d", "me@b.org", "%s", "%(n)d", "%1$s", "{name}", "{{ x }}", "${x}", "👍🏽", "XJ-2000"]
 SPANS += ["v1.2.3", "1234567", "<b>", "</b>", '<a href="x">', "</a>", "@@own", "\U0010ff03"]
@@ -78,12 +85,35 @@ def test_a_sentence_past_the_models_length_loses_nothing(loaded):
     assert whole == f"{one} {one}"
 
 
-def test_what_lies_past_a_rows_limit_is_copied(loaded):
+def test_a_row_of_any_size_is_translated_to_its_end(loaded):
     filler = "\n" * MAX_TEXT_BYTES
 
-    long, short = translate(loaded, [f"我{filler}你爱%s", "我"])
+    long, first, last = translate(loaded, [f"我{filler}你爱%s", "我", "你爱%s"])
 
-    assert long == f"{short}{filler}你爱%s"
+    assert long == f"{first}{filler}{last}"
+
+
+def test_a_model_that_prefers_a_stop_must_write_a_word_and_a_failed_search_is_not_the_source(exported):
+    version = VersionFolder(exported)
+    model, text, defaults = version.model(), tf.constant(["我爱你", "%s"]), tf.zeros(2, tf.int32)
+    table, bias = model.weights["embedding/table"].copy(), np.ones(32, "float32")
+    table[[END, model.tokenizer.target.encode(["a."])[0][-1]]] = bias
+    weights = {**model.weights, "embedding/table": table, "decoder_norm/gamma": 0 * bias, "decoder_norm/beta": bias}
+    graph = TranslationGraph(model.trained(weights, {}), version.manifest())
+
+    @tf.function(autograph=False)
+    def answers():
+        resolved, outputs = graph.resolve(prepared := graph.prepare(text), defaults, defaults), []
+        for searched in (resolved, resolved._replace(tokens=tf.fill(tf.shape(resolved.tokens), ""))):
+            found = graph.restore(prepared, searched)
+            outputs.append(details.detailed(graph, None, text, found, graph.provenance(prepared, searched, found)))
+        return outputs
+
+    worded, failed = answers()
+
+    assert decoded(worded["origin"]) == ["model", "copy"]
+    assert (decoded(failed["translation"]), decoded(failed["origin"])) == (["\ufffd", "%s"], ["failed", "copy"])
+    assert failed["confidence"].numpy().tolist() == [0, 1]
 
 
 def test_a_row_does_not_depend_on_its_neighbours_spans_or_options(loaded):
