@@ -11,6 +11,7 @@ from typing import Any
 from components.beam_options import set_runner_switches, to_flags, warn_of_unknown_option
 from components.settings import BeamSettings
 from model.errors import InputError
+from serving.urls import Sealed
 
 # Beam's default runner downloads a binary, and without an image name TFX builds a source package for every step.
 EMBEDDED = ["--runner=FnApiRunner", "--sdk_container_image=unused"]
@@ -36,7 +37,8 @@ def beam_arguments(settings: BeamSettings) -> list[str]:
     elif settings.runner == "dataflow":
         options |= {"max_num_workers": count}
     has_job_server = settings.runner in ("flink", "spark") or "job_endpoint" in settings.options
-    return to_flags(options | settings.options, has_job_server)
+    given = {name: value.revealed() if isinstance(value, Sealed) else value for name, value in settings.options.items()}
+    return to_flags(options | given, has_job_server)
 
 
 def _fetched_job_server(settings: BeamSettings) -> dict[str, Any]:

@@ -1,14 +1,17 @@
 """The sections of the configuration that the steps own, and the whole of it as one job."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, is_dataclass
 from pathlib import PurePosixPath
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
+from model.errors import InputError
 from model.settings import ModelSettings, TrainingSettings, bounded
 from model.tokens import FIRST_TEXT
 from model.training.recipes import PRESETS
 from serving.settings import MAX_BEAM_SIZE, DecodingSettings, Languages, primary_language
+from serving.urls import Sealed, Url, refuse_credentials, sealed
 
 Synthesis = Literal["back_translate", "distil"]
 
@@ -40,6 +43,8 @@ class CorpusEntry:
     unapproved: bool = False
 
     def __post_init__(self) -> None:
+        for key in ("path", "source", "target"):
+            object.__setattr__(self, key, getattr(self, key) and sealed(getattr(self, key)))
         if self.columns:  # A position may be in quotes.
             numbered = (
                 int(column) if isinstance(column, str) and column.isdecimal() else column for column in self.columns
@@ -100,6 +105,7 @@ class SynthesisSettings:
     prefix: str | None = field(default=None, metadata={"max_length": 200})
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "text", tuple(map(sealed, self.text)))
         _check_encoding(self.encoding)
         if not all(self.text):
             raise ValueError("`text` takes a file, glob, folder or URL, or a list of them, and none may be empty")
@@ -149,6 +155,9 @@ class BeamSettings:
     options: dict[str, bool | int | float | str | list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        secrets = {name: value for name, value in self.options.items() if re.search("secret|password|token", name)}
+        hidden = {name: Sealed.of(value, name) for name, value in secrets.items() if isinstance(value, str)}
+        object.__setattr__(self, "options", self.options | hidden)
         if wrong := [name for name in self.options if not re.fullmatch(r"\w+", name)]:
             raise ValueError(f"write the option {wrong[0]} without dashes, as in flink_master")
         if self.runner == "dataflow" and "sdk_container_image" not in self.options:
@@ -200,6 +209,7 @@ class PublishSettings:
     verify_seconds: float = bounded(120.0, gt=0, le=86_400)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "verify_url", self.verify_url and Url.parse(self.verify_url))
         if self.verify_url and not re.match("https?://.+/v1/models/.", self.verify_url):
             raise ValueError("verify_url is a model's URL, such as http://127.0.0.1:8501/v1/models/NAME")
 
@@ -219,6 +229,7 @@ class NotifySettings:
     def __post_init__(self) -> None:
         if self.webhook and not self.webhook.startswith(("http://", "https://", "$")):
             raise ValueError("webhook is a URL, or $VARIABLE for one in the environment")
+        object.__setattr__(self, "webhook", self.webhook and Url.parse(self.webhook, hides_path=True))
 
 
 @dataclass(frozen=True)
@@ -259,6 +270,12 @@ class Job:
     synthetic: SyntheticSettings = field(default_factory=SyntheticSettings)
 
     def __post_init__(self) -> None:
+        for key, text in texts_in(self):  # So a setting that does not seal its URLs cannot hold a secret at all.
+            try:
+                if not isinstance(text, Sealed) and key != "decoding.protect_patterns":
+                    refuse_credentials(text)
+            except InputError as error:
+                raise ValueError(f"{key}: {str(error).removesuffix('.')}") from None
         if self.publish.to and PurePosixPath(self.publish.to).is_relative_to(self.workspace):
             raise ValueError("publish.to lies inside the workspace; give a place outside it")
 
@@ -278,3 +295,15 @@ class Job:
     @property
     def has_memory(self) -> bool:
         return bool(self.memory.kinds or self.data.corrections)
+
+
+def texts_in(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """Yields every text in a job or a section of one, with its dotted key."""
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, list | tuple):
+        for member in value:
+            yield from texts_in(member, key)
+    elif isinstance(value, dict) or is_dataclass(value):
+        for name, member in (value if isinstance(value, dict) else vars(value)).items():
+            yield from texts_in(member, f"{key}.{name}".removeprefix("."))

@@ -33,7 +33,7 @@ type Config = str | os.PathLike[str] | Job
 class Result:
     """The outcome of a run."""
 
-    status: str  # `published`, `rejected`, `unchanged` or `waiting`.
+    status: str  # `published`, `rejected`, `unchanged`, `incomplete` or `waiting`.
     reason: str
     version: int | None  # Served now.
     model_dir: str | None

@@ -14,11 +14,12 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 
 from components.settings import Job, Synthesis, SynthesisSettings, SyntheticSettings
-from components.steps.plan.checkpoint_names import AUTO
 from components.store.workspace import Workspace
 from model.errors import InputError
+from model.settings import AUTO
 from pipeline.targets import for_one_target, listed_targets, selecting
 from serving.files import printable
+from serving.urls import without_secrets
 
 MAX_BYTES = 2**20
 _ENTRY_LISTS = ("train", "dev", "test", "exclude", "corrections")
@@ -121,14 +122,16 @@ def _require_utf8(value: Any) -> None:
         for member in value.values() if isinstance(value, dict) else value:
             _require_utf8(member)
     elif isinstance(value, str) and re.search("[\udc80-\udcff]", value):
-        raise InputError(f"{printable(value)}: a path in the configuration must be UTF-8. Rename this file or folder.")
+        shown = printable(without_secrets(value))
+        raise InputError(f"{shown}: a path in the configuration must be UTF-8. Rename this file or folder.")
 
 
 def _parse(text: bytes | str, name: str) -> Any:
     try:
         return YAML(typ="safe", pure=True).load(text)  # YAML 1.2: `no` is Norwegian, and a repeated key is an error.
     except MarkedYAMLError as error:
-        raise InputError(f"{name}:{error.problem_mark.line + 1}: this is not valid YAML: {error.problem}.") from None
+        problem = without_secrets(str(error.problem))
+        raise InputError(f"{name}:{error.problem_mark.line + 1}: this is not valid YAML: {problem}.") from None
     except (YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{name}: this is not valid YAML in UTF-8: {str(error).splitlines()[0]}.") from None
 
@@ -187,8 +190,8 @@ def _names_a_folder(pretrained: Any, folder: Path) -> bool:
 
 def _apply(override: str, document: dict) -> None:
     dotted, equals, text = override.partition("=")
-    if not equals or not dotted:
-        raise InputError(f"--set {override}: expected KEY=VALUE, such as training.steps=2000.")
+    if not equals or not dotted or "://" in dotted:
+        raise InputError(f"--set {without_secrets(override)}: expected KEY=VALUE, such as training.steps=2000.")
     keys = dotted.split(".")
     value = _parse(text, f"--set {dotted}")
     for key in reversed(keys):
@@ -226,7 +229,7 @@ def keys_of(kind: Any, prefix: str = "") -> list[str]:
 
 
 def _explain(problem: Any) -> str:
-    key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    key = without_secrets(".".join(part for part in problem["loc"] if isinstance(part, str)))
     match problem["type"]:
         case "unexpected_keyword_argument":
             section, _, name = key.rpartition(".")

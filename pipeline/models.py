@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from components.corpus.download import is_url
 from components.store.reachability import open_workspace
 from model.errors import InputError
 from pipeline.config import load_job
@@ -14,6 +13,7 @@ from serving.engines.latency import prefer_low_latency
 from serving.files import Place, place
 from serving.object_stores import check_reachable
 from serving.settings import Languages
+from serving.urls import is_url
 from serving.version import VersionFolder, versions_in
 
 
@@ -28,6 +28,12 @@ class LocalModel:
             return versions_in(self.path)
         is_published = self.path.parent.parent.name == "serving" and self.path.name.isdecimal()
         return {int(self.path.name) if is_published else 1: self.path}
+
+    @property
+    def home(self) -> tuple[Place, str] | None:
+        """The workspace that it lies in and its name there, if it lies in one."""
+        base = self.path if self.path.parent.name == "serving" else self.path.parent
+        return (base.parent.parent, base.name) if base.parent.name == "serving" else None
 
     @property
     def newest(self) -> VersionFolder:

@@ -5,7 +5,9 @@ from typing import Any
 import langcodes
 
 from model.errors import InputError
+from serving.client import model_url
 from serving.settings import primary_language
+from serving.urls import is_url
 
 MOST_TARGETS = 200
 PLACEHOLDER = "{target}"
@@ -54,8 +56,8 @@ def for_one_target(document: dict, listed: list[str]) -> dict:
     for section, key in (("publish", "to"), ("training", "job_folder"), ("publish", "verify_url")):
         given = document[section].get(key) if isinstance(document.get(section), dict) else None
         if isinstance(given, str) and PLACEHOLDER not in given:  # Two names must never share one of these.
-            place = given.rstrip("/").removesuffix(":predict")
-            own[section][key] = f"{place}-{target}" if key == "verify_url" else f"{place}/{name}"
+            is_a_model = key == "verify_url" and is_url(given)
+            own[section][key] = model_url(given, f"-{target}") if is_a_model else f"{given.rstrip('/')}/{name}"
     if isinstance(own.setdefault("data", {}), dict):
         own["data"].setdefault("other_targets", [tag for tag in listed if tag != target])
     return own | {"name": name, "languages": languages | {"target": target}}

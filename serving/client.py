@@ -8,6 +8,7 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from model.errors import InputError
+from serving.urls import RequestError, Url
 
 KEY_VARIABLE = "TRANSLOOM_API_KEY"
 ROWS_PER_REQUEST = 256
@@ -31,7 +32,7 @@ class Detailed(NamedTuple):
     """A translation, with where it comes from and with the memory's closest entry."""
 
     translation: str
-    origin: str  # `copy`, `memory` or `model`
+    origin: str  # `copy`, `memory`, `model` or `failed`
     confidence: float  # From 0 to 1, for the text's least sure sentence.
     match_source: str
     match_target: str
@@ -64,35 +65,43 @@ def key_header() -> dict[str, bytes]:
     return {"Authorization": b"Bearer " + os.fsencode(key)} if key else {}
 
 
+def model_url(url: str, suffix: str = "") -> Url:
+    """Returns the URL of a model, which may be given with its `:predict`, and with the suffix on its path."""
+    return Url.parse(url).with_path(lambda path: path.rstrip("/").removesuffix(":predict") + suffix)
+
+
 class RemoteModel:
     """A model behind a TF Serving REST API, at a URL such as http://127.0.0.1:8501/v1/models/zh-en."""
 
     def __init__(self, url: str) -> None:
-        self._url = url.rstrip("/").removesuffix(":predict")
+        self._url = model_url(url)
         self._session = requests.Session()
         self._session.headers.update(key_header())
         # Translating changes nothing, so it is safe to repeat: over a restart, a full queue or a proxy's hiccup.
         retry = Retry(
             5, allowed_methods=None, status_forcelist=(429, 502, 503), backoff_factor=0.2, raise_on_status=False
         )
-        self._session.mount(self._url, HTTPAdapter(max_retries=retry))
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, HTTPAdapter(max_retries=retry))
 
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         body = {"signature_name": signature, "inputs": inputs}
         try:
-            reply = self._session.post(f"{self._url}:predict", json=body, timeout=_TIMEOUT_SECONDS)
-            answer = reply.json()
-        except requests.RequestException as error:
+            predicting = model_url(self._url, ":predict")
+            with predicting.requested(self._session.post, json=body, timeout=_TIMEOUT_SECONDS) as reply:
+                answer = reply.json()
+        except RequestError as error:
             raise ModelError(
-                f"No model answers at {self._url} ({type(error).__name__}). Start `transloom serve`, and give a URL "
+                f"No model answers at {self._url} ({error}). Start `transloom serve`, and give a URL "
                 "such as http://127.0.0.1:8501/v1/models/NAME."
-            ) from error
+            ) from None
         if reply.status_code == 401:
             raise ModelError(f"{self._url} refuses the API key. Set {KEY_VARIABLE} to one of its keys.")
         if not reply.ok and f'"{signature}" not found' in str(answer.get("error")):
             raise MissingSignatureError(signature)
         if not reply.ok:
-            raise ModelError(f"{self._url} answered {reply.status_code}: {answer.get('error')}")
+            cause = str(answer.get("error")).partition(":predict?")[0]  # A server may quote the query back.
+            raise ModelError(f"{self._url} answered {reply.status_code}: {cause}")
         outputs = answer["outputs"]
         return outputs if isinstance(outputs, dict) else {"translation": outputs}  # A lone output loses its name.
 

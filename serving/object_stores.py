@@ -16,6 +16,7 @@ from upath import UPath
 
 from model.errors import InputError
 from serving.files import place
+from serving.urls import refuse_credentials
 
 PROBE_SECONDS = 30
 PROBE_FILE = ".transloom-write-check"
@@ -54,6 +55,7 @@ def check_reachable(setting: str, location: str, inside: str = "") -> None:
     """
     if location.partition("://")[0] not in (*_S3, *_GCS):
         return
+    refuse_credentials(location)
     with _blaming(setting, location):
         remote = place(location) / inside if inside else place(location)
         assert not isinstance(remote, Path)

@@ -12,6 +12,7 @@ from requests.adapters import HTTPAdapter, Retry
 
 from model.errors import InputError
 from serving.files import Place, children, replacing
+from serving.urls import RequestError, Url
 
 log = logging.getLogger("transloom")
 
@@ -27,17 +28,13 @@ _RETRY = Retry(
 )
 
 
-def is_url(location: str) -> bool:
-    return location.lower().startswith(("http://", "https://"))
-
-
 def download_folder_name(url: str) -> str:
-    return hashlib.sha256(url.encode()).hexdigest()[:16]
+    return hashlib.sha256(Url.parse(url).revealed().encode()).hexdigest()[:16]
 
 
-def download(url: str, folder: Place) -> Place:
+def download(location: str, folder: Place) -> Place:
     """Returns the path of the URL's copy under `folder`, and downloads it first if there is none."""
-    folder /= download_folder_name(url)
+    folder /= download_folder_name(url := Url.parse(location))
     if copies := [child for child in children(folder) if not child.name.startswith(".")]:
         return copies[0]
     log.info("Downloading %s", url, extra={"starts_step": True})
@@ -46,12 +43,11 @@ def download(url: str, folder: Place) -> Place:
             for scheme in ("http://", "https://"):
                 session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
             # Some corpus sites refuse the default agent of `requests`.
-            with session.get(url, stream=True, timeout=30, headers={"User-Agent": "transloom"}) as reply:
+            with url.requested(session.get, stream=True, timeout=30, headers={"User-Agent": "transloom"}) as reply:
                 reply.raise_for_status()
                 return _saved(url, reply, folder)
-    except requests.RequestException as error:
-        cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
-        raise InputError(f"{url}: the download failed ({cause}). Check the URL, or give a local copy.") from error
+    except RequestError as error:
+        raise InputError(f"{url}: the download failed ({error}). Check the URL, or give a local copy.") from None
 
 
 def _saved(url: str, reply: requests.Response, folder: Place) -> Place:

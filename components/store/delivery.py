@@ -6,9 +6,10 @@ import requests
 
 from components.store.version_folders import mirror
 from components.store.workspace import Workspace
-from serving.client import key_header
+from serving.client import key_header, model_url
 from serving.files import place
 from serving.object_stores import check_reachable
+from serving.urls import RequestError
 
 
 class NotServedError(Exception):
@@ -27,17 +28,19 @@ def verify(workspace: Workspace) -> None:
     settings, version = workspace.job.publish, workspace.served_version()
     if not settings.verify_url or version is None:
         return
-    url = f"{settings.verify_url.rstrip('/').removesuffix(':predict')}/versions/{version}:predict"
+    url = model_url(settings.verify_url, f"/versions/{version}:predict")
     deadline = time.monotonic() + settings.verify_seconds
     while True:
         try:
             seconds = max(1, deadline - time.monotonic())
-            reply = requests.post(url, json={"instances": ["a"]}, headers=key_header(), timeout=seconds)
-            if reply.ok and "predictions" in reply.json():
-                return
-            cause = f"HTTP {reply.status_code}"
-        except requests.RequestException as error:
-            cause = type(error).__name__
+            with url.requested(
+                requests.post, json={"instances": ["a"]}, headers=key_header(), timeout=seconds
+            ) as reply:
+                if reply.ok and "predictions" in reply.json():
+                    return
+                cause = f"HTTP {reply.status_code}"
+        except RequestError as error:
+            cause = str(error)
         if time.monotonic() >= deadline:
             raise NotServedError(
                 f"Version {version} is published, but {url} did not answer within {settings.verify_seconds:g} s "

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from components.corpus.download import download_folder_name, is_url
+from components.corpus.download import download_folder_name
 from components.store.caches import token_cache, version_translations
 from components.store.inputs import Inputs, latest_inputs, unparsed
 from components.store.kubeflow import prune_kubeflow
@@ -18,6 +18,7 @@ from components.store.texts import all_files
 from components.store.version_folders import remove_unfinished, remove_version
 from components.store.workspace import Workspace
 from serving.files import DamagedFileError, Place, children, read_json, remove
+from serving.urls import is_url
 from serving.version import VersionFolder, versions_in
 
 

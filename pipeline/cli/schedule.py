@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from components.settings import Job
+from components.settings import Job, texts_in
 from components.steps.plan.checkpoint_names import is_folder
 from components.store.reachability import synthetic_places
 from model.errors import InputError
@@ -15,6 +15,7 @@ from pipeline.cli.each_target import targets_of
 from pipeline.config import load_job
 from pipeline.orchestrators.kubeflow_options import SpecOptions, parse_environment, parse_secrets, pipeline_root
 from pipeline.screen import quiet
+from serving.urls import Sealed, Url
 
 _CRON = re.compile(r"([\w*/,#?-]+ +){4}[\w*/,#?-]+|@(hourly|daily|weekly|monthly|yearly)")
 _CRON_FIELDS = {"minute": range(60), "hour": range(24), "day": range(1, 32), "month": range(1, 13), "weekday": range(8)}
@@ -55,6 +56,8 @@ def schedule(
     if len({re.sub("[^a-z0-9]", "-", job.name.lower()) for job in jobs}) < len(jobs):
         raise InputError("Two of the configurations have the same name. Give each its own.")
     _check_options(orchestrator, jobs, given)
+    for job in jobs:
+        _refuse_secrets(job, orchestrator, overrides)
     given |= {"environment": parse_environment(given["environment"]), "secrets": parse_secrets(given["secrets"])}
     out.mkdir(parents=True, exist_ok=True)
     with quiet(verbose):
@@ -93,6 +96,20 @@ def _check_options(orchestrator: str, jobs: list[Job], given: dict[str, Any]) ->
         raise InputError("--train-device is for Airflow. For Kubeflow, name Train's device with --accelerator.")
     for job in jobs:
         pipeline_root(job)  # Raises if Kubeflow would refuse it.
+
+
+def _refuse_secrets(job: Job, orchestrator: str, overrides: tuple[str, ...]) -> None:
+    """A pipeline for Kubeflow holds the whole configuration, and a DAG the overrides."""
+    for key, text in texts_in(job):
+        if not isinstance(text, Sealed) or (isinstance(text, Url) and text.may_be_stored):
+            continue
+        if orchestrator == "kubeflow":
+            raise InputError(
+                f"{key} may hold a secret, which the pipeline would show to all who see it. In a URL, write $NAME in "
+                "its place, and give --secret NAME=SECRET."
+            )
+        if any(key.startswith(override.partition("=")[0]) for override in overrides):
+            raise InputError(f"--set would write the secret of {key} into the DAG. Put it into the configuration.")
 
 
 def _local_paths(job: Job) -> list[str]:

@@ -1,5 +1,6 @@
 """Compiles the graph for Kubeflow Pipelines v2 and Vertex AI."""
 
+import json
 import re
 from importlib.resources import files
 from pathlib import Path
@@ -11,12 +12,13 @@ from tfx import v1 as tfx
 from tfx.orchestration.kubeflow.v2 import kubeflow_v2_dag_runner as runner
 
 from components.runners import EMBEDDED
-from components.settings import Job
+from components.settings import Job, texts_in
 from pipeline.graph import build_steps
 from pipeline.orchestrators.kubeflow_options import SpecOptions, pipeline_root
 from pipeline.orchestrators.kubeflow_run import RETRIES_VARIABLE, STEP_VARIABLE
 from pipeline.orchestrators.train_device import with_train_device
 from serving.files import to_json
+from serving.urls import Url
 
 _IMPLICIT_PLAN = "_Plan.plan"  # The input that TFX adds to a task so that its condition can read the plan.
 
@@ -67,14 +69,28 @@ def _compile(job: Job, image: str) -> dict[str, Any]:
         beam_pipeline_args=EMBEDDED,
         enable_cache=False,
     )
-    # Kubernetes expands $(NAME) in a command, and Argo and Kubeflow expand {{...}}. JSON's own escapes hide both.
-    job_json = to_json(job).decode().replace("$", "\\u0024").replace("{{", "\\u007b\\u007b")
-    command = ["python", "-P", "-m", "pipeline.orchestrators.kubeflow_task", job_json]
+    job_json = to_json(job).decode()
+    command = ["python", "-P", "-m", "pipeline.orchestrators.kubeflow_task", _verbatim(_with_urls(job_json, job))]
     config = runner.KubeflowV2DagRunnerConfig(default_image=image, default_commands=command, use_pipeline_spec_2_1=True)
     spec = runner.KubeflowV2DagRunner(config).run(pipeline, write_out=False)["pipelineSpec"]
     spec["defaultPipelineRoot"] = root
-    spec["root"]["dag"]["tasks"]["Plan"]["inputs"]["parameters"]["job"]["runtimeValue"]["constant"] = job_json
+    spec["root"]["dag"]["tasks"]["Plan"]["inputs"]["parameters"]["job"]["runtimeValue"]["constant"] = _verbatim(
+        job_json
+    )
     return spec
+
+
+def _with_urls(job_json: str, job: Job) -> str:
+    """A container has no configuration to read, so its command has the URLs as written, unless they hold a secret."""
+    for _, url in texts_in(job):
+        if isinstance(url, Url) and url.may_be_stored:
+            job_json = job_json.replace(to_json(str(url)).decode(), json.dumps(url.revealed(), ensure_ascii=False))
+    return job_json
+
+
+def _verbatim(job_json: str) -> str:
+    """Kubernetes expands $(NAME) in a command, and Argo and Kubeflow expand {{...}}. JSON's own escapes hide both."""
+    return job_json.replace("$", "\\u0024").replace("{{", "\\u007b\\u007b")
 
 
 def _repair_condition(task: dict[str, Any]) -> None:

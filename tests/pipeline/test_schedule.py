@@ -108,3 +108,27 @@ def test_airflow_plans_for_the_train_device(write, tmp_path):
 
     assert "--train-device=gpu" in constant_in_dag(tmp_path, "COMMAND")
     assert preset_for_a_large_corpus(with_train_device(load_job(tmp_path / "job.yaml"), "gpu")) == "base"
+
+
+@pytest.mark.parametrize("orchestrator", ["airflow", "kubeflow"])
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "notify.webhook=https://chat.example/T01/x9Yq",
+        "data.test=https://ann:word@a.example/a.tsv",
+        "data.test=https://a.example/a.tsv?token=word",
+        "beam.options={s3_secret_access_key: word}",
+    ],
+)
+def test_no_secret_is_written_into_a_dag_or_a_pipeline(write, orchestrator, setting):
+    with pytest.raises(InputError, match="secret"):
+        write(orchestrator, f"--set={setting}")
+
+
+def test_a_container_is_given_the_urls_that_hold_no_secret(write, tmp_path):
+    urls = {"notify.webhook": "https://chat.example/hook/$KEY", "data.test": "https://a:$PW@a.example/a?raw=1&token=$T"}
+
+    write("kubeflow", *(f"--set={key}={url}" for key, url in urls.items()))
+
+    spec = (tmp_path / "transloom_toy.yaml").read_text()
+    assert [url.partition("$")[0] in spec for url in urls.values()] == [True, True]

@@ -1,12 +1,16 @@
 """Reads the glossary: a corpus of terms, in any format."""
 
 import re
+import tempfile
+from pathlib import Path
 
+from components.corpus.download import download
 from components.corpus.readers import Corpus
 from components.corpus.streams import Stream
 from model.errors import InputError
 from serving.settings import Languages
 from serving.text import glossary, patterns
+from serving.urls import is_url
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _MAX_LINES = 10 * glossary.MAX_TERMS
@@ -16,9 +20,14 @@ def read_glossary(path: str | None, languages: Languages | None = None) -> dict[
     """Returns the translation of each term, sorted by term. Raises `InputError` for a glossary that cannot be used."""
     if path is None:
         return {}
+    with tempfile.TemporaryDirectory() as folder:  # Unlike a corpus, a glossary at a URL is fetched by every run.
+        file = str(download(path, Path(folder))) if is_url(path) else path
+        return _terms_in(Corpus((Stream(file),), languages=languages, holds_terms=True), path)
+
+
+def _terms_in(corpus: Corpus, path: str) -> dict[str, str]:
     terms: dict[str, str] = {}
-    rows = Corpus((Stream(path),), languages=languages, holds_terms=True).rows()
-    for count, (number, source, target, _) in enumerate(rows, 1):
+    for count, (number, source, target, _) in enumerate(corpus.rows(), 1):
         if count > _MAX_LINES or (len(terms) == glossary.MAX_TERMS and source and source not in terms):
             raise InputError(f"{path}:{number}: a glossary holds up to {glossary.MAX_TERMS:,} terms. Shorten it.")
         if not source and not target:

@@ -2,7 +2,6 @@
 
 import json
 import platform
-import re
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
@@ -14,7 +13,6 @@ from serving.files import Place, children, read_json, to_json, write_json
 
 DRIFT, MISFIT = "Drift in", "The vocabulary no longer fits"  # How the warnings about new pairs begin.
 _PACKAGES = ("transloom", "tensorflow", "keras", "tfx", "apache-beam", "sentencepiece", "sacrebleu")
-_SECRET_IN_A_URL = re.compile(r'(?<=://)[^/@"\s]+(?=@)|(?<=[?&])([\w-]+=)[^&"\s]+')
 
 
 @dataclass(frozen=True)
@@ -33,13 +31,9 @@ class Details:
 
     @property
     def configuration(self) -> str:
-        """The configuration as text. Secrets are hidden, since reports get passed around."""
+        """The configuration as text. Like any `Job`, it holds no secret."""
         fields = json.loads(to_json(self.job))
-        fields["notify"]["webhook"] = self.job.notify.webhook and "(hidden)"
-        hidden = (name for name in self.job.beam.options if re.search("secret|password|token|key", name))
-        fields["beam"]["options"] |= dict.fromkeys(hidden, "(hidden)")
-        text = "\n".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items())
-        return _SECRET_IN_A_URL.sub(r"\1(hidden)", text)
+        return "\n".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items())
 
     @property
     def versions(self) -> dict[str, str]:
