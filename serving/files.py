@@ -19,6 +19,7 @@ from pydantic import TypeAdapter
 from upath import UPath
 
 from model.errors import InputError
+from serving.urls import refuse_credentials
 
 type Place = Path | UPath
 
@@ -65,6 +66,7 @@ def place(where: str | Place) -> Place:
         return where
     if "://" not in (where := where.removeprefix("file://")):
         return Path(where)
+    refuse_credentials(where)
     try:
         remote = UPath(where, use_listings_cache=False)  # Other machines write there too.
         _ = remote.fs
@@ -116,6 +118,12 @@ def matching(pattern: str) -> list[Place]:
 def make_folder(folder: Place) -> None:
     if isinstance(folder, Path):  # An object store has no folders, and would try to make the bucket.
         folder.mkdir(parents=True, exist_ok=True)
+
+
+def make_private_folder(folder: Place) -> None:
+    """Makes a folder that only its owner can enter. One that exists stays as its owner has set it."""
+    if isinstance(folder, Path):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
 
 
 def remove(what: Place) -> None:

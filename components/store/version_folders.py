@@ -5,7 +5,16 @@ import uuid
 from pathlib import Path
 
 from model.errors import InputError
-from serving.files import DamagedFileError, Place, children, copy_file, copy_folder, remove, write_bytes
+from serving.files import (
+    DamagedFileError,
+    Place,
+    children,
+    copy_file,
+    copy_folder,
+    make_private_folder,
+    remove,
+    write_bytes,
+)
 from serving.version import Manifest, VersionFolder, versions_in
 
 log = logging.getLogger("transloom")
@@ -63,6 +72,7 @@ def mirror(base: Place, to: Place) -> None:
     ours = {number: VersionFolder(path) for number, path in versions_in(base).items()}
     if not ours:
         return
+    make_private_folder(to)
     theirs, newest = {number: VersionFolder(path) for number, path in versions_in(to).items()}, max(ours)
     name = ours[newest].manifest().name
     for number, folder in theirs.items():

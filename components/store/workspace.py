@@ -13,8 +13,9 @@ import filelock
 
 from components.settings import Job
 from components.store import lease
+from components.store.privacy import close_once
 from model.errors import InputError
-from serving.files import Place, create_exclusively, place, reading, write_json
+from serving.files import Place, create_exclusively, make_private_folder, place, reading, write_json
 from serving.version import VersionFolder, versions_in
 
 FORMAT_VERSION = 1
@@ -87,6 +88,11 @@ class Workspace:
                 )
 
     def create(self) -> None:
+        make_private_folder(self.root)
+        if isinstance(self.root, Path):
+            close_once(self.root)
+        else:
+            make_private_folder(self.on_this_machine)
         if not self._marker.exists():
             write_json(self._marker, {"format_version": FORMAT_VERSION})
 
@@ -128,8 +134,8 @@ class Workspace:
     def _file_lock(self, seconds: float = 0) -> Iterator[None]:
         """Holds the lock of this machine, waiting up to `seconds` for it. The system drops it if the process dies."""
         try:
-            self.on_this_machine.mkdir(parents=True, exist_ok=True)
             self.create()
+            self.on_this_machine.mkdir(parents=True, exist_ok=True)
             held = filelock.FileLock(self.on_this_machine / "lock").acquire(seconds)
         except filelock.Timeout:
             raise InputError(f"Another command is at work on {self.name} in {self.root}. Wait for it.") from None
@@ -148,6 +154,11 @@ class Workspace:
 def suggestions_in(root: Place, name: str) -> Place:
     """Returns the file to which a server appends people's suggestions. It is the user's, and no command prunes it."""
     return root / "suggestions" / f"{name}.jsonl"
+
+
+def unused_files_in(root: Place, name: str) -> Place:
+    """Returns the list of the files that a name's latest run could not use. It exists only if there are any."""
+    return root / "state" / name / "unused_files.json"
 
 
 def _cache_folder(uri: str) -> Path:

@@ -14,6 +14,7 @@ from pipeline.models import LocalModel, find_local_model
 from pipeline.screen import quiet
 from serving.deployment.containers import can_follow
 from serving.deployment.files import write_deployment
+from serving.files import make_private_folder
 from serving.version import VersionFolder, versions_in
 
 
@@ -60,6 +61,7 @@ def export(
         raise InputError("--quantization goes with --format ctranslate2. A SavedModel is float32.")
     for name, (number, version) in versions.items():
         if kind == "tf-serving":
+            make_private_folder(out / "models")
             click.echo(_copied(version, out / "models" / name, number))
             continue
         with quiet(verbose):

@@ -1,6 +1,7 @@
 """Writes TF Serving's configuration for the models under OUT/models."""
 
 import io
+import itertools
 import json
 from collections.abc import Mapping, Sequence
 from importlib import resources
@@ -24,12 +25,12 @@ def write_deployment(names: Sequence[str], out: Path, sources: Mapping[str, str]
 
     sources: for each model that follows its retraining, the folder where its new versions appear.
     """
-    write_bytes(out / "config/models.config", _model_config(names).encode())
+    _write(out / "config/models.config", _model_config(names).encode())
     shipped = resources.files(__package__)
     for file in _COPIED:
-        write_bytes(out / "config" / file, (shipped / file).read_bytes())
+        _write(out / "config" / file, (shipped / file).read_bytes())
     dockerfile = Template((shipped / "Dockerfile.template").read_text())
-    write_bytes(out / "Dockerfile", dockerfile.substitute(image=IMAGE).encode())
+    _write(out / "Dockerfile", dockerfile.substitute(image=IMAGE).encode())
     _write_yaml(out / "compose.yaml", compose.HEADER, [compose.compose_file(names, sources or {})])
     _write_yaml(out / "kubernetes.yaml", kubernetes.HEADER, kubernetes.kubernetes_objects(names, sources or {}))
 
@@ -47,4 +48,12 @@ def _write_yaml(path: Path, header: str, documents: list[dict[str, Any]]) -> Non
     yaml.width = 10_000  # A path is easier to edit on one line.
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.dump_all(json.loads(json.dumps(documents)), text)  # Through JSON, so that shared parts get no YAML aliases.
-    write_bytes(path, (header + text.getvalue()).encode())
+    _write(path, (header + text.getvalue()).encode())
+
+
+def _write(path: Path, content: bytes) -> None:
+    """People edit these files, so one that differs is kept beside the new one, under the first free number."""
+    if path.exists() and path.read_bytes() != content:
+        names = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+        path.rename(next(name for name in names if not name.exists()))
+    write_bytes(path, content)

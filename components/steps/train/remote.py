@@ -14,7 +14,7 @@ from components.tables import read_arrays
 from model.errors import InputError
 from model.training.job import DESCRIPTION, SUMMARY
 from model.weights import WEIGHTS_FILE, Weights
-from serving.files import Place, children, copy_file, copy_folder
+from serving.files import Place, children, copy_file, copy_folder, make_private_folder
 
 log = logging.getLogger("transloom")
 
@@ -53,6 +53,7 @@ def trained_elsewhere(folder: Path, jobs: Place, name: str, key: str) -> tuple[W
         shutil.copytree(model.__path__[0], folder / "model", ignore=shutil.ignore_patterns("__pycache__"))
         (folder / "train.py").write_text(_SCRIPT)
         (folder / "requirements.txt").write_text(_REQUIREMENTS)
+        make_private_folder(destination)  # Its token ids are the corpus's text.
         copy_folder(folder, destination, leave_out=(folder / DESCRIPTION,))
         copy_file(folder / DESCRIPTION, destination / DESCRIPTION)  # Last, since it marks the folder as whole.
     raise WaitingForJobError(
