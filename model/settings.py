@@ -11,6 +11,7 @@ from model.training.recipes import ENDLESS, PRESETS, Preset, PresetName, Recipe
 Backend = Literal["tensorflow", "jax"]
 DeviceKind = Literal["cpu", "gpu", "tpu"]
 Precision = Literal["float32", "mixed_bfloat16", "mixed_float16"]
+AUTO = "auto"  # As `model.pretrained`: the best public model for the languages.
 
 
 def bounded(default: Any, **bounds: float) -> Any:

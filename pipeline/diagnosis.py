@@ -9,13 +9,14 @@ from typing import Literal, get_args
 
 import requests
 
-from components.corpus.download import download_folder_name, is_url
+from components.corpus.download import download_folder_name
 from components.corpus.locate import locate, locate_text
 from components.corpus.streams import Stream
 from components.settings import CorpusEntry, Job, Synthesis
-from components.steps.plan.checkpoint_names import AUTO, is_asked_for, names_to_try, own_model_keys
-from components.steps.plan.fetching import FOLDER_ADVICE, UnavailableError, described
+from components.steps.plan.checkpoint_names import is_asked_for
+from components.steps.plan.fetching import described
 from components.steps.plan.prefixes import prefix_for
+from components.steps.plan.pretrained import first_available
 from components.steps.plan.second_models import is_checkpoint, newest_version
 from components.store.pretrained import StoredPretrained
 from components.store.reachability import (
@@ -34,6 +35,7 @@ from model.training.devices import attached_accelerators
 from pipeline.metadata_store import SETTING, address_of, probe_mysql
 from serving.files import children
 from serving.object_stores import PROBE_SECONDS, UnreachableError, check_reachable, check_writable, store_problem
+from serving.urls import RequestError, Url, is_url
 
 type Status = Literal["ok", "warning", "failed"]
 type Outcome = tuple[Status, str]
@@ -181,16 +183,16 @@ def _try_urls(urls: list[str], workspace: Workspace) -> Outcome:
 def _ask_for(url: str) -> None:
     """Sends a GET whose body is never read, since many corpus sites refuse HEAD."""
     try:
-        with requests.get(url, stream=True, timeout=PROBE_SECONDS, headers={"User-Agent": "transloom"}) as reply:
+        options = {"stream": True, "timeout": PROBE_SECONDS, "headers": {"User-Agent": "transloom"}}
+        with Url.parse(url).requested(requests.get, **options) as reply:
             reply.raise_for_status()
-    except requests.RequestException as error:
-        cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
-        raise InputError(f"{url}: it cannot be downloaded ({cause}). Check the URL, or give a local copy.") from error
+    except RequestError as error:
+        raise InputError(f"{url}: it cannot be downloaded ({error}). Check the URL, or give a local copy.") from None
 
 
 def _try_file(setting: str, location: str) -> Outcome:
     check_reachable(setting, location)
-    Stream(location).head()
+    _ask_for(location) if is_url(location) else Stream(location).head()
     return "ok", "It can be read."
 
 
@@ -220,18 +222,17 @@ def _try_pretrained(job: Job, workspace: Workspace) -> Outcome:
     kept = workspace.version(served).manifest().pretrained if served else None
     if kept and is_asked_for(job.model, kept) and StoredPretrained(workspace, kept).is_whole():
         return "ok", f"The workspace holds {kept}, so runs need no network."
-    failures = []
-    for name in names_to_try(job):
-        try:
-            with described(name) as folder:
-                prefix_for(folder, job.languages, job.model.prefix)
-            return "ok", f"{folder.name} can be reached."
-        except UnavailableError as error:
-            failures.append(str(error))
-    if job.model.pretrained != AUTO:
-        return "failed", f"{failures[0]}. {FOLDER_ADVICE}"
-    why = ", and ".join(failures) or f"the configuration sets {' and '.join(own_model_keys(job))}"
-    return "warning", f"A run would start from new weights: {why}."
+
+    def reached(name: str) -> Outcome:
+        with described(name) as folder:
+            prefix_for(folder, job.languages, job.model.prefix)
+        return "ok", f"{folder.name} can be reached."
+
+    try:
+        found = first_available(job, reached)
+    except InputError as error:
+        return "failed", str(error).removeprefix("model.pretrained: ")
+    return ("warning", f"A run would start from new weights: {found}.") if isinstance(found, str) else found
 
 
 def _try_workspace(job: Job) -> Outcome:

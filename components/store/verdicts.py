@@ -11,6 +11,7 @@ from components.store.plan import Plan
 from components.store.pretrained import descends_from, is_untrained
 from components.store.selection import Summary
 from model.origin import Pretrained
+from model.settings import AUTO
 from serving.version import Manifest
 
 
@@ -28,6 +29,8 @@ def verdict_on_candidate(plan: Plan, summary: Summary, result: Evaluation) -> Ve
         verdict = own if own.publish else Verdict(False, reason, verdict.candidate_sets, verdict.against_pretrained)
     elif verdict.publish or is_waiting_for_approval(verdict.reason):
         verdict = unless_the_graph_regresses(verdict, result, plan.job.gate)
+    if plan.job.model.pretrained == AUTO and summary.decision.work != "export":
+        verdict = unless_worse_than_copying(verdict, result)
     only_pairs_changed = {*plan.changed} & {"train", "texts"} and {*plan.changed} <= {"train", "texts", "weights"}
     if not only_pairs_changed or result.memory.is_new:
         return verdict
@@ -36,6 +39,21 @@ def verdict_on_candidate(plan: Plan, summary: Summary, result: Evaluation) -> Ve
     if summary.decision == AS_PRETRAINED and plan.serves_pretrained and not plan.fresh:
         return replace(verdict, publish=False, reason=TOO_FEW_PAIRS)
     return verdict
+
+
+def unless_worse_than_copying(verdict: Verdict, result: Evaluation) -> Verdict:
+    """Returns the verdict, or a rejection if the weights that it would publish do worse than no translation at all."""
+    bleu, copying = (
+        (result.pretrained if verdict.falls_back and result.pretrained else result).bleu,
+        result.baselines.get("copy"),
+    )
+    if not (verdict.publish or is_waiting_for_approval(verdict.reason)) or bleu is None or bleu >= (copying or 0):
+        return verdict
+    reason = (
+        f"BLEU {bleu:.2f} is below the {copying:.2f} of copying the source, which `model.pretrained: auto` never "
+        "publishes. Add more pairs, or name a pretrained model."
+    )
+    return Verdict(False, reason, verdict.candidate_sets or verdict.sets, verdict.against_pretrained)
 
 
 def unless_the_graph_regresses(verdict: Verdict, result: Evaluation, settings: GateSettings) -> Verdict:

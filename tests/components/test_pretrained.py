@@ -67,13 +67,9 @@ def test_auto_falls_back_on_t5_only_where_that_covers_the_pair(project, hub, t5_
     # With `columns`, the corpus's text is not held against the languages.
     project.overrides = ["model.pretrained=auto", "model.prefix=into", "data.train={path: corpus, columns: [1, 2]}"]
 
-    uncovered, covered = project.plan(), project.plan("languages={source: en, target: fr-CA}")
-
-    assert covered.pretrained.name == "google-t5/t5-small"
-    assert uncovered.pretrained is None
-    assert f"training starts from new weights: {OPUS_MT} cannot be downloaded" in uncovered.inputs.warnings[0]
-    with pytest.raises(InputError, match=r"data\.train is empty.*new weights"):
-        project.plan("data.train=[]")
+    assert project.plan("languages={source: en, target: fr-CA}").pretrained.name == "google-t5/t5-small"
+    with pytest.raises(InputError, match=rf"{OPUS_MT} cannot be downloaded \(HF_HUB_OFFLINE is set\)"):
+        project.plan()
     with pytest.raises(InputError, match=r"model\.pretrained: some/model cannot be downloaded.*give its folder"):
         project.plan("model.pretrained=some/model")
 

@@ -2,10 +2,9 @@
 
 from components.settings import Job
 from model.origin import Pretrained
-from model.settings import ModelSettings
+from model.settings import AUTO, ModelSettings
 from serving.settings import primary_language
 
-AUTO = "auto"
 _T5 = "google-t5/t5-small"
 _T5_TARGETS = ("de", "fr", "ro")  # From English.
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -16,11 +17,20 @@ from serving.files import Place, place, read_locally
 log = logging.getLogger("transloom")
 
 MODEL_CARD = "README.md"
+RETRY_SECONDS = (1, 2, 4)  # The pauses between four tries.
 FOLDER_ADVICE = "Check the name and the network, or download it elsewhere and give its folder."
 
 
 class UnavailableError(InputError):
-    """The Hub does not have a checkpoint, or cannot be reached."""
+    """A checkpoint cannot be downloaded now, and may be later."""
+
+
+class RefusedError(UnavailableError):
+    """A mirror, or the cache of a client that is offline, does not give a checkpoint, which may exist all the same."""
+
+
+class MissingError(RefusedError):
+    """The Hub says that there is no such checkpoint."""
 
 
 class Fetched(NamedTuple):
@@ -36,7 +46,10 @@ def fetched(wanted: str) -> Iterator[Fetched]:
     """Yields the checkpoint that NAME, NAME@REVISION or a folder stands for."""
     with described(wanted) as folder:
         if not is_folder(wanted):
-            _download_weights(folder)
+            try:
+                _download_weights(folder)
+            except RefusedError as error:  # It exists, so no other may take its place.
+                raise UnavailableError(str(error)) from None
         yield Fetched(folder, _digest(folder) if is_folder(wanted) else folder.path.name, _license(folder))
 
 
@@ -70,17 +83,36 @@ def _download_weights(folder: CheckpointFolder) -> None:
 def _snapshot(name: str, revision: str | None, files: list[str]) -> Path:
     """Returns the folder in Hugging Face's cache that has those of these files that exist. Its name is the commit."""
     from huggingface_hub import snapshot_download  # Only a run that downloads should wait for these.
+    from huggingface_hub.errors import HFValidationError
     from huggingface_hub.utils import disable_progress_bars
 
     disable_progress_bars()
-    try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=files))
-    except ValueError as error:
-        raise InputError(f"model.pretrained: {name} is neither a folder nor a model's name. {error}") from None
-    except Exception as error:  # The Hub's client also raises the errors of its HTTP and storage libraries.
-        status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
-        cause = f"HTTP {status}" if status else "the Hub cannot be reached"
-        raise UnavailableError(f"{name} cannot be downloaded ({cause})") from error
+    for pause in (*RETRY_SECONDS, None):
+        try:
+            return Path(snapshot_download(name, revision=revision, allow_patterns=files))
+        except HFValidationError as error:
+            raise InputError(f"model.pretrained: {name} is neither a folder nor a model's name. {error}") from None
+        except Exception as error:  # The Hub's client also raises the errors of its HTTP and storage libraries.
+            failure = _failure(name, error)
+        if isinstance(failure, RefusedError) or pause is None:
+            break
+        log.info("%s. Trying again in %g s.", failure, pause)
+        time.sleep(pause)
+    raise failure
+
+
+def _failure(name: str, error: Exception) -> UnavailableError:
+    from huggingface_hub import constants
+    from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+
+    replies = (getattr(cause, "response", None) for cause in (error, error.__cause__))
+    status = next((reply.status_code for reply in replies if reply is not None), None)
+    cause = f"HTTP {status}" if status else getattr(error, "strerror", None) or "the Hub cannot be reached"
+    message = f"{name} cannot be downloaded ({'HF_HUB_OFFLINE is set' if constants.HF_HUB_OFFLINE else cause})"
+    # Without a token, the Hub answers 401 for a model that it lacks.
+    if status == 404 or (isinstance(error, RepositoryNotFoundError) and not isinstance(error, GatedRepoError)):
+        return MissingError(message)
+    return RefusedError(message) if status in (401, 403) or constants.HF_HUB_OFFLINE else UnavailableError(message)
 
 
 def _license(folder: CheckpointFolder) -> str | None:

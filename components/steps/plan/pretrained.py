@@ -1,19 +1,25 @@
 """Settles which pretrained model a run starts from, and brings it into the workspace."""
 
 import logging
+from collections.abc import Callable
+from functools import partial
 
-from components.steps.plan.checkpoint_names import AUTO, is_asked_for, is_folder, names_to_try, own_model_keys
-from components.steps.plan.fetching import FOLDER_ADVICE, UnavailableError, fetched
+from components.settings import Job
+from components.steps.plan.checkpoint_names import is_asked_for, is_folder, names_to_try, own_model_keys
+from components.steps.plan.fetching import FOLDER_ADVICE, MissingError, RefusedError, UnavailableError, fetched
 from components.steps.plan.prefixes import other_languages, prefix_for
 from components.store.pretrained import Choice, StoredPretrained
 from components.store.workspace import Workspace
 from model.errors import InputError
 from model.origin import Pretrained
 from model.pretrained.checkpoint import read_checkpoint
+from model.settings import AUTO
 from serving.files import DamagedFileError, write_json
 from serving.version import Manifest
 
 log = logging.getLogger("transloom")
+
+_OWN_MODEL_ADVICE = "To train from new weights instead, remove model.pretrained."
 
 
 def choose_pretrained(
@@ -35,10 +41,12 @@ def choose_pretrained(
     asked, earlier = (job.model.pretrained, job.model.prefix, job.languages), Choice.read(workspace)
     if earlier and earlier.asked == asked and not fresh and names_to_try(job):
         return earlier.pretrained, []
-    pretrained, warnings = _first_available(workspace)
-    if pretrained:
-        write_json(workspace.pretrained_choice, Choice(asked, pretrained))
-    return pretrained, warnings
+    if isinstance(found := first_available(job, partial(_imported, workspace)), str):
+        log.info(warning := f"No pretrained model is used, so training starts from new weights: {found}.")
+        return None, [warning]
+    pretrained, warnings = found
+    write_json(workspace.pretrained_choice, Choice(asked, pretrained))
+    return pretrained, warnings + [f"{key} has no effect on a pretrained model." for key in own_model_keys(job)]
 
 
 def ensure_stored(workspace: Workspace, pretrained: Pretrained) -> None:
@@ -56,22 +64,30 @@ def ensure_stored(workspace: Workspace, pretrained: Pretrained) -> None:
         raise DamagedFileError(stored.folder, f"it is not whole, and {error}", remedy) from None
 
 
-def _first_available(workspace: Workspace) -> tuple[Pretrained | None, list[str]]:
-    job, own, failures = workspace.job, own_model_keys(workspace.job), list[str]()
+def first_available[T](job: Job, get: Callable[[str], T]) -> T | str:
+    """Returns what `get` makes of the best checkpoint that exists, or else the reason for starting from new weights.
+
+    The choice lasts, so it raises `InputError` wherever a later run might be offered a better one.
+    """
+    failures = list[UnavailableError]()
     for name in names_to_try(job):
         try:
-            pretrained, warnings = _imported(workspace, name)
+            found = get(name)
         except UnavailableError as error:
             if job.model.pretrained != AUTO:
                 raise InputError(f"model.pretrained: {error}. {FOLDER_ADVICE}") from None
-            failures.append(str(error))
+            failures.append(error)
+            if not isinstance(error, RefusedError):
+                break
         else:
             if failures:
-                log.info("%s.", ", and ".join(failures))
-            return pretrained, warnings + [f"{key} has no effect on a pretrained model." for key in own]
-    why = f"{' and '.join(own)} describe{'s' * (len(own) == 1)} a model of your own" if own else ", and ".join(failures)
-    log.info(warning := f"No pretrained model is used, so training starts from new weights: {why}.")
-    return None, [warning]
+                log.info("%s.", ", and ".join(map(str, failures)))
+            return found
+    why = ", and ".join(map(str, failures))
+    if not all(isinstance(failure, MissingError) for failure in failures):
+        raise InputError(f"model.pretrained: {why}. The next run tries again. {FOLDER_ADVICE} {_OWN_MODEL_ADVICE}")
+    own = own_model_keys(job)
+    return f"{' and '.join(own)} describe{'s' * (len(own) == 1)} a model of your own" if own else why
 
 
 def _imported(workspace: Workspace, wanted: str) -> tuple[Pretrained, list[str]]:
