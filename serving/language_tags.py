@@ -57,6 +57,8 @@ def _named(name: str) -> langcodes.Language | None:
         found = langcodes.find(name)
     except LookupError:
         return None
+    if not (found.language or "").isalpha():  # `Private use` names a range of codes.
+        return None
     # `find` also takes a sentence that starts with a name.
     names = [found.autonym(), *map(found.language_name, _NAMES_TRIED_IN)]
     return found if len(name.split()) <= 1 or name.casefold() in map(str.casefold, names) or found.script else None

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Protocol
 
 from components.corpus.catalogues import Catalogues
-from components.corpus.download import download, is_url
+from components.corpus.download import download
 from components.corpus.formats.keyed import JOIN_THEM
 from components.corpus.formats.wmt import SIDE_ROOTS
 from components.corpus.languages import missing_languages
@@ -21,10 +21,13 @@ from serving.files import Place, files_under, matching, place, printable, split_
 from serving.language_tags import closest, is_common, language_of
 from serving.settings import Languages
 from serving.unpacking import check_archive
+from serving.urls import is_url
 
 _SIDE_SUFFIXES = {".txt", ".sgm", ".sgml", ".xml"}
 _ROLE = re.compile(r"[-_.](?:src|ref)$")
 _TEMPORARY_SUFFIXES = {".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download", ".swp"}
+_MAY_HOLD_TRANSLATIONS = {".txt", ".xls", ".xlsb", ".ods", ".numbers", ".doc", ".docx", ".odt", ".rtf", ".pdf", ".tbx"}
+_MAY_HOLD_TRANSLATIONS |= {".sdltm", ".sdlppx", ".sdlrpx", ".mqxlz", ".ttx", ".tar", ".tgz", ".rar", ".7z", ".zst"}
 _NOTES = re.compile(
     r"(?:readme|liesmich|licen[cs]e|copying|notice|_about)(?:[-_][\w-]+|\.[a-z]{2}(?=\.))?(?:\.txt|\.md)?"
     r"|(?:package(?:-lock)?|dataset_infos?|metadata|manifest)\.json",
@@ -57,6 +60,7 @@ class Located:
     troubles: list[InputProblem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     streams: set[Stream] = field(default_factory=set)  # All the files that it names, whether they are read or not.
+    unread: dict[str, str] = field(default_factory=dict)  # The notes on skipped files that may hold translations.
 
 
 def locate(entry: CorpusEntry, workspace: Workspace) -> Located:
@@ -205,11 +209,15 @@ def _sort_out(streams: list[Stream], entry: CorpusEntry, languages: Languages, f
 def _take_alone(stream: Stream, entry: CorpusEntry, found: Located) -> None:
     suffix = stream.plain_name.suffix.lower()
     if suffix == ".txt" and not _may_be_a_table(stream, entry.encoding):
-        found.notes.append(f"Skipped {stream}: it has no tab, so it is not a table.")
+        note = f"Skipped {stream}: it has no tab, so it is not a table."
     elif suffix in BY_SUFFIX or suffix == ".ts":
         found.corpora.append(Corpus((stream,), entry.columns, entry.encoding))
+        return
     else:
-        found.notes.append(f"Skipped {stream}: by its name it is not a corpus.")
+        note = f"Skipped {stream}: by its name it is not a corpus."
+    found.notes.append(note)
+    if suffix in _MAY_HOLD_TRANSLATIONS:
+        found.unread[str(stream)] = note
 
 
 def _may_be_a_table(stream: Stream, encoding: str) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from components.corpus.formats import aligned, delimited, keyed, markup, po, qt, records, tmx, wmt, xliff
+from components.corpus.formats.markers import without_marker
 from components.corpus.formats.reading import (
     BLANK,
     MOST_BLANK_LINES,
@@ -21,7 +22,7 @@ from components.corpus.streams import MAX_LINE_CHARACTERS, Stream
 from model.errors import InputError
 from serving.settings import Languages
 
-READER_VERSION = 2  # Raise it when the same bytes would give other pairs. A workspace keeps its earlier readings.
+READER_VERSION = 3  # Raise it when the same bytes would give other pairs. A workspace keeps its earlier readings.
 
 type Reader = Callable[[Reading], Iterator[Row]]
 
@@ -130,7 +131,8 @@ class Corpus:
         """
         layouts = [] if layouts is None else layouts
         reading = Reading(self.streams, self.columns, self.encoding, self.languages, layouts, self.holds_terms)
-        rows, blank_lines = (reader := self._reader())(reading), 0
+        rows: Iterator[Row]
+        rows, blank_lines = map(without_marker, (reader := self._reader())(reading)), 0
         if self.unapproved:
             rows = (
                 in_context(row._replace(left_out=None), context_of(row)) if row.left_out in UNAPPROVED else row

@@ -21,6 +21,7 @@ class EarlierReadings:
     """The readings of the workspace's latest run that today's readers did not make.
 
     outdated: as in `Inputs`, for the readings that have been kept so far.
+    passed_over: the warning for each file that stays unread, since that release did not read it.
     """
 
     def __init__(self, workspace: Workspace, keeps_them: bool) -> None:
@@ -29,6 +30,7 @@ class EarlierReadings:
         self._files = {file.digest: file for file in files if file.corpus.reader_version < READER_VERSION}
         self._known = self._inputs.outdated if self._inputs else {}
         self.outdated: dict[str, str] = {}
+        self.passed_over: dict[str, str] = {}
 
     def applied(
         self, located: Located, entry: CorpusEntry, is_held: Callable[[Input], bool]
@@ -44,7 +46,7 @@ class EarlierReadings:
         kept = [file for file in kept if joined.isdisjoint(file.corpus.streams)]
         for file in kept:
             today = [corpus for corpus in located.corpora if {*corpus.streams} & {*file.corpus.streams}]
-            known = self._known.get(file.digest)
+            known = self._known.get(file.digest) if self._inputs.reader_version == READER_VERSION else None
             self.outdated[file.digest] = self._difference(file, today) if known is None else known
         paths = {path for file in kept for path in file.corpus.paths}
         troubles = [trouble for trouble in located.troubles if not {*trouble.paths} <= paths]
@@ -72,15 +74,17 @@ class EarlierReadings:
         """Whether the earlier release skipped these very files, or could not read them."""
         assert self._inputs is not None
         name = f"passed over: {corpus}"
-        if self._inputs.reader_version < READER_VERSION:
+        is_known = any(key.startswith(name) for key in self._known) and f"{name} {corpus.digest()}" in self._known
+        if not is_known:
+            if self._inputs.reader_version == READER_VERSION:
+                return False
             told = [warning for warning in self._inputs.warnings if warning.startswith(("Skipped", "Set aside"))]
             is_told = any(f" {stream}:" in warning for stream in corpus.streams for warning in told)
             since = self._workspace.current_inputs.stat().st_mtime
             if not is_told or any(place(path).stat().st_mtime > since for path in corpus.paths):
                 return False
-        elif not any(key.startswith(name) for key in self._known) or f"{name} {corpus.digest()}" not in self._known:
-            return False
-        self.outdated[f"{name} {corpus.digest()}"] = f"{corpus} was not read before, and now can be. {HOW}"
+        self.passed_over[str(corpus)] = warning = f"{corpus} was not read before, and now can be. {HOW}"
+        self.outdated[f"{name} {corpus.digest()}"] = warning
         return True
 
     def _difference(self, file: Input, today: list[Corpus]) -> str:

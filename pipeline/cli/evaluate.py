@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from components.corpus.download import is_url
+from components.corpus.plain_lines import plain_lines
 from components.corpus.readers import Corpus
 from components.corpus.streams import Stream
 from components.metrics.scoring import score, sentence_statistics
@@ -17,6 +17,7 @@ from pipeline.models import find_local_model, open_model
 from pipeline.screen import quiet
 from serving.client import translate
 from serving.settings import Languages, primary_language
+from serving.urls import is_url
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -66,8 +67,8 @@ def evaluate(
         for_each(targets_of(model, overrides, target), score_model, as_json)
     elif hypotheses and references and not model and not test:
         language = _language(target)
-        outputs = _aligned(hypotheses, list(Stream(str(hypotheses)).lines(encoding)))
-        expected = [_aligned(path, list(Stream(str(path)).lines(encoding)), len(outputs)) for path in references]
+        outputs = _aligned(hypotheses, plain_lines(Stream(str(hypotheses)), encoding))
+        expected = [_aligned(path, plain_lines(Stream(str(path)), encoding), len(outputs)) for path in references]
         _print_scores(Target(()), outputs, expected, language, baseline, encoding, as_json)
     else:
         raise click.UsageError("Give either MODEL and --test, or --hypotheses, --references and --target.")
@@ -85,7 +86,7 @@ def _print_scores(
     scores = score(outputs, expected, language)
     fields, text = asdict(scores), f"BLEU {scores.bleu:.4f}\nchrF {scores.chrf:.4f}\n{scores.signature}"
     if baseline:
-        others = _aligned(baseline, list(Stream(str(baseline)).lines(encoding)), len(outputs))
+        others = _aligned(baseline, plain_lines(Stream(str(baseline)), encoding), len(outputs))
         found = compare(
             sentence_statistics(outputs, expected, language), sentence_statistics(others, expected, language)
         )

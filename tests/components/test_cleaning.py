@@ -211,3 +211,17 @@ def test_short_chinese_sentences_among_japanese_ones_are_dropped_and_titles_in_k
 
     assert found.dropped == {"wrong_language": 6}
     assert found.examples["wrong_language"][0]["line"] == 62
+
+
+@pytest.mark.parametrize(
+    ("english", "turkish", "is_kept"),
+    [
+        ("It stopped at 30%", "%30da durdu", True),
+        ("5 percent of %s", "%s için %5i", True),
+        ("Half of it, fifty per cent", "Yarısı, yani %50si", True),
+        ("%s stopped at 30%", "%30da durdu", False),
+        ("Found the files", "%3d dosya bulundu", False),
+    ],
+)
+def test_a_turkish_percentage_with_a_suffix_is_no_placeholder(inspected, english, turkish, is_kept):
+    assert inspected({"a.tsv": f"{english}\t{turkish}\n"}, ("en", "tr")).findings().kept == is_kept

@@ -117,3 +117,56 @@ def test_a_flood_of_blank_lines_is_counted_and_shifts_no_line_number(inspected):
 
     assert (found.kept, found.dropped["empty"] + found.left_out["blank"]) == (4, 5_000)
     assert found.examples["kept"][0]["line"] == 5_001
+
+
+@pytest.mark.parametrize("rows", [2, 5, 40])
+def test_a_column_of_credits_is_no_translation_even_beside_sentences_of_one_length(inspected, rows):
+    pairs = [(f"我有{n}本书。", f"I have {n} books here.") for n in range(10, 10 + rows)]
+    credited = [
+        (*pair, f"CC-BY 2.0 (France) Attribution: example.org #{7**n} (user{n})") for n, pair in enumerate(pairs)
+    ]
+
+    assert kept(inspected({"a.tsv": delimited(credited, "\t")}, ("zh", "en"))) == pairs
+
+
+@pytest.mark.parametrize("columns", [{}, {"columns": [1, 2]}])
+@pytest.mark.parametrize("header", ["src,value", "text_a,text_b", "Column 1,Column 2", "0,1", "Vorlage,Fassung"])
+def test_headings_that_name_no_language_are_no_pair(inspected, header, columns):
+    assert kept(inspected({"a.csv": f"{header}\n{delimited(PAIRS)}"}, **columns)) == PAIRS
+
+
+@pytest.mark.parametrize("row", [("Value", "Wert"), ("String", "Text"), ("Column 1", "Spalte 1"), ("OS:", "BS:")])
+def test_a_first_pair_of_such_words_is_kept(inspected, row):
+    assert kept(inspected({"a.csv": delimited([row, *PAIRS])})) == [row, *PAIRS]
+
+
+@pytest.mark.parametrize("columns", [{}, {"columns": [1, 2]}])
+@pytest.mark.parametrize("row", [("en", "de"), ("en", "fr"), ("source", "target")])
+@pytest.mark.parametrize(("place", "gap"), [(1, ""), (3, ""), (3, "\n")])
+def test_a_row_of_tags_among_pairs_loses_none_above_it(inspected, row, place, gap, columns):
+    content = delimited(PAIRS[:place], "\t") + gap + delimited([row, *PAIRS[place:]], "\t")
+
+    assert kept(inspected({"a.tsv": content}, **columns)) == [*PAIRS[:place], row, *PAIRS[place:]]
+
+
+@pytest.mark.parametrize("cover", ["Client,Example Ltd\nDue,Friday\n", "Made by:,Ann\n", "Batch,7\n\n"])
+def test_a_cover_above_a_header_is_still_a_title(inspected, cover):
+    assert kept(inspected({"a.csv": f"{cover}en,de\n{delimited(PAIRS)}"})) == PAIRS
+
+
+def test_a_tools_marker_is_no_translation(inspected):
+    missing = [
+        "[NAB: NOT TRANSLATED]",
+        "__STRING_NOT_TRANSLATED__",
+        "TODO",
+        "[TODO] Print",
+        "translation missing: de.a",
+    ]
+    real = [("[Untranslated]", "[Not translated]"), ("TODO list", "TODO: Liste"), ("Not translated", "Nicht übersetzt")]
+    rows = [*PAIRS, *real, *(("Print", marker) for marker in missing), ("Print", "[NAB: REVIEW]Drucken")]
+    files = {"a.tsv": delimited(rows, "\t")}
+
+    found = inspected(files)
+
+    assert (kept(found), found.findings().left_out) == (PAIRS + real, {"no_translation": 5, "unapproved": 1})
+    assert kept(inspected(files, unapproved=True))[-1] == ("Print", "Drucken")

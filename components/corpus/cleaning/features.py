@@ -14,7 +14,7 @@ from components.tables import strings
 from model.data.stream import SIDES
 from serving.settings import Languages
 
-VERSION = 2  # Part of the name of the folder that caches the features. Raise it when they change.
+VERSION = 3  # Part of the name of the folder that caches the features. Raise it when they change.
 
 type PairFeatures = dict[str, np.ndarray]  # Each is [pairs], or [pairs, 2] for the two sides.
 

@@ -14,6 +14,9 @@ _MAY_HOLD_ONE = r"%[^\s.,;]|\{|</|\$[A-Za-z(]"
 _PLACEHOLDER_OR_TAG = patterns.any_of(patterns.PLACEHOLDER, patterns.TAG)
 _PERCENTAGE = re.compile(r"(?<![%$\w])\d+(?:[.,]\d+)? ?%(?![%(]|\d+\$)")
 _PERCENTAGE_WITH_SIGN_FIRST = re.compile(r"%\d+(?:[.,]\d+)?\b(?![$.]\w)")  # As Turkish writes it.
+_SIGN_AND_NUMBER = re.compile(r"%([1-9]\d*+)(?!\$)")
+_PLAIN_NUMBER = re.compile(r"(?<![%\d])\d+")
+_PER_CENT = re.compile(r"(?i)\b(?:per ?cent|prozent|pour ?cent|por ciento)\b|百分之")
 _ICU_HEAD = re.compile(r"\{\s*(\w+)\s*,\s*(?:plural|select|selectordinal)\s*,")
 _ICU_BRANCH = re.compile(r"(?<=[,}])\s*(?:offset:\d+\s+)?=?[\w-]+\s*\{")
 _NAME = re.compile(
@@ -33,9 +36,16 @@ def differ_in_pair(source: str, target: str) -> bool:
     sides = [source, target]
     if _arguments(source) == _arguments(target):
         return False
+    sides = [_without_turkish_percentages(text, other) for text, other in zip(sides, sides[::-1], strict=True)]
     if any(map(_PERCENTAGE.search, sides)):  # `50%ige` and `%5` look like placeholders.
         sides = [_PERCENTAGE_WITH_SIGN_FIRST.sub("", _PERCENTAGE.sub("", side)) for side in sides]
     return _arguments(sides[0]) != _arguments(sides[1])
+
+
+def _without_turkish_percentages(text: str, other: str) -> str:
+    """A suffix makes `%30da` look like `%30d`. It is a percentage if the other side has its number, or that word."""
+    numbers, has_the_word = set(_PLAIN_NUMBER.findall(other)), bool(_PER_CENT.search(other))
+    return _SIGN_AND_NUMBER.sub(lambda found: " " if has_the_word or found[1] in numbers else found[0], text)
 
 
 def _arguments(text: str) -> Counter[str]:

@@ -1,6 +1,7 @@
 """What a whole column holds: numbers, keys, a few labels, or text in some language."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from functools import cached_property
@@ -14,6 +15,7 @@ ROWS_JUDGED = 200
 FEWEST_ROWS_TO_REFUSE = 3
 _MOST = 0.8  # The share of a column's cells that decides its kind.
 _FEWEST_TO_CORRELATE = 8
+_LETTERS = re.compile(r"[^\W\d_]+")
 # As `menu.open`, `btn_ok`, `lockGate`, `k12`, `save-as` and `src/main.c:7` are.
 _KEY = re.compile(r"(?=.*?(?:[A-Za-z0-9][._:/#]+[A-Za-z0-9]|[a-z][A-Z]|[A-Za-z]-?\d|\d[A-Za-z])|[a-z]+-[a-z-]+$)[!-~]+")
 
@@ -59,6 +61,20 @@ class Column:
         return self.kind in (Kind.NUMBERS, Kind.KEYS)
 
     @cached_property
+    def _form(self) -> set[str]:
+        """The words that nearly all its cells have, if they make up most of it, as in a column of credits."""
+        words = [set(_LETTERS.findall(cell)) for cell in self.filled]
+        counts = Counter(word for cell in words for word in cell)
+        usual = {word for word, count in counts.items() if count >= _MOST * len(words) and len(words) > 1}
+        return usual if 2 * sum(counts[word] for word in usual) > counts.total() else set()
+
+    def has_cells_like(self, cell: str) -> bool:
+        """Whether it holds keys, numbers or credits, and this cell is one too. A heading would not be."""
+        if self.holds_no_words:
+            return is_key(cell) or is_number(cell)
+        return len(self._form) > 1 and self._form <= set(_LETTERS.findall(cell))
+
+    @cached_property
     def as_sides(self) -> tuple[LanguageGuess, LanguageGuess]:
         """Whether it is in the source's language, and whether it is in the target's."""
         if not self._languages or self.kind != Kind.TEXT:
@@ -73,6 +89,8 @@ class Column:
 
     def may_translate(self, other: "Column") -> bool:
         """Whether its cells' lengths go with the other's, as those of notes and credits do not."""
+        if self._form and self._form.isdisjoint(other._form):
+            return False
         lengths = np.array([(len(ours), len(theirs)) for ours, theirs in zip(self.cells, other.cells, strict=True)])
         lengths = lengths[lengths.all(axis=1)]
         if len(lengths) < _FEWEST_TO_CORRELATE:

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from components.corpus.cleaning.language import LanguageGuess
 from components.corpus.formats.columns import Choice, named_columns
 from components.corpus.formats.contents import columns_of
 from components.corpus.formats.reading import Reading
@@ -13,8 +14,19 @@ type Cells = tuple[int, Sequence[str]]  # With their line.
 
 HEADER_WITHIN = 10  # Rows that are not blank.
 _MOST_ROWS_SEARCHED = 1_000
-# No language menu has a row of these, as it has of `English` and `Deutsch`.
 _ONLY_IN_HEADERS = re.compile(r"[a-z]{2,3}(?:[-_][A-Za-z]{2,4})?|[A-Z]{2}(?:[-_][A-Z]{2})?|(?i:source|target)")
+_ON_A_COVER = re.compile(
+    r"(?i)(?:(?:source|target|project|job|file|export|due|order) )?(?:client|customer|project|job|order|date|due|"
+    r"deadline|author|translator|reviewer|vendor|languages?|exported|created|kunde|projekt|datum|auftrag)(?: \w+)?"
+)
+_NEVER_TEXT = {"src", "tgt", "trg", "msgid", "msgstr", "hyp"}
+_ALSO_IN_OTHER_LANGUAGES = {"Text", "Segment", "Label", "Message", "Phrase", "Destination"}
+_HEADING_WORDS = (  # In English, and in German.
+    "source target original translation translated reference input output value key text string sentence sent segment "
+    "phrase term word content message msg label caption title col column field lang language l a b x y first second "
+    "left right from to before after foreign native local localized default dest destination orig trans val txt str",
+    "quelle ziel vorlage fassung wert schlüssel satz begriff spalte sprache eingabe ausgabe übersetzung",
+)
 
 
 def is_blank(cells: Sequence[str]) -> bool:
@@ -41,7 +53,7 @@ def find_header(reading: Reading, name: str, first: list[Cells]) -> tuple[int, C
     for place, (line, cells) in enumerate(filled[:HEADER_WITHIN]):
         if found and _count(cells) <= _count(first[found[0]][1]):
             continue
-        if (found or not reading.names_columns) and _is_among_data(filled, place):
+        if (found or not reading.names_columns) and _is_among_data(reading, filled, place):
             continue
         if choice := header_choice(reading, cells, [below for _, below in filled[place + 1 :]], f"{name}:{line}"):
             found = indices[place], choice
@@ -64,14 +76,47 @@ def _count(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _is_among_data(filled: list[Cells], place: int) -> bool:
-    """Whether the rows above this one are as full as it is, with nothing to set them off as a title."""
+def _is_among_data(reading: Reading, filled: list[Cells], place: int) -> bool:
+    """Whether the rows above this one are as full as it is, with nothing to show that they are a title."""
 
     def has_gap_after(place: int) -> bool:
         (line, cells), (following, _) = filled[place], filled[min(place + 1, len(filled) - 1)]
         return following - line > 1 + sum(cell.count("\n") for cell in cells)
 
-    cells = [cell.strip() for cell in filled[place][1] if cell.strip()]
-    if not place or all(map(_ONLY_IN_HEADERS.fullmatch, cells)) or (has_gap_after(place - 1) > has_gap_after(place)):
+    width, above = _count(filled[place][1]), [cells for _, cells in filled[:place]]
+    full = [cells for cells in above if _count(cells) >= width]
+    if 2 * len(full) <= place:
         return False
-    return 2 * sum(_count(above) >= len(cells) for _, above in filled[:place]) > place
+    if has_gap_after(place - 1) > has_gap_after(place):
+        source, target, *_ = columns_of(full, max(width, 2), reading.languages)
+        return source.as_sides[0] == target.as_sides[1] == LanguageGuess.RIGHT
+    is_cover = 2 * sum(map(_describes_the_file, full)) > len(full)
+    return not (is_cover and is_plainly_a_header(filled[place][1]))
+
+
+def _describes_the_file(cells: Sequence[str]) -> bool:
+    """Whether a row is like `Client:`, `Example Ltd`. A pair of labels has a colon on both sides."""
+    label, value, *_ = [*filter(None, map(str.strip, cells)), "", ""]
+    return label.endswith(":") != value.endswith(":") or bool(_ON_A_COVER.fullmatch(label))
+
+
+def is_plainly_a_header(cells: Sequence[str]) -> bool:
+    """Whether these are only tags and roles. No language menu has such a row, as it has `English` and `Deutsch`."""
+    return all(_ONLY_IN_HEADERS.fullmatch(cell) for cell in filter(None, map(str.strip, cells)))
+
+
+def are_headings(source: str, target: str) -> bool:
+    """Whether a first row's two sides are headings that name no language or role, such as `src` and `value`.
+
+    They are if both have only words that columns are called by, and those of one language. A pair has two.
+    """
+    sides = [re.findall(r"[A-Z]?[a-z]+|[^\W\d_]+|\d+", cell) for cell in (source, target)]
+    words = [{word.casefold() for word in side} for side in sides]
+    if not all(words) or words[0] == words[1] or any(re.search(r"[^\w -]", cell.strip()) for cell in (source, target)):
+        return False
+    if (source.strip(), target.strip()) == ("0", "1") or any(side <= _NEVER_TEXT for side in words):
+        return True
+    if target.strip() in _ALSO_IN_OTHER_LANGUAGES and words[0].isdisjoint({"source", "original"}):
+        return False
+    named = [{word for word in side if not word.isdecimal()} for side in words]
+    return all(named) and any(named[0] | named[1] <= {*known.split(), *_NEVER_TEXT} for known in _HEADING_WORDS)

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 from components.corpus.cleaning.language import LanguageGuess, share_a_script
 from components.corpus.formats.columns import Choice, positions, refuse_another_header, unclear
-from components.corpus.formats.contents import FEWEST_ROWS_TO_REFUSE, Column, Kind, columns_of, is_key, is_number
-from components.corpus.formats.header import Cells, find_header, is_blank
+from components.corpus.formats.contents import FEWEST_ROWS_TO_REFUSE, Column, Kind, columns_of
+from components.corpus.formats.header import Cells, are_headings, find_header, is_blank, is_plainly_a_header
 from components.corpus.formats.reading import Reading
+from components.corpus.languages import MissingLanguagesError
 from model.errors import InputError
+from serving.language_tags import language_of
 
 BY_SETTING, BY_HEADINGS, BY_POSITION, BY_LANGUAGE = "`columns`", "their headings", "position", "their languages"
 _MOST_COLUMNS_JUDGED = 256
@@ -66,20 +68,36 @@ def layout_of(reading: Reading, name: str, first: list[Cells]) -> Layout:
     # The first row may be a header of unknown words.
     below = [first[index][1] for index in filled if index > (top or 0)] if len(rows) > 2 else rows
     columns = _columns(reading, below, max(len(cells), 2, *(n for n in reading.columns or () if isinstance(n, int))))
+    is_data = any(map(Column.has_cells_like, columns[2:], map(str.strip, cells[2:])))
     try:
-        refuse_another_header(reading, cells, where)
-    except InputError:
+        if reading.names_columns or not is_data:
+            refuse_another_header(reading, cells, where)
+    except InputError as error:
         choice = None if reading.columns else by_language(columns)
         if not choice or not (layout := Layout(choice, BY_LANGUAGE, columns, cells, top)).is_confirmed:
             raise
-        return layout
+        # The columns are in our languages, so a row that merely reads like two others is a pair.
+        is_a_pair = isinstance(error, MissingLanguagesError) and not _names_languages(cells)
+        return replace(layout, headings=(), header=None) if is_a_pair else layout
     layout = _checked(reading, Layout(positions(reading), BY_POSITION, columns), cells, where)
-    is_header = len(below) > 1 and any(
-        column.holds_no_words and cell[:1].isupper() and not (is_key(cell) or is_number(cell))
-        for column, cell in zip(columns, map(str.strip, cells), strict=False)
-        if column not in layout.sides
+    is_header = (
+        not reading.columns
+        and len(below) > 1
+        and any(
+            column.holds_no_words and cell[:1].isupper() and not column.has_cells_like(cell)
+            for column, cell in zip(columns, map(str.strip, cells), strict=False)
+            if column not in layout.sides
+        )
     )
-    return replace(layout, headings=cells, header=top) if is_header and not reading.columns else layout
+    sides = [cells[index] if index < len(cells) else "" for index in (layout.choice.source, layout.choice.target)]
+    is_header |= len(rows) > 1 and not is_data and are_headings(*sides)
+    return replace(layout, headings=cells, header=top) if is_header else layout
+
+
+def _names_languages(cells: Sequence[str]) -> bool:
+    """Whether the cells are all tags, or all the English names of languages."""
+    named = ((cell, language_of(cell)) for cell in filter(None, map(str.strip, cells)))
+    return is_plainly_a_header(cells) or all(language and language.display_name() == cell for cell, language in named)
 
 
 def checked(
