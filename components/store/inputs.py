@@ -13,6 +13,7 @@ from components.corpus.readers import Corpus
 from components.corpus.split import split
 from components.store.lineage import PairWeights
 from components.store.texts import Texts
+from components.store.unused import UnusedFile
 from components.store.workspace import Workspace
 from components.tables import read_arrays, read_hashes, write_arrays
 from serving.files import DamagedFileError, read_json, remove
@@ -105,6 +106,7 @@ class Inputs:
     # By digest: how each file that keeps an earlier reading would be read now, or "" if no differently.
     outdated: dict[str, str] = field(default_factory=dict)
     texts: Texts = field(default_factory=dict)  # The monolingual files of each kind of synthetic data that is on.
+    unused: list[UnusedFile] = field(default_factory=list)  # Training files that give this run nothing.
 
     @property
     def trainable(self) -> list[Input]:

@@ -12,10 +12,12 @@ from components.corpus.readers import READER_VERSION, Corpus
 from components.settings import CorpusEntry
 from components.store.earlier_readings import EarlierReadings
 from components.store.inputs import RULES, Input, Inputs, hashes_of, latest_inputs
+from components.store.records import FINISHED, latest_record
 from components.store.texts import read_texts
+from components.store.unused import UnusedFile
 from components.store.workspace import Workspace
 from model.errors import InputError
-from serving.files import place, remove
+from serving.files import place, printable, remove
 
 
 def read_inputs(workspace: Workspace, fresh: bool = False) -> Inputs:
@@ -40,7 +42,9 @@ def read_inputs(workspace: Workspace, fresh: bool = False) -> Inputs:
     texts = read_texts(workspace, intake.warnings)
     outdated = intake.earlier_readings.outdated
     warnings = [*intake.warnings, *filter(None, outdated.values())]
-    return Inputs(train, dev, tests, exclude, warnings, RULES, corrections, READER_VERSION, outdated, texts)
+    return Inputs(
+        train, dev, tests, exclude, warnings, RULES, corrections, READER_VERSION, outdated, texts, intake.unused
+    )
 
 
 def require_pairs(name: str, inputs: list[Input], workspace: Workspace, warnings: list[str]) -> None:
@@ -56,6 +60,15 @@ class _Intake:
         self._workspace = workspace
         self.earlier_readings = EarlierReadings(workspace, keeps_them=not fresh)
         self.warnings: list[str] = []
+        self.unused: list[UnusedFile] = []
+        last = latest_record(workspace, FINISHED)
+        self._told = set(last.warnings if last else ())
+
+    def _note_arrival(self, file: str, warning: str) -> None:
+        """A file that is sound and merely has nothing for us may be meant so. It counts only when it is new."""
+        if warning not in self._told:
+            self.unused.append(UnusedFile(file, warning))
+            self._told.add(warning)
 
     def strictly(self, entries: Sequence[CorpusEntry], is_held: Callable[[Input], bool]) -> list[Input]:
         """Reads entries in which any fault is an error.
@@ -86,6 +99,11 @@ class _Intake:
             inputs += stand_ins
             verb = "Deferred" if trouble.unfinished else "Set aside"
             self.warnings.append(f"{verb} {trouble.message}{' Its earlier contents are used.' if stand_ins else ''}")
+            self.unused.append(UnusedFile(printable(trouble.paths[0]), self.warnings[-1]))
+        for file in inputs:
+            if not len(hashes_of([file], workspace)) and _has_bytes(file):
+                self.warnings.append(f"{file.corpus}: it has no pair. `transloom inspect` shows what it holds.")
+                self._note_arrival(str(file.corpus), self.warnings[-1])
         return inputs
 
     def _read(
@@ -98,6 +116,8 @@ class _Intake:
             found = list(kept)
             self.warnings += located.notes
             troubles += located.troubles
+            for name, note in (located.unread | self.earlier_readings.passed_over).items():
+                self._note_arrival(name, note)
             for corpus in located.corpora:
                 try:
                     file = _input(corpus, entry.weight)
@@ -145,6 +165,10 @@ def _input(corpus: Corpus, weight: float) -> Input:
     # A corpus without languages is read as the first readers did.
     corpus = replace(corpus, reader_version=READER_VERSION) if corpus.languages else corpus
     return Input(corpus, corpus.digest(), weight)
+
+
+def _has_bytes(file: Input) -> bool:
+    return any(path.exists() and path.stat().st_size for path in map(place, file.corpus.paths))
 
 
 def _wait_for_quiet(inputs: list[Input], seconds: float) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from components.store.lineage import Lineage
 from components.store.records import PUBLISHING, Record, now
+from components.store.unused import latest_unused_files
 from components.store.workspace import Workspace
 from components.tables import no_hashes, read_hashes
 from serving.files import DamagedFileError, Place, read_json
@@ -26,6 +27,7 @@ def health(workspace: Workspace, records: list[Record]) -> dict[str, Any]:
         "served_age_seconds": max(int((now() - published[0]).total_seconds()), 0) if published else None,
         "rejections_in_a_row": sum(record.status == "rejected" for record in since),
         "pairs_not_learnt": len(np.setdiff1d(trainable, lineage.train)),
+        "unused_files": len(latest_unused_files(workspace.root, workspace.name)),
     }
 
 

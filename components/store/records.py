@@ -11,13 +11,15 @@ from typing import Any, Literal
 from components.metrics.calibration import ConfidenceResult
 from components.metrics.results import EngineResult, SetResult, SyntheticResult, TeacherResult
 from components.store.decisions import Decision, Pending
+from components.store.unused import UnusedFile
 from components.store.workspace import Workspace
 from model.origin import Pretrained
 from serving.files import DamagedFileError, Place, children, read_json, to_json, write_json
 
-Status = Literal["published", "rejected", "unchanged", "failed", "rolled_back", "promoted", "waiting"]
+Status = Literal["published", "rejected", "unchanged", "incomplete", "failed", "rolled_back", "promoted", "waiting"]
 PUBLISHING = ("published", "promoted", "rolled_back")
-FINISHED = ("published", "rejected", "unchanged")
+IDLE = ("unchanged", "incomplete")  # The second had no work only because it could not use a file.
+FINISHED = ("published", "rejected", *IDLE)
 VERDICTS = ("published", "rejected")
 _REMEDY = "Restore it from a backup, or delete it: `history` then lacks that run, and nothing else is lost."
 
@@ -75,6 +77,7 @@ class Record:
     engine: EngineResult | None = None
     synthetic: dict[str, SyntheticResult] = field(default_factory=dict)  # By kind, if the run trained on any.
     teacher: TeacherResult | None = None
+    unused_files: list[UnusedFile] = field(default_factory=list)
 
 
 def record_path(workspace: Workspace, run: int) -> Place:
@@ -115,10 +118,10 @@ class RunIndex:
         self.highest_version = max(self.highest_version, record.version or 0)
         self.runs = {status: [run for run in runs if run != record.run] for status, runs in self.runs.items()}
         runs = sorted([*self.runs.get(record.status, ()), record.run])
-        self.runs[record.status] = runs[-1:] if record.status == "unchanged" else runs
+        self.runs[record.status] = runs[-1:] if record.status in IDLE else runs
 
     def numbers(self, statuses: Iterable[str]) -> list[int]:
-        """Returns the runs with these statuses, oldest first. Of the unchanged ones it has only the latest."""
+        """Returns the runs with these statuses, oldest first. Of the idle ones it has only the latest."""
         return sorted(run for status in statuses for run in self.runs.get(status, ()))
 
 

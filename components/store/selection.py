@@ -9,6 +9,7 @@ import pyarrow as pa
 from components.settings import Synthesis
 from components.store.decisions import Changes, Decision
 from components.store.lineage import Lineage
+from components.store.unused import UnusedFile
 from components.tables import no_hashes, read_hashes, read_table, write_hashes, write_table
 from serving.files import Place, read_json, write_json
 
@@ -35,6 +36,7 @@ class Summary:
     left_out: dict[str, int] = field(default_factory=dict)  # Entries that are not pairs.
     changes: Changes = field(default_factory=Changes)
     dropped_texts: dict[Synthesis, dict[str, int]] = field(default_factory=dict)
+    unused: list[UnusedFile] = field(default_factory=list)  # New files of which cleaning has left no pair.
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def promote(workspace: Workspace, run: int, reason: str) -> Record:
     promoted = replace(
         record, run=next_run_number(workspace), status="promoted", reason=reason, started=now(), finished=now()
     )
-    promoted = _numbered(workspace, replace(promoted, report_run=run, pending=[]))
+    promoted = _numbered(workspace, replace(promoted, report_run=run, pending=[], unused_files=[]))
     return commit(workspace, candidate, _scored(candidate.manifest(), record.sets, best), promoted, served)
 
 

@@ -10,7 +10,7 @@ from components.store import versions
 from components.store.invocation import Invocation
 from components.store.monitoring import health, removed_pairs_seen, unfinished_since
 from components.store.reachability import open_for_publishing, open_workspace
-from components.store.records import PUBLISHING, Record, public_fields, read_records
+from components.store.records import IDLE, PUBLISHING, Record, public_fields, read_records
 from components.store.workspace import Workspace
 from pipeline.cli import options
 from pipeline.cli.each_target import Target, for_each, targets_of
@@ -100,7 +100,7 @@ def _describe(record: Record, removed: dict[int, int]) -> list[str]:
         for result in record.sets:
             change = f" ({result.comparison.difference:+.2f}, p = {result.p_adjusted:.3f})" if result.comparison else ""
             lines.append(f"{result.name}: BLEU {result.bleu:.2f}{change} on {result.pairs:,} pairs")
-    lines += map(str, record.pending) if record.status != "unchanged" else ()
+    lines += map(str, record.pending) if record.status not in IDLE else ()
     if record.status in PUBLISHING and (count := removed.get(record.version or 0)):
         lines.append(f"! Version {record.version} trained on {count:,} pairs that have since been removed or excluded.")
     return lines

@@ -12,7 +12,7 @@ from rich.table import Table
 
 from components.metrics.baselines import described
 from components.metrics.results import SetResult
-from components.store.records import Record, public_fields
+from components.store.records import IDLE, Record, public_fields
 from components.store.workspace import Workspace
 from serving.files import printable_lines
 
@@ -27,7 +27,7 @@ def command_line(*arguments: object) -> str:
 
 
 def print_outcome(console: Console, record: Record) -> None:
-    if record.status in ("unchanged", "waiting"):
+    if record.status in (*IDLE, "waiting"):
         console.print(f"{record.status}: {record.reason} {_what_is_served(record)}")
         _print_pending(console, record)
         return
@@ -51,7 +51,7 @@ def print_outcome(console: Console, record: Record) -> None:
     if record.corrections.get("given"):
         console.print("Corrections: {served:,} of {given:,} are served.".format(**record.corrections))
     console.print(f"{record.training['description']}\n")
-    style = "bold green" if record.status == "published" else "bold yellow"
+    style = "bold green" if record.status == "published" and not record.unused_files else "bold yellow"
     console.print(f"{record.status}: {record.reason} {_what_is_served(record)}", style=style)
     _print_pending(console, record)
 

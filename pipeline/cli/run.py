@@ -1,5 +1,6 @@
 """`transloom run`."""
 
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -64,5 +65,7 @@ def run(
         else:
             print_outcome(plain_console(), record)
             print_next_steps(plain_console(), record, Workspace(job), config, target.overrides)
+        if record.status == "incomplete":
+            sys.exit(2)
 
     for_each(targets_of(config, overrides), run_one, as_json)

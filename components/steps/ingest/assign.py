@@ -8,7 +8,7 @@ import pyarrow as pa
 from components.corpus.hashing import is_among
 from components.corpus.parts import read_rows
 from components.steps.ingest.approved import approved_pairs, offered_rows, rows_before_cleaning
-from components.steps.ingest.cleaned import clean
+from components.steps.ingest.cleaned import clean, cleaned_away
 from components.steps.ingest.conflicts import current_pairs
 from components.steps.ingest.corrections import doubts, overrule
 from components.steps.ingest.pair_filter import PairFilter
@@ -18,6 +18,7 @@ from components.store.inputs import corrections_of, hashes_of
 from components.store.ledger import Ledger, Split
 from components.store.lineage import Lineage
 from components.store.plan import Plan, folders_of, named_folders
+from components.store.unused import UnusedFile
 from components.tables import no_hashes
 
 
@@ -25,6 +26,7 @@ class Assigned(NamedTuple):
     kept: PairFilter  # With each pair's `split` and `is_correction`.
     displaced: list[np.ndarray]  # The hashes of the pairs that a changed setting drops.
     approved: pa.Table | None  # As in `Selection`.
+    unused: list[UnusedFile]
 
 
 def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warnings: list[str]) -> Assigned:
@@ -39,6 +41,7 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
     held_out = ledger.pair[ledger.split != Split.TRAIN]
     files = named_folders(plan, plan.inputs.train)
     warnings += clean(kept, files, job, held_out, corrections, plan.inputs.rules) + doubts(plan)
+    unused = cleaned_away(plan, kept)
     displaced = [dropped_by_new_cleaning(plan, read, kept)]
     kept["is_correction"] = is_among(kept["pair"], corrections)
     offered = None if before_cleaning is None else offered_rows(before_cleaning, kept, bool(job.memory.kinds))
@@ -65,7 +68,8 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
             displaced.append(superseded)
     if len(corrections):
         overrule(plan, kept)
-    return Assigned(kept, displaced, None if offered is None else approved_pairs(plan, offered, superseded, ledger))
+    approved = None if offered is None else approved_pairs(plan, offered, superseded, ledger)
+    return Assigned(kept, displaced, approved, unused)
 
 
 def dropped_by_new_cleaning(plan: Plan, before: np.ndarray, kept: PairFilter) -> np.ndarray:

@@ -15,6 +15,9 @@ from components.steps.ingest.describe import features_folder
 from components.steps.ingest.pair_filter import PairFilter
 from components.store.dropped import Named
 from components.store.inputs import RULES as RULES_VERSION
+from components.store.plan import Plan, folders_of
+from components.store.records import VERDICTS, latest_record
+from components.store.unused import UnusedFile
 
 
 def judge_files(files: Named, job: Job, rules: int = RULES_VERSION) -> tuple[np.ndarray, list[str]]:
@@ -65,6 +68,22 @@ def drop_broken(
         kept.drop(rule, unwanted)
     if job.cleaning.duplicate:
         kept.keep_highest("duplicate", "pair", kept["weight"])
+
+
+def cleaned_away(plan: Plan, kept: PairFilter) -> list[UnusedFile]:
+    """Returns the files that are new since the last verdict, and whose pairs have all broken a cleaning rule."""
+    last, found, start = latest_record(plan.workspace, VERDICTS), [], 0
+    known = set(last.files.values() if last else ())
+    dropped = {rule: np.sort(rows) for rule, rows in kept.dropped_rows.items() if rule in RULES}
+    for file, folder in zip(plan.inputs.train, folders_of(plan, plan.inputs.train), strict=True):
+        end = start + len(parts.lines_of(folder))
+        counts = {rule: count for rule, rows in dropped.items() if (count := np.ptp(rows.searchsorted([start, end])))}
+        if file.digest not in known and counts.keys() - {"empty"} and sum(counts.values()) == end - start:
+            causes = ", ".join(f"{count:,} {rule}" for rule, count in counts.items())
+            reason = f"{file.corpus}: none of its pairs was used ({causes}). `transloom inspect` shows examples."
+            found.append(UnusedFile(str(file.corpus), reason))
+        start = end
+    return found
 
 
 def left_out(files: Named) -> dict[str, int]:

@@ -31,6 +31,7 @@ from components.store.plan import Plan
 from components.store.records import FINISHED, PUBLISHING, VERDICTS, Record, RunIndex, latest_record, now, write_record
 from components.store.repair import check_lineage_database, check_served_version, ensure_ledger
 from components.store.texts import discard_damaged_texts, hashes_of_texts
+from components.store.unused import summary_of
 from components.store.workspace import Workspace
 from components.tables import read_hashes, write_hashes
 from serving.files import write_json
@@ -173,19 +174,20 @@ def _was_rejected_with_a_training(plan: Plan, verdict: Record | None) -> bool:
 def record_unchanged(plan: Plan) -> Record:
     """Stores the record of a run without work. It repeats the figures of the last run that had some."""
     assert plan.unchanged_because is not None
-    verdict = latest_record(plan.workspace, VERDICTS)
+    verdict, unused = latest_record(plan.workspace, VERDICTS), plan.inputs.unused
     repeated = ("candidate_dir", "bleu", "chrf", "signature", "pairs", "dropped", "sets", "left_out", "baselines")
     is_tried = verdict is not None and not set(differing_parts(plan.fingerprint, verdict.fingerprint)) - {"gate"}
     record = Record(
         run=plan.run,
-        status="unchanged",
-        reason=plan.unchanged_because,
+        status="incomplete" if unused else "unchanged",
+        reason=f"{summary_of(unused)} There is nothing else to do." if unused else plan.unchanged_because,
         version=plan.baseline,
         started=plan.started,
         report_run=verdict.run if verdict else None,
         warnings=plan.inputs.warnings,
         fingerprint=plan.fingerprint,
         pretrained=plan.pretrained,
+        unused_files=unused,
         **served_memory(plan).fields,
         pending=pending_while_unchanged(plan.changes, verdict, plan.baseline, is_tried),
         **{name: getattr(verdict, name) for name in repeated if verdict},

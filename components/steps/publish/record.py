@@ -12,6 +12,7 @@ from components.store.pending import pending_after_verdict
 from components.store.plan import Plan
 from components.store.records import Record
 from components.store.selection import Summary
+from components.store.unused import summary_of
 
 
 def draft_record(
@@ -21,10 +22,11 @@ def draft_record(
     shown = (evaluation.fallback or evaluation.pretrained or evaluation) if verdict.falls_back else evaluation
     scores, is_trained = shown.scores, bool(training.get("recipe")) and not verdict.falls_back
     to_beat = {name: bleu for name, bleu in evaluation.baselines.items() if is_trained or name != "pretrained"}
+    unused = plan.inputs.unused + summary.unused
     record = Record(
         run=plan.run,
         status="published" if verdict.publish else "rejected",
-        reason=verdict.reason,
+        reason=f"{verdict.reason} {summary_of(unused)}".strip(),
         version=None,
         started=plan.started,
         attempt=plan.attempt,
@@ -55,6 +57,7 @@ def draft_record(
         confidence=shown.confidence,
         engine=shown.engine,
         teacher=evaluation.teacher,
+        unused_files=unused,
         **(shown.memory if verdict.publish else served_memory(plan)).fields,
     )
     return replace(record, pending=pending_after_verdict(plan, summary.changes, record))

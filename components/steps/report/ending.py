@@ -1,7 +1,6 @@
 """How every run ends, under any orchestrator."""
 
 import logging
-import os
 from contextlib import suppress
 from typing import Any
 
@@ -13,9 +12,11 @@ from components.store.commit import finish_commit
 from components.store.decisions import Pending
 from components.store.delivery import deliver, verify
 from components.store.prune import prune
-from components.store.records import Record, next_run_number, public_fields, write_record
+from components.store.records import FINISHED, Record, next_run_number, public_fields, write_record
+from components.store.unused import latest_unused_files, note_unused_files
 from components.store.workspace import Workspace
 from serving.files import printable
+from serving.urls import RequestError, Url
 
 log = logging.getLogger("transloom")
 
@@ -27,11 +28,14 @@ def finish(workspace: Workspace, record: Record) -> None:
 
     An unchanged run does this too, and so completes whatever an earlier run left undone.
     """
+    had_unused = latest_unused_files(workspace.root, workspace.name)
+    if record.status in FINISHED:
+        note_unused_files(workspace, record.unused_files)
     prune(workspace)
     deliver(workspace)
     if made := reported_run(workspace, record):
         ensure_report(workspace, made)
-    if record.status != "unchanged":
+    if record.status != "unchanged" or had_unused:
         refresh_reports(workspace)
     fields = public_fields(workspace, record)
     del fields["samples"]  # The corpus's text stays in the workspace.
@@ -60,8 +64,7 @@ def notify(job: Job, fields: dict[str, Any]) -> None:
     text = " ".join([f"transloom {job.name}: {fields['status']}. {fields['reason']}", *pending])
     body = {"name": job.name, "text": text, **fields}
     try:
-        requests.post(os.path.expandvars(job.notify.webhook), json=body, timeout=WEBHOOK_SECONDS).raise_for_status()
-    except requests.RequestException as error:
-        # The URL is often a secret, and the error quotes it.
-        cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
-        log.warning("Warning: the webhook failed (%s).", cause)
+        with Url.parse(job.notify.webhook).requested(requests.post, json=body, timeout=WEBHOOK_SECONDS) as reply:
+            reply.raise_for_status()
+    except RequestError as error:
+        log.warning("Warning: the webhook failed (%s).", error)

@@ -1,14 +1,15 @@
 """What a run means and what to do next, in words for someone who knows no statistics."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from components.metrics.baselines import unbeaten
 from components.metrics.results import SetResult
-from components.metrics.verdict import is_waiting_for_approval, with_standings
+from components.metrics.verdict import NOTHING_TO_LEARN, is_waiting_for_approval, with_standings
 from components.settings import GateSettings
 from components.store.invocation import Invocation
 from components.store.records import PUBLISHING, Record
+from components.store.unused import UnusedFile, summary_of
 
 LOWEST_USEFUL_BLEU = 10
 _MATERIAL = {
@@ -27,6 +28,7 @@ class Present:
     invocation: Invocation = field(default_factory=Invocation)
     has_candidate: bool = True  # The run's candidate has not been pruned.
     has_parent: bool = True  # Nor has the version before it.
+    unused: list[UnusedFile] = field(default_factory=list)  # Of the latest run, if this page is the one that it shows.
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Outcome:
     sentences: list[str]
     advice: str
     commands: dict[str, str]  # By what each is for.
+    unused: list[UnusedFile] = field(default_factory=list)
 
 
 def judged_sets(record: Record) -> list[SetResult]:
@@ -45,6 +48,20 @@ def judged_sets(record: Record) -> list[SetResult]:
 
 
 def outcome_of(record: Record, present: Present) -> Outcome:
+    outcome = _of_the_model(record, present)
+    if not (unused := present.unused or (record.unused_files if outcome.tone != "past" else [])):
+        return outcome
+    advice = "Mend or remove what could not be used, and run again."
+    if record.reason.startswith(NOTHING_TO_LEARN):
+        served = f"Version {record.version} stays in service."
+        return Outcome("attention", f"Nothing was published. {summary_of(unused)}", [served], advice, {}, unused)
+    outcome = replace(outcome, heading=f"{outcome.heading}. {summary_of(unused)}", unused=unused)
+    if outcome.tone == "good":
+        return replace(outcome, tone="attention", advice=advice)
+    return replace(outcome, advice=f"{advice} {outcome.advice}")
+
+
+def _of_the_model(record: Record, present: Present) -> Outcome:
     command, sentences = present.invocation.command, [*_comparison(record), *(doubts := _doubts(record))]
     promotion = next((later for later in present.later if later.report_run == record.run), None)
     own = promotion or (record if record.status in PUBLISHING else None)

@@ -3,7 +3,8 @@
 from components.steps.report.details import Details
 from components.steps.report.outcome import Present
 from components.store.invocation import Invocation
-from components.store.records import PUBLISHING, Record, RunIndex, read_record, recent_records, report_path
+from components.store.records import PUBLISHING, VERDICTS, Record, RunIndex, read_record, recent_records, report_path
+from components.store.unused import latest_unused_files
 from components.store.workspace import Workspace
 from serving.files import Place, children, write_bytes
 
@@ -50,10 +51,13 @@ def refresh_reports(workspace: Workspace) -> None:
 
 
 def _present(workspace: Workspace, record: Record, invocation: Invocation | None = None) -> Present:
-    later = (read_record(workspace, run) for run in RunIndex.of(workspace).numbers(PUBLISHING) if run > record.run)
+    index = RunIndex.of(workspace)
+    later = (read_record(workspace, run) for run in index.numbers(PUBLISHING) if run > record.run)
+    is_newest = index.numbers(VERDICTS)[-1:] == [record.run]
     return Present(
         list(filter(None, later)),
         invocation or Invocation.read(workspace),
         (workspace.candidates / str(record.run)).exists(),
         workspace.version(record.parent or 0).graph.exists(),
+        latest_unused_files(workspace.root, workspace.name) if is_newest else [],
     )
