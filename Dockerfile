@@ -13,4 +13,4 @@ WORKDIR /project
 EXPOSE 8501
 HEALTHCHECK --start-period=3m CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8501/readyz', timeout=5)"]
 ENTRYPOINT ["transloom", "serve", "--host", "0.0.0.0"]
-CMD ["transloom.yaml"]
+CMD ["transloom.yaml", "--api-key-file=keys.txt"]

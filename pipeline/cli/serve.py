@@ -1,15 +1,18 @@
 """`transloom serve`."""
 
 import asyncio
+import ipaddress
 import os
 import socket
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from components.store.reachability import open_workspace
+from components.store.unused import latest_unused_files
 from components.store.workspace import suggestions_in
 from model.errors import InputError
 from pipeline.cli import options
@@ -33,7 +36,7 @@ def _setting(flag: str, name: str, **details: Any) -> Callable:
 @click.command(context_settings={"show_default": True})
 @click.argument("models", metavar="[MODEL]...", nargs=-1)
 @click.option("--port", type=_PORT, default=8501, help="0 picks a free one.")
-@click.option("--host", default="127.0.0.1", help="Beyond loopback, set --api-key-file too.")
+@click.option("--host", default="127.0.0.1", help="Beyond loopback, it needs --api-key-file or --no-keys.")
 @click.option("--rest_api_port", type=_PORT, help="In place of --port, which to TF Serving means gRPC.")
 @click.option("--model_name", help="In place of the model's own.")
 @click.option("--model_base_path", help="In place of MODEL.")
@@ -50,6 +53,7 @@ def _setting(flag: str, name: str, **details: Any) -> Callable:
 @_setting("--playground/--no-playground", "playground", help="The page at /.")
 @click.option("--versions", type=click.IntRange(1), default=1, help="How many of MODEL's newest versions to load.")
 @_setting("--api-key-file", "api_key_file", type=click.Path(path_type=Path), help="One key a line. Changes apply.")
+@_setting("--no-keys", "no_keys", is_flag=True, help="Go without keys beyond loopback, behind a proxy of your own.")
 @_setting("--access-log", "access_log", is_flag=True, help="A line of JSON for each request, on standard output.")
 @click.option(
     "--suggestions", is_flag=True, help="Let people suggest corrections, which go to a file in the workspace."
@@ -64,6 +68,13 @@ def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbos
     config_file, models = flags["model_config_file"], models or tuple(filter(None, [flags["model_base_path"]]))
     if not models and not config_file:
         raise click.UsageError("Give MODEL, --model_base_path or --model_config_file.")
+    if flags["api_key_file"] and flags["no_keys"]:
+        raise click.UsageError("Give either --api-key-file or --no-keys.")
+    if not (flags["api_key_file"] or flags["no_keys"] or _is_loopback(host)):
+        raise InputError(
+            f"--host {host}: anyone who can reach it could use the models and read their memory. Give --api-key-file "
+            "or, if a proxy in front checks every client, --no-keys."
+        )
     found = {} if config_file else _by_name(models, overrides, flags["model_name"])
     suggestion_files = _suggestion_files(found) if flags["suggestions"] else None
     if flags["api_key_file"]:
@@ -89,7 +100,16 @@ def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbos
         sources = [ModelSource(name, model.versions, policy, may_wait) for name, model in found.items()]
         if not (served := Models(*sources, config_file=config_file)).newest_versions():
             raise InputError("\n".join(cause for source in sources for cause in source.ended.values()))
-        asyncio.run(server.serve(served, listener, settings, server.Surroundings(suggestion_files, column_finder)))
+        surroundings = server.Surroundings(suggestion_files, column_finder, partial(_unused_files, found))
+        asyncio.run(server.serve(served, listener, settings, surroundings))
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        addresses = [found[4][0] for found in socket.getaddrinfo(host or None, 0, flags=socket.AI_PASSIVE)]
+    except (OSError, UnicodeError):
+        return True  # Nothing can listen there, and trying to says why.
+    return all(ipaddress.ip_address(address).is_loopback for address in addresses)
 
 
 def _by_name(models: tuple[str, ...], overrides: tuple[str, ...], own_name: str | None) -> dict[str, LocalModel]:
@@ -111,11 +131,11 @@ def _by_name(models: tuple[str, ...], overrides: tuple[str, ...], own_name: str 
 
 
 def _suggestion_files(found: dict[str, LocalModel]) -> dict[str, Place]:
-    files = {}
-    for name, model in found.items():
-        base = model.path if model.path.parent.name == "serving" else model.path.parent
-        if base.parent.name == "serving":
-            files[name] = suggestions_in(base.parent.parent, base.name)
+    files = {name: suggestions_in(*model.home) for name, model in found.items() if model.home}
     if not files or len(files) < len(found):
         raise InputError("--suggestions keeps them in each model's workspace, so give each MODEL as its configuration.")
     return files
+
+
+def _unused_files(found: dict[str, LocalModel]) -> dict[str, int]:
+    return {name: len(latest_unused_files(*model.home)) for name, model in found.items() if model.home}

@@ -1,7 +1,6 @@
 """Runs the embedded server: it listens, polls for new versions, and finishes its requests before it stops."""
 
 import asyncio
-import ipaddress
 import logging
 import signal
 import socket
@@ -15,9 +14,11 @@ from model.errors import InputError
 from serving.documents.document import ColumnFinder, first_two_columns
 from serving.files import Place
 from serving.server.deepl import DeepLApi
-from serving.server.keys import ApiKeys
+from serving.server.errors import ApiError
+from serving.server.keys import ApiKeys, current_access
 from serving.server.libretranslate import LibreTranslateApi
 from serving.server.metrics import Metrics
+from serving.server.origins import refusing_web_pages
 from serving.server.playground import Playground
 from serving.server.registry import Models
 from serving.server.rest_api import RestApi
@@ -39,6 +40,7 @@ class Surroundings:
 
     suggestion_files: Mapping[str, Place] | None = None  # By model. Without them, suggestions are refused.
     columns: Callable[[Languages | None], ColumnFinder] = lambda languages: first_two_columns
+    unused_files: Callable[[], Mapping[str, int]] = dict  # By model: how many files its latest run could not use.
 
 
 def make_application(models: Models, settings: ServerSettings, surroundings: Surroundings) -> web.Application:
@@ -46,11 +48,15 @@ def make_application(models: Models, settings: ServerSettings, surroundings: Sur
     metrics, keys = Metrics(), ApiKeys(settings.api_key_file) if settings.api_key_file else None
     service = Service(models, settings, metrics)
     suggestions = Suggestions(surroundings.suggestion_files) if surroundings.suggestion_files else None
-    application = web.Application(middlewares=[accounting(settings.access_log)])
+    guards = [] if keys else [refusing_web_pages(settings)]
+    application = web.Application(middlewares=[accounting(settings.access_log), *guards])
     routes = Routes(application, service, keys, settings.cors)
 
     async def show_metrics(_: web.Request) -> web.Response:
+        if current_access.get().models is not None:
+            raise ApiError("The metrics are about every model, so they need a key that is not limited.", 403)
         metrics.set_versions(models.newest_versions())
+        metrics.set_unused_files(await asyncio.to_thread(surroundings.unused_files))
         return web.Response(text=metrics.text())
 
     async def show_health(_: web.Request) -> web.Response:
@@ -145,7 +151,3 @@ def _announce(models: Models, listener: socket.socket, settings: ServerSettings)
         log.warning("Warning: %s has no version that loads. It is served once a run publishes one.", name)
     if settings.playground:
         log.info("The playground is at %s/", root)
-    if not settings.api_key_file and not ipaddress.ip_address(host).is_loopback:
-        log.warning(
-            "Warning: anyone who can reach %s can use these models and read their memory. Set --api-key-file.", root
-        )

@@ -2,19 +2,20 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import langcodes
 from aiohttp import web
 
-from serving.documents.document import Document
-from serving.documents.html import HTML, Dialect, translated_html
+from serving.documents.html import HTML, Dialect
 from serving.server import pairs
 from serving.server.bodies import Fields, texts_in
 from serving.server.errors import ApiError
 from serving.server.pairs import Pair
 from serving.server.routes import Protocol, Routes
 from serving.server.service import Service
+from serving.server.translated_files import translated_markup
 from serving.settings import primary_language
 
 _FORBIDDEN = "Forbidden. Send the header `Authorization: DeepL-Auth-Key KEY` with one of this server's keys."
@@ -93,7 +94,7 @@ class DeepLApi:
                 pair.name,
                 pair.model,
                 sum(map(len, texts)),
-                lambda model: translated_html(Document("text", b"", model), texts, dialect),
+                partial(translated_markup, "text", texts, dialect),
             )
         else:
             found = (await self._service.ask(pair.name, pair.model, "serving_default", {"text": texts}))["translation"]

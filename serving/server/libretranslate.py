@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -11,13 +12,14 @@ from aiohttp import web
 
 from model.errors import InputError
 from serving import client
-from serving.documents.document import ColumnFinder, Document
-from serving.documents.html import translated_html
+from serving.documents.document import ColumnFinder
+from serving.documents.html import HTML
 from serving.language_tags import language_of
 from serving.server import pairs, translated_files
 from serving.server.admission import MAX_BODY_BYTES
 from serving.server.bodies import Fields, Upload, texts_in
 from serving.server.errors import ApiError
+from serving.server.origins import is_from_another_page
 from serving.server.pairs import Detected, Pair
 from serving.server.rest_json import MAX_ALTERNATIVES_BYTES, MAX_ROWS
 from serving.server.routes import Protocol, Routes
@@ -74,7 +76,7 @@ class LibreTranslateApi:
         translations, others = texts, [list[str]() for _ in texts]
         if pair and kind == "html":
             translations = await self._service.with_predictor(
-                pair.name, pair.model, size, lambda model: translated_html(Document("q", b"", model), texts)
+                pair.name, pair.model, size, partial(translated_files.translated_markup, "q", texts, HTML)
             )
         elif pair:
             outputs = await self._service.ask(pair.name, pair.model, "serving_default", {"text": texts})
@@ -105,7 +107,7 @@ class LibreTranslateApi:
         if not self._suggestions:
             raise ApiError("Suggestions are disabled on this server.", 403)
         # Any site that a user visits could otherwise post a form to a server on that user's machine.
-        if request.headers.get("Sec-Fetch-Site") == "cross-site" and request.content_type != "application/json":
+        if is_from_another_page(request) and request.content_type != "application/json":
             raise ApiError("Another site's form cannot make suggestions.", 403)
         (source, *more), (target, *further) = (texts_in(_required(fields, name), name) for name in ("q", "s"))
         if more or further or not source.strip() or not target.strip():

@@ -29,6 +29,7 @@ class Metrics:
         self.queue = prometheus.Gauge("transloom_queued_requests", "Requests not yet answered.", registry=registry)
         of_a_model: dict[str, Any] = {"labelnames": ["model_name"], "registry": registry}
         self._version = prometheus.Gauge("transloom_served_version", "The newest loaded version.", **of_a_model)
+        self._unused = prometheus.Gauge("transloom_unused_files", "Files that the latest run left.", **of_a_model)
         self._characters = prometheus.Counter("transloom_characters", "Characters translated.", **of_a_model)
         self._rows = prometheus.Counter("transloom_rows", "Texts translated.", **of_a_model)
         self._hits = prometheus.Counter("transloom_memory_hits", "Texts that the memory answered.", **of_a_model)
@@ -47,6 +48,11 @@ class Metrics:
         for model, version in versions.items():
             self._version.labels(model).set(version)
             self.count(model, 0, 0, 0)
+
+    def set_unused_files(self, counts: Mapping[str, int]) -> None:
+        self._unused.clear()
+        for model, count in counts.items():
+            self._unused.labels(model).set(count)
 
     def text(self) -> str:
         return prometheus.generate_latest(self._registry).decode()

@@ -31,7 +31,7 @@ class Detected(NamedTuple):
 
 
 def served_pairs(models: Models) -> list[Pair]:
-    newest = ((name, loaded[max(loaded)]) for name, source in models.sources.items() if (loaded := source.loaded))
+    newest = ((name, loaded[max(loaded)]) for name, source in models.allowed().items() if (loaded := source.loaded))
     return [Pair(name, model, model.manifest.languages) for name, model in newest if model.manifest]
 
 

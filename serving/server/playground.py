@@ -32,7 +32,7 @@ class Playground:
 
     async def _models(self, request: web.Request, fields: Fields) -> list[dict[str, Any]]:
         described = []
-        for name, source in self._service.models.sources.items():
+        for name, source in self._service.models.allowed().items():
             loaded = sorted(source.loaded.items(), reverse=True)
             if not loaded or not (manifest := loaded[0][1].manifest):
                 continue

@@ -12,6 +12,7 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelConfig, Model
 from model.errors import InputError
 from serving.files import place
 from serving.server.errors import ApiError
+from serving.server.keys import current_access
 from serving.server.model_source import ModelSource, Policy, Servable
 from serving.version import versions_in
 
@@ -32,9 +33,19 @@ class Models:
         for source in self.sources.values():
             source.poll()
 
+    def allowed(self) -> dict[str, ModelSource]:
+        """Returns the models that the current request's key may use."""
+        return {name: source for name, source in self.sources.items() if current_access.get().allows(name)}
+
+    def source(self, name: str) -> ModelSource | None:
+        """Returns a model by the name that a request gives. A limited key is not told which others exist."""
+        if not current_access.get().allows(name):
+            raise ApiError(f"This API key is not for the model {name}.", 403)
+        return self.sources.get(name)
+
     def servable(self, name: str, version: int | None = None, label: str = "") -> Servable:
         """Returns a loaded version, by default the newest. Raises `ApiError`, in TF Serving's words, if it has none."""
-        source = self.sources.get(name)
+        source = self.source(name)
         if label:
             if not source or label not in source.policy.labels:
                 raise ApiError(f"Unrecognized servable version label: {label}")

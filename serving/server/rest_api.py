@@ -74,7 +74,7 @@ class RestApi:
             return await service.aside(size, parsed.encoded_reply, outputs)
 
     def _status(self, name: str, wanted: int | None) -> dict[str, Any]:
-        source = self._models.sources.get(name)
+        source = self._models.source(name)
         loaded, ended = (source.loaded, source.ended) if source else ({}, {})
         statuses = [
             {

@@ -10,7 +10,7 @@ from aiohttp.typedefs import Handler
 
 from serving.server.bodies import Fields, parsed_fields
 from serving.server.errors import ApiError
-from serving.server.keys import ApiKeys, key_in
+from serving.server.keys import ApiKeys, current_access, key_in
 from serving.server.service import Service
 from serving.server.usage import current_usage
 
@@ -119,8 +119,11 @@ class Routes:
         self._router.add_route(method, path, handle)
 
     def _check(self, protocol: Protocol, key: Any) -> None:
-        if self._keys and not (isinstance(key, str) and self._keys.accepts(key)):
+        if not self._keys:
+            return
+        if not (access := self._keys.accepts(key) if isinstance(key, str) else None):
             raise ApiError(protocol.wrong_key if key else protocol.missing_key, protocol.refusal)
+        current_access.set(access)
 
 
 def _header_key(request: web.Request) -> str | None:

@@ -39,7 +39,8 @@ class Service:
         """Calls the function off the event loop, unless its input is so small that a thread would cost more."""
         if size < SMALL_BYTES:
             return function(*arguments)
-        return await asyncio.get_running_loop().run_in_executor(self._aside, function, *arguments)
+        in_this_request = contextvars.copy_context().run  # It may look for a model, which the key must allow.
+        return await asyncio.get_running_loop().run_in_executor(self._aside, in_this_request, function, *arguments)
 
     async def predict(
         self, name: str, model: LoadedModel, signature: str, inputs: dict[str, list], counts: bool = True

@@ -81,3 +81,5 @@ def test_the_servers_image_and_compose_file_give_serve_arguments_that_it_takes(c
     assert service["ports"] == [f"127.0.0.1:{given['port']}:{given['port']}"]
     assert "RUN make setup\n" in dockerfile
     assert "Makefile" in context
+    default = json.loads(re.search("(?m)^CMD (.*)", dockerfile)[1])
+    assert transloom.commands[name].make_context(name, [*flags, *default]).params["api_key_file"] == Path("keys.txt")

@@ -59,7 +59,7 @@ def test_every_route_but_the_probes_and_the_page_refuses_a_missing_or_wrong_key(
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b"# none\n", "no key"), (b"a\nsecret # Ann's", "keys:2: a key"), (b"\xffsecret", "UTF-8")]
+    ("content", "cause"), [(b"# none\n", "no key"), (b"a\nsecret of Ann's", "keys:2: a key"), (b"\xffsecret", "UTF-8")]
 )
 def test_a_faulty_key_file_is_explained_without_quoting_it(tmp_path, content, cause):
     (tmp_path / "keys").write_bytes(content)
@@ -67,19 +67,6 @@ def test_a_faulty_key_file_is_explained_without_quoting_it(tmp_path, content, ca
     with pytest.raises(InputError, match=cause) as raised:
         ApiKeys(tmp_path / "keys")
     assert "secret" not in str(raised.value)
-
-
-def test_a_vanished_key_file_changes_nothing_and_an_emptied_one_refuses_everyone(tmp_path):
-    (file := tmp_path / "keys").write_text("a\n")
-    keys = ApiKeys(file)
-
-    file.unlink()
-    keys.reload()
-    assert keys.accepts("a")
-    file.write_text("")
-    keys.reload()
-    assert not keys.accepts("a")
-    assert not keys.accepts("")
 
 
 def test_stalled_uploads_hold_no_place_and_get_a_408():

@@ -7,6 +7,7 @@ import requests
 from playwright.sync_api import expect
 
 from components.corpus.locate import locate
+from components.store.unused import UnusedFile, note_unused_files
 from components.store.workspace import Workspace
 from pipeline.config import load_job
 from serving.client import KEY_VARIABLE
@@ -168,23 +169,26 @@ def test_suggestions_are_read_only_where_a_configuration_lists_them(ask, server)
     assert pairs(server.folder / "workspace") == pairs(server.folder / "workspace/suggestions/shop-ja.jsonl") == []
     assert ask("/suggest", data={"q": "a", **EN_DE}).json() == {"error": "Invalid request: missing s parameter"}
     form = {"q": "a", "s": "b", "api_key": KEY, **EN_DE}
-    assert requests.post(f"{server.root}/suggest", form, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
+    for headers in ({"Sec-Fetch-Site": "cross-site"}, {"Sec-Fetch-Site": "same-site"}, {"Origin": "http://localhost"}):
+        assert requests.post(f"{server.root}/suggest", form, headers=headers).status_code == 403
 
 
 def test_the_metrics_count_text_and_hits_and_the_log_holds_no_text_and_no_key(ask, server):
     def figures():
         lines = ask("/monitoring/prometheus/metrics", "GET").text.splitlines()
         values = dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
-        names = ("served_version", "characters_total", "memory_hits_total")
+        names = ("served_version", "characters_total", "memory_hits_total", "unused_files")
         return [float(values[f'transloom_{name}{{model_name="shop-zh-TW"}}']) for name in names]
 
-    assert figures() == [1, 0, 0]
+    assert figures() == [1, 0, 0, 0]
+    job = load_job(server.folder / "transloom.yaml", ["languages.target=zh-TW"])
+    note_unused_files(Workspace(job), [UnusedFile("a.tsv", "It is broken.")])
     reply = ask("/v1/models/shop-zh-TW:predict", json={"instances": ["File", "Geheimnis 猫"]})
     requests.post(f"{server.root}/translate?q=Geheimnis&source=en&target=zh-Hant&api_key={KEY}")
     requests.get(f"{server.root}/Geheimnis")
 
     assert reply.json()["predictions"][0] == "Datei"
-    assert figures() == [1, 24, 1]
+    assert figures() == [1, 24, 1, 1]
     log = server.access_log.read_text()
     assert "Geheimnis" not in log
     assert KEY not in log
@@ -205,6 +209,30 @@ def test_a_changed_key_file_takes_over(server, transloom, monkeypatch):
 
     keys.write_text(KEY)
     wait_for(lambda: requests.get(url, auth=("anyone", "second")).status_code == 401)
+
+
+def test_a_limited_key_reaches_only_its_models_on_every_route(server):
+    (server.folder / "keys.txt").write_text(f"{KEY}\nagency models=shop-de-DE  # German only\n")
+
+    def status(path, method="POST", **fields):
+        options = {"json": fields} if fields else {}
+        return requests.request(method, server.root + path, auth=("", "agency"), **options).status_code
+
+    def statuses(name, target):
+        texts = {"q": "File", "s": "x", "text": "File", "source": "en", "target": target, "model": name, "version": 1}
+        return [
+            *(status(f"/v1/models/{name}{rest}", "GET") for rest in ("", "/metadata", "/versions/1")),
+            *(status(f"/v1/models/{name}:predict", instances=["File" + " " * size]) for size in (0, 20_000)),
+            *(status(path, **texts) for path in ("/playground/alignment", "/translate", "/suggest")),
+            status("/v2/translate", text=["File"], target_lang=target),
+        ]
+
+    wait_for(lambda: status("/languages", "GET") == 200)
+    assert statuses("shop-de-DE", "de") == [200] * 9
+    assert statuses("shop-zh-TW", "zh-Hant") == [403] * 6 + [400] * 3
+    assert status("/monitoring/prometheus/metrics", "GET") == 403
+    for path in ("/languages", "/v2/languages?type=target", "/playground/models"):
+        assert "zh" not in requests.get(server.root + path, auth=("", "agency")).text.lower()
 
 
 def test_the_playground_asks_for_a_key_names_the_languages_and_takes_a_correction(server, page):
