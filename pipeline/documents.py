@@ -53,8 +53,13 @@ def translate_files(
     languages: Languages | None,
     columns: GivenColumns | None = None,
     encoding: str = "utf-8",
+    overwrite: bool = False,
 ) -> TranslatedFiles:
-    """Writes each file's translation whole or not at all. A fault in one file does not stop the others."""
+    """Writes each file's translation whole or not at all. A fault in one file does not stop the others.
+
+    overwrite: a file that differs from the translation is replaced. Otherwise it is a fault, since a person may have
+    worked on it.
+    """
     result, columns_of = TranslatedFiles(), column_finder(languages, columns, encoding)
     for source, out in places.items():
         name, translate = printable(source), BY_SUFFIX.get(source.suffix.lower())
@@ -65,17 +70,28 @@ def translate_files(
             if source.stat().st_size > MOST_BYTES:
                 raise InputError(f"{name}: a document may have up to {MOST_BYTES:,} bytes. Split it.")
             document = Document(name, source.read_bytes(), model, languages, encoding, columns_of)
-            write_bytes(out, translate(document))
+            _write(out, translate(document), overwrite)
+            result.written.append(printable(out))
+            result.marked_unsure += document.marked_unsure
+            for outcome, count in document.counts.items():
+                result.texts[outcome] += count
+            document.require_translated()
         except ModelError:
             raise  # Every further file would fail too.
         except (InputError, OSError) as error:
             result.failed.append(str(error))
-            continue
-        result.written.append(printable(out))
-        result.marked_unsure += document.marked_unsure
-        for outcome, count in document.counts.items():
-            result.texts[outcome] += count
     return result
+
+
+def _write(out: Path, content: bytes, overwrite: bool) -> None:
+    if out.is_file() and out.read_bytes() == content:
+        return
+    if out.exists() and not overwrite:
+        raise InputError(
+            f"{printable(out)} exists, and differs from the new translation, so it is left as it is. To fill only its "
+            "empty entries, give it as --file with another --out. To replace it, give --overwrite."
+        )
+    write_bytes(out, content)
 
 
 def column_finder(

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from components.corpus.download import is_url
 from components.corpus.streams import read_lines
 from model.errors import InputError
 from pipeline.cli import options
@@ -19,6 +18,7 @@ from pipeline.screen import quiet, showing_progress
 from serving import client
 from serving.language_tags import distance, language_of
 from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES, Languages
+from serving.urls import is_url
 
 if TYPE_CHECKING:
     from pipeline.documents import TranslatedFiles
@@ -32,6 +32,7 @@ log = logging.getLogger("transloom")
 @click.option("--n-best", type=click.IntRange(1, MAX_BEAM_SIZE), default=1, help="Translations a line, tab-separated.")
 @click.option("--file", type=click.Path(path_type=Path), help="A document, or a folder of them, to translate.")
 @click.option("--out", type=click.Path(path_type=Path), help="Where to write the translation of --file.")
+@click.option("--overwrite", is_flag=True, help="Replace a file at --out that differs from the translation.")
 @click.option("--source", metavar="LANG", help="With --target: the languages of a model at a URL, for --file.")
 @click.option("--target", metavar="LANG", help="On its own: one of a configuration's several targets.")
 @options.columns
@@ -48,6 +49,7 @@ def translate(
     verbose: bool,
     file: Path | None = None,
     out: Path | None = None,
+    overwrite: bool = False,
     source: str | None = None,
     target: str | None = None,
     columns: tuple[int | str, int | str] | None = None,
@@ -76,7 +78,7 @@ def translate(
             languages = _given(source, target) if source and target else languages_of(model, one.overrides)
             with showing_progress(), quiet(verbose):
                 predictor = open_model(model, one.overrides)
-                result = documents.translate_files(predictor, places, languages, columns, encoding)
+                result = documents.translate_files(predictor, places, languages, columns, encoding, overwrite)
             _report(one, result, as_json)
 
         for_each(targets, translate_documents, as_json)
@@ -104,11 +106,11 @@ def _require_target(languages: Languages | None, wanted: str) -> None:
 def _checked(lines: Iterator[str], is_remote: bool, has_columns: bool) -> Iterator[str]:
     """Yields the lines, and reports by its number one that would fail a whole batch or be misread afterwards."""
     for number, line in enumerate(lines, 1):
-        if len(line.encode()) > MAX_TEXT_BYTES:
-            problem = f"standard input:{number}: the line is over {MAX_TEXT_BYTES:,} bytes"
-            if is_remote:
-                raise InputError(f"{problem}, which is a server's limit. Split it.")
-            log.warning("Warning: %s, and the rest of it is copied.", problem)
+        if is_remote and len(line.encode()) > MAX_TEXT_BYTES:
+            raise InputError(
+                f"standard input:{number}: the line is over {MAX_TEXT_BYTES:,} bytes, which is a server's limit. "
+                "Split it."
+            )
         if has_columns and "\t" in line:
             log.warning("Warning: standard input:%d: its tab becomes a space, since tabs divide the output.", number)
             line = line.replace("\t", " ")

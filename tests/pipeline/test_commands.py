@@ -6,7 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from model.errors import InputError
+from pipeline.cli.evaluate import evaluate
 from pipeline.config import load_job
 
 WITHOUT_TENSORFLOW = """
@@ -84,6 +87,28 @@ def test_evaluate_compares_files_and_refuses_misaligned_ones(tmp_path, generated
     assert result["p_value"] < 0.01
     assert misaligned.returncode == 2
     assert "has 50 lines for 49 translations" in misaligned.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.po", 'msgid "A"\nmsgstr "B"\n'),
+        ("a.txt", '# A note\nmsgid "A"\nmsgstr "B"\n'),
+        ("a.de", '<?xml version="1.0"?>\n<xliff/>\n'),
+        ("a.out", '{"source": "A", "translation": "B"}\n'),
+        ("a.tsv", "A\tB\n"),
+        ("a.csv", "A,B\n"),
+    ],
+)
+def test_evaluate_scores_no_other_format_as_lines(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    (tmp_path / "plain").write_text("B\n" * content.count("\n"))
+
+    for option in ("--hypotheses", "--references", "--baseline"):
+        files = {"--hypotheses": "plain", "--references": "plain", option: name}
+        arguments = ["--target=de", *(f"{flag}={tmp_path / file}" for flag, file in files.items())]
+        with pytest.raises(InputError, match=f"{name}: it is .*one translation on each line"):
+            CliRunner().invoke(evaluate, arguments, catch_exceptions=False)
 
 
 @pytest.mark.parametrize(
