@@ -13,7 +13,7 @@ import pydantic
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 
-from components.settings import Job, Synthesis, SynthesisSettings, SyntheticSettings
+from components.settings import Job, Synthesis, SynthesisSettings, SyntheticSettings, texts_in
 from components.store.workspace import Workspace
 from model.errors import InputError
 from model.settings import AUTO
@@ -199,7 +199,7 @@ def _apply(override: str, document: dict) -> None:
     value = _anchored(value, Path.cwd())
     for key in keys[:-1]:
         document, value = document.setdefault(key, {}), value[key]
-        if not isinstance(document, dict):
+        if not isinstance(document, dict) or not isinstance(value, dict):
             raise InputError(f"--set {dotted}: {key} has no keys of its own. Set the whole of it.")
     document[keys[-1]] = value[keys[-1]]
 
@@ -249,4 +249,7 @@ def _explain(problem: Any) -> str:
             return f"{key} takes a mapping of keys and values. docs/configuration.md shows its form."
         case "string_pattern_mismatch":
             return f"{key} may hold up to 63 letters, digits, dots, dashes and underscores, since it is part of a URL."
-    return f"{key}: {problem['msg'].removeprefix('Value error, ')}.".removeprefix(": ")
+    message = problem["msg"].removeprefix("Value error, ")
+    for _, text in texts_in(problem["input"]):  # A value that is refused has not been sealed, and may be quoted.
+        message = message.replace(text, without_secrets(text))
+    return f"{key}: {message}.".removeprefix(": ")

@@ -32,9 +32,9 @@ def download_folder_name(url: str) -> str:
     return hashlib.sha256(Url.parse(url).revealed().encode()).hexdigest()[:16]
 
 
-def download(location: str, folder: Place) -> Place:
+def download(url: str, folder: Place) -> Place:
     """Returns the path of the URL's copy under `folder`, and downloads it first if there is none."""
-    folder /= download_folder_name(url := Url.parse(location))
+    folder /= download_folder_name(url := Url.parse(url))
     if copies := [child for child in children(folder) if not child.name.startswith(".")]:
         return copies[0]
     log.info("Downloading %s", url, extra={"starts_step": True})

@@ -130,7 +130,7 @@ def test_a_column_of_credits_is_no_translation_even_beside_sentences_of_one_leng
 
 
 @pytest.mark.parametrize("columns", [{}, {"columns": [1, 2]}])
-@pytest.mark.parametrize("header", ["src,value", "text_a,text_b", "Column 1,Column 2", "0,1", "Vorlage,Fassung"])
+@pytest.mark.parametrize("header", ["src,value", "text_a,text_b", "Column 1,Column 2", "0,1", "A,B", "Vorlage,Fassung"])
 def test_headings_that_name_no_language_are_no_pair(inspected, header, columns):
     assert kept(inspected({"a.csv": f"{header}\n{delimited(PAIRS)}"}, **columns)) == PAIRS
 

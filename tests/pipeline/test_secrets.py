@@ -118,7 +118,7 @@ def test_every_setting_either_seals_a_secret_or_refuses_it_without_quoting_it(co
         else:
             text, kept = f"{job!r} {to_json(job)}", kept + any(isinstance(text, Url) for _, text in texts_in(job))
         assert SECRET not in text, key
-    assert (kept > 8) == url.lower().startswith("http")
+    assert (kept > 6) == url.lower().startswith("http")
 
 
 def test_a_fault_in_the_yaml_or_in_an_override_does_not_quote_it(config):

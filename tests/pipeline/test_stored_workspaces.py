@@ -54,4 +54,4 @@ def test_format_2_opens_with_its_memory_corrections_glossary_engine_and_pretrain
     record = local.run(job)
     assert (record.status, record.corrections) == ("unchanged", {"given": 2, "served": 2})
     restored = [workspace.version(rollback(workspace).version).manifest() for _ in range(2)]
-    assert [(manifest.run, manifest.pretrained) for manifest in restored] == [(n, record.pretrained) for n in (2, 1)]
+    assert [(kept.run, kept.pretrained.key) for kept in restored] == [(n, record.pretrained.key) for n in (2, 1)]

@@ -85,7 +85,8 @@ def quantities(locale, count):
         value = Decimal(chance.randrange(10 ** chance.randint(2, 10))).scaleb(-chance.randint(0, 3))
         # Babel drops the apostrophes that set Swiss thousands apart, unless they are put in afterwards.
         text = format_decimal(value * chance.choice([1, 1, -1]), locale=locale)
-        text = re.sub(r"\B(?=(?:\d{3})+[.,])", "'", text) if locale.endswith("CH") else text
+        if locale.endswith("CH"):
+            text = re.sub(r"^-?\d{4,}", lambda whole: f"{int(whole[0]):,}".replace(",", "'"), text.replace("'", ""))
         written += [text] * (len(text.lstrip("-")) > 2)
     return written
 

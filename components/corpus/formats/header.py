@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from components.corpus.cleaning.language import LanguageGuess
 from components.corpus.formats.columns import Choice, named_columns
-from components.corpus.formats.contents import columns_of
+from components.corpus.formats.contents import Column, columns_of
 from components.corpus.formats.reading import Reading
 from model.errors import InputError
 
@@ -14,6 +14,7 @@ type Cells = tuple[int, Sequence[str]]  # With their line.
 
 HEADER_WITHIN = 10  # Rows that are not blank.
 _MOST_ROWS_SEARCHED = 1_000
+_SHORT_TEXT = 5  # Characters.
 _ONLY_IN_HEADERS = re.compile(r"[a-z]{2,3}(?:[-_][A-Za-z]{2,4})?|[A-Z]{2}(?:[-_][A-Z]{2})?|(?i:source|target)")
 _ON_A_COVER = re.compile(
     r"(?i)(?:(?:source|target|project|job|file|export|due|order) )?(?:client|customer|project|job|order|date|due|"
@@ -105,11 +106,14 @@ def is_plainly_a_header(cells: Sequence[str]) -> bool:
     return all(_ONLY_IN_HEADERS.fullmatch(cell) for cell in filter(None, map(str.strip, cells)))
 
 
-def are_headings(source: str, target: str) -> bool:
+def are_headings(source: str, target: str, below: Column) -> bool:
     """Whether a first row's two sides are headings that name no language or role, such as `src` and `value`.
 
     They are if both have only words that columns are called by, and those of one language. A pair has two.
+    Single letters are headings only above longer texts.
     """
+    if len(source.strip()) == 1 and sum(map(len, below.filled)) <= _SHORT_TEXT * len(below.filled):
+        return False
     sides = [re.findall(r"[A-Z]?[a-z]+|[^\W\d_]+|\d+", cell) for cell in (source, target)]
     words = [{word.casefold() for word in side} for side in sides]
     if not all(words) or words[0] == words[1] or any(re.search(r"[^\w -]", cell.strip()) for cell in (source, target)):
