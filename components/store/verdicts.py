@@ -32,11 +32,13 @@ def verdict_on_candidate(plan: Plan, summary: Summary, result: Evaluation) -> Ve
     if plan.job.model.pretrained == AUTO and summary.decision.work != "export":
         verdict = unless_worse_than_copying(verdict, result)
     only_pairs_changed = {*plan.changed} & {"train", "texts"} and {*plan.changed} <= {"train", "texts", "weights"}
-    if not only_pairs_changed or result.memory.is_new:
+    # A dev set changes the version's calibration. A test set or a gate's setting changes nothing in it.
+    lost_a_file = (plan.inputs.unused or summary.unused) and "dev" not in plan.changed and not plan.fresh
+    if not (only_pairs_changed or lost_a_file) or result.memory.is_new:
         return verdict
     if not summary.changes.described() and summary.decision.train == "nothing":
         return replace(verdict, publish=False, reason=NOTHING_TO_LEARN)
-    if summary.decision == AS_PRETRAINED and plan.serves_pretrained and not plan.fresh:
+    if only_pairs_changed and summary.decision == AS_PRETRAINED and plan.serves_pretrained and not plan.fresh:
         return replace(verdict, publish=False, reason=TOO_FEW_PAIRS)
     return verdict
 

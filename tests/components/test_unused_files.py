@@ -6,6 +6,7 @@ import pytest
 
 from components.metrics.results import Evaluation
 from components.metrics.scoring import Scores
+from components.metrics.verdict import NOTHING_TO_LEARN
 from components.steps.report.outcome import Present, outcome_of
 from components.store.monitoring import health
 from components.store.records import read_records, report_path
@@ -57,6 +58,17 @@ def test_a_published_run_names_a_file_that_cleaning_has_emptied(served, generate
     outcome = outcome_of(served.record, Present())
     assert outcome.tone == "attention"
     assert outcome.heading == "Published as version 2. 1 file(s) could not be used: vendor.tsv."
+
+
+@pytest.mark.parametrize("overrides", [(), ("gate.tolerance=2",)])
+def test_such_a_file_makes_no_version_in_which_nothing_differs(served, generated, overrides):
+    sources, targets = zip(*generated[500:1_000], strict=True)
+    served.write("corpus/vendor.tsv", zip(sources, random.Random(0).sample(targets, 500), strict=True))
+    plan = served.plan(*overrides)
+
+    verdict = verdict_on_candidate(plan, served.carry_out(plan), Evaluation(Scores(50, 0, ""), compared(50, 0), [], 0))
+
+    assert (verdict.publish, verdict.reason) == (False, NOTHING_TO_LEARN)
 
 
 @pytest.mark.parametrize(
