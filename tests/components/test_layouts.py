@@ -135,6 +135,10 @@ def test_headings_that_name_no_language_are_no_pair(inspected, header, columns):
     assert kept(inspected({"a.csv": f"{header}\n{delimited(PAIRS)}"}, **columns)) == PAIRS
 
 
+def test_an_export_that_has_only_such_headings_gives_no_pair(inspected):
+    assert kept(inspected({"a.csv": "src,value\n", "b.csv": delimited(PAIRS)})) == PAIRS
+
+
 @pytest.mark.parametrize("row", [("Value", "Wert"), ("String", "Text"), ("Column 1", "Spalte 1"), ("OS:", "BS:")])
 def test_a_first_pair_of_such_words_is_kept(inspected, row):
     assert kept(inspected({"a.csv": delimited([row, *PAIRS])})) == [row, *PAIRS]

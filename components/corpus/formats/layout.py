@@ -90,7 +90,7 @@ def layout_of(reading: Reading, name: str, first: list[Cells]) -> Layout:
         )
     )
     sides = [cells[index] if index < len(cells) else "" for index in (layout.choice.source, layout.choice.target)]
-    is_header |= len(rows) > 1 and not is_data and are_headings(sides[0], sides[1], layout.sides[0])
+    is_header |= not is_data and are_headings(sides[0], sides[1], layout.sides[0])
     return replace(layout, headings=cells, header=top) if is_header else layout
 
 
