@@ -14,6 +14,7 @@ from serving.settings import MAX_BEAM_SIZE, DecodingSettings, Languages, primary
 from serving.urls import Sealed, Url, refuse_credentials, sealed
 
 Synthesis = Literal["back_translate", "distil"]
+_CREDENTIAL = re.compile("secret|password|token|connection_string|(?<!kms_)key")  # A KMS key is given by its name.
 
 
 def _is_column(column: int | str) -> bool:
@@ -155,7 +156,7 @@ class BeamSettings:
     options: dict[str, bool | int | float | str | list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        secrets = {name: value for name, value in self.options.items() if re.search("secret|password|token", name)}
+        secrets = {name: value for name, value in self.options.items() if _CREDENTIAL.search(name)}
         hidden = {name: Sealed.of(value, name) for name, value in secrets.items() if isinstance(value, str)}
         object.__setattr__(self, "options", self.options | hidden)
         if wrong := [name for name in self.options if not re.fullmatch(r"\w+", name)]:

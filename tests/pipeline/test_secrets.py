@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from components.runners import beam_arguments
 from components.settings import Job, texts_in
 from model.errors import InputError
 from pipeline.config import keys_of, load_job
@@ -119,6 +120,15 @@ def test_every_setting_either_seals_a_secret_or_refuses_it_without_quoting_it(co
             text, kept = f"{job!r} {to_json(job)}", kept + any(isinstance(text, Url) for _, text in texts_in(job))
         assert SECRET not in text, key
     assert (kept > 6) == url.lower().startswith("http")
+
+
+@pytest.mark.parametrize("name", ["s3_session_token", "s3_access_key_id", "api_key", "azure_connection_string"])
+def test_a_credential_among_beams_options_reaches_only_beam(config, name):
+    job = load_job(config, [f"beam.options={{{name}: {SECRET}, dataflow_kms_key: rings/ours}}"])
+
+    assert SECRET not in f"{job!r} {to_json(job)}"
+    assert f"--{name}={SECRET}" in beam_arguments(job.beam)
+    assert job.beam.options["dataflow_kms_key"] == "rings/ours"
 
 
 def test_a_fault_in_the_yaml_or_in_an_override_does_not_quote_it(config):
