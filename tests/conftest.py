@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,6 +18,7 @@ from playwright.sync_api import expect, sync_playwright
 import pipeline  # noqa: F401  Sets the environment before any test imports TensorFlow.
 from pipeline.demo.project import distinct_pairs
 from tests.checkpoints import write_gated_t5, write_marian
+from tests.loopback import listening
 
 os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Or JAX loads libtpu where that is installed, which uses the network.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -94,11 +94,9 @@ def webhook():
             self.send_response(endpoint.status)
             self.end_headers()
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with listening(Handler) as server:
         endpoint.url = f"http://127.0.0.1:{server.server_port}/hook"
         yield endpoint
-        server.shutdown()
 
 
 @pytest.fixture

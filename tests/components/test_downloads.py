@@ -2,13 +2,13 @@
 
 import gzip
 import http.server
-import threading
 
 import pytest
 
 from model.errors import InputError
 from tests.components.reading import PAIRS, kept
 from tests.components.test_formats import delimited
+from tests.loopback import listening
 
 CSV = delimited(PAIRS, ";").encode()
 
@@ -31,10 +31,8 @@ def site():
         waiting.extend(replies)
         return f"http://127.0.0.1:{server.server_port}"
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with listening(Handler) as server:
         yield replying
-        server.shutdown()
     assert not waiting
 
 

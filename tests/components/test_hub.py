@@ -4,7 +4,6 @@ import hashlib
 import http.server
 import json
 import re
-import threading
 from types import SimpleNamespace
 
 import huggingface_hub.constants
@@ -12,6 +11,7 @@ import pytest
 
 from components.steps.plan import fetching
 from model.errors import InputError
+from tests.loopback import listening
 
 OPUS_MT, T5 = "Helsinki-NLP/opus-mt-en-de", "google-t5/t5-small"
 AUTO = ["model.pretrained=auto", "model.prefix=x", "languages={source: en, target: de}"]
@@ -52,8 +52,7 @@ def hub(tmp_path, monkeypatch, marian_folder, t5_folder):
 
         do_HEAD = do_GET
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with listening(Handler) as server:
         root = f"http://127.0.0.1:{server.server_port}"
         template = root + "/{repo_id}/resolve/{revision}/{filename}"
         settings = {"ENDPOINT": root, "HUGGINGFACE_CO_URL_TEMPLATE": template, "HF_HUB_OFFLINE": False}
@@ -63,7 +62,6 @@ def hub(tmp_path, monkeypatch, marian_folder, t5_folder):
             monkeypatch.setattr(huggingface_hub.constants, name, value)
         monkeypatch.setattr(fetching, "RETRY_SECONDS", (0, 0, 0))
         yield hub
-        server.shutdown()
 
 
 def test_a_passing_fault_is_tried_again(project, hub):

@@ -2,7 +2,6 @@ import functools
 import gzip
 import http.server
 import lzma
-import threading
 import unicodedata
 import zipfile
 
@@ -17,6 +16,7 @@ from components.settings import CorpusEntry, DataSettings, Job
 from components.store.workspace import Workspace
 from model.errors import InputError
 from serving.settings import Languages
+from tests.loopback import listening
 
 PAIRS = [('"Grüße', '"Greetings'), ("Ja.", "Yes.")]
 TSV = "".join(f"{source}\t{target}\n" for source, target in PAIRS)
@@ -146,13 +146,11 @@ def test_a_zip_at_a_url_is_downloaded_once(tmp_path, read):
         archive.writestr("_about.txt", "Notes")
         archive.writestr("deu.txt", "Yes.\tJa.\tcredit\n")
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with listening(handler) as server:
         site = f"http://127.0.0.1:{server.server_port}"
         first = read(path=f"{site}/deu-eng.zip", columns=(2, 1))
         with pytest.raises(InputError, match="HTTP 404"):
             read(path=f"{site}/missing.zip")
-        server.shutdown()
 
     assert first == read(path=f"{site}/deu-eng.zip", columns=(2, 1)) == [("Ja.", "Yes.")]
 

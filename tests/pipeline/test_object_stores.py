@@ -6,7 +6,6 @@ import os
 import socket
 import subprocess
 import sys
-import threading
 
 import boto3
 import pytest
@@ -22,6 +21,7 @@ from pipeline.demo.project import write_pairs
 from pipeline.models import find_local_model
 from serving import object_stores
 from serving.files import children, files_under, place, write_bytes
+from tests.loopback import listening
 
 MISSING = "s3://missing/folder"
 COMMANDS = [["run"], ["history"], ["report"], ["rollback"], ["promote", "--run=1"], ["prune"], ["translate"], ["serve"]]
@@ -228,8 +228,7 @@ for location in sys.argv[1:]:
 def test_googles_refusals_are_one_line_each(tmp_path):
     """Runs in a process of its own, since google.auth reads its switches when it is imported."""
     causes = {401: "credentials are missing", 403: "access was refused", 404: "does not exist", 503: "be reached"}
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), GoogleErrors) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with listening(GoogleErrors) as server:
         only_loopback = {
             "HOME": str(tmp_path),
             "STORAGE_EMULATOR_HOST": f"http://127.0.0.1:{server.server_port}",
@@ -239,7 +238,6 @@ def test_googles_refusals_are_one_line_each(tmp_path):
         }
         command = [sys.executable, "-P", "-c", ASK_FOR_EACH, *(f"gs://status-{status}/w" for status in causes)]
         done = subprocess.run(command, env=only_loopback, capture_output=True, text=True, timeout=300)
-        server.shutdown()
 
     assert (done.returncode, done.stderr) == (0, "")
     for line, (status, cause) in zip(done.stdout.splitlines(), causes.items(), strict=True):

@@ -4,7 +4,6 @@ import base64
 import http.server
 import json
 import socket
-import threading
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +14,7 @@ from model.errors import InputError
 from pipeline.config import keys_of, load_job
 from serving.files import to_json
 from serving.urls import Url
+from tests.loopback import listening
 from tests.pipeline.store_workspace import unpack
 
 SECRET = "s3cr3t"
@@ -39,11 +39,9 @@ def site():
 
         do_POST = do_GET
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with listening(Handler) as server:
         site.url = lambda path, port=server.server_port: f"http://ann:{SECRET}@127.0.0.1:{port}/{path}?token={SECRET}"
         yield site
-        server.shutdown()
 
 
 def test_no_output_file_or_webhook_has_it_after_success_or_failure(site, transloom, tmp_path):

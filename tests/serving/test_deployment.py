@@ -30,6 +30,7 @@ from serving.client import ROWS_PER_REQUEST
 from serving.files import copy_file, copy_folder, place, remove, write_bytes
 from serving.settings import DecodingSettings, Languages
 from serving.version import Manifest, VersionFolder, versions_in
+from tests.loopback import listening
 
 TOOLS = Path(__file__).parents[2] / ".toolchain/deployment/bin"
 MANIFEST = Manifest("m", 1, Languages("zh", "en"), Architecture(1, 1, 32, 32, 2), 16, 700, DecodingSettings())
@@ -242,13 +243,11 @@ def test_the_probe_fails_unless_every_model_is_served(tmp_path):
             self.send_response(200 if self.path in {f"/v1/models/{name}/metadata" for name in served} else 404)
             self.end_headers()
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with listening(Handler) as server:
         command = on_this_machine(command, {"/config": out / "config", "8501": server.server_port})
         statuses = {}
         for served in ("bc", "ac", "ab", "abc"):
             statuses[served] = subprocess.run(command).returncode
-        server.shutdown()
 
     assert statuses == {"bc": 1, "ac": 1, "ab": 1, "abc": 0}
     assert subprocess.run(command).returncode == 1

@@ -23,6 +23,7 @@ from serving.server.bodies import MAX_NESTING
 from serving.server.registry import Models
 from serving.server.rest_api import MAX_BODY_BYTES
 from serving.server.rest_json import MAX_ROWS, MAX_TEXT_BYTES
+from tests.loopback import listening
 from tests.serving.conftest import wait_for
 
 TRANSLOOM = Path(sys.executable).with_name("transloom")
@@ -192,13 +193,11 @@ def test_the_client_retries_a_full_queue_and_not_a_bad_request():
             self.end_headers()
             self.wfile.write(body)
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with listening(Handler) as server:
         model = RemoteModel(f"http://127.0.0.1:{server.server_port}/v1/models/m")
         assert list(translate(model, ["a"])) == ["x"]
         with pytest.raises(InputError, match="400: no"):
             list(translate(model, ["a"]))
-        server.shutdown()
 
 
 def test_translate_answers_each_line_before_the_next_is_written(embedded):
