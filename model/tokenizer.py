@@ -113,17 +113,19 @@ class Tokenizer:
         return [spellings.get(token, f"<unused {token}>") for token in range(self.size)]
 
     @cached_property
+    def _target_texts(self) -> dict[int, str]:
+        return {token: self.target.decode([token]) for token in np.unique(self.target.id_of_piece).tolist()}
+
+    @cached_property
     def digit_ids(self) -> list[int]:
         """The target side's ids whose text has a digit."""
-        ids = np.unique(self.target.id_of_piece).tolist()
-        return [token for token in ids if any(map(str.isdecimal, self.target.decode([token])))]
+        return [token for token, text in self._target_texts.items() if any(map(str.isdecimal, text))]
 
     @cached_property
     def wordless_ids(self) -> list[int]:
         """The target side's ids whose text has no letter or digit. A byte of a longer character may be part of one."""
-        ids = [token for token in np.unique(self.target.id_of_piece).tolist() if token >= FIRST_BYTE]
-        texts = (self.target.decode([token]) for token in ids)
-        return [token for token, text in zip(ids, texts, strict=True) if not re.search(r"[^\W_]|\ufffd", text)]
+        texts = self._target_texts.items()
+        return [token for token, text in texts if token >= FIRST_BYTE and not re.search(r"[^\W_]|\ufffd", text)]
 
     @cached_property
     def source_only_ids(self) -> list[int]:

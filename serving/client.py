@@ -74,7 +74,7 @@ class RemoteModel:
     """A model behind a TF Serving REST API, at a URL such as http://127.0.0.1:8501/v1/models/zh-en."""
 
     def __init__(self, url: str) -> None:
-        self._url = model_url(url)
+        self._url, self._predicting = model_url(url), model_url(url, ":predict")
         self._session = requests.Session()
         self._session.headers.update(key_header())
         # Translating changes nothing, so it is safe to repeat: over a restart, a full queue or a proxy's hiccup.
@@ -87,8 +87,7 @@ class RemoteModel:
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         body = {"signature_name": signature, "inputs": inputs}
         try:
-            predicting = model_url(self._url, ":predict")
-            with predicting.requested(self._session.post, json=body, timeout=_TIMEOUT_SECONDS) as reply:
+            with self._predicting.requested(self._session.post, json=body, timeout=_TIMEOUT_SECONDS) as reply:
                 answer = reply.json()
         except RequestError as error:
             raise ModelError(

@@ -101,7 +101,7 @@ class _Intake:
             self.warnings.append(f"{verb} {trouble.message}{' Its earlier contents are used.' if stand_ins else ''}")
             self.unused.append(UnusedFile(printable(trouble.paths[0]), self.warnings[-1]))
         for file in inputs:
-            if not len(hashes_of([file], workspace)) and _has_bytes(file):
+            if not file.file_hashes(workspace).whole.any() and _has_bytes(file):
                 self.warnings.append(f"{file.corpus}: it has no pair. `transloom inspect` shows what it holds.")
                 self._note_arrival(str(file.corpus), self.warnings[-1])
         return inputs

@@ -35,13 +35,14 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
     kept = PairFilter(folders, [file.weight for file in plan.inputs.trainable])
     key_folders = [masked_keys_folder(folder, plan.span_pattern) for folder in folders]
     kept["masked_key"] = read_rows(key_folders, None)["masked_key"].to_numpy() if folders else no_hashes()
+    file_of_row = kept["file"]
     kept.drop("excluded", is_among(kept["pair"], hashes_of(plan.inputs.exclude, workspace)))
     read, senses = kept["pair"], kept["sense"]
     before_cleaning = rows_before_cleaning(plan, kept, corrections) if job.has_memory else None
     held_out = ledger.pair[ledger.split != Split.TRAIN]
     files = named_folders(plan, plan.inputs.train)
     warnings += clean(kept, files, job, held_out, corrections, plan.inputs.rules) + doubts(plan)
-    unused = cleaned_away(plan, kept)
+    unused = cleaned_away(plan, kept, file_of_row)
     displaced = [dropped_by_new_cleaning(plan, read, kept)]
     kept["is_correction"] = is_among(kept["pair"], corrections)
     offered = None if before_cleaning is None else offered_rows(before_cleaning, kept, bool(job.memory.kinds))

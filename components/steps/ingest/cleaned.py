@@ -1,6 +1,7 @@
 """Applies the cleaning rules to parsed files."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from components.steps.ingest.describe import features_folder
 from components.steps.ingest.pair_filter import PairFilter
 from components.store.dropped import Named
 from components.store.inputs import RULES as RULES_VERSION
-from components.store.plan import Plan, folders_of
+from components.store.plan import Plan
 from components.store.records import VERDICTS, latest_record
 from components.store.unused import UnusedFile
 
@@ -70,19 +71,22 @@ def drop_broken(
         kept.keep_highest("duplicate", "pair", kept["weight"])
 
 
-def cleaned_away(plan: Plan, kept: PairFilter) -> list[UnusedFile]:
-    """Returns the files that are new since the last verdict, and whose pairs have all broken a cleaning rule."""
-    last, found, start = latest_record(plan.workspace, VERDICTS), [], 0
+def cleaned_away(plan: Plan, kept: PairFilter, file_of_row: np.ndarray) -> list[UnusedFile]:
+    """Returns the files that are new since the last verdict, and whose pairs have all broken a cleaning rule.
+
+    file_of_row: the column `file` of `kept`, from before any row was dropped.
+    """
+    last, found = latest_record(plan.workspace, VERDICTS), []
     known = set(last.files.values() if last else ())
-    dropped = {rule: np.sort(rows) for rule, rows in kept.dropped_rows.items() if rule in RULES}
-    for file, folder in zip(plan.inputs.train, folders_of(plan, plan.inputs.train), strict=True):
-        end = start + len(parts.lines_of(folder))
-        counts = {rule: count for rule, rows in dropped.items() if (count := np.ptp(rows.searchsorted([start, end])))}
-        if file.digest not in known and counts.keys() - {"empty"} and sum(counts.values()) == end - start:
+    per_file = partial(np.bincount, minlength=len(plan.inputs.train))
+    sizes = per_file(file_of_row)
+    dropped = {rule: per_file(file_of_row[rows]) for rule, rows in kept.dropped_rows.items() if rule in RULES}
+    for number, file in enumerate(plan.inputs.train):
+        counts = {rule: counted[number] for rule, counted in dropped.items() if counted[number]}
+        if file.digest not in known and counts.keys() - {"empty"} and sum(counts.values()) == sizes[number]:
             causes = ", ".join(f"{count:,} {rule}" for rule, count in counts.items())
             reason = f"{file.corpus}: none of its pairs was used ({causes}). `transloom inspect` shows examples."
             found.append(UnusedFile(str(file.corpus), reason))
-        start = end
     return found
 
 
