@@ -113,17 +113,15 @@ def _with_model_folder(job: Job, kind: Synthesis) -> SynthesisSettings:
     return dataclasses.replace(settings, model=str(Workspace(other).serving))
 
 
-def _require_utf8(value: Any) -> None:
+def _require_utf8(document: dict) -> None:
     """Refuses a value that is not UTF-8, since TFX stores the configuration as text.
 
     Files that are only found in a folder may have any name.
     """
-    if isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            _require_utf8(member)
-    elif isinstance(value, str) and re.search("[\udc80-\udcff]", value):
-        shown = printable(without_secrets(value))
-        raise InputError(f"{shown}: a path in the configuration must be UTF-8. Rename this file or folder.")
+    for _, text in texts_in(document):
+        if re.search("[\udc80-\udcff]", text):
+            shown = printable(without_secrets(text))
+            raise InputError(f"{shown}: a path in the configuration must be UTF-8. Rename this file or folder.")
 
 
 def _parse(text: bytes | str, name: str) -> Any:

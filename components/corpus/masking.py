@@ -1,7 +1,5 @@
 """Masks a training pair as the served graph masks its input."""
 
-import functools
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +11,6 @@ from serving.text import patterns
 
 DEFAULT_PATTERN = patterns.protected()
 _CUT = "\uffff"  # Unicode keeps it for a program's own use.
-_compiled = functools.cache(patterns.compiled)
 
 
 def mask_sides(source: pa.Array, target: pa.Array, pattern: str = DEFAULT_PATTERN) -> list[pa.Array]:
@@ -69,8 +66,8 @@ def mask_pair(source: str, target: str, pattern: str = DEFAULT_PATTERN) -> tuple
 
 def shared_spans(source: str, target: str, pattern: str) -> list[tuple[tuple[int, int], tuple[int, int]]]:
     """Returns the start and end, in the source and in the target, of each span that both have."""
-    in_source = list(_compiled(pattern).finditer(source))
-    unclaimed = list(_compiled(pattern).finditer(target)) if in_source else []
+    in_source = list(patterns.compiled(pattern).finditer(source))
+    unclaimed = list(patterns.compiled(pattern).finditer(target)) if in_source else []
     shared: list[tuple[tuple[int, int], tuple[int, int]]] = []
     for span in in_source:
         counterpart = next((match for match in unclaimed if match[0] == span[0]), None)

@@ -1,7 +1,6 @@
 """Cuts a text that no server would take, or no format hold, into parts that can be translated on their own."""
 
 import bisect
-import functools
 import re
 from collections.abc import Iterator
 
@@ -14,7 +13,6 @@ _PLACES = [
     re.compile(pattern)
     for pattern in (r"(\n)|<br\b[^<>]*>()", r"[.!?](\s)|[。！？]()", r"[,;:](\s)|[，；：、]()", r"(\s)|>()")
 ]
-_compiled = functools.cache(patterns.compiled)
 
 
 def cut(text: str) -> list[str]:
@@ -29,7 +27,7 @@ def cut(text: str) -> list[str]:
 
 
 def _shortened(text: str) -> Iterator[str]:
-    spans = [offset for match in _compiled(patterns.protected()).finditer(text) for offset in match.span()]
+    spans = [offset for match in patterns.compiled(patterns.protected()).finditer(text) for offset in match.span()]
 
     def is_in_a_span(offset: int) -> bool:
         place = bisect.bisect_left(spans, offset)

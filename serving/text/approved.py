@@ -23,8 +23,6 @@ from serving.text.stand_ins import CLOSING_TAG
 LITERAL, BY_KIND, ANY_SPAN = "=", "#", "~"  # Each begins the keys of one kind.
 KEEPS_ORDER = patterns.any_of(patterns.TAG, patterns.POSITIONAL)
 
-_compiled = functools.cache(patterns.compiled)
-
 
 class Template(NamedTuple):
     """A translation that also fits sources with other spans."""
@@ -82,7 +80,7 @@ class MaskedSource:
 
 def _cut(text: str, pattern: str) -> tuple[list[str], list[str]]:
     """Returns the stretches of text around the spans, and the spans."""
-    cuts = [0, *(offset for match in _compiled(pattern).finditer(text) for offset in match.span()), len(text)]
+    cuts = [0, *(offset for match in patterns.compiled(pattern).finditer(text) for offset in match.span()), len(text)]
     parts = [text[start:end] for start, end in itertools.pairwise(cuts)]
     return parts[::2], parts[1::2]
 
@@ -93,6 +91,6 @@ def _joined(between: list[str], marks: list[str]) -> str:
 
 @functools.lru_cache(4_096)
 def _mark_of(span: str) -> str:
-    if not _compiled(KEEPS_ORDER).fullmatch(span):
+    if not patterns.compiled(KEEPS_ORDER).fullmatch(span):
         return FREE
-    return CLOSING if _compiled(CLOSING_TAG).fullmatch(span) else ORDERED
+    return CLOSING if patterns.compiled(CLOSING_TAG).fullmatch(span) else ORDERED

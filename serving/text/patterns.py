@@ -1,5 +1,6 @@
 """The spans that translation must keep, in RE2, which is what both the graph and `google-re2` read."""
 
+import functools
 from collections.abc import Sequence
 
 import re2
@@ -93,6 +94,7 @@ def protected(numbers: bool = False, own: Sequence[str] = (), long_numbers: bool
     return any_of(*(f"(?:{pattern})" for pattern in own), NEVER_INVENTED, LITERAL, CODE, RESERVED, *of_numbers)
 
 
+@functools.lru_cache
 def compiled(pattern: str) -> "re2._Regexp":
     """Compiles an RE2 pattern, or raises ValueError with RE2's own explanation."""
     options = re2.Options()

@@ -35,12 +35,13 @@ MARK_PATTERNS = [
     (SYMBOL, r"[^\p{L}\p{N}]+"),
     (ORDERED, patterns.POSITIONAL),
 ]
-_compiled = functools.cache(patterns.compiled)
 
 
 def marks_of(spans: Sequence[str]) -> list[str]:
     """Returns the mark of each span of one text."""
-    marks = [next((mark for mark, rule in MARK_PATTERNS if _compiled(rule).fullmatch(span)), FREE) for span in spans]
+    marks = [
+        next((mark for mark, rule in MARK_PATTERNS if patterns.compiled(rule).fullmatch(span)), FREE) for span in spans
+    ]
     return marks if CLOSING in marks else [ORDERED if mark == OPENING else mark for mark in marks]
 
 

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pycld2
 
-from components.corpus.cleaning.matching import blanked, compiled, matches
+from components.corpus.cleaning.matching import blanked, matches
 from serving.settings import Languages, primary_language
+from serving.text.patterns import compiled
 
 
 class LanguageGuess(IntEnum):

@@ -1,18 +1,14 @@
 """Regular expressions over a column of text."""
 
-import functools
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from components.tables import strings
-from serving.text import patterns
+from serving.text.patterns import compiled
 
 # Arrow compiles its pattern at each call, which for a small file takes far longer than the matching.
 FEWEST_FOR_ARROW = 200
-
-compiled = functools.cache(patterns.compiled)
 
 
 def matches(texts: pa.ChunkedArray, pattern: str) -> np.ndarray:

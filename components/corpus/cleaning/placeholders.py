@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
-from components.corpus.cleaning.matching import compiled, matches
+from components.corpus.cleaning.matching import matches
 from components.tables import strings
 from serving.text import patterns
 
@@ -53,13 +53,13 @@ def _arguments(text: str) -> Counter[str]:
     if is_icu := bool(_ICU_HEAD.search(text)):  # Languages differ in their branches, whose words are translated.
         text = _ICU_HEAD.sub(r"{\1}", _ICU_BRANCH.sub(" ", text))
     found = Counter[str]()
-    for span in compiled(_PLACEHOLDER_OR_TAG).findall(text):
+    for span in patterns.compiled(_PLACEHOLDER_OR_TAG).findall(text):
         if named := _NAME.fullmatch(span):
             found["name " + next(filter(None, named.groups()))] = 1
         elif span.startswith("</"):
             found["closing tag"] += 1
         elif span.startswith("%") and span != "%%":
             found["%d" if span[-1] in "iu" else f"%{span[-1]}"] += 1
-        elif len(span) > 1 and compiled(patterns.POSITIONAL).fullmatch(span):
+        elif len(span) > 1 and patterns.compiled(patterns.POSITIONAL).fullmatch(span):
             found["{}"] += 1
     return Counter(set(found)) if is_icu else found

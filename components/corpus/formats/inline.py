@@ -1,6 +1,5 @@
 """The text of a TMX or XLIFF segment pair, with placeholders and tags for its inline codes."""
 
-import functools
 import html
 import re
 from collections import Counter
@@ -26,7 +25,6 @@ _BREAK = re.compile(
 _OPTIONAL_HYPHEN = re.compile(r"^(?:\\-|\xad|&shy;)$|(?:soft|optional)\w*hyphen", re.IGNORECASE)
 _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")
 _SPACES = re.compile(r"[ \t\r\n]+")
-_compiled = functools.cache(patterns.compiled)
 
 
 class _Code(NamedTuple):
@@ -50,7 +48,7 @@ def texts_of(source: Element | None, target: Element | None, data: Mapping[str, 
 def _shown(codes: list[_Code], shared: Counter) -> dict[tuple, list[str]]:
     """Returns the text of each occurrence of the source's codes that the target has too."""
     shown, numbers = dict[tuple, list[str]](), dict[tuple[bool, str], int]()
-    is_tag = _compiled(patterns.TAG).fullmatch
+    is_tag = patterns.compiled(patterns.TAG).fullmatch
     not_native = {code.name for code in codes if code.role != "word" and not is_tag(code.native)}
     for code in codes:
         texts = shown.setdefault(code[:2], [])
@@ -69,7 +67,7 @@ def _is_placeholder(code: _Code) -> bool:
     return (
         code.role in ("word", "format")
         and len(code.native) > 1
-        and bool(_compiled(f"{patterns.PLACEHOLDER}+").fullmatch(code.native))
+        and bool(patterns.compiled(f"{patterns.PLACEHOLDER}+").fullmatch(code.native))
     )
 
 
