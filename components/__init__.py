@@ -2,10 +2,6 @@
 
 import importlib
 
-from components.compatibility import OLD_NAMES
-
-OLD_NAMES.install()
-
 
 def __getattr__(name: str) -> type:
     """Exposes the artifact classes where Kubeflow looks for them. They load on demand, since they import TensorFlow."""

@@ -2,7 +2,6 @@
 
 import os
 
-from model.compatibility import OLD_NAMES
 from model.cuda_libraries import load_cuda_libraries_with_tensorflow
 
 # TensorFlow reads this at import and turns oneDNN on by itself only on some processors. Training is far slower without.
@@ -11,4 +10,3 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", ONEDNN_BY_DEFAULT)
 # Otherwise TensorFlow takes all of a GPU's memory at once, and leaves none for a training on JAX.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 load_cuda_libraries_with_tensorflow()
-OLD_NAMES.install()

@@ -4,9 +4,7 @@ import gc
 import os
 
 import model  # noqa: F401  Sets TensorFlow's environment before anything imports it.
-from pipeline.compatibility import OLD_NAMES
 
 os.environ["KERAS_BACKEND"] = "tensorflow"  # The export is a TensorFlow graph, whatever ~/.keras says.
 os.environ["TF_USE_LEGACY_KERAS"] = "0"  # Or importing TFX sets it to 1.
 gc.set_threshold(100_000)  # Importing TFX makes millions of objects, and the default would scan them again and again.
-OLD_NAMES.install()

@@ -12,8 +12,8 @@ from model.errors import InputError
 from model.origin import Origin, Pretrained
 from model.tokenizer import SOURCE_MODEL, Tokenizer
 from model.weights import WEIGHTS_FILE, Weights, load_weights, save_weights
-from serving import compatibility
 from serving.confidence import Calibration
+from serving.damage import find_damage
 from serving.files import (
     DamagedFileError,
     Place,
@@ -159,7 +159,7 @@ class VersionFolder:
     def check(self) -> None:
         """Raises `DamagedFileError` unless every file is as it was written."""
         if not (files := self.manifest().files):
-            if damage := compatibility.find_damage(self.path):
+            if damage := find_damage(self.path):
                 raise DamagedFileError(*damage, REPLACE_VERSION)
             return
         for name, digest in files.items():

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from components import compatibility
 from components.tables import count_rows, read_table
 from serving.files import Place, children, write_bytes
 
@@ -30,9 +29,9 @@ def parts_of(folder: Place) -> list[Place]:
 
 
 def lines_of(folder: Place) -> np.ndarray:
-    """Returns the line at which each pair stands in its file."""
+    """Returns the line at which each pair stands in its file. Without that column, each line had a pair."""
     table = read_rows([folder], ["line"])
-    return table["line"].to_numpy() if table.num_columns else compatibility.lines_of(map(count_rows, parts_of(folder)))
+    return table["line"].to_numpy() if table.num_columns else np.arange(sum(map(count_rows, parts_of(folder)))) + 1
 
 
 def rows_by_hash(folder: Place) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from model import compatibility
 from model.training.averaging import WeightAverage
 from model.weights import Weights
 
@@ -56,8 +55,8 @@ class Checkpoint:
         def group(name: str) -> Weights:
             return {key.partition(":")[2]: array for key, array in arrays.items() if key.startswith(f"{name}:")}
 
-        numbers = compatibility.checkpoint_numbers(json.loads(str(arrays["numbers"])))
-        step, samples, best_step, checks, (pool, index), seconds = numbers
+        step, samples, best_step, checks, *position = json.loads(str(arrays["numbers"]))
+        (pool, index), seconds = position or ((0, 0), 0.0)
         average = WeightAverage(group("average"), samples)
         progress = [Progress(**check) for check in checks]
         return cls(

@@ -1,18 +1,21 @@
 """The identities that workspaces store. If one of these changes, an upgrade retrains, or moves pairs between splits.
 
-Every value was computed by the first release. The imports use its names, so this file runs on it too.
+Every value was computed by the first release.
 """
 
 import numpy as np
 import pytest
-from components.ingest.ledger import Ledger, Split
-from components.plan.planning import make_plan
-from components.train.resuming import training_key
 
 from components.corpus.hashing import digest_of, pair_hash, source_key
 from components.corpus.readers import Corpus, Pair
 from components.corpus.streams import Stream
-from model.settings import Recipe, Shape
+from components.steps.plan.planning import make_plan
+from components.steps.train.resuming import training_key
+from components.store.decisions import FRESH_START
+from components.store.ledger import Ledger, Split
+from model.architecture import Architecture
+from model.tokenizer import Tokenizer
+from model.training.recipes import Recipe
 from model.transformer import Transformer
 from model.weights import weights_of
 from pipeline.config import job_from
@@ -83,7 +86,7 @@ def test_fingerprints_and_checkpoint_keys(tmp_path):
         "cleaning": '{"max_ratio": 4.0}',
     }
     recipe = Recipe(300, 2_048, 3e-3, 75, 0.2, patience=4, clip_norm=1.0)
-    assert training_key(plan, "fresh", recipe, b"pieces") == "64ba1c0016f43e7b5f4fdb52c67128f0"
+    assert training_key(plan, FRESH_START, recipe, Tokenizer.joint(b"pieces")) == "64ba1c0016f43e7b5f4fdb52c67128f0"
 
 
 def test_weight_names_and_their_order():
@@ -94,7 +97,7 @@ def test_weight_names_and_their_order():
     def sublayer(name, parts):
         return [f"{name}_{part}" for part in (*parts, "norm/gamma", "norm/beta")]
 
-    assert list(weights_of(Transformer(Shape(1, 1, 4, 4, 1, positions="learned"), 8))) == [
+    assert list(weights_of(Transformer(Architecture(1, 1, 4, 4, 1, positions="learned"), 8))) == [
         "embedding/table",
         "positions/table",
         *sublayer("encoder_0_self", attention),

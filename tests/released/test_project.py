@@ -1,7 +1,5 @@
 """A project that the first release made: its workspace, unfinished checkpoint, job folder, DAG and Kubeflow spec."""
 
-import graphlib
-import json
 import os
 import subprocess
 import sys
@@ -9,7 +7,6 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
 
 from components.steps.plan.planning import make_plan
 from components.store.ledger import Ledger
@@ -117,37 +114,3 @@ def test_its_dag_runs(project):
         subprocess.run([AIRFLOW, *command], env=environment, check=True, capture_output=True)
 
     assert [record.status for record in read_records(Workspace(job()))] == ["published", "rejected", "unchanged"]
-
-
-@pytest.mark.orchestrator
-def test_the_containers_of_its_kubeflow_spec_publish(project):
-    """Kubeflow itself refuses that spec's conditions, so this only hands each task the outputs of the earlier ones."""
-    (project / "later/questions.tsv").rename(project / "corpus/questions.tsv")
-    spec, made = YAML(typ="safe").load(project / "transloom_released.yaml"), {}
-    tasks = spec["root"]["dag"]["tasks"]
-    order = graphlib.TopologicalSorter({name: task.get("dependentTasks", []) for name, task in tasks.items()})
-    for name in order.static_order():
-        component, inputs, folder = spec["components"][name], tasks[name]["inputs"], project / "tasks" / name
-        declared = component.get("outputDefinitions", {}).get("artifacts", {})
-        outputs = {key: {"type": kind["artifactType"], "uri": str(folder / key)} for key, kind in declared.items()}
-        sources = {key: source["taskOutputArtifact"] for key, source in inputs.get("artifacts", {}).items()}
-        invocation = {
-            "inputs": {
-                "artifacts": {key: made[of["producerTask"]][of["outputArtifactKey"]] for key, of in sources.items()},
-                "parameterValues": {
-                    key: value["runtimeValue"]["constant"] for key, value in inputs.get("parameters", {}).items()
-                },
-            },
-            "outputs": {
-                "artifacts": {key: {"artifacts": [{"name": f"{name}/{key}", **it}]} for key, it in outputs.items()},
-                "outputFile": str(folder / "output.json"),
-            },
-        }
-        container = spec["deploymentSpec"]["executors"][component["executorLabel"]]["container"]
-        arguments = [json.dumps(invocation) if argument == "{{$}}" else argument for argument in container["args"]]
-        done = subprocess.run([sys.executable, *container["command"][1:], *arguments], capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr[-3_000:]
-        reported = json.loads((folder / "output.json").read_text()).get("artifacts", {})
-        made[name] = {key: {"artifacts": [outputs[key] | it["artifacts"][0]]} for key, it in reported.items()}
-
-    assert (read_records(Workspace(job()))[-1].status, Workspace(job()).served_version()) == ("published", 2)

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from components import compatibility
 from components.corpus import parts
 from components.corpus.cleaning.features import as_arrays
 from components.corpus.cleaning.rules import RULES, judge
@@ -14,6 +13,7 @@ from components.corpus.split import left_out_of
 from components.settings import Job
 from components.steps.ingest.describe import features_folder
 from components.steps.ingest.pair_filter import PairFilter
+from components.store import migration
 from components.store.dropped import Named
 from components.store.inputs import RULES as RULES_VERSION
 from components.store.plan import Plan
@@ -28,7 +28,7 @@ def judge_files(files: Named, job: Job, rules: int = RULES_VERSION) -> tuple[np.
     """
     broken, warnings = [np.empty(0, "uint8")], list[str]()
     for name, folder in files:
-        earlier = compatibility.earlier_features(folder, job.languages) if rules < RULES_VERSION else None
+        earlier = migration.earlier_features(folder, job.languages) if rules < RULES_VERSION else None
         features = earlier or as_arrays(parts.read_rows([features_folder(folder, job.languages)], None))
         found, file_warnings = judge(name, features, parts.lines_of(folder), job)
         broken, warnings = [*broken, found], warnings + file_warnings

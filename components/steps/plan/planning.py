@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from components import compatibility
 from components.corpus.hashing import distinct, is_among
 from components.corpus.word_vectors import check_width
 from components.presets import with_preset
@@ -19,6 +18,7 @@ from components.steps.plan.glossary import read_glossary
 from components.steps.plan.pretrained import choose_pretrained, ensure_stored
 from components.steps.plan.refusals import refuse_a_large_loss, refuse_another_model
 from components.steps.plan.second_models import find_second_models, pin
+from components.store import migration
 from components.store.caches import discard_damaged_caches, discard_damaged_hashes
 from components.store.commit import finish_commit
 from components.store.decisions import EXPORT_PARTS, SETTINGS_PARTS, Changes
@@ -55,7 +55,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     discard_damaged_hashes(workspace)
 
     inputs = read_inputs(workspace, fresh or reread)
-    inputs = replace(inputs, rules=compatibility.rules_for(workspace, earlier_inputs, index) or inputs.rules)
+    inputs = replace(inputs, rules=migration.rules_for(workspace, earlier_inputs, index) or inputs.rules)
     read = distinct(hashes_of(inputs.train, workspace))
     pairs = read[~is_among(read, hashes_of(inputs.exclude, workspace))]
     corrections = corrections_of(inputs, workspace)
@@ -74,7 +74,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     weights = weights_of_pairs(inputs.train, workspace)
     fingerprint = fingerprint_of(job, inputs, pairs, weights, glossary, pretrained, second_models)
 
-    positional = compatibility.PositionalWeights(workspace, weights, last, earlier_inputs)
+    positional = migration.PositionalWeights(workspace, weights, last, earlier_inputs)
     tried = positional.upgraded(last.fingerprint, fingerprint, pairs) if last else {}
     applied = positional.upgraded(served.fingerprint, fingerprint, pairs) if served else {}
     lineage = replace(lineage, weights=positional.weights_in(served.fingerprint if served else {}) or lineage.weights)

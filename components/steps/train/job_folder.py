@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from components import compatibility
 from components.metrics.scoring import bleu_tokenizer
 from components.presets import likely_flops
 from components.settings import Job
 from components.steps.train.match_examples import beside_their_matches, has_matches, opening_examples
 from components.steps.train.resuming import checkpoint_path, training_key
 from components.steps.train.shards import Shard, with_prefix
+from components.store import migration
 from components.store.decisions import Decision
 from components.store.plan import Plan
 from components.tables import write_arrays
@@ -38,7 +38,7 @@ def write_job(
     """Adds the starting model, the dev sets and the recipe to `folder`, which holds the shards."""
     job, is_warm_start = plan.job, decision.train == "new_with_replay"
     # A training that began under an earlier preset is finished under it. Otherwise the last one, today's, is taken.
-    for preset in (*compatibility.earlier_presets(job.model.preset), PRESETS[job.model.preset]):
+    for preset in (*migration.earlier_presets(job.model.preset), PRESETS[job.model.preset]):
         recipe, weights = _recipe(job, is_warm_start, shards, preset, model)
         recipe = replace(recipe, reads_matches=job.memory.fuzzy)
         if checkpoint_path(plan, key := training_key(plan, decision, recipe, model.tokenizer)).exists():

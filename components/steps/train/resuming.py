@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from components import compatibility
 from components.corpus.masking import pattern_suffix
+from components.store import migration
 from components.store.decisions import Decision
 from components.store.inputs import RULES
 from components.store.plan import Plan
@@ -29,7 +29,7 @@ def training_key(plan: Plan, decision: Decision, recipe: Recipe, tokenizer: Toke
     """Returns the name of a training's checkpoint. It is the same for the same data, settings and starting model."""
     inputs = {part: value for part, value in plan.fingerprint.items() if part not in ("gate", "decoding")}
     if plan.inputs.rules != RULES:
-        inputs["weights"] = compatibility.weights_by_position(plan.job)
+        inputs["weights"] = migration.weights_by_position(plan.job)
     fields = {name: value for name, value in asdict(recipe).items() if value or name in _BASIC_FIELDS}
     masks_more = plan.job.decoding.protect_numbers or plan.job.decoding.protect_patterns
     suffix = pattern_suffix(plan.span_pattern) if masks_more else ""  # Stored checkpoints are named without one.
