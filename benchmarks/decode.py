@@ -60,8 +60,8 @@ def prepare(preset: str, sentences: list[str], folder: Path, targets: Sequence[s
 
     from model.transformer import Transformer
     from model.weights import weights_of
-    from serving.engines.to_ctranslate2 import convert
     from serving.savedmodel.export import export_model
+    from serving.savedmodel.to_ctranslate2 import convert
 
     shape, size = replace(PRESETS[preset].shape, positions="learned"), PRESETS[preset].vocabulary_size
     # Reversed text adds the words that one small corpus lacks for the preset's full vocabulary.

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from components.store.ledger import Ledger, Split
-from components.store.lineage import Lineage
-from components.store.workspace import Workspace
+from components.dataset.ledger import Ledger, Split
+from components.dataset.lineage import Lineage
+from components.workspace.folders import Workspace
 from pipeline import local
 from pipeline.config import load_job
 from pipeline.demo.project import PAIRS, distinct_pairs, write_pairs, write_project

@@ -38,8 +38,9 @@ def entries(pairs: list[tuple[str, str]], count: int) -> dict[str, str]:
 def export_all(pairs: list[tuple[str, str]], count: int, folder: Path) -> dict[str, float]:
     """Exports the model without a memory and with each kind, and returns the seconds that each step took."""
     import keras
-
     from components.corpus.memory import memory_of, twin_keys
+
+    from components.release.memory import twin_keys
     from components.steps.vocabulary.learn import learn_vocabulary
     from model.bundle import ModelBundle
     from model.tokenizer import Tokenizer
@@ -47,6 +48,7 @@ def export_all(pairs: list[tuple[str, str]], count: int, folder: Path) -> dict[s
     from model.training.recipes import PRESETS
     from model.transformer import Transformer
     from model.weights import EMBEDDINGS, weights_of
+    from serving.memory.choosing import memory_of
     from serving.savedmodel.export import export_model
     from serving.settings import DecodingSettings, Languages
     from serving.version import Manifest
@@ -81,12 +83,12 @@ def search(approved: dict[str, str], sentences: list[str]) -> dict[str, float]:
     import tensorflow as tf
 
     from components.steps.tokenize.matches import MOST_PAIRS_MATCHED
-    from serving.savedmodel.fuzzy_matches import LEAST_SIMILARITY, FuzzyMatches
-    from serving.savedmodel.memory import GraphMemory
+    from serving.memory.entries import TranslationMemory
+    from serving.memory.exact import GraphMemory
+    from serving.memory.fuzzy import LEAST_SIMILARITY, FuzzyMatches
+    from serving.memory.words import words_of
     from serving.settings import Languages
     from serving.text import patterns
-    from serving.text.approved import TranslationMemory
-    from serving.text.words import words_of
 
     memory, started = TranslationMemory(list(approved), list(approved.values()), {}), time.perf_counter()
     exact = GraphMemory(memory, patterns.protected())

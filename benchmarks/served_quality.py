@@ -17,7 +17,7 @@ from components.corpus.readers import Corpus
 from components.corpus.streams import Stream
 from pipeline.cli.demo import running_server
 from serving.client import RemoteModel, alternatives, translate
-from serving.engines.to_ctranslate2 import convert
+from serving.savedmodel.to_ctranslate2 import convert
 from serving.text import patterns
 from serving.version import VersionFolder
 

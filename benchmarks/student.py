@@ -32,7 +32,7 @@ def student(version: VersionFolder) -> Translate:
 
 def teachers(version: VersionFolder, beam: int, folder: Path) -> list[Translate]:
     """Returns two translators: one with all cores on each product, and one with a part of the batch on each core."""
-    from serving.engines.to_ctranslate2 import convert
+    from serving.savedmodel.to_ctranslate2 import convert
 
     convert(version, folder, "int8")
     tokenizer, cores = version.tokenizer(), os.cpu_count() or 1

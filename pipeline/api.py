@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from components.settings import Job
-from components.store.invocation import Invocation
-from components.store.reachability import open_workspace
-from components.store.records import Record, public_fields
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.invocation import Invocation
+from components.workspace.reachability import open_workspace
+from components.workspace.records import Record, public_fields
 from model.errors import InputError
 from pipeline import local
 from pipeline.config import load_job

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 
 from components.settings import Job, Synthesis, SynthesisSettings, SyntheticSettings, texts_in
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
 from model.errors import InputError
 from model.settings import AUTO
 from pipeline.targets import for_one_target, listed_targets, selecting

@@ -12,22 +12,22 @@ import requests
 from components.corpus.download import download_folder_name
 from components.corpus.locate import locate, locate_text
 from components.corpus.streams import Stream
+from components.models.pretrained import StoredPretrained
+from components.models.second_models import workspace_for_checkpoints
 from components.settings import CorpusEntry, Job, Synthesis
 from components.steps.plan.checkpoint_names import is_asked_for
 from components.steps.plan.fetching import described
 from components.steps.plan.prefixes import prefix_for
 from components.steps.plan.pretrained import first_available
 from components.steps.plan.second_models import is_checkpoint, newest_version
-from components.store.pretrained import StoredPretrained
-from components.store.reachability import (
+from components.workspace.folders import Workspace
+from components.workspace.reachability import (
     DATA_KEYS,
     check_workspace_writable,
     open_workspace,
     other_input_places,
     output_places,
 )
-from components.store.second_models import workspace_for_checkpoints
-from components.store.workspace import Workspace
 from model.errors import InputError
 from model.settings import Backend
 from model.training.device_report import DeviceFinding, describe_devices

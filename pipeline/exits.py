@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import click
 
-from components.store.delivery import NotServedError
-from components.store.records import WaitingForJobError
+from components.release.delivery import NotServedError
+from components.workspace.records import WaitingForJobError
 from model.errors import InputError
 from serving.files import printable_lines
 from serving.object_stores import store_problem

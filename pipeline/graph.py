@@ -29,7 +29,7 @@ from components.steps.synthesize.component import Synthesize
 from components.steps.tokenize.component import Tokenize
 from components.steps.train.component import Train
 from components.steps.vocabulary.component import Vocabulary
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
 from serving.files import to_json
 
 type Extension = Callable[[dict[str, BaseComponent]], Sequence[BaseComponent]]  # Takes the steps by name, returns more.

@@ -14,7 +14,7 @@ from tfx.proto.orchestration import pipeline_pb2
 
 from components.settings import Job
 from components.steps.report.details import note_seconds
-from components.store.reachability import check_inputs, check_outputs, explaining_store_errors, open_workspace
+from components.workspace.reachability import check_inputs, check_outputs, explaining_store_errors, open_workspace
 from model.training.backend_tensorflow import share_cores
 from model.training.host import has_gpu
 from pipeline.lineage_queries import starting_from_the_run

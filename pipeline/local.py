@@ -6,15 +6,15 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from components.release.plan import leave_plan_for_its_node
+from components.release.upkeep.prune import prune
 from components.settings import Job
 from components.steps.plan.planning import make_plan, record_unchanged
 from components.steps.report.ending import fail, finish, notify
-from components.store.invocation import Invocation
-from components.store.plan import leave_plan_for_its_node
-from components.store.prune import prune
-from components.store.reachability import check_inputs, check_outputs, explaining_store_errors, open_workspace
-from components.store.records import Record, WaitingForJobError, public_fields, read_record, write_record
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.invocation import Invocation
+from components.workspace.reachability import check_inputs, check_outputs, explaining_store_errors, open_workspace
+from components.workspace.records import Record, WaitingForJobError, public_fields, read_record, write_record
 from pipeline.metadata_store import check_metadata_store
 from serving.files import remove
 

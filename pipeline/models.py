@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from components.store.reachability import open_workspace
+from components.workspace.reachability import open_workspace
 from model.errors import InputError
 from pipeline.config import load_job
 from serving.client import Predictor, RemoteModel

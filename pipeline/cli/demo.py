@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from components.store.invocation import Invocation
-from components.store.records import public_fields
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.invocation import Invocation
+from components.workspace.records import public_fields
 from pipeline.cli import options
 from pipeline.cli.outcome import PLAYGROUND, command_line, print_outcome
 from pipeline.cli.run import run_with_progress

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from components.store.version_folders import put_version
+from components.release.version_folders import put_version
 from model.errors import InputError
 from pipeline.cli import options
 from pipeline.cli.each_target import Target, targets_of
@@ -65,7 +65,7 @@ def export(
             click.echo(_copied(version, out / "models" / name, number))
             continue
         with quiet(verbose):
-            from serving.engines.to_ctranslate2 import convert
+            from serving.savedmodel.to_ctranslate2 import convert
 
             convert(version, folder := out / name if is_several else out, quantization)
         click.echo(folder)

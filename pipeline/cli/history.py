@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
+from components.release import versions
+from components.release.upkeep.monitoring import health, removed_pairs_seen, unfinished_since
 from components.steps.report.ending import finish
-from components.store import versions
-from components.store.invocation import Invocation
-from components.store.monitoring import health, removed_pairs_seen, unfinished_since
-from components.store.reachability import open_for_publishing, open_workspace
-from components.store.records import IDLE, PUBLISHING, Record, public_fields, read_records
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.invocation import Invocation
+from components.workspace.reachability import open_for_publishing, open_workspace
+from components.workspace.records import IDLE, PUBLISHING, Record, public_fields, read_records
 from pipeline.cli import options
 from pipeline.cli.each_target import Target, for_each, targets_of
 from pipeline.config import load_job

@@ -12,8 +12,8 @@ from rich.table import Table
 
 from components.metrics.baselines import described
 from components.metrics.results import SetResult
-from components.store.records import IDLE, Record, public_fields
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.records import IDLE, Record, public_fields
 from serving.files import printable_lines
 
 PLAYGROUND = "http://127.0.0.1:8501/"

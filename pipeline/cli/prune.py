@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
-from components.store import prune as pruning
-from components.store.commit import finish_commit
-from components.store.delivery import deliver
-from components.store.erase import erase_removed, holding_removed_text
-from components.store.monitoring import removed_pairs_seen
-from components.store.reachability import open_for_publishing
-from components.store.repair import check_served_version
-from components.store.version_folders import remove_version
-from components.store.workspace import Workspace
+from components.release.commit import finish_commit
+from components.release.delivery import deliver
+from components.release.upkeep import prune as pruning
+from components.release.upkeep.erase import erase_removed, holding_removed_text
+from components.release.upkeep.monitoring import removed_pairs_seen
+from components.release.upkeep.repair import check_served_version
+from components.release.version_folders import remove_version
+from components.workspace.folders import Workspace
+from components.workspace.reachability import open_for_publishing
 from model.errors import InputError
 from pipeline.cli import options
 from pipeline.cli.each_target import for_each, targets_of

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from components.steps.report.stored import ensure_report, refresh_report, reported_run
-from components.store.invocation import Invocation
-from components.store.reachability import open_workspace
-from components.store.records import read_records
+from components.workspace.invocation import Invocation
+from components.workspace.reachability import open_workspace
+from components.workspace.records import read_records
 from model.errors import InputError
 from pipeline.cli import options
 from pipeline.cli.each_target import Target, for_each, targets_of

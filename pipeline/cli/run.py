@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from components.settings import Job
-from components.store.invocation import Invocation
-from components.store.records import Record, public_fields
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.invocation import Invocation
+from components.workspace.records import Record, public_fields
 from pipeline import local
 from pipeline.cli import options
 from pipeline.cli.each_target import Target, for_each, targets_of

@@ -8,7 +8,7 @@ import click
 
 from components.settings import Job, texts_in
 from components.steps.plan.checkpoint_names import is_folder
-from components.store.reachability import synthetic_places
+from components.workspace.reachability import synthetic_places
 from model.errors import InputError
 from pipeline.cli import options
 from pipeline.cli.each_target import targets_of

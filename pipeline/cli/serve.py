@@ -11,9 +11,9 @@ from typing import Any
 
 import click
 
-from components.store.reachability import open_workspace
-from components.store.unused import latest_unused_files
-from components.store.workspace import suggestions_in
+from components.workspace.folders import suggestions_in
+from components.workspace.reachability import open_workspace
+from components.workspace.unused import latest_unused_files
 from model.errors import InputError
 from pipeline.cli import options
 from pipeline.cli.each_target import targets_of

@@ -9,10 +9,10 @@ import click
 from components.settings import Job
 from components.steps.report.details import seconds_by_step
 from components.steps.report.ending import fail
-from components.store.invocation import Invocation
-from components.store.reachability import open_workspace
-from components.store.records import next_run_number
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.invocation import Invocation
+from components.workspace.reachability import open_workspace
+from components.workspace.records import next_run_number
 from model.settings import DeviceKind
 from pipeline.config import load_job
 from pipeline.exits import exiting_plainly

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from components.release.upkeep.kubeflow import RunInProgress, run_in_progress
 from components.settings import Job
 from components.steps.report.ending import fail, notify
-from components.store.kubeflow import RunInProgress, run_in_progress
-from components.store.reachability import open_workspace
-from components.store.records import next_run_number
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.reachability import open_workspace
+from components.workspace.records import next_run_number
 from serving.files import read_json, remove, write_json
 
 ORCHESTRATOR = "Kubeflow"

@@ -7,9 +7,9 @@ import sys
 
 from pydantic import TypeAdapter
 
+from components.release.plan import Plan
 from components.settings import Job
-from components.store.plan import Plan
-from components.store.reachability import check_inputs, check_outputs, explaining_store_errors
+from components.workspace.reachability import check_inputs, check_outputs, explaining_store_errors
 from pipeline.exits import exiting_plainly
 from pipeline.orchestrators.kubeflow_executor import Invocation
 from pipeline.orchestrators.kubeflow_run import Task, end_run, tracking

@@ -17,7 +17,7 @@ from serving.engines.gpu import usable_device
 from serving.engines.hypotheses import Sentence
 from serving.engines.pools import made_in_background
 from serving.engines.session import LoadedModel
-from serving.engines.stage_names import DETAILED, PACKING_OFFSET, PREPARE, RESTORE, SEARCH
+from serving.stage_names import DETAILED, PACKING_OFFSET, PREPARE, RESTORE, SEARCH
 from serving.version import VersionFolder
 
 SENTENCES_PER_SEARCH, TOKENS_PER_SEARCH = 32, 8_192  # The second is source tokens times the beam size.

@@ -12,11 +12,9 @@ from tensorflow_serving.apis import prediction_log_pb2
 from model.errors import InputError
 from serving.client import MissingSignatureError
 from serving.engines.pools import BACKGROUND, FOREGROUND, with_two_pools
-from serving.engines.stage_names import STAGES
 from serving.files import Place, read_locally
+from serving.stage_names import HIDDEN_ENTRIES, STAGES
 from serving.version import Manifest, VersionFolder
-
-HIDDEN_ENTRIES = "hidden_memory_entries"  # The name of a variable.
 
 
 class LoadedModel:

@@ -3,8 +3,8 @@
 import tensorflow as tf
 
 from serving.confidence import Calibration
+from serving.memory.exact import NO_ENTRY
 from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
-from serving.savedmodel.memory import NO_ENTRY
 from serving.savedmodel.token_rows import pack_rows
 from serving.text import strings
 

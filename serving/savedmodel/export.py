@@ -11,13 +11,13 @@ from tensorflow_serving.apis import prediction_log_pb2
 from model.bundle import ModelBundle
 from serving.confidence import Calibration
 from serving.files import Place, written_locally
+from serving.memory.entries import TranslationMemory
 from serving.savedmodel import attention, details, scoring
 from serving.savedmodel.calibrating import DevPairs, calibrate
 from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
 from serving.savedmodel.limits import checked_attention_rows
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.stages import stage_signatures
-from serving.text.approved import TranslationMemory
 from serving.version import TEXT_RULES, Manifest, VersionFolder, has_plain_weights
 
 _WARM_UP_TEXT = ["Warm up.", ""]
@@ -71,7 +71,7 @@ def export_model(
     folder = VersionFolder(path)
     folder.write_model(model, replace(manifest, memory_entries=len(memory or ()), text_rules=TEXT_RULES))
     if stages:
-        from serving.engines.to_ctranslate2 import write_for_the_engine
+        from serving.savedmodel.to_ctranslate2 import write_for_the_engine
 
         with written_locally(folder.ctranslate2) as local:
             write_for_the_engine(model, manifest.decoding, local, shortlist)

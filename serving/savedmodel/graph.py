@@ -14,10 +14,11 @@ from model.bundle import ModelBundle
 from model.search.beam import length_penalty
 from model.search.constraints import ABSENT
 from model.tokens import FIRST_RESERVED, PAD
+from serving.memory.entries import TranslationMemory
+from serving.memory.exact import GraphMemory
+from serving.memory.fuzzy import LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
 from serving.savedmodel.batched_search import BatchedSearch, SentenceMatches
-from serving.savedmodel.fuzzy_matches import LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
 from serving.savedmodel.limits import checked_n_best
-from serving.savedmodel.memory import GraphMemory
 from serving.savedmodel.network import ServedNetwork
 from serving.savedmodel.plain_network import PlainNetwork
 from serving.savedmodel.shortlist import Shortlist
@@ -26,7 +27,6 @@ from serving.savedmodel.threads import head_partitions_for
 from serving.savedmodel.token_rows import numbered, unpack
 from serving.settings import MAX_BEAM_SIZE
 from serving.text import labels, markup, masking, numbers, restoring, sentences, strings, structure
-from serving.text.approved import TranslationMemory
 from serving.text.marks import FREE, SPAN, WHITE
 from serving.text.sentences import is_span
 from serving.text.stand_ins import stand_ins_of

@@ -9,11 +9,11 @@ from typing import Any
 import tensorflow as tf
 
 from serving.confidence import Calibration
-from serving.engines.stage_names import DETAILED, PREPARE, RESTORE, SEARCH, STATE
 from serving.savedmodel import details
 from serving.savedmodel.batched_search import SentenceMatches
 from serving.savedmodel.graph import Prepared, Provenance, Resolved, Translated, TranslationGraph
 from serving.savedmodel.token_rows import pack_rows
+from serving.stage_names import DETAILED, PREPARE, RESTORE, SEARCH, STATE
 
 type Tensors = dict[str, tf.Tensor]
 

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from model.tokens import END, FIRST_RESERVED, MATCH_FOLLOWS, PAD
-from serving.engines.stage_names import PACKING_OFFSET
+from serving.stage_names import PACKING_OFFSET
 from serving.text.sentences import is_span
 
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from serving.text import glossary, strings
-from serving.text.approved import KEEPS_ORDER
+from serving.text import glossary, patterns, strings
 from serving.text.marks import CLOSING, FREE, OPENING, ORDERED
 from serving.text.stand_ins import CLOSING_TAG, MARK_PATTERNS
 from serving.text.strings import Parts
@@ -44,7 +43,7 @@ def with_glossary(text: tf.Tensor, parts: Parts, terms: Mapping[str, str]) -> tu
 
 def plain_marks(spans: tf.Tensor) -> tf.Tensor:
     """Returns the mark of each span for a model that has learnt the reserved pieces. Both are string [spans]."""
-    is_ordered = tf.strings.regex_full_match(spans, KEEPS_ORDER)
+    is_ordered = tf.strings.regex_full_match(spans, patterns.KEEPS_ORDER)
     return tf.where(is_ordered, tf.where(tf.strings.regex_full_match(spans, CLOSING_TAG), CLOSING, ORDERED), FREE)
 
 

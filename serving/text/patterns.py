@@ -82,6 +82,7 @@ LONG_NUMBER = any_of(_PHONE, rf"{_SIGN}\p{{Nd}}(?:[-.,:/]?\p{{Nd}}){{2,}}")
 RESERVED = f"[{RESERVED_PIECES[0]}-{RESERVED_PIECES[-1]}]"
 
 # A model cannot have a reason to write these itself, whereas 10000 is a fine translation of 一万.
+KEEPS_ORDER = any_of(TAG, POSITIONAL)
 NEVER_INVENTED = any_of(URL, TAG, PLACEHOLDER, EMOJI)
 
 

@@ -7,15 +7,15 @@ import pytest
 from components.corpus.parts import read_rows
 from components.metrics.results import Evaluation, Verdict
 from components.metrics.scoring import Scores
+from components.release.manifests import candidate_manifest
+from components.release.memory import chosen_memory
+from components.release.plan import folders_of
+from components.release.versions import store_verdict
 from components.steps.ingest.parse import parse_new_inputs
 from components.steps.ingest.select import select
 from components.steps.plan.planning import make_plan
 from components.steps.publish.record import draft_record
-from components.store.manifests import candidate_manifest
-from components.store.memory import chosen_memory
-from components.store.plan import folders_of
-from components.store.versions import store_verdict
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs
 from serving.version import VersionFolder

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from components.corpus.hashing import pair_hash
 from components.corpus.readers import Pair
+from components.dataset.lineage import Lineage
+from components.release.versions import rollback
 from components.steps.plan.planning import record_unchanged
-from components.store.decisions import Decision
-from components.store.lineage import Lineage
-from components.store.versions import rollback
+from components.workspace.decisions import Decision
 from pipeline import local
 from tests.components.conftest import Project
 

@@ -10,12 +10,12 @@ import pytest
 from click.testing import CliRunner
 
 from components.corpus.hashing import source_key
+from components.release.delivery import deliver
+from components.release.upkeep.prune import prune
+from components.release.versions import rollback
 from components.steps.tokenize.encode import training_tokens
 from components.steps.vocabulary.choose import choose_tokenizer
-from components.store.delivery import deliver
-from components.store.prune import prune
-from components.store.records import read_records
-from components.store.versions import rollback
+from components.workspace.records import read_records
 from model.errors import InputError
 from pipeline import local
 from pipeline.cli.main import transloom

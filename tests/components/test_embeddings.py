@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 from sentencepiece import SentencePieceProcessor
 
+from components.models.starting_table import has_cbow_by_default, starting_table
 from components.settings import CorpusEntry, DataSettings, EmbeddingSettings, Job, MemorySettings
 from components.steps.vocabulary.learn import learn_vocabulary
-from components.store.starting_table import has_cbow_by_default, starting_table
 from model.errors import InputError
 from model.settings import ModelSettings
 from model.tokenizer import Tokenizer

@@ -9,6 +9,8 @@ import pytest
 import tensorflow as tf
 
 from components.corpus.parts import read_rows
+from components.release.memory import chosen_memory
+from components.release.plan import folders_of
 from components.steps.tokenize import matches
 from components.steps.tokenize.encode import MATCH, TRAIN_SCHEMA
 from components.steps.tokenize.matches import MatchFinder
@@ -21,8 +23,6 @@ from components.steps.train.match_examples import (
 )
 from components.steps.train.shards import write_shards
 from components.steps.vocabulary.learn import learn_vocabulary
-from components.store.memory import chosen_memory
-from components.store.plan import folders_of
 from model.origin import Pretrained
 from model.pretrained.checkpoint import read_checkpoint
 from model.tokenizer import Tokenizer

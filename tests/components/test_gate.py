@@ -8,9 +8,9 @@ from components.metrics.results import EngineResult, Evaluation, SetResult
 from components.metrics.scoring import Scores, bleu_from, score, sentence_statistics
 from components.metrics.significance import Difference, compare, holm
 from components.metrics.verdict import decide
+from components.release.verdicts import verdict_on_candidate
 from components.settings import GateSettings
 from components.steps.gate.fallback import with_fallback
-from components.store.verdicts import verdict_on_candidate
 from model.origin import Pretrained
 
 

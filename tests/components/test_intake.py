@@ -143,7 +143,7 @@ def test_an_unchanged_file_keeps_an_earlier_readers_pairs_until_it_is_read_again
     )
     (project.folder / "corpus/b.po").write_text("".join(entries))
     with monkeypatch.context() as earlier_release:  # Its reader took every entry.
-        earlier_release.setattr("components.store.intake.READER_VERSION", 1)
+        earlier_release.setattr("components.dataset.intake.READER_VERSION", 1)
         earlier_release.setattr("serving.documents.po_syntax._FUZZY", re.compile("never"))
         project.run()
     assert drafts <= project.trained | project.held_out

@@ -6,10 +6,11 @@ from datetime import timedelta
 
 import pytest
 
-from components.store import commit, lease
-from components.store.records import read_records
-from components.store.versions import rollback
-from components.store.workspace import Workspace
+from components.release import commit
+from components.release.versions import rollback
+from components.workspace import lease
+from components.workspace.folders import Workspace
+from components.workspace.records import read_records
 from model.errors import InputError
 from pipeline import local
 from serving.files import create_exclusively, place

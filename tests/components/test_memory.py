@@ -9,19 +9,19 @@ from click.testing import CliRunner
 
 from components.corpus.hashing import source_key
 from components.corpus.masking import DEFAULT_PATTERN
-from components.corpus.memory import memory_of
 from components.metrics.chance import seem_shuffled
 from components.metrics.results import Evaluation, SetResult, Verdict
 from components.metrics.scoring import Scores
 from components.metrics.significance import Difference
+from components.release.memory import MemoryHashes
+from components.release.versions import rollback
 from components.settings import GateSettings
 from components.steps.evaluate.systems import by_the_served_weights
 from components.steps.evaluate.translating import Translations
 from components.steps.gate.fallback import with_fallback
-from components.store.memory import MemoryHashes
-from components.store.versions import rollback
 from pipeline import local
 from pipeline.cli.prune import prune
+from serving.memory.choosing import memory_of
 from serving.version import VersionFolder
 from tests.components.conftest import pairs_in
 

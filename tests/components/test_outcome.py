@@ -12,8 +12,8 @@ from components.settings import GateSettings
 from components.steps.report import tables
 from components.steps.report.outcome import Present, outcome_of
 from components.steps.report.sentences import ScoredSet, changes, extremes
-from components.store.invocation import Invocation
-from components.store.records import Record
+from components.workspace.invocation import Invocation
+from components.workspace.records import Record
 
 HERE = Present(invocation=Invocation("/my models/a.yaml", ("languages.target=de",)))
 

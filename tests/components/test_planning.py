@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from components.corpus.hashing import source_key
-from components.store.versions import promote, rollback
-from components.store.workspace import Workspace
+from components.release.versions import promote, rollback
+from components.workspace.folders import Workspace
 from model.errors import InputError
 
 

@@ -11,10 +11,10 @@ from components.metrics.baselines import nearest_matches, unbeaten
 from components.metrics.results import Evaluation, SetResult
 from components.metrics.scoring import Scores
 from components.metrics.significance import Difference
+from components.release.pending import TOO_FEW_PAIRS
+from components.release.verdicts import decide_with_pretrained
 from components.settings import GateSettings
 from components.steps.plan.prefixes import prefix_for
-from components.store.pending import TOO_FEW_PAIRS
-from components.store.verdicts import decide_with_pretrained
 from model.architecture import Architecture
 from model.errors import InputError
 from model.origin import Pretrained

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from components.store.delivery import deliver
-from components.store.workspace import Workspace
+from components.release.delivery import deliver
+from components.workspace.folders import Workspace
 
 
 @pytest.fixture(autouse=True)

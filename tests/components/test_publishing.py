@@ -6,12 +6,12 @@ import time
 
 import pytest
 
-from components.store.commit import finish_commit
-from components.store.delivery import NotServedError, deliver, verify
-from components.store.prune import prune
-from components.store.records import read_records
-from components.store.versions import rollback
-from components.store.workspace import Workspace
+from components.release.commit import finish_commit
+from components.release.delivery import NotServedError, deliver, verify
+from components.release.upkeep.prune import prune
+from components.release.versions import rollback
+from components.workspace.folders import Workspace
+from components.workspace.records import read_records
 from model.errors import InputError
 from serving.files import children, files_under, place, write_bytes
 from serving.version import versions_in
@@ -19,8 +19,8 @@ from serving.version import versions_in
 ENDLESS_PUBLISHING = """
 import sys
 from pathlib import Path
-from components.store.versions import rollback
-from components.store.workspace import Workspace
+from components.release.versions import rollback
+from components.workspace.folders import Workspace
 from pipeline.config import load_job
 workspace = Workspace(load_job(Path("job.yaml")))
 with workspace.locked():

@@ -13,7 +13,7 @@ from components.corpus.hashing import source_key
 from components.corpus.locate import locate
 from components.corpus.streams import MAX_LINE_CHARACTERS
 from components.settings import CorpusEntry, DataSettings, Job
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
 from model.errors import InputError
 from serving.settings import Languages
 from tests.loopback import listening

@@ -7,7 +7,7 @@ from components.metrics.significance import Difference
 from components.steps.report.details import Details
 from components.steps.report.page import report_page
 from components.steps.report.sentences import ScoredSet, marked
-from components.store.records import Record
+from components.workspace.records import Record
 
 SCRIPT = "<script>alert(1)</script> $x_$"
 

@@ -9,11 +9,11 @@ import pytest
 
 from components.corpus.hashing import text_hash
 from components.corpus.parts import read_rows
+from components.models.second_models import StoredSecondModel
+from components.release.upkeep.erase import erase_removed
 from components.steps.synthesize.pairs import write_pairs
 from components.steps.tokenize.synthetic import synthetic_tokens
 from components.steps.vocabulary.choose import choose_tokenizer
-from components.store.erase import erase_removed
-from components.store.second_models import StoredSecondModel
 from components.tables import write_table
 from model.errors import InputError
 from model.tokens import BACK_TRANSLATED

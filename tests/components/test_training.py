@@ -12,6 +12,8 @@ import tensorflow as tf
 
 from components.corpus.parts import read_rows
 from components.presets import with_preset
+from components.release.assembly import starting_model
+from components.release.plan import folders_of
 from components.steps.ingest.parse import parse_new_inputs
 from components.steps.ingest.select import select
 from components.steps.tokenize.encode import dev_tokens, training_tokens
@@ -21,8 +23,6 @@ from components.steps.train.resuming import StoredCheckpoint
 from components.steps.train.shards import write_shards
 from components.steps.train.span_augmentation import SHARE
 from components.steps.vocabulary.choose import choose_tokenizer
-from components.store.models import starting_model
-from components.store.plan import folders_of
 from components.tables import read_table
 from model.errors import InputError
 from model.settings import ModelSettings, TrainingSettings

@@ -7,10 +7,10 @@ import pytest
 from components.metrics.results import Evaluation
 from components.metrics.scoring import Scores
 from components.metrics.verdict import NOTHING_TO_LEARN
+from components.release.upkeep.monitoring import health
+from components.release.verdicts import verdict_on_candidate
 from components.steps.report.outcome import Present, outcome_of
-from components.store.monitoring import health
-from components.store.records import read_records, report_path
-from components.store.verdicts import verdict_on_candidate
+from components.workspace.records import read_records, report_path
 from pipeline import local
 from tests.components.test_pretrained import compared
 

@@ -1,11 +1,11 @@
 import pytest
 
-from components.store.erase import erase_removed
-from components.store.monitoring import health
-from components.store.prune import prune
-from components.store.records import read_records
-from components.store.versions import promote, rollback
+from components.release.upkeep.erase import erase_removed
+from components.release.upkeep.monitoring import health
+from components.release.upkeep.prune import prune
+from components.release.versions import promote, rollback
 from components.tables import read_table
+from components.workspace.records import read_records
 from model.errors import InputError
 from pipeline import local
 from serving.files import children, files_under

@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from components.store.plan import Plan
-from components.store.records import read_records
-from components.store.workspace import Workspace
+from components.release.plan import Plan
+from components.workspace.folders import Workspace
+from components.workspace.records import read_records
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs
 from tests.pipeline.conftest import CONFIG

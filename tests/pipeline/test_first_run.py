@@ -10,8 +10,8 @@ import pytest
 import requests
 import sacrebleu
 
-from components.store.records import read_records
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.records import read_records
 from pipeline import local
 from pipeline.cli.demo import running_server
 from pipeline.config import load_job

@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from components.store.prune import prune
-from components.store.records import read_records
-from components.store.workspace import Workspace
+from components.release.upkeep.prune import prune
+from components.workspace.folders import Workspace
+from components.workspace.records import read_records
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs
 from serving.files import children, copy_file, files_under, place, remove, write_bytes

@@ -2,10 +2,10 @@
 
 import pytest
 
-from components.store.erase import erase_removed
-from components.store.prune import prune
-from components.store.records import next_run_number, read_records
-from components.store.workspace import Workspace
+from components.release.upkeep.erase import erase_removed
+from components.release.upkeep.prune import prune
+from components.workspace.folders import Workspace
+from components.workspace.records import next_run_number, read_records
 from pipeline.config import job_from
 from pipeline.orchestrators.kubeflow_run import Task, attempt_of, end_run, tracking
 from serving.files import children, write_bytes

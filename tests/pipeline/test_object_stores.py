@@ -12,7 +12,7 @@ import pytest
 import s3fs
 from moto import settings as moto_settings
 
-from components.store.reachability import check_outputs, explaining_store_errors
+from components.workspace.reachability import check_outputs, explaining_store_errors
 from model.errors import InputError
 from pipeline import api
 from pipeline.cli.main import main

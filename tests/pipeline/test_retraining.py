@@ -11,13 +11,13 @@ from tfx.dsl.component.experimental.annotations import InputArtifact, Parameter
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import PushedModel
 
+from components.dataset.intake import read_inputs
 from components.steps.ingest.parse import parse_new_inputs
 from components.steps.ingest.select import select
 from components.steps.plan import planning
 from components.steps.plan.planning import make_plan
-from components.store.intake import read_inputs
-from components.store.records import Record, write_record
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.records import Record, write_record
 from pipeline import api, local
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs

@@ -2,9 +2,9 @@
 
 import itertools
 
-from components.store.records import read_records
-from components.store.versions import rollback
-from components.store.workspace import Workspace
+from components.release.versions import rollback
+from components.workspace.folders import Workspace
+from components.workspace.records import read_records
 from pipeline import local
 from pipeline.cli.demo import running_server
 from pipeline.config import load_job

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from components.corpus.hashing import source_key
-from components.store.second_models import TranslationCache
+from components.models.second_models import TranslationCache
 from model.tokenizer import Tokenizer
 from model.tokens import BACK_TRANSLATED
 from pipeline.api import Translator

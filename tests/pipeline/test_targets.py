@@ -5,8 +5,8 @@ import json
 import pytest
 import requests
 
-from components.store.intake import read_inputs
-from components.store.workspace import Workspace
+from components.dataset.intake import read_inputs
+from components.workspace.folders import Workspace
 from model.errors import InputError
 from pipeline.cli.each_target import targets_of
 from pipeline.config import load_job

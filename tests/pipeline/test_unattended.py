@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from components.store.records import read_records
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.records import read_records
 from pipeline.cli.demo import running_server
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs

@@ -9,10 +9,10 @@ import pytest
 from components.corpus.hashing import digest_of, pair_hash, source_key
 from components.corpus.readers import Corpus, Pair
 from components.corpus.streams import Stream
+from components.dataset.ledger import Ledger, Split
 from components.steps.plan.planning import make_plan
 from components.steps.train.resuming import training_key
-from components.store.decisions import FRESH_START
-from components.store.ledger import Ledger, Split
+from components.workspace.decisions import FRESH_START
 from model.architecture import Architecture
 from model.tokenizer import Tokenizer
 from model.training.recipes import Recipe

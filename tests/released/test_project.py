@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from components.dataset.ledger import Ledger
+from components.release.versions import promote, rollback
 from components.steps.plan.planning import make_plan
-from components.store.ledger import Ledger
-from components.store.records import read_records
-from components.store.versions import promote, rollback
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.records import read_records
 from model.errors import InputError
 from pipeline import local
 from pipeline.config import load_job

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import sentencepiece
 
-from components.corpus.memory import memory_of
 from components.steps.vocabulary.learn import learn_vocabulary
 from model.architecture import Architecture
 from model.bundle import ModelBundle
@@ -16,6 +15,7 @@ from model.transformer import Transformer
 from model.weights import weights_of
 from pipeline.cli.demo import running_server
 from serving.engines.session import LoadedModel
+from serving.memory.choosing import memory_of
 from serving.savedmodel.export import export_model
 from serving.settings import DecodingSettings, Languages
 from serving.version import Manifest, VersionFolder

@@ -22,7 +22,7 @@ from click.testing import CliRunner
 from google.protobuf import text_format
 from ruamel.yaml import YAML
 
-from components.store.version_folders import put_version, remove_version
+from components.release.version_folders import put_version, remove_version
 from model.architecture import Architecture
 from pipeline.cli.demo import running_server
 from pipeline.cli.export import export

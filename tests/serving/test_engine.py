@@ -18,9 +18,9 @@ from serving.engines.ctranslate2_engine import seconds_for_a_sentence
 from serving.engines.hypotheses import Sentence, loops
 from serving.engines.loading import load_model
 from serving.engines.session import LoadedModel
-from serving.engines.to_ctranslate2 import write_for_the_engine
 from serving.savedmodel.export import export_model
 from serving.savedmodel.shortlist import Shortlist
+from serving.savedmodel.to_ctranslate2 import write_for_the_engine
 from serving.settings import DecodingSettings, Languages
 from serving.text.marks import CLOSING, FREE, OPENING, ORDERED
 from serving.version import Manifest, VersionFolder

@@ -16,14 +16,14 @@ from model.weights import EMBEDDINGS
 from pipeline.cli.demo import running_server
 from serving import client
 from serving.engines.session import LoadedModel
-from serving.savedmodel import match_index
+from serving.memory import match_index
+from serving.memory.entries import TranslationMemory
+from serving.memory.exact import NO_ENTRY, GraphMemory
+from serving.memory.fuzzy import LEAST_SIMILARITY, QUERIES_AT_ONCE, FuzzyMatches
+from serving.memory.words import words_of
 from serving.savedmodel.export import export_model
-from serving.savedmodel.fuzzy_matches import LEAST_SIMILARITY, QUERIES_AT_ONCE, FuzzyMatches
-from serving.savedmodel.memory import NO_ENTRY, GraphMemory
 from serving.settings import Languages
 from serving.text import patterns
-from serving.text.approved import TranslationMemory
-from serving.text.words import words_of
 from serving.version import VersionFolder
 from tests.serving.conftest import SIMILAR
 

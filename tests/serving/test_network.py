@@ -16,9 +16,9 @@ from model.search.beam import BeamSearch
 from model.tokens import END, FIRST_RESERVED, START
 from model.transformer import Transformer
 from model.weights import assign_weights, save_weights, weights_of
-from serving.engines.to_ctranslate2 import convert
 from serving.savedmodel.graph_search import GraphSearch
 from serving.savedmodel.network import ServedNetwork, mask_of
+from serving.savedmodel.to_ctranslate2 import convert
 from serving.settings import DecodingSettings, Languages
 from serving.version import Manifest, VersionFolder
 

@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 from babel.numbers import format_decimal, parse_decimal
 
-from components.corpus.memory import memory_of
+from serving.memory.choosing import memory_of
 from serving.savedmodel.graph import TranslationGraph
 from serving.settings import DecodingSettings, Languages
 from serving.text import numbers, strings

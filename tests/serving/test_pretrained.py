@@ -18,9 +18,9 @@ from model.tokens import END, FIRST_RESERVED, PAD, RESERVED_PIECES, START
 from model.transformer import Transformer
 from model.weights import assign_weights
 from serving.engines.session import LoadedModel
-from serving.engines.to_ctranslate2 import convert
 from serving.savedmodel.export import export_model
 from serving.savedmodel.stand_in_search import GraphStandIns
+from serving.savedmodel.to_ctranslate2 import convert
 from serving.savedmodel.token_rows import numbered
 from serving.settings import DecodingSettings, Languages
 from serving.text import patterns

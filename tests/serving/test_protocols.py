@@ -7,8 +7,8 @@ import requests
 from playwright.sync_api import expect
 
 from components.corpus.locate import locate
-from components.store.unused import UnusedFile, note_unused_files
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.unused import UnusedFile, note_unused_files
 from pipeline.config import load_job
 from serving.client import KEY_VARIABLE
 from serving.settings import MAX_TEXT_BYTES

@@ -20,12 +20,12 @@ from model.transformer import Transformer
 from model.weights import weights_of
 from serving.client import alternatives
 from serving.engines.session import LoadedModel
-from serving.engines.to_ctranslate2 import convert
 from serving.savedmodel.export import export_model
 from serving.savedmodel.network import ServedNetwork
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.shortlisted_network import ShortlistedNetwork
 from serving.savedmodel.threads import NARROWEST_WORTH_TWO_CORES
+from serving.savedmodel.to_ctranslate2 import convert
 from serving.settings import DecodingSettings, Languages
 from serving.version import Manifest
 

@@ -6,9 +6,9 @@ from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArti
 from tfx.dsl.component.experimental.decorators import component
 
 from components.artifacts import RunPlan, SelectedPairs, StartingTable, TokenIds, VocabularyModel, folder, main_file
-from components.store.plan import Plan
-from components.store.selection import Selection
-from components.store.starting_table import table_for_run
+from components.dataset.selection import Selection
+from components.models.starting_table import table_for_run
+from components.release.plan import Plan
 from components.tables import write_arrays
 from model.tokenizer import Tokenizer
 from serving.files import write_json

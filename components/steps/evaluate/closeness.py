@@ -6,7 +6,7 @@ from components.metrics.results import ClosenessResult
 from components.metrics.scoring import score
 from components.steps.evaluate.translating import Translations
 from serving.client import MemoryLookup
-from serving.savedmodel.fuzzy_matches import LEAST_SIMILARITY_TO_SERVE
+from serving.memory.fuzzy import LEAST_SIMILARITY_TO_SERVE
 
 _LOWEST_OF_BAND = {
     "85% and over": 0.85,

@@ -8,7 +8,9 @@ from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Model, ModelEvaluation
 
 from components.artifacts import RunPlan, SelectedPairs, folder, main_file
+from components.dataset.selection import Selection
 from components.metrics.calibration import ConfidenceResult, judge_confidence
+from components.release.plan import Plan
 from components.steps.evaluate.closeness import by_closeness
 from components.steps.evaluate.corrections import memory_result, read_corrections
 from components.steps.evaluate.evaluation import evaluate, headline_set
@@ -17,8 +19,6 @@ from components.steps.evaluate.graph_scores import engine_result
 from components.steps.evaluate.systems import systems_of
 from components.steps.evaluate.teacher import teacher_result
 from components.steps.evaluate.translating import Translations
-from components.store.plan import Plan
-from components.store.selection import Selection
 from components.tables import strings
 from serving.files import write_json
 from serving.version import VersionFolder

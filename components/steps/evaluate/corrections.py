@@ -3,11 +3,11 @@
 import pyarrow as pa
 
 from components.corpus.parts import read_rows
+from components.dataset.selection import Selection
 from components.metrics.results import MemoryResult
+from components.release.memory import MemoryHashes
+from components.release.plan import Plan, folders_of
 from components.steps.evaluate.translating import Translations
-from components.store.memory import MemoryHashes
-from components.store.plan import Plan, folders_of
-from components.store.selection import Selection
 from components.tables import strings, write_table
 from serving.files import Place
 from serving.version import VersionFolder

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from components.corpus.hashing import digest_of
 from components.corpus.parts import read_rows
+from components.dataset.lineage import Lineage
+from components.dataset.selection import Selection
 from components.metrics.baselines import nearest_matches
 from components.metrics.chance import fit_by_chance, seem_shuffled
 from components.metrics.results import Evaluation, SetResult
 from components.metrics.scoring import Scores, score, sentence_statistics
 from components.metrics.significance import compare
-from components.store.lineage import Lineage
-from components.store.plan import Plan, folders_of
-from components.store.selection import Selection
+from components.release.plan import Plan, folders_of
 from components.tables import read_table, strings, write_table
 from serving.client import Predictor, translate
 from serving.files import Place

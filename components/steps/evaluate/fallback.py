@@ -4,24 +4,24 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from components.dataset.lineage import Lineage
+from components.dataset.selection import Selection
 from components.metrics.chance import seem_shuffled
 from components.metrics.results import Evaluation
 from components.metrics.verdict import regression_on
+from components.models.pretrained import StoredPretrained
+from components.release.assembly import exported_pretrained, fallback_path, write_version
+from components.release.manifests import candidate_manifest
+from components.release.memory import MemoryHashes, VersionMemory, chosen_memory
+from components.release.plan import Plan
+from components.release.verdicts import verdict_on_candidate
 from components.steps.evaluate.corrections import memory_result
 from components.steps.evaluate.evaluation import evaluate_also
 from components.steps.evaluate.graph_scores import engine_result
 from components.steps.evaluate.systems import Systems, by_the_served_weights
 from components.steps.evaluate.translating import translations_by
-from components.store.decisions import AS_PRETRAINED, EXPORT_ONLY
-from components.store.lineage import Lineage
-from components.store.manifests import candidate_manifest
-from components.store.memory import MemoryHashes, VersionMemory, chosen_memory
-from components.store.models import exported_pretrained, fallback_path, write_version
-from components.store.plan import Plan
-from components.store.pretrained import StoredPretrained
-from components.store.selection import Selection
-from components.store.verdicts import verdict_on_candidate
 from components.tables import read_table, strings
+from components.workspace.decisions import AS_PRETRAINED, EXPORT_ONLY
 from serving.files import Place
 from serving.savedmodel.shortlist import Shortlist
 from serving.version import VersionFolder

@@ -1,11 +1,11 @@
 """Scores the SavedModel's own search beside another engine, since TF Serving runs that."""
 
+from components.dataset.selection import Selection
 from components.metrics.results import EngineResult
+from components.release.plan import Plan
 from components.steps.evaluate.evaluation import compared_sets
 from components.steps.evaluate.systems import by_the_served_weights
 from components.steps.evaluate.translating import Translations, translations_by
-from components.store.plan import Plan
-from components.store.selection import Selection
 from serving.version import VersionFolder
 
 

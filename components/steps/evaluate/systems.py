@@ -4,6 +4,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from components.dataset.selection import Selection
+from components.models.pretrained import is_untrained, translations_path
+from components.release.assembly import exported_pretrained
+from components.release.plan import Plan
 from components.steps.evaluate.translating import (
     Translations,
     read_translations,
@@ -11,10 +15,6 @@ from components.steps.evaluate.translating import (
     translations_by,
     write_translations,
 )
-from components.store.models import exported_pretrained
-from components.store.plan import Plan
-from components.store.pretrained import is_untrained, translations_path
-from components.store.selection import Selection
 from serving.files import Place, children, remove
 from serving.version import VersionFolder
 

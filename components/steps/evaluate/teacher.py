@@ -5,15 +5,15 @@ import time
 import numpy as np
 import pyarrow as pa
 
+from components.dataset.lineage import Lineage
+from components.dataset.selection import Selection
 from components.metrics.results import ModelFigures, TeacherResult
 from components.metrics.scoring import score
+from components.models.second_models import StoredSecondModel
+from components.release.memory import MemoryHashes
+from components.release.plan import Plan
 from components.steps.evaluate.evaluation import headline_set
 from components.steps.evaluate.translating import Translations, read_translations, write_translations
-from components.store.lineage import Lineage
-from components.store.memory import MemoryHashes
-from components.store.plan import Plan
-from components.store.second_models import StoredSecondModel
-from components.store.selection import Selection
 from components.tables import strings
 from serving.client import Predictor, translate
 from serving.engines.loading import load_model

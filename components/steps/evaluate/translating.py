@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from components.store.caches import version_translations
-from components.store.memory import MemoryHashes
-from components.store.pretrained import is_untrained
-from components.store.workspace import Workspace
+from components.dataset.caches import version_translations
+from components.models.pretrained import is_untrained
+from components.release.memory import MemoryHashes
 from components.tables import read_table, strings, write_table
+from components.workspace.folders import Workspace
 from serving.client import MemoryLookup, detailed, look_up, translate
 from serving.engines.loading import load_model
 from serving.engines.session import LoadedModel

@@ -1,10 +1,10 @@
 """The candidate's folder."""
 
-from components.store.manifests import candidate_manifest
-from components.store.memory import VersionMemory
-from components.store.models import write_version
-from components.store.plan import Plan
-from components.store.selection import Selection
+from components.dataset.selection import Selection
+from components.release.assembly import write_version
+from components.release.manifests import candidate_manifest
+from components.release.memory import VersionMemory
+from components.release.plan import Plan
 from model.bundle import ModelBundle
 from serving.files import Place
 from serving.savedmodel.shortlist import Shortlist

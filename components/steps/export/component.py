@@ -13,12 +13,12 @@ from components.artifacts import (
     VocabularyModel,
     folder,
 )
+from components.dataset.selection import Selection
+from components.release.assembly import starting_model
+from components.release.memory import VersionMemory
+from components.release.plan import Plan
 from components.steps.export.candidate import write_candidate
 from components.steps.export.shortlisting import SAMPLED_PAIRS, learn_shortlist
-from components.store.memory import VersionMemory
-from components.store.models import starting_model
-from components.store.plan import Plan
-from components.store.selection import Selection
 from components.tables import read_first
 from model.bundle import ModelBundle
 from model.data.batching import TokenPairs

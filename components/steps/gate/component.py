@@ -5,11 +5,11 @@ from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import ModelBlessing, ModelEvaluation
 
 from components.artifacts import RunPlan, SelectedPairs, folder, main_file
+from components.dataset.selection import Selection
 from components.metrics.results import Evaluation
+from components.release.plan import Plan
+from components.release.verdicts import verdict_on_candidate
 from components.steps.gate.fallback import with_fallback
-from components.store.plan import Plan
-from components.store.selection import Selection
-from components.store.verdicts import verdict_on_candidate
 from serving.files import read_json, write_json
 
 

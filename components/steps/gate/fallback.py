@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from components.metrics.results import Evaluation, Verdict
 from components.metrics.verdict import decide
+from components.release.verdicts import unless_the_graph_regresses
 from components.settings import GateSettings
-from components.store.verdicts import unless_the_graph_regresses
 
 
 def with_fallback(verdict: Verdict, result: Evaluation, settings: GateSettings, has_baseline: bool) -> Verdict:

@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 
 from components.corpus.hashing import is_among
+from components.dataset.inputs import hashes_of
+from components.dataset.ledger import Ledger
+from components.release.plan import Plan
 from components.steps.ingest.corrections import arrivals
 from components.steps.ingest.pair_filter import PairFilter
-from components.store.inputs import hashes_of
-from components.store.ledger import Ledger
-from components.store.plan import Plan
 
 
 def rows_before_cleaning(plan: Plan, kept: PairFilter, corrections: np.ndarray) -> pa.Table:

@@ -7,19 +7,19 @@ import pyarrow as pa
 
 from components.corpus.hashing import is_among
 from components.corpus.parts import read_rows
+from components.dataset.caches import masked_keys_folder
+from components.dataset.inputs import corrections_of, hashes_of
+from components.dataset.ledger import Ledger, Split
+from components.dataset.lineage import Lineage
+from components.release.plan import Plan, folders_of, named_folders
 from components.steps.ingest.approved import approved_pairs, offered_rows, rows_before_cleaning
 from components.steps.ingest.cleaned import clean, cleaned_away
 from components.steps.ingest.conflicts import current_pairs
 from components.steps.ingest.corrections import doubts, overrule
 from components.steps.ingest.pair_filter import PairFilter
 from components.steps.ingest.texts import seen_as_text
-from components.store.caches import masked_keys_folder
-from components.store.inputs import corrections_of, hashes_of
-from components.store.ledger import Ledger, Split
-from components.store.lineage import Lineage
-from components.store.plan import Plan, folders_of, named_folders
-from components.store.unused import UnusedFile
 from components.tables import no_hashes
+from components.workspace.unused import UnusedFile
 
 
 class Assigned(NamedTuple):

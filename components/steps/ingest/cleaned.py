@@ -10,15 +10,15 @@ from components.corpus.cleaning.features import as_arrays
 from components.corpus.cleaning.rules import RULES, judge
 from components.corpus.hashing import is_among
 from components.corpus.split import left_out_of
+from components.dataset.dropped import Named
+from components.dataset.inputs import RULES as RULES_VERSION
+from components.release.plan import Plan
+from components.release.upkeep import migration
 from components.settings import Job
 from components.steps.ingest.describe import features_folder
 from components.steps.ingest.pair_filter import PairFilter
-from components.store import migration
-from components.store.dropped import Named
-from components.store.inputs import RULES as RULES_VERSION
-from components.store.plan import Plan
-from components.store.records import VERDICTS, latest_record
-from components.store.unused import UnusedFile
+from components.workspace.records import VERDICTS, latest_record
+from components.workspace.unused import UnusedFile
 
 
 def judge_files(files: Named, job: Job, rules: int = RULES_VERSION) -> tuple[np.ndarray, list[str]]:

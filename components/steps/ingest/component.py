@@ -7,9 +7,9 @@ from tfx.dsl.component.experimental.annotations import BeamComponentParameter, I
 from tfx.dsl.component.experimental.decorators import component
 
 from components.artifacts import RunPlan, SelectedPairs, folder
+from components.release.plan import Plan
 from components.steps.ingest.parse import parse_new_inputs
 from components.steps.ingest.select import select
-from components.store.plan import Plan
 
 log = logging.getLogger("transloom")
 

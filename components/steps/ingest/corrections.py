@@ -5,14 +5,14 @@ import numpy as np
 from components.corpus import parts
 from components.corpus.cleaning.rules import RULES
 from components.corpus.hashing import is_among
+from components.dataset.inputs import hashes_of
+from components.dataset.ledger import Split
+from components.release.memory import MemoryHashes
+from components.release.plan import Plan, folders_of, named_folders
 from components.steps.ingest.cleaned import judge_files
 from components.steps.ingest.pair_filter import PairFilter
-from components.store.inputs import hashes_of
-from components.store.ledger import Split
-from components.store.memory import MemoryHashes
-from components.store.plan import Plan, folders_of, named_folders
 from components.tables import strings
-from serving.text.approved import MaskedSource
+from serving.memory.entries import MaskedSource
 
 _DOUBTS = {
     "placeholders": "differ from their source in placeholders",

@@ -8,7 +8,7 @@ import pyarrow as pa
 from components.corpus.cleaning import features
 from components.corpus.hashing import source_key, text_hash
 from components.corpus.masking import masked_keys
-from components.store.caches import masked_keys_folder
+from components.dataset.caches import masked_keys_folder
 from components.tables import read_table, strings, write_table
 from serving.files import Place, place
 from serving.settings import Languages

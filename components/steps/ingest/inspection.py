@@ -14,13 +14,13 @@ from components.corpus.cleaning.rules import judge
 from components.corpus.locate import locate
 from components.corpus.readers import Corpus
 from components.corpus.split import in_parts
+from components.dataset.dropped import EXAMPLES, Example, Named, dropped_pairs
 from components.settings import Job
 from components.steps.ingest.cleaned import drop_broken
 from components.steps.ingest.describe import with_source_hashes
 from components.steps.ingest.pair_filter import PairFilter
-from components.store.dropped import EXAMPLES, Example, Named, dropped_pairs
-from components.store.workspace import Workspace
 from components.tables import no_hashes, write_table
+from components.workspace.folders import Workspace
 from model.errors import InputError
 from serving.files import Place
 

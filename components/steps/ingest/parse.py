@@ -4,12 +4,12 @@ import apache_beam as beam
 
 from components.corpus import parts
 from components.corpus.split import LEFT_OUT
+from components.dataset.caches import forget_tokens, masked_keys_folder
+from components.dataset.inputs import unparsed
 from components.overlapping import Overlapping
+from components.release.plan import Plan, folders_of
 from components.runners import running
 from components.steps.ingest.describe import describe, features_folder, write_masked_keys
-from components.store.caches import forget_tokens, masked_keys_folder
-from components.store.inputs import unparsed
-from components.store.plan import Plan, folders_of
 from serving.files import Place, copy_file, remove
 from serving.settings import Languages
 

@@ -11,18 +11,18 @@ import pyarrow.compute as pc
 from components.corpus.hashing import distinct, is_among, source_key
 from components.corpus.masking import masked_keys
 from components.corpus.parts import read_rows, rows_by_part
+from components.dataset.dropped import EXAMPLES, REPLACED, write_dropped
+from components.dataset.inputs import RULES, Input, weights_of_pairs
+from components.dataset.ledger import MOST_HELD_OUT, Split
+from components.dataset.lineage import Lineage
+from components.dataset.selection import Selection, Summary, TestSet
+from components.release.plan import Plan, folders_of, named_folders
 from components.steps.ingest.assign import assign_splits, dropped_by_new_cleaning
 from components.steps.ingest.cleaned import judge_files, left_out
 from components.steps.ingest.pair_filter import PairFilter
 from components.steps.ingest.texts import choose_texts
-from components.store.decisions import Changes
-from components.store.dropped import EXAMPLES, REPLACED, write_dropped
-from components.store.inputs import RULES, Input, weights_of_pairs
-from components.store.ledger import MOST_HELD_OUT, Split
-from components.store.lineage import Lineage
-from components.store.plan import Plan, folders_of, named_folders
-from components.store.selection import Selection, Summary, TestSet
 from components.tables import read_hashes, write_hashes
+from components.workspace.decisions import Changes
 from model.errors import InputError
 from serving.files import remove
 

@@ -11,12 +11,12 @@ from components.corpus.cleaning.rules import RULES, judge_text
 from components.corpus.hashing import distinct, is_among
 from components.corpus.split import left_out_of
 from components.corpus.texts import keys_of
+from components.dataset.dropped import write_dropped
+from components.dataset.lineage import Lineage, SeenTexts
+from components.dataset.selection import ChosenTexts
+from components.release.plan import Plan, folders_of
 from components.settings import Synthesis
 from components.steps.ingest.pair_filter import PairFilter, RowFilter
-from components.store.dropped import write_dropped
-from components.store.lineage import Lineage, SeenTexts
-from components.store.plan import Plan, folders_of
-from components.store.selection import ChosenTexts
 from components.tables import no_hashes, read_table
 from model.data.stream import SIDES
 from serving.files import Place

@@ -6,9 +6,9 @@ from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArti
 from tfx.dsl.component.experimental.decorators import component
 
 from components.artifacts import MemoryEntries, RunPlan, SelectedPairs, folder
-from components.store.memory import chosen_memory
-from components.store.plan import Plan
-from components.store.selection import Selection
+from components.dataset.selection import Selection
+from components.release.memory import chosen_memory
+from components.release.plan import Plan
 from model.errors import InputError
 
 log = logging.getLogger("transloom")

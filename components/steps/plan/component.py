@@ -7,11 +7,11 @@ from tfx.dsl.component.experimental.annotations import OutputArtifact, Parameter
 from tfx.dsl.component.experimental.decorators import component
 
 from components.artifacts import RunPlan
+from components.release.plan import plan_made_ahead
 from components.settings import Job
 from components.steps.plan.planning import make_plan, record_unchanged
 from components.steps.report.ending import finish
-from components.store.plan import plan_made_ahead
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
 
 
 @component

@@ -10,12 +10,12 @@ import numpy as np
 
 from components.corpus.hashing import digest_of
 from components.corpus.streams import Stream
+from components.dataset.inputs import Inputs, corrections_of, hashes_of
+from components.dataset.lineage import PairWeights
+from components.dataset.texts import hashes_of_texts
+from components.models.second_models import SecondModel
 from components.settings import Job, Synthesis
-from components.store.inputs import Inputs, corrections_of, hashes_of
-from components.store.lineage import PairWeights
-from components.store.second_models import SecondModel
-from components.store.texts import hashes_of_texts
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
 from model.origin import Pretrained
 from model.settings import Hardware
 

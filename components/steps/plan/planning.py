@@ -11,29 +11,38 @@ import numpy as np
 
 from components.corpus.hashing import distinct, is_among
 from components.corpus.word_vectors import check_width
+from components.dataset.caches import discard_damaged_caches, discard_damaged_hashes
+from components.dataset.inputs import corrections_of, hashes_of, latest_inputs, weights_of_pairs
+from components.dataset.intake import read_inputs, require_pairs
+from components.dataset.lineage import Lineage, PairWeights
+from components.dataset.texts import discard_damaged_texts, hashes_of_texts
 from components.presets import with_preset
+from components.release.commit import finish_commit
+from components.release.memory import served_memory
+from components.release.pending import pending_while_unchanged
+from components.release.plan import Plan
+from components.release.upkeep import migration
+from components.release.upkeep.repair import check_lineage_database, check_served_version, ensure_ledger
 from components.settings import Job
 from components.steps.plan.fingerprint import differing_parts, fingerprint_of
 from components.steps.plan.glossary import read_glossary
 from components.steps.plan.pretrained import choose_pretrained, ensure_stored
 from components.steps.plan.refusals import refuse_a_large_loss, refuse_another_model
 from components.steps.plan.second_models import find_second_models, pin
-from components.store import migration
-from components.store.caches import discard_damaged_caches, discard_damaged_hashes
-from components.store.commit import finish_commit
-from components.store.decisions import EXPORT_PARTS, SETTINGS_PARTS, Changes
-from components.store.inputs import corrections_of, hashes_of, latest_inputs, weights_of_pairs
-from components.store.intake import read_inputs, require_pairs
-from components.store.lineage import Lineage, PairWeights
-from components.store.memory import served_memory
-from components.store.pending import pending_while_unchanged
-from components.store.plan import Plan
-from components.store.records import FINISHED, PUBLISHING, VERDICTS, Record, RunIndex, latest_record, now, write_record
-from components.store.repair import check_lineage_database, check_served_version, ensure_ledger
-from components.store.texts import discard_damaged_texts, hashes_of_texts
-from components.store.unused import summary_of
-from components.store.workspace import Workspace
 from components.tables import read_hashes, write_hashes
+from components.workspace.decisions import EXPORT_PARTS, SETTINGS_PARTS, Changes
+from components.workspace.folders import Workspace
+from components.workspace.records import (
+    FINISHED,
+    PUBLISHING,
+    VERDICTS,
+    Record,
+    RunIndex,
+    latest_record,
+    now,
+    write_record,
+)
+from components.workspace.unused import summary_of
 from serving.files import write_json
 
 log = logging.getLogger("transloom")

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Callable
 from functools import partial
 
+from components.models.pretrained import Choice, StoredPretrained
 from components.settings import Job
 from components.steps.plan.checkpoint_names import is_asked_for, is_folder, names_to_try, own_model_keys
 from components.steps.plan.fetching import FOLDER_ADVICE, MissingError, RefusedError, UnavailableError, fetched
 from components.steps.plan.prefixes import other_languages, prefix_for
-from components.store.pretrained import Choice, StoredPretrained
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
 from model.errors import InputError
 from model.origin import Pretrained
 from model.pretrained.checkpoint import read_checkpoint

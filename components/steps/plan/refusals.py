@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from components.corpus.hashing import distinct
+from components.dataset.lineage import Lineage
+from components.models.pretrained import descends_from
 from components.settings import Job
-from components.store.lineage import Lineage
-from components.store.pretrained import descends_from
-from components.store.workspace import Workspace
 from components.tables import read_hashes
+from components.workspace.folders import Workspace
 from model.errors import InputError
 from model.origin import Pretrained
 from serving.version import Manifest

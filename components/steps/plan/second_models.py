@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from components.models.second_models import SecondModel, StoredSecondModel, workspace_for_checkpoints
 from components.settings import Synthesis
 from components.steps.plan.checkpoint_names import is_folder
 from components.steps.plan.pretrained import choose_pretrained, ensure_stored
-from components.store.second_models import SecondModel, StoredSecondModel, workspace_for_checkpoints
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
 from model.errors import InputError
 from model.settings import ModelSettings
 from serving.files import copy_folder, file_digest, files_under, place, remove

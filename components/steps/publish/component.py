@@ -5,12 +5,12 @@ from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Model, ModelBlessing, ModelEvaluation, PushedModel
 
 from components.artifacts import RunPlan, SelectedPairs, SyntheticPairs, TokenIds, TrainedWeights, folder, main_file
+from components.dataset.selection import Selection
 from components.metrics.results import Evaluation, SyntheticResult, Verdict
+from components.release.assembly import exported_pretrained, fallback_path, pretrained_export_path
+from components.release.plan import Plan
+from components.release.versions import keep_for_promotion, store_verdict
 from components.steps.publish.record import draft_record, with_synthetic
-from components.store.models import exported_pretrained, fallback_path, pretrained_export_path
-from components.store.plan import Plan
-from components.store.selection import Selection
-from components.store.versions import keep_for_promotion, store_verdict
 from model.weights import WEIGHTS_FILE
 from serving.files import read_json, remove
 from serving.version import VersionFolder

@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from components.corpus.cleaning.rules import NOTABLE_SHARE, RULES
+from components.dataset.selection import Summary
 from components.metrics.baselines import unbeaten
 from components.metrics.results import Evaluation, SyntheticResult, Verdict
-from components.store.memory import served_memory
-from components.store.pending import pending_after_verdict
-from components.store.plan import Plan
-from components.store.records import Record
-from components.store.selection import Summary
-from components.store.unused import summary_of
+from components.release.memory import served_memory
+from components.release.pending import pending_after_verdict
+from components.release.plan import Plan
+from components.workspace.records import Record
+from components.workspace.unused import summary_of
 
 
 def draft_record(

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from components.metrics.results import SetResult
 from components.steps.report.sentences import ScoredSet
-from components.store.records import Record
+from components.workspace.records import Record
 from serving.pages.plotting import BAD, BLUE, GOOD, GREY, saved, styled
 
 NARROW, WIDE = (3.9, 2.6), (5.2, 3.2)

@@ -7,16 +7,16 @@ from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import ExampleAnomalies, ExampleStatistics, ModelEvaluation, PushedModel
 
 from components.artifacts import RunPlan, folder, main_file
+from components.dataset.dropped import read_examples
 from components.metrics.results import Evaluation
+from components.release.plan import Plan
 from components.steps.report.data_checks import check_data, feature_means
 from components.steps.report.details import Details, seconds_by_step
 from components.steps.report.ending import finish
 from components.steps.report.repeating import checksums
 from components.steps.report.stored import write_report
-from components.store.dropped import read_examples
-from components.store.plan import Plan
-from components.store.records import read_record, write_record
 from components.tables import read_table
+from components.workspace.records import read_record, write_record
 from serving.files import read_json, read_locally
 
 

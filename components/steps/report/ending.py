@@ -6,15 +6,15 @@ from typing import Any
 
 import requests
 
+from components.release.commit import finish_commit
+from components.release.delivery import deliver, verify
+from components.release.upkeep.prune import prune
 from components.settings import Job
 from components.steps.report.stored import ensure_report, refresh_reports, reported_run
-from components.store.commit import finish_commit
-from components.store.decisions import Pending
-from components.store.delivery import deliver, verify
-from components.store.prune import prune
-from components.store.records import FINISHED, Record, next_run_number, public_fields, write_record
-from components.store.unused import latest_unused_files, note_unused_files
-from components.store.workspace import Workspace
+from components.workspace.decisions import Pending
+from components.workspace.folders import Workspace
+from components.workspace.records import FINISHED, Record, next_run_number, public_fields, write_record
+from components.workspace.unused import latest_unused_files, note_unused_files
 from serving.files import printable
 from serving.urls import RequestError, Url
 

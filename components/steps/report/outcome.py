@@ -7,9 +7,9 @@ from components.metrics.baselines import unbeaten
 from components.metrics.results import SetResult
 from components.metrics.verdict import NOTHING_TO_LEARN, is_waiting_for_approval, with_standings
 from components.settings import GateSettings
-from components.store.invocation import Invocation
-from components.store.records import PUBLISHING, Record
-from components.store.unused import UnusedFile, summary_of
+from components.workspace.invocation import Invocation
+from components.workspace.records import PUBLISHING, Record
+from components.workspace.unused import UnusedFile, summary_of
 
 LOWEST_USEFUL_BLEU = 10
 _MATERIAL = {

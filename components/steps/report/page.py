@@ -9,7 +9,7 @@ from components.steps.report.outcome import Present, judged_sets
 from components.steps.report.repeating import repeat_command
 from components.steps.report.sentences import ScoredSet, changes, extremes, shortened
 from components.steps.report.verdict_section import verdict_section
-from components.store.records import PUBLISHING, Record
+from components.workspace.records import PUBLISHING, Record
 from model.training.recipes import ENDLESS
 from serving.confidence import MOST_EDITED
 from serving.pages.render import render

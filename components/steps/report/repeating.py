@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 
-from components.store.inputs import Input
-from components.store.records import Record
+from components.dataset.inputs import Input
+from components.workspace.records import Record
 from model.errors import InputError
 
 CONFIG = "repeat.yaml"

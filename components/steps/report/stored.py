@@ -2,10 +2,18 @@
 
 from components.steps.report.details import Details
 from components.steps.report.outcome import Present
-from components.store.invocation import Invocation
-from components.store.records import PUBLISHING, VERDICTS, Record, RunIndex, read_record, recent_records, report_path
-from components.store.unused import latest_unused_files
-from components.store.workspace import Workspace
+from components.workspace.folders import Workspace
+from components.workspace.invocation import Invocation
+from components.workspace.records import (
+    PUBLISHING,
+    VERDICTS,
+    Record,
+    RunIndex,
+    read_record,
+    recent_records,
+    report_path,
+)
+from components.workspace.unused import latest_unused_files
 from serving.files import Place, children, write_bytes
 
 RUNS_SHOWN = 50

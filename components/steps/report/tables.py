@@ -6,7 +6,7 @@ from components.metrics.calibration import ConfidenceResult
 from components.metrics.results import ClosenessResult, EngineResult, SetResult, SyntheticResult, TeacherResult
 from components.metrics.verdict import is_waiting_for_approval
 from components.steps.report.sentences import shortened
-from components.store.records import Record
+from components.workspace.records import Record
 
 _STANDINGS = {"better": "Better", "worse": "Worse", "same": "No measurable change", None: "Not compared"}
 _SYNTHESES = {"back_translate": "Back-translation", "distil": "Distillation"}

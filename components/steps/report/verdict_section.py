@@ -5,7 +5,7 @@ import re
 from markupsafe import Markup
 
 from components.steps.report.outcome import Present, outcome_of
-from components.store.records import Record
+from components.workspace.records import Record
 from serving.pages.render import render
 
 _SECTION = re.compile(r'(?s)<section id="verdict".*?</section>')  # Text is escaped, so none can look like this.

@@ -7,10 +7,10 @@ from tfx.dsl.component.experimental.annotations import BeamComponentParameter, I
 from tfx.dsl.component.experimental.decorators import component
 
 from components.artifacts import RunPlan, SelectedPairs, SyntheticPairs, folder, main_file
+from components.dataset.selection import Selection
+from components.release.plan import Plan
 from components.steps.synthesize.pairs import write_pairs
 from components.steps.synthesize.translating import translate_missing
-from components.store.plan import Plan
-from components.store.selection import Selection
 from serving.files import remove, write_json
 
 log = logging.getLogger("transloom")

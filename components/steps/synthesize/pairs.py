@@ -16,11 +16,11 @@ from components.corpus.cleaning.rules import RULES, judge
 from components.corpus.hashing import is_among
 from components.corpus.split import PAIRS_PER_PART
 from components.corpus.texts import keys_of
+from components.dataset.selection import Selection
 from components.metrics.results import SyntheticResult
+from components.models.second_models import StoredSecondModel
+from components.release.plan import Plan
 from components.settings import Synthesis
-from components.store.plan import Plan
-from components.store.second_models import StoredSecondModel
-from components.store.selection import Selection
 from components.tables import write_table
 from model.data.stream import SIDES
 from model.errors import InputError

@@ -13,12 +13,12 @@ from apache_beam.utils.shared import Shared
 
 from components.corpus import parts
 from components.corpus.hashing import is_among
+from components.dataset.selection import ChosenTexts
+from components.models.second_models import StoredSecondModel
+from components.release.plan import Plan, folders_of
 from components.runners import running
 from components.settings import Synthesis
 from components.steps.synthesize.progress import watching
-from components.store.plan import Plan, folders_of
-from components.store.second_models import StoredSecondModel
-from components.store.selection import ChosenTexts
 from components.tables import no_hashes, read_table, strings, write_table
 from serving.client import alternatives
 from serving.files import Place, place

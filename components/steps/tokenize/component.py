@@ -23,13 +23,13 @@ from components.artifacts import (
     folder,
     main_file,
 )
+from components.dataset.selection import Selection
+from components.release.memory import VersionMemory
+from components.release.plan import Plan
 from components.steps.tokenize.encode import MATCH, TRAIN_SCHEMA, dev_tokens, training_tokens
 from components.steps.tokenize.matches import MatchFinder
 from components.steps.tokenize.sample import first_of_each_kind, write_samples
 from components.steps.tokenize.synthetic import synthetic_tokens
-from components.store.memory import VersionMemory
-from components.store.plan import Plan
-from components.store.selection import Selection
 from components.tables import count_rows, read_in_parts, write_in_parts, write_table
 from model.tokenizer import Tokenizer
 from serving.files import write_bytes, written_locally

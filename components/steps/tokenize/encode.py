@@ -9,16 +9,16 @@ import pyarrow.compute as pc
 
 from components.corpus import parts
 from components.corpus.masking import mask_sides
+from components.dataset.caches import token_cache
+from components.dataset.dropped import write_dropped
+from components.dataset.selection import Selection
 from components.overlapping import Overlapping
+from components.release.plan import Plan, named_folders
 from components.runners import running
 from components.steps.tokenize.matches import MatchFinder
 from components.steps.tokenize.shuffle import rows_in_order
 from components.steps.tokenize.stand_ins import encode_with_stand_ins
 from components.steps.tokenize.words import IDS, encode_by_word
-from components.store.caches import token_cache
-from components.store.dropped import write_dropped
-from components.store.plan import Plan, named_folders
-from components.store.selection import Selection
 from components.tables import read_table, write_table
 from model.data.stream import SIDES
 from model.errors import InputError

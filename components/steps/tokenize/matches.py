@@ -9,15 +9,15 @@ import tensorflow as tf
 from components.corpus.hashing import is_among
 from components.corpus.masking import numbered, shared_spans
 from components.corpus.parts import read_rows
+from components.dataset.selection import Selection
+from components.release.memory import VersionMemory
+from components.release.plan import Plan, folders_of
 from components.steps.tokenize.words import IDS
-from components.store.memory import VersionMemory
-from components.store.plan import Plan, folders_of
-from components.store.selection import Selection
 from components.tables import strings
 from model.data.stream import SIDES
 from model.tokenizer import Tokenizer
-from serving.savedmodel.fuzzy_matches import FuzzyMatches
-from serving.savedmodel.memory import NO_ENTRY, GraphMemory
+from serving.memory.exact import NO_ENTRY, GraphMemory
+from serving.memory.fuzzy import FuzzyMatches
 from serving.text import patterns
 from serving.text.stand_ins import marks_of, stand_ins_of
 from serving.text.unknown import with_unknown_text

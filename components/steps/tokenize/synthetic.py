@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from components.corpus import parts
+from components.release.plan import Plan
 from components.steps.tokenize.encode import MATCH, TRAIN_SCHEMA, encode_pairs, fits_the_model
 from components.steps.tokenize.shuffle import rows_in_order
 from components.steps.tokenize.words import IDS
-from components.store.plan import Plan
 from model.tokenizer import Tokenizer
 from model.tokens import BACK_TRANSLATED
 from serving.files import Place

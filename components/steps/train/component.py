@@ -13,11 +13,11 @@ from components.artifacts import (
     folder,
     main_file,
 )
+from components.dataset.selection import Selection
+from components.models.starting_table import has_cbow_by_default, table_for_run
+from components.release.assembly import starting_model
+from components.release.plan import Plan
 from components.steps.train.fit import train_model
-from components.store.models import starting_model
-from components.store.plan import Plan
-from components.store.selection import Selection
-from components.store.starting_table import has_cbow_by_default, table_for_run
 from components.tables import count_rows, read_arrays, read_in_parts, read_table
 from model.tokenizer import Tokenizer
 from serving.files import read_json, write_json, written_locally

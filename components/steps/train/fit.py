@@ -8,14 +8,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from components.release.plan import Plan
 from components.steps.train.child import train_in_child
 from components.steps.train.curves import writing_curves
 from components.steps.train.job_folder import write_job
 from components.steps.train.remote import read_result, trained_elsewhere
 from components.steps.train.resuming import StoredCheckpoint
 from components.steps.train.shards import write_shards
-from components.store.decisions import Decision
-from components.store.plan import Plan
+from components.workspace.decisions import Decision
 from model.bundle import ModelBundle
 from model.training.backends import find_devices
 from model.training.checkpoint import Progress

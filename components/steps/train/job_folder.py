@@ -10,14 +10,14 @@ import pyarrow.parquet as pq
 
 from components.metrics.scoring import bleu_tokenizer
 from components.presets import likely_flops
+from components.release.plan import Plan
+from components.release.upkeep import migration
 from components.settings import Job
 from components.steps.train.match_examples import beside_their_matches, has_matches, opening_examples
 from components.steps.train.resuming import checkpoint_path, training_key
 from components.steps.train.shards import Shard, with_prefix
-from components.store import migration
-from components.store.decisions import Decision
-from components.store.plan import Plan
 from components.tables import write_arrays
+from components.workspace.decisions import Decision
 from model.bundle import ModelBundle
 from model.data.stream import ROW_GROUP
 from model.training.adaptation import adaptation_recipe

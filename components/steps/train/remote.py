@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import model
-from components.store.records import WaitingForJobError
 from components.tables import read_arrays
+from components.workspace.records import WaitingForJobError
 from model.errors import InputError
 from model.training.job import DESCRIPTION, SUMMARY
 from model.weights import WEIGHTS_FILE, Weights

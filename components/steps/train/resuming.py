@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from components.corpus.masking import pattern_suffix
-from components.store import migration
-from components.store.decisions import Decision
-from components.store.inputs import RULES
-from components.store.plan import Plan
+from components.dataset.inputs import RULES
+from components.release.plan import Plan
+from components.release.upkeep import migration
 from components.tables import read_arrays, write_arrays
+from components.workspace.decisions import Decision
 from model.tokenizer import Tokenizer
 from model.training.checkpoint import Checkpoint
 from model.training.checkpoint_file import CheckpointFile

@@ -1,10 +1,10 @@
 """The vocabulary of a run."""
 
 from components.corpus.parts import parts_of, read_rows, rows_by_hash
+from components.dataset.selection import Selection
+from components.models.pretrained import StoredPretrained
+from components.release.plan import Plan, folders_of
 from components.steps.vocabulary.learn import learn_vocabulary
-from components.store.plan import Plan, folders_of
-from components.store.pretrained import StoredPretrained
-from components.store.selection import Selection
 from model.data.stream import SIDES
 from model.tokenizer import Tokenizer
 from serving.files import Place

@@ -6,9 +6,9 @@ from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArti
 from tfx.dsl.component.experimental.decorators import component
 
 from components.artifacts import RunPlan, SelectedPairs, SyntheticPairs, VocabularyModel, folder
+from components.dataset.selection import Selection
+from components.release.plan import Plan
 from components.steps.vocabulary.choose import choose_tokenizer
-from components.store.plan import Plan
-from components.store.selection import Selection
 from serving.files import write_bytes
 
 log = logging.getLogger("transloom")

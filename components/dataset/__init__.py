@@ -1,0 +1,1 @@
+"""Which pairs exist, and in which split."""

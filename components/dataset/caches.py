@@ -1,0 +1,84 @@
+"""The caches that are kept for each input file, and the removal of those that can no longer be read."""
+
+import logging
+from collections.abc import Iterator
+
+from components.corpus import parts
+from components.corpus.masking import pattern_suffix
+from components.corpus.split import LEFT_OUT, left_out_of
+from components.dataset.inputs import Input
+from components.tables import read_hashes, read_table
+from components.workspace.folders import Workspace
+from model.tokenizer import Tokenizer
+from serving.files import DamagedFileError, Place, children, remove
+from serving.version import VersionFolder
+
+log = logging.getLogger("transloom")
+
+
+def token_cache(workspace: Workspace, tokenizer: Tokenizer, pattern: str) -> Place:
+    """Returns the folder of the token ids for this tokenizer and this pattern of spans. It has a folder per file."""
+    return workspace.tokens / f"{tokenizer.digest}{pattern_suffix(pattern)}"
+
+
+def masked_keys_folder(parsed: Place, pattern: str) -> Place:
+    """Returns the folder of a file's masked keys for this pattern. `parsed` is the file's folder of parsed pairs."""
+    return parsed / f"masked-keys{pattern_suffix(pattern)}"
+
+
+def version_translations(workspace: Workspace, version: VersionFolder, by_graph: bool = False) -> Place:
+    """Returns the cache of how a version translates the test sentences. by_graph: whatever its engine is."""
+    manifest = version.manifest()
+    decoding = manifest.decoding
+    suffix = "" if by_graph or decoding.engine == "graph" else f"-{decoding.quantization}"
+    # The index holds a checksum of each variable.
+    digests = (manifest.files.get(name, "")[:12] for name in ("saved_model.pb", "variables/variables.index"))
+    return workspace.translations / f"{manifest.run}-{'-'.join(digests)}{suffix}.parquet"
+
+
+def forget_tokens(workspace: Workspace, digest: str) -> None:
+    """Removes the cached token ids of the file with this digest, for every tokenizer."""
+    for folder in children(workspace.tokens):
+        remove(folder / digest)
+
+
+def discard_damaged_hashes(workspace: Workspace) -> None:
+    """Removes the lists of the latest run's pairs if they cannot be read. The next run writes them again."""
+    for path in (workspace.current_pairs, workspace.selected_pairs):
+        try:
+            read_hashes(path)
+        except DamagedFileError:
+            remove(path)
+
+
+def discard_damaged_caches(workspace: Workspace, files: list[Input]) -> bool:
+    """Removes all of a file's caches if one is damaged, so that the file is read again. Returns whether any was."""
+    damaged = [file for file in files if not _is_whole(workspace, file)]
+    for file in damaged:
+        log.info("The cache of %s was damaged, so the file is read again.", file.corpus)
+        for folder in (workspace.snapshots, workspace.pairs):
+            remove(folder / file.digest)
+        forget_tokens(workspace, file.digest)
+    return bool(damaged)
+
+
+def _is_whole(workspace: Workspace, file: Input) -> bool:
+    """Each of a file's caches must have the same parts, with a row for every pair."""
+    fewest_rows, layouts = len(file.file_hashes(workspace).hashes), []
+    try:
+        for folder in filter(parts.is_complete, _folders(workspace, file)):
+            left_out_of(folder)
+            layouts.append({part.name: len(read_table(part)) for part in parts.parts_of(folder)})
+    except DamagedFileError:
+        return False
+    snapshot = workspace.snapshots / file.digest
+    if parts.is_complete(snapshot) and not (snapshot / LEFT_OUT).exists():
+        return False
+    return all(layout and layout == layouts[0] and sum(layout.values()) >= fewest_rows for layout in layouts)
+
+
+def _folders(workspace: Workspace, file: Input) -> Iterator[Place]:
+    yield workspace.snapshots / file.digest
+    yield (parsed := workspace.pairs / file.digest)
+    yield from (child for child in children(parsed) if child.is_dir())
+    yield from (cache / file.digest for cache in children(workspace.tokens))

@@ -1,0 +1,1 @@
+"""Where weights come from: public checkpoints, second models and starting embeddings."""

@@ -1,0 +1,96 @@
+"""The workspace's own copy of a pretrained model, with which later runs need no network."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from components.corpus.hashing import digest_of
+from components.tables import no_hashes
+from components.workspace.folders import Workspace
+from model.bundle import ModelBundle
+from model.origin import Origin, Pretrained
+from serving.files import (
+    DamagedFileError,
+    Place,
+    children,
+    file_digest,
+    read_json,
+    read_locally,
+    remove,
+    write_json,
+    written_locally,
+)
+from serving.settings import Languages
+from serving.version import Manifest, VersionFolder
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The latest choice of a pretrained model. It holds until a version has that model in its manifest."""
+
+    asked: tuple[str | None, str | None, Languages]  # `model.pretrained`, `model.prefix` and `languages`.
+    pretrained: Pretrained
+
+    @classmethod
+    def read(cls, workspace: Workspace) -> Self | None:
+        try:
+            return read_json(workspace.pretrained_choice, cls)
+        except DamagedFileError:
+            return None
+
+
+class StoredPretrained:
+    """One pretrained model as a `ModelBundle`, with the digests of its files."""
+
+    def __init__(self, workspace: Workspace, pretrained: Pretrained) -> None:
+        self.folder, self._pretrained = workspace.pretrained / pretrained.key, pretrained
+        self._digests = self.folder / "digests.json"
+
+    def write(self, model: ModelBundle) -> None:
+        remove(self.folder)
+        with written_locally(self.folder) as local:
+            model.write(local)
+            digests = {file.name: file_digest(file) for file in children(local)}
+        write_json(self._digests, digests)  # Last, since it marks the folder as whole.
+
+    def is_whole(self) -> bool:
+        try:
+            return all(
+                file_digest(self.folder / name) == digest for name, digest in read_json(self._digests, dict).items()
+            )
+        except (DamagedFileError, FileNotFoundError):
+            return False
+
+    def model(self) -> ModelBundle:
+        with read_locally(self.folder) as local:
+            return replace(ModelBundle.read(local), origin=Origin(pretrained=self._pretrained))
+
+
+def is_untrained(manifest: Manifest, pretrained: Pretrained | None) -> bool:
+    """Whether a version is this pretrained model as it came."""
+    return descends_from(manifest, pretrained) and not manifest.training
+
+
+def descends_from(manifest: Manifest, pretrained: Pretrained | None) -> bool:
+    return bool(pretrained and manifest.pretrained and manifest.pretrained.key == pretrained.key)
+
+
+def as_untrained(manifest: Manifest) -> Manifest:
+    """Returns the manifest of a version that has a run's settings, and has applied none of its training pairs."""
+    nothing = digest_of(no_hashes())
+    conflicts = manifest.fingerprint["train"][len(nothing) :]
+    fingerprint = {part: value for part, value in manifest.fingerprint.items() if part not in ("synthetic", "texts")}
+    fingerprint |= {"train": nothing + conflicts, "weights": "[]"}
+    of_the_weights: dict[str, Any] = {"data_digests": [], "training": {}, "weights_from": None, "calibration": None}
+    return replace(manifest, fingerprint=fingerprint, files={}, **of_the_weights)
+
+
+def translations_path(workspace: Workspace, version: VersionFolder) -> Place:
+    """Returns the cache of what the pretrained model translates under this version's decoding settings."""
+    manifest = version.manifest()
+    assert manifest.pretrained is not None
+    settings = [manifest.pretrained.key, manifest.fingerprint["decoding"], manifest.max_length, str(manifest.languages)]
+    return (
+        workspace.pretrained_translations / f"{hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:16]}.parquet"
+    )

@@ -1,0 +1,1 @@
+"""A version's three parts: their keys, their verdicts and their publishing."""

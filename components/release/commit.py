@@ -1,0 +1,104 @@
+"""Stores a version or a rejected candidate together with its record: both or neither, and for one writer only.
+
+The folder is first copied to `staged/`. The writer then creates `publishing.json` with a conditional write, which
+only one of two machines can do. From then on any command can finish the job, so a kill loses nothing.
+"""
+
+import hashlib
+import json
+import uuid
+from dataclasses import asdict, dataclass, replace
+
+from pydantic import TypeAdapter
+
+from components.release.version_folders import put_version
+from components.workspace.folders import Workspace
+from components.workspace.records import Record, read_record, write_record
+from model.errors import InputError
+from serving.files import (
+    DamagedFileError,
+    copy_file,
+    copy_folder,
+    create_exclusively,
+    reading,
+    remove,
+    to_json,
+)
+from serving.version import REPLACE_VERSION, Manifest, VersionFolder
+
+_REMEDY = "Delete it. The served version stays, and `history` may then lack the run that was being published."
+
+
+@dataclass(frozen=True)
+class _Claim:
+    """What `publishing.json` holds besides the record. A file that an earlier release left has none of these fields."""
+
+    replaces: int | None = None  # The version that must still be served.
+    staged: str | None = None
+    manifest_digest: str | None = None
+
+
+def commit(
+    workspace: Workspace,
+    source: VersionFolder,
+    manifest: Manifest,
+    record: Record,
+    replaces: int | None,
+    with_ledger: bool = False,
+) -> Record:
+    """Puts a copy of `source` at the record's `candidate_dir`, unless another writer has replaced `replaces` first."""
+    staged = VersionFolder(workspace.staged / uuid.uuid4().hex[:12])
+    copy_folder(source.path, staged.path, link=source.shareable())
+    if manifest.files:
+        staged.check()
+    if with_ledger and workspace.ledger.exists():
+        copy_file(workspace.ledger, staged.ledger)
+    staged.write_manifest(replace(manifest, files=staged.digests()))
+
+    claim = _Claim(replaces, staged.path.name, _manifest_digest(staged))
+    if create_exclusively(workspace.intent, json.dumps(json.loads(to_json(record)) | asdict(claim)).encode()):
+        finish_commit(workspace)
+    remove(staged.path)
+    stored = read_record(workspace, record.run)
+    if not stored or to_json(stored) != to_json(record):
+        raise InputError(f"Another command changed {workspace.name} while this one was publishing. Run again.")
+    return record
+
+
+def finish_commit(workspace: Workspace) -> None:
+    """Finishes the commit that is under way, if there is one, or abandons it if it came too late."""
+    try:
+        with reading(workspace.intent, _REMEDY):
+            content = workspace.intent.read_bytes()
+            record, claim = TypeAdapter(Record).validate_json(content), TypeAdapter(_Claim).validate_json(content)
+    except DamagedFileError:
+        if workspace.intent.exists():
+            raise
+        return
+    destination = VersionFolder(workspace.root / str(record.candidate_dir))
+    if not _has_arrived(destination, claim) and _is_in_time(workspace, record, claim):
+        staged = VersionFolder(workspace.staged / str(claim.staged))
+        if staged.is_whole():
+            if record.status == "rejected":
+                remove(destination.path)  # An earlier try that was killed may have left a part of it.
+            put_version(staged, staged.manifest(), destination.path.parent, int(destination.path.name), share=True)
+    if _has_arrived(destination, claim):
+        write_record(workspace, record)
+    remove(workspace.intent)
+
+
+def _is_in_time(workspace: Workspace, record: Record, claim: _Claim) -> bool:
+    """Returns whether the claim can still be carried out: its run is unrecorded and its baseline still served."""
+    stored = read_record(workspace, record.run)
+    is_free = stored is None or stored.status == "failed"
+    return claim.staged is not None and is_free and workspace.served_version() == claim.replaces
+
+
+def _has_arrived(destination: VersionFolder, claim: _Claim) -> bool:
+    is_there = destination.graph.exists()
+    return is_there and (claim.manifest_digest is None or claim.manifest_digest == _manifest_digest(destination))
+
+
+def _manifest_digest(folder: VersionFolder) -> str:
+    with reading(folder.manifest_path, REPLACE_VERSION):
+        return hashlib.sha256(folder.manifest_path.read_bytes()).hexdigest()

@@ -1,0 +1,1 @@
+"""Pruning, repair and the migration. They know every layer below them."""

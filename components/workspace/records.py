@@ -1,0 +1,173 @@
+"""One JSON record per run, rollback or promotion: the truth about what happened."""
+
+import itertools
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from components.metrics.calibration import ConfidenceResult
+from components.metrics.results import EngineResult, SetResult, SyntheticResult, TeacherResult
+from components.workspace.decisions import Decision, Pending
+from components.workspace.unused import UnusedFile
+from components.workspace.folders import Workspace
+from model.origin import Pretrained
+from serving.files import DamagedFileError, Place, children, read_json, to_json, write_json
+
+Status = Literal["published", "rejected", "unchanged", "incomplete", "failed", "rolled_back", "promoted", "waiting"]
+PUBLISHING = ("published", "promoted", "rolled_back")
+IDLE = ("unchanged", "incomplete")  # The second had no work only because it could not use a file.
+FINISHED = ("published", "rejected", *IDLE)
+VERDICTS = ("published", "rejected")
+_REMEDY = "Restore it from a backup, or delete it: `history` then lacks that run, and nothing else is lost."
+
+
+class WaitingForJobError(Exception):
+    """The run cannot go on until a job folder has been trained elsewhere. Its message says how."""
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+@dataclass(frozen=True)
+class Record:
+    """What happened in one run, rollback or promotion. Paths are relative to the workspace."""
+
+    run: int
+    status: Status
+    reason: str
+    version: int | None  # Served afterwards.
+    started: datetime = field(default_factory=now)
+    finished: datetime = field(default_factory=now)
+    attempt: str | None = None  # Names its folder of artifacts.
+    parent: int | None = None
+    work: str | None = None
+    candidate_dir: str | None = None
+    report_run: int | None = None  # For an unchanged run or a promotion, the run whose figures it repeats.
+    bleu: float | None = None
+    chrf: float | None = None
+    signature: str | None = None
+    pairs: dict[str, int] = field(default_factory=dict)
+    dropped: dict[str, int] = field(default_factory=dict)
+    new_pairs: int = 0
+    removed_pairs: int = 0
+    files: dict[str, str] = field(default_factory=dict)  # The training files' digests, by name.
+    sets: list[SetResult] = field(default_factory=list)
+    samples: list[dict[str, str]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    training: dict[str, Any] = field(default_factory=dict)
+    evaluation_seconds: float | None = None
+    fingerprint: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, int] = field(default_factory=dict)  # Entries of the training files that are not pairs.
+    decision: Decision | None = None
+    pending: list[Pending] = field(default_factory=list)  # The changes that the served version still lacks.
+    pretrained: Pretrained | None = None  # The checkpoint that the model descends from.
+    baselines: dict[str, float | None] = field(default_factory=dict)  # BLEU on the same pairs as `bleu`.
+    against_pretrained: list[SetResult] = field(default_factory=list)  # The trained candidate's results.
+    fell_back: bool = False  # Another version was published in that candidate's place, and the scores are its own.
+    kept_weights: bool = False  # That version has the served weights. Otherwise it has the pretrained ones.
+    candidate_sets: list[SetResult] = field(default_factory=list)  # The scores of the candidate that it replaced.
+    # Of the version that is served afterwards:
+    memory: dict[str, int] = field(default_factory=dict)
+    corrections: dict[str, int] = field(default_factory=dict)
+    confidence: ConfidenceResult | None = None  # How well it holds, on the same pairs as `bleu`.
+    engine: EngineResult | None = None
+    synthetic: dict[str, SyntheticResult] = field(default_factory=dict)  # By kind, if the run trained on any.
+    teacher: TeacherResult | None = None
+    unused_files: list[UnusedFile] = field(default_factory=list)
+
+
+def record_path(workspace: Workspace, run: int) -> Place:
+    return workspace.records / f"{run:06d}.json"
+
+
+def report_path(workspace: Workspace, run: int) -> Place:
+    return workspace.reports / f"{run:06d}.html"
+
+
+@dataclass
+class RunIndex:
+    """Which run had which status, so that a run reads a few records however many there are. It is a cache."""
+
+    latest: int = 0
+    highest_version: int = 0
+    runs: dict[str, list[int]] = field(default_factory=dict)  # By status, ascending.
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> "RunIndex":
+        try:
+            index = read_json(workspace.run_index, cls)
+        except DamagedFileError:
+            index = cls()
+            for record in read_records(workspace):
+                index.add(record)
+            return index
+        # A kill, or an earlier release, may have written records without the index.
+        for run in itertools.count(start := index.latest):
+            if newer := read_record(workspace, run):
+                index.add(newer)
+            elif run > start:
+                break
+        return index
+
+    def add(self, record: Record) -> None:
+        self.latest = max(self.latest, record.run)
+        self.highest_version = max(self.highest_version, record.version or 0)
+        self.runs = {status: [run for run in runs if run != record.run] for status, runs in self.runs.items()}
+        runs = sorted([*self.runs.get(record.status, ()), record.run])
+        self.runs[record.status] = runs[-1:] if record.status in IDLE else runs
+
+    def numbers(self, statuses: Iterable[str]) -> list[int]:
+        """Returns the runs with these statuses, oldest first. Of the idle ones it has only the latest."""
+        return sorted(run for status in statuses for run in self.runs.get(status, ()))
+
+
+def read_records(workspace: Workspace) -> list[Record]:
+    """Returns every record, oldest first. Only commands that show the whole history should need this."""
+    paths = (path for path in children(workspace.records) if path.suffix == ".json" and path.stem.isdecimal())
+    return [read_json(path, Record, _REMEDY) for path in paths]
+
+
+def recent_records(workspace: Workspace, statuses: Iterable[str], count: int, until: float = math.inf) -> list[Record]:
+    """Returns the last `count` records with one of these statuses, up to the run `until`, oldest first."""
+    numbers = (run for run in reversed(RunIndex.of(workspace).numbers(statuses)) if run <= until)
+    return list(itertools.islice(filter(None, (read_record(workspace, run) for run in numbers)), count))[::-1]
+
+
+def latest_record(workspace: Workspace, statuses: Iterable[str]) -> Record | None:
+    return next(iter(recent_records(workspace, statuses, 1)), None)
+
+
+def next_run_number(workspace: Workspace) -> int:
+    return RunIndex.of(workspace).latest + 1
+
+
+def read_record(workspace: Workspace, run: int) -> Record | None:
+    path = record_path(workspace, run)
+    return read_json(path, Record, _REMEDY) if path.exists() else None
+
+
+def write_record(workspace: Workspace, record: Record) -> Record:
+    index = RunIndex.of(workspace)
+    write_json(record_path(workspace, record.run), record)
+    index.add(record)
+    write_json(workspace.run_index, index)
+    return record
+
+
+def public_fields(workspace: Workspace, record: Record) -> dict[str, Any]:
+    """Returns the fields of a record that `--json` prints."""
+    page = report_path(workspace, reported := record.report_run or record.run)
+    private = ("fingerprint", "attempt", "report_run")
+    return {
+        **{key: value for key, value in json.loads(to_json(record)).items() if key not in private},
+        "pretrained": record.pretrained
+        and {key: getattr(record.pretrained, key) for key in ("name", "revision", "license")},
+        "model_dir": record.version and str(workspace.version(record.version).path),
+        "candidate_dir": record.candidate_dir and str(workspace.root / record.candidate_dir),
+        "report": str(page if page.exists() else record_path(workspace, reported)),
+        "record": str(record_path(workspace, reported)),
+    }

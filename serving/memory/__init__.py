@@ -1,0 +1,1 @@
+"""The translation memory: its entries, and the exact and fuzzy look-up."""

@@ -1,0 +1,95 @@
+"""Approved translations, and the keys under which the exported model finds them. Imports no TensorFlow.
+
+A source is looked up under three keys in turn:
+1. its literal text;
+2. its text with a mark for the kind of each span, which finds the entries whose translation reorders the spans;
+3. its text with one mark for any span, which finds the other entries.
+So a translation that swaps `{a}` and `{b}` is never used for `%s` and `%d`, which must keep their order.
+"""
+
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from model.tokens import RESERVED_PIECES
+from serving.text import patterns
+from serving.text.marks import CLOSING, FREE, ORDERED
+from serving.text.number_formats import in_any_format
+from serving.text.stand_ins import CLOSING_TAG
+
+LITERAL, BY_KIND, ANY_SPAN = "=", "#", "~"  # Each begins the keys of one kind.
+
+
+class Template(NamedTuple):
+    """A translation that also fits sources with other spans."""
+
+    key: str
+    target: str  # With the reserved piece of each span's number in the source.
+
+
+@dataclass(frozen=True)
+class TranslationMemory:
+    """The entries that a version answers from. No two have the same source, and no two templates the same key."""
+
+    sources: Sequence[str]
+    targets: Sequence[str]
+    templates: dict[int, Template]  # By entry.
+    is_fuzzy: bool = False  # Whether similar sentences get help from the entries.
+    answering: Sequence[int] | None = None  # The entries that give exact matches, if not all of them do.
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+
+class MaskedSource:
+    """A source text, cut at its protected spans."""
+
+    def __init__(self, text: str, pattern: str) -> None:
+        self._pattern = pattern
+        self._between, self._spans = _cut(text, pattern)
+
+    @property
+    def with_one_mark(self) -> str:
+        return FREE.join(self._between)
+
+    @property
+    def keys(self) -> tuple[str, str]:
+        """Its second and third key."""
+        return BY_KIND + _joined(self._between, list(map(_mark_of, self._spans))), ANY_SPAN + self.with_one_mark
+
+    def template(self, target: str) -> Template | None:
+        """Returns the template of a translation, if it has just the source's spans and the source has a word."""
+        between, spans = _cut(target, self._pattern)
+        spans, own = (list(map(in_any_format, side)) for side in (spans, self._spans))
+        has_word = any(map(str.isalpha, self.with_one_mark))
+        if not has_word or not 0 < len(spans) <= len(RESERVED_PIECES) or Counter(spans) != Counter(own):
+            return None
+        unplaced = list(enumerate(own))
+        order = []
+        for span in spans:
+            unplaced.remove(first := next(numbered for numbered in unplaced if numbered[1] == span))
+            order.append(first[0])
+        by_kind, any_span = self.keys
+        key = any_span if order == sorted(order) else by_kind
+        return Template(key, _joined(between, [RESERVED_PIECES[number] for number in order]))
+
+
+def _cut(text: str, pattern: str) -> tuple[list[str], list[str]]:
+    """Returns the stretches of text around the spans, and the spans."""
+    cuts = [0, *(offset for match in patterns.compiled(pattern).finditer(text) for offset in match.span()), len(text)]
+    parts = [text[start:end] for start, end in itertools.pairwise(cuts)]
+    return parts[::2], parts[1::2]
+
+
+def _joined(between: list[str], marks: list[str]) -> str:
+    return "".join(text + mark for text, mark in zip(between, [*marks, ""], strict=True))
+
+
+@functools.lru_cache(4_096)
+def _mark_of(span: str) -> str:
+    if not patterns.compiled(patterns.KEEPS_ORDER).fullmatch(span):
+        return FREE
+    return CLOSING if patterns.compiled(CLOSING_TAG).fullmatch(span) else ORDERED
