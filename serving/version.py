@@ -1,5 +1,6 @@
 """A version folder: a SavedModel whose `assets.extra` holds all that is needed to train on from it."""
 
+import hashlib
 import json
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -65,6 +66,8 @@ class Manifest:
     memory_entries: int = 0
     text_rules: int = 1  # The `TEXT_RULES` of the release that exported its graph.
     calibration: Calibration | None = None  # Of its confidence. It needs dev pairs.
+    weights_digest: str = ""  # Versions with the same weights have the same one, whatever else differs.
+    own_bleu: dict[str, float] = field(default_factory=dict)  # As `best_bleu`, and measured with the same memory.
 
     @property
     def served_pattern(self) -> str:
@@ -155,6 +158,15 @@ class VersionFolder:
         files = (file for file in files_under(self.path) if not file.name.startswith("."))
         named = {"/".join(file.parts[len(self.path.parts) :]): file for file in files if file != self.manifest_path}
         return {name: file_digest(file) for name, file in named.items()}
+
+    def weights_digest(self) -> str:
+        """Returns what tells its weights and tokenizer from any others."""
+        if (manifest := self.manifest()).weights_digest:
+            return manifest.weights_digest
+        # Weights that are only among the variables have the first of their files to themselves.
+        file = self.weights if self.weights.exists() else min(files_under(self.path / "variables"), key=str)
+        weights = manifest.files.get("/".join(file.parts[len(self.path.parts) :])) or file_digest(file)
+        return hashlib.sha256(f"{weights} {self.tokenizer().digest}".encode()).hexdigest()[:32]
 
     def check(self) -> None:
         """Raises `DamagedFileError` unless every file is as it was written."""

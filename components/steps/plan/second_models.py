@@ -1,6 +1,5 @@
 """Settles which model each kind of synthetic data comes from, and brings it into the workspace."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from components.steps.plan.pretrained import choose_pretrained, ensure_stored
 from components.workspace.folders import Workspace
 from model.errors import InputError
 from model.settings import ModelSettings
-from serving.files import copy_folder, file_digest, files_under, place, remove
+from serving.files import copy_folder, files_under, place, remove
 from serving.settings import DecodingSettings, primary_language
 from serving.version import VersionFolder, versions_in
 
@@ -81,16 +80,7 @@ def newest_version(workspace: Workspace, kind: Synthesis) -> Found:
         raise InputError(f"{manifest.name} translates {given}. Give a model that translates {needed}.")
     name = f"{manifest.name}, version {version.path.name}" if version.path.name.isdecimal() else manifest.name
     searching = _for_the_engine(manifest.decoding), manifest.max_length, job.synthetic.kinds[kind].beam_size
-    return Found(SecondModel(name, _weights_digest(version), wanted, *searching, manifest.glossary), version)
-
-
-def _weights_digest(version: VersionFolder) -> str:
-    """It leaves out the memory, so that the other model's corrections cause no new translating."""
-    # Weights that are only among the variables have the first of their files to themselves.
-    file = version.weights if version.weights.exists() else min(files_under(version.path / "variables"), key=str)
-    name = "/".join(file.parts[len(version.path.parts) :])
-    weights = version.manifest().files.get(name) or file_digest(file)
-    return hashlib.sha256(f"{weights} {version.tokenizer().digest}".encode()).hexdigest()[:32]
+    return Found(SecondModel(name, version.weights_digest(), wanted, *searching, manifest.glossary), version)
 
 
 def _checkpoint(workspace: Workspace, kind: Synthesis, fresh: bool) -> Found:
