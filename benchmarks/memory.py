@@ -38,7 +38,6 @@ def entries(pairs: list[tuple[str, str]], count: int) -> dict[str, str]:
 def export_all(pairs: list[tuple[str, str]], count: int, folder: Path) -> dict[str, float]:
     """Exports the model without a memory and with each kind, and returns the seconds that each step took."""
     import keras
-    from components.corpus.memory import memory_of, twin_keys
 
     from components.release.memory import twin_keys
     from components.steps.vocabulary.learn import learn_vocabulary
