@@ -2,7 +2,8 @@
 
 import struct
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from serving.files import Place
@@ -13,12 +14,14 @@ def find_damage(version: Place) -> tuple[Place, str] | None:
 
     Each file's own format tells whether it is all there. Only the archives also tell whether a byte has changed.
     """
-    checks = {
+    checks: dict[str, Callable[[Place], bool]] = {
         "saved_model.pb": _is_message,
-        "variables/variables.index": lambda file: _size_of_variables(file) > 0,
-        "variables/variables.data-00000-of-00001": (
-            lambda file: file.stat().st_size == _size_of_variables(file.with_name("variables.index"))
-        ),
+        "variables/variables.index": lambda file: bool(_sizes_of_shards(file)),
+        **{
+            f"variables/variables.data-{shard:05d}-of-{shards:05d}": partial(_is_whole_shard, shard, shards)
+            for shards in (1, 2)
+            for shard in range(shards)
+        },
         "assets.extra/sentencepiece.model": _is_message,
         "assets.extra/weights.npz": _is_archive,
         "assets.extra/pair_hashes.npz": lambda file: not file.exists() or _is_archive(file),
@@ -65,8 +68,13 @@ def _has_whole_records(file: Place) -> bool:
     return offset == len(content) > 0
 
 
-def _size_of_variables(index: Place) -> int:
-    """Returns where the last tensor ends. The index is a LevelDB table, read here so that TensorFlow is not needed."""
+def _is_whole_shard(shard: int, shards: int, file: Place) -> bool:
+    sizes = _sizes_of_shards(file.with_name("variables.index"))
+    return len(sizes) != shards or file.stat().st_size == sizes[shard]
+
+
+def _sizes_of_shards(index: Place) -> list[int]:
+    """Returns where each file's last tensor ends. The index is a LevelDB table, read here without TensorFlow."""
     table, magic = index.read_bytes(), struct.pack("<Q", 0xDB4775248B80FB57)
     if not table.endswith(magic):
         raise ValueError("no table")
@@ -80,8 +88,9 @@ def _size_of_variables(index: Place) -> int:
             yield table[offset - value_size : offset]
 
     blocks = values_in(*_varints(table, len(table) - 48, 4)[0][2:])
-    entries = (_fields(entry) for block in blocks for entry in values_in(*_varints(block, 0, 2)[0]))
-    return max(entry.get(4, 0) + entry.get(5, 0) for entry in entries)  # Its offset and its size.
+    header, *entries = (_fields(entry) for block in blocks for entry in values_in(*_varints(block, 0, 2)[0]))
+    ends = [(entry.get(3, 0), entry.get(4, 0) + entry.get(5, 0)) for entry in entries]  # Its file, offset and size.
+    return [max(end for file, end in ends if file == shard) for shard in range(header.get(1, 0))]
 
 
 def _varints(content: bytes, offset: int, count: int) -> tuple[list[int], int]:

@@ -16,6 +16,8 @@ MAX_TEXT_BYTES = 100_000
 MAX_ATTENTION_TOKENS = 256
 _NO_SPACE_BETWEEN_SENTENCES = {"zh", "yue", "ja"}
 
+type MemoryUse = Literal["none", "exact", "fuzzy"]
+
 
 @functools.lru_cache(256)
 def primary_language(tag: str) -> str:

@@ -27,11 +27,11 @@ from serving.files import (
     replacing,
     write_json,
 )
-from serving.settings import DecodingSettings, Languages
+from serving.settings import DecodingSettings, Languages, MemoryUse
 
 FORMAT_VERSION = 1
-# A pretrained model, one with a memory, or any other that a reader of format 1 would take for another model.
-NEWEST_FORMAT_VERSION = 2
+# Format 2 added pretrained models and memories. In format 3, a memory can be replaced.
+NEWEST_FORMAT_VERSION = 3
 TEXT_RULES = 3  # Raise it when the graph would translate the same text differently with the same weights.
 TRANSPOSED = "_transposed"  # Ends the name of a served variable that holds its weight transposed.
 REPLACE_VERSION = (
@@ -68,6 +68,7 @@ class Manifest:
     calibration: Calibration | None = None  # Of its confidence. It needs dev pairs.
     weights_digest: str = ""  # Versions with the same weights have the same one, whatever else differs.
     own_bleu: dict[str, float] = field(default_factory=dict)  # As `best_bleu`, and measured with the same memory.
+    memory_use: MemoryUse = "none"  # What its graph was traced for. Formats 1 and 2 do not say.
 
     @property
     def served_pattern(self) -> str:
@@ -88,6 +89,24 @@ class VersionFolder:
     @property
     def graph(self) -> Place:
         return self.path / "saved_model.pb"
+
+    @property
+    def variables_index(self) -> Place:
+        return self.path / "variables" / "variables.index"
+
+    @property
+    def weights_shard(self) -> Place:
+        """The variables that are weights. Before format 3, only a pretrained model had them in a file of their own."""
+        return self.path / "variables" / "variables.data-00000-of-00002"
+
+    @property
+    def memory_shard(self) -> Place:
+        return self.path / "variables" / "variables.data-00001-of-00002"
+
+    @property
+    def weights_index(self) -> Place:
+        """The index of `weights_shard` alone, from which that of the variables is made for each new memory."""
+        return self.assets / "weights.index"
 
     @property
     def manifest_path(self) -> Place:
@@ -146,12 +165,9 @@ class VersionFolder:
         return read_json(path, Manifest, REPLACE_VERSION)
 
     def shareable(self) -> list[Place]:
-        """Returns the files that its copies in a workspace share, which are a pretrained model's large weights."""
-        return (
-            [*files_under(self.path / "variables"), *files_under(self.ctranslate2)]
-            if self.manifest().pretrained
-            else []
-        )
+        """Returns the files of its weights, which the versions in a workspace share."""
+        files = [self.weights_shard, self.weights]
+        return [*(file for file in files if file.exists()), *files_under(self.ctranslate2)]
 
     def digests(self) -> dict[str, str]:
         """Returns what `Manifest.files` should be for the files that are in the folder now."""
@@ -216,7 +232,6 @@ class VersionFolder:
 
     def write_model(self, model: ModelBundle, manifest: Manifest) -> None:
         """Stores the model, and the manifest with the model's own architecture and origin in it."""
-        is_format_1 = model.tokenizer.is_joint and model.architecture.follows_the_paper and not manifest.memory_entries
         self.write_manifest(
             replace(
                 manifest,
@@ -224,7 +239,7 @@ class VersionFolder:
                 training=model.origin.recipe,
                 weights_from=model.origin.version,
                 pretrained=model.origin.pretrained,
-                format_version=FORMAT_VERSION if is_format_1 else NEWEST_FORMAT_VERSION,
+                format_version=NEWEST_FORMAT_VERSION,
             )
         )
         model.tokenizer.write(self.assets)

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from model.tokens import RESERVED_PIECES
+from serving.settings import MemoryUse
 from serving.text import patterns
 from serving.text.marks import CLOSING, FREE, ORDERED
 from serving.text.number_formats import in_any_format
@@ -42,6 +43,10 @@ class TranslationMemory:
 
     def __len__(self) -> int:
         return len(self.sources)
+
+
+def use_of(memory: TranslationMemory | None) -> MemoryUse:
+    return "none" if memory is None else "fuzzy" if memory.is_fuzzy else "exact"
 
 
 class MaskedSource:

@@ -1,5 +1,6 @@
 """The translation memory inside the graph. `serving.memory.entries` explains its keys."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,15 +8,15 @@ import tensorflow as tf
 
 from model.tokens import RESERVED_PIECES
 from serving.memory.entries import ANY_SPAN, BY_KIND, LITERAL, TranslationMemory
+from serving.memory.tables import NO_ENTRY, rows_of, table
 from serving.stage_names import HIDDEN_ENTRIES
-from serving.text import masking, patterns, strings
+from serving.text import masking, numbers, patterns, strings
 from serving.text.marks import FREE, SPAN, WHITE
+from serving.version import Manifest
 
-NO_ENTRY = -1
 
-
-class _Tables(NamedTuple):
-    """They are variables, since a graph's constants may hold only 2 GB, and are copied as it is optimised."""
+class Tables(NamedTuple):
+    """An exact memory's variables, in the order in which every version stores them."""
 
     hashes: tf.Variable  # int64 [keys], ascending
     entries: tf.Variable  # int32 [keys]: the entry of each key
@@ -35,18 +36,22 @@ class GraphMemory:
         self.pattern, self._convert = pattern, convert
         answering = range(len(memory)) if memory.answering is None else memory.answering
         with_template = {entry: memory.templates[entry] for entry in answering if entry in memory.templates}
-        # The first key is no text's, so that the tables are never empty.
+        # The first key is no text's, so that the tables of keys are never empty.
         keys = ["", *(LITERAL + memory.sources[entry] for entry in answering)]
         templates = np.array([""] * len(keys) + [template.target for template in with_template.values()], object)
         keys += [template.key for template in with_template.values()]
-        entries = np.array([0, *answering, *with_template], "int32")
+        entries = np.array([NO_ENTRY, *answering, *with_template], "int32")
         with tf.device("CPU"):
             hashes = strings.hashed(tf.constant(keys)).numpy()
             order = hashes.argsort()
-            by_key = (tf.Variable(table[order], trainable=False) for table in (hashes, entries, templates))
-            sides = (tf.Variable(np.array(side, object), trainable=False) for side in (memory.sources, memory.targets))
-            hidden = tf.Variable(np.zeros(len(memory), bool), trainable=False, name=HIDDEN_ENTRIES)
-            self.tables = _Tables._make([*by_key, *sides, hidden])
+            self.tables = Tables(
+                table(hashes[order], tf.int64),
+                table(entries[order], tf.int32),
+                table(templates[order], tf.string),
+                table(np.array(memory.sources, object), tf.string),
+                table(np.array(memory.targets, object), tf.string),
+                table(np.zeros(len(memory), bool), tf.bool, HIDDEN_ENTRIES),
+            )
 
     def masked(self, text: tf.Tensor) -> tf.Tensor:
         """Returns the text, string [count], with one mark for each span."""
@@ -74,15 +79,27 @@ class GraphMemory:
         with tf.device("CPU"):
             # Gathering from the variable itself would make every later read of it a copy.
             tables, hashes = self.tables, tf.convert_to_tensor(self.tables.hashes)
-            places = tf.minimum(tf.searchsorted(hashes, wanted), hashes.shape[0] - 1)
-            is_hidden = tf.gather(tables.hidden, tf.gather(tables.entries, places))
+            places = tf.minimum(tf.searchsorted(hashes, wanted), tf.size(hashes) - 1)
+            is_hidden = rows_of(tables.hidden, tf.gather(tables.entries, places))
             is_literal, is_by_kind, is_any = tf.split((tf.gather(hashes, places) == wanted) & ~is_hidden, 3)
             literal, by_kind, any_span = tf.split(places, 3)
             places = tf.where(is_literal, literal, tf.where(is_by_kind, by_kind, any_span))
             entries, is_found = tf.gather(tables.entries, places), is_literal | is_by_kind | is_any
             templates = tf.where(is_found, tf.gather(tables.templates, places), "")
-            found = tf.where(is_literal, tf.gather(tables.targets, entries), _filled(templates, masked))
+            found = tf.where(is_literal, rows_of(tables.targets, entries), _filled(templates, masked))
             return tf.where(is_found, entries, NO_ENTRY), found
+
+
+def exact_memory(memory: TranslationMemory, manifest: Manifest) -> GraphMemory:
+    """Returns the look-up as a version with this manifest has it."""
+    convert = partial(numbers.converted, languages=manifest.languages, own=manifest.decoding.protect_patterns)
+    return GraphMemory(memory, manifest.served_pattern, convert)
+
+
+def answers(memory: TranslationMemory, manifest: Manifest, texts: list[str]) -> list[str]:
+    """Returns what a version with this memory answers from it for each whole text, or else ""."""
+    found = exact_memory(memory, manifest).translations(tf.constant(texts, tf.string))
+    return [text.decode() for text in found.numpy()]
 
 
 def _stripped(text: tf.Tensor) -> tf.Tensor:

@@ -8,7 +8,8 @@ import tensorflow as tf
 
 from serving.memory import match_index, slots
 from serving.memory.entries import TranslationMemory
-from serving.memory.exact import NO_ENTRY, GraphMemory
+from serving.memory.exact import GraphMemory
+from serving.memory.tables import NO_ENTRY, rows_of, table
 from serving.memory.words import words_of
 from serving.settings import Languages, primary_language
 from serving.text import sentences, strings
@@ -43,15 +44,16 @@ class FuzzyMatches:
         self._exact = exact.tables
         with tf.device("CPU"):
             entries, sources, targets = _units(memory, languages)
-            chunks = (sources[first : first + _TEXTS_AT_ONCE] for first in range(0, len(sources), _TEXTS_AT_ONCE))
-            self._index = match_index.build_index(tf.concat([words_of(exact.masked(chunk)) for chunk in chunks], 0))
+            chunks = np.array_split(sources, len(sources) // _TEXTS_AT_ONCE + 1)
+            words = [words_of(exact.masked(tf.constant(chunk, tf.string))) for chunk in chunks]
+            self._index = match_index.build_index(tf.concat(words, 0))
             # An empty template stands for the entry's own translation, which is then stored only once.
-            has_slots = strings.has(targets, slots.taken_out(unusable)).numpy()
+            has_slots = strings.has(tf.constant(targets, tf.string), slots.taken_out(unusable)).numpy()
             units = np.flatnonzero(has_slots | (np.arange(len(entries)) >= len(memory)))
             templates = np.full(len(entries), "", object)
             altered = slots.with_slots(sources[units].tolist(), targets[units].tolist(), exact.pattern, unusable)
             templates[units] = [template or " " for template in altered]
-            self._entries, self._templates = (tf.Variable(table, trainable=False) for table in (entries, templates))
+            self._entries, self._templates = table(entries, tf.int32), table(templates, tf.string)
         self.variables = [*self._index, self._entries, self._templates]
 
     def find(self, masked: tf.Tensor, own_entries: tf.Tensor | None = None) -> Matches:
@@ -73,11 +75,12 @@ class FuzzyMatches:
                 shape_invariants=[tf.TensorShape([None])] * 2,
                 parallel_iterations=1,
             )
-            entries, templates = tf.gather(self._entries, units), tf.gather(self._templates, units)
-            templates = tf.where(templates == "", tf.gather(self._exact.targets, entries), templates)
-            is_close = similarities >= LEAST_SIMILARITY
+            units = tf.where(is_close := similarities >= LEAST_SIMILARITY, units, NO_ENTRY)
+            entries = tf.where(is_close, rows_of(self._entries, units), NO_ENTRY)
+            templates = rows_of(self._templates, units)
+            templates = tf.where(templates == "", rows_of(self._exact.targets, entries), templates)
             translations = slots.filled(tf.where(similarities >= LEAST_SIMILARITY_TO_READ, templates, ""), masked)
-            return Matches(tf.where(is_close, entries, NO_ENTRY), tf.where(is_close, similarities, 0.0), translations)
+            return Matches(entries, tf.where(is_close, similarities, 0.0), translations)
 
     def _closest(self, masked: tf.Tensor, barred: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the closest unit to each text, and its similarity."""
@@ -104,7 +107,7 @@ def _characters(text: tf.Tensor) -> tf.RaggedTensor:
 def _units(memory: TranslationMemory, languages: Languages) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Returns the entry, source and translation of each unit. The first ones are the entries themselves."""
     sides = [np.array(side, object) for side in (memory.sources, memory.targets)]
-    several = np.flatnonzero(strings.has(sides[0], sentences.MAY_BE_SEVERAL))
+    several = np.flatnonzero(strings.has(tf.constant(sides[0], tf.string), sentences.MAY_BE_SEVERAL))
     cut = [
         _sentences(side[several], language)
         for side, language in zip(sides, (languages.source, languages.target), strict=True)

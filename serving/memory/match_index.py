@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from serving.memory.tables import table
 from serving.text import strings
 
 MOST_WORDS = 128  # A longer text is not indexed, and finds nothing.
@@ -43,8 +44,8 @@ def build_index(words: tf.RaggedTensor) -> IndexTables:
         postings.append((features + lengths * _LENGTH + texts + first).numpy())
     ascending = np.concatenate(postings)
     ascending.sort()
-    tables = ascending[np.append(True, ascending[1:] != ascending[:-1])], words.values, words.row_splits
-    return IndexTables._make(tf.Variable(table, trainable=False) for table in tables)
+    distinct = ascending[np.append(True, ascending[1:] != ascending[:-1])]
+    return IndexTables(table(distinct, tf.int64), table(words.values, tf.int32), table(words.row_splits, tf.int32))
 
 
 def sharing_words(index: IndexTables, queries: tf.RaggedTensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from serving.confidence import Calibration
-from serving.memory.exact import NO_ENTRY
+from serving.memory.tables import NO_ENTRY, rows_of
 from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
 from serving.savedmodel.token_rows import pack_rows
 from serving.text import strings
@@ -59,9 +59,6 @@ def _closest_entries(graph: TranslationGraph, text: tf.Tensor) -> dict[str, tf.T
         scores = tf.maximum(scores, tf.minimum(matches.similarities, ALMOST_EQUAL))
         entries = tf.where(entries != NO_ENTRY, entries, matches.entries)
     with tf.device("CPU"):
-        source, target = (
-            tf.where(entries != NO_ENTRY, tf.gather(side, tf.maximum(entries, 0)), "")
-            for side in (tables.sources, tables.targets)
-        )
+        source, target = rows_of(tables.sources, entries), rows_of(tables.targets, entries)
     scores = tf.where((entries != NO_ENTRY) & (source == tf.strings.strip(text)), 1.0, scores)
     return {"match_source": source, "match_target": target, "match_score": scores}

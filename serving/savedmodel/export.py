@@ -11,11 +11,12 @@ from tensorflow_serving.apis import prediction_log_pb2
 from model.bundle import ModelBundle
 from serving.confidence import Calibration
 from serving.files import Place, written_locally
-from serving.memory.entries import TranslationMemory
+from serving.memory.entries import TranslationMemory, use_of
 from serving.savedmodel import attention, details, scoring
 from serving.savedmodel.calibrating import DevPairs, calibrate
 from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
 from serving.savedmodel.limits import checked_attention_rows
+from serving.savedmodel.replacing import write_weights_index
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.stages import stage_signatures
 from serving.version import TEXT_RULES, Manifest, VersionFolder, has_plain_weights
@@ -60,16 +61,16 @@ def export_model(
     if graph.network.named:
         root.model = graph.network.named  # `VersionFolder.model` reads them back from here.
     root.tokenizer, root.target_tokenizer = graph.tokenizer.source.sentencepiece, graph.tokenizer.target.sentencepiece
-    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    if graph.memory:
-        root.memory = [*graph.memory.tables, *(graph.fuzzy.variables if graph.fuzzy else ())]
-    if graph.network.named:
-        options.experimental_sharding_callback = _WeightsApart()
+    root.memory = graph.look_ups.variables  # `replacing` knows them by this name.
+    shards = _WeightsApart()
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False, experimental_sharding_callback=shards)
     with written_locally(path) as local:
         tf.saved_model.save(root, str(local), signatures | stages, options)
+        write_weights_index(shards.weights, VersionFolder(local))
 
     folder = VersionFolder(path)
-    folder.write_model(model, replace(manifest, memory_entries=len(memory or ()), text_rules=TEXT_RULES))
+    manifest = replace(manifest, memory_entries=len(memory or ()), memory_use=use_of(memory), text_rules=TEXT_RULES)
+    folder.write_model(model, manifest)
     if stages:
         from serving.savedmodel.to_ctranslate2 import write_for_the_engine
 
@@ -87,10 +88,15 @@ class _WeightsApart(tf.train.experimental.ShardingCallback):
 
     description = "The weights, and the rest"
 
+    def __init__(self) -> None:
+        self.weights: dict[str, tf.Variable] = {}  # By their keys, in the order of the file.
+
     def __call__(self, shardable_tensors: Sequence[tf.train.experimental.ShardableTensor]) -> list[dict]:
         weights, rest = dict[str, dict](), dict[str, dict]()
         for saved in shardable_tensors:
-            shard = weights if saved.checkpoint_key.startswith(("model/", "weights/")) else rest
+            if is_weight := saved.checkpoint_key.startswith(("model/", "weights/")):
+                self.weights[saved.checkpoint_key] = saved.trackable
+            shard = weights if is_weight else rest
             shard.setdefault(saved.checkpoint_key, {})[saved.slice_spec] = saved.tensor
         return [weights, rest]
 

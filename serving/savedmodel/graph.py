@@ -14,9 +14,9 @@ from model.bundle import ModelBundle
 from model.search.beam import length_penalty
 from model.search.constraints import ABSENT
 from model.tokens import FIRST_RESERVED, PAD
-from serving.memory.entries import TranslationMemory
-from serving.memory.exact import GraphMemory
+from serving.memory.entries import TranslationMemory, use_of
 from serving.memory.fuzzy import LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
+from serving.memory.look_ups import look_ups
 from serving.savedmodel.batched_search import BatchedSearch, SentenceMatches
 from serving.savedmodel.limits import checked_n_best
 from serving.savedmodel.network import ServedNetwork
@@ -123,7 +123,7 @@ class TranslationGraph:
             self.network = PlainNetwork(model.weights, shape, positions)
         else:
             self.network = ServedNetwork(model.weights, shape, positions, common, head_partitions_for(shape))
-        self.reads_matches = model.origin.reads_matches and bool(memory and memory.is_fuzzy)
+        self.reads_matches = model.origin.reads_matches and use_of(memory) == "fuzzy"
         self._search = BatchedSearch(
             self.network, self.tokenizer, decoding, self.longest, shortlist, self.stand_ins, self.reads_matches
         )
@@ -131,11 +131,8 @@ class TranslationGraph:
         if decoding.engine != "graph":  # That engine's fallback then shares it with the other signatures.
             self.search = tf.function(self.search, autograph=False)
         self.variables = [*self.network.variables, *self._search.shortlist_variables]
-        self.memory = GraphMemory(memory, manifest.served_pattern, self._convert) if memory else None
-        self.fuzzy = None
-        if memory and self.memory and memory.is_fuzzy:
-            unusable = with_unknown_text(manifest.served_pattern, model.tokenizer)
-            self.fuzzy = FuzzyMatches(memory, self.memory, manifest.languages, unusable)
+        self.look_ups = look_ups(memory, manifest, model.tokenizer)
+        self.memory, self.fuzzy = self.look_ups
 
     def translate(self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Translated:
         """Runs all three stages. text: string [batch]; beam_size (0 for the default), n_best: int32 [batch]."""

@@ -18,8 +18,9 @@ from serving import client
 from serving.engines.session import LoadedModel
 from serving.memory import match_index
 from serving.memory.entries import TranslationMemory
-from serving.memory.exact import NO_ENTRY, GraphMemory
+from serving.memory.exact import GraphMemory
 from serving.memory.fuzzy import LEAST_SIMILARITY, QUERIES_AT_ONCE, FuzzyMatches
+from serving.memory.tables import NO_ENTRY
 from serving.memory.words import words_of
 from serving.savedmodel.export import export_model
 from serving.settings import Languages

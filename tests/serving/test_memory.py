@@ -84,9 +84,8 @@ def test_a_hidden_entry_is_not_found_under_any_key(version, loaded):
     assert translated(model, "File", *texts) == ["Datei", *translated(loaded, *texts)]
 
 
-def test_only_a_version_with_a_memory_holds_text_and_has_format_2(version, exported):
+def test_only_a_version_with_a_memory_holds_text(version, exported):
     def holds_text(folder):
         return any(b"Zeilen-\numbruch" in file.read_bytes() for file in folder.rglob("*") if file.is_file())
 
-    assert (holds_text(version.path), version.manifest().format_version) == (True, 2)
-    assert (holds_text(exported), VersionFolder(exported).manifest().format_version) == (False, 1)
+    assert (holds_text(version.path), holds_text(exported)) == (True, False)

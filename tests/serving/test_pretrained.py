@@ -53,11 +53,11 @@ def log_probability(family, source, target):
     return scores[np.arange(len(scores)), [*target, END]].sum()
 
 
-def test_a_version_has_format_2_and_holds_its_weights_once(family):
+def test_a_version_holds_its_weights_once(family):
     stored, weights = family.version.model(), family.model.weights
     files = [file for file in family.version.path.rglob("*") if file.suffix == ".npz"]
 
-    assert (family.version.manifest().format_version, files) == (2, [])
+    assert (family.version.manifest().format_version, files) == (3, [])
     assert (stored.tokenizer, stored.origin) == (family.model.tokenizer, family.model.origin)
     assert stored.weights.keys() == weights.keys()
     assert all(np.array_equal(stored.weights[name], weights[name]) for name in weights)

@@ -85,7 +85,7 @@ def test_a_model_with_two_vocabularies_and_a_prefix_is_stored_whole_and_translat
     found = tf.function(graph.translate, autograph=False)(tf.constant(["我爱数学"]), tf.constant([0]), tf.constant([1]))
     scored = tf.function(score, autograph=False)(graph, tf.constant(["我爱数学"]), tf.constant(["I love"]))
 
-    assert (model.tokenizer, model.origin, folder.manifest().format_version) == (two_sided, Origin(3, {"steps": 1}), 2)
+    assert (model.tokenizer, model.origin, folder.manifest().format_version) == (two_sided, Origin(3, {"steps": 1}), 3)
     source = np.array([[*two_sided.prefix_ids, *two_sided.source.encode(["我爱数学"])[0], END]], "int32")
     source_only = range(FIRST_TEXT, len(two_sided.source.id_of_piece))
     options = (np.array([value], "int32") for value in (2, 1, 6))

@@ -16,8 +16,9 @@ from components.steps.tokenize.words import IDS
 from components.tables import strings
 from model.data.stream import SIDES
 from model.tokenizer import Tokenizer
-from serving.memory.exact import NO_ENTRY, GraphMemory
+from serving.memory.exact import GraphMemory
 from serving.memory.fuzzy import FuzzyMatches
+from serving.memory.tables import NO_ENTRY
 from serving.text import patterns
 from serving.text.stand_ins import marks_of, stand_ins_of
 from serving.text.unknown import with_unknown_text

@@ -1,0 +1,98 @@
+"""Gives a version another memory, without tracing its graph and without reading its weights.
+
+A version's variables are two files under one index: the weights, and the memory with TensorFlow's list of objects.
+"""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import tensorflow as tf
+
+from serving.files import Place, copy_file, copy_folder, files_under, link_file, reading
+from serving.memory.entries import TranslationMemory, use_of
+from serving.memory.exact import Tables
+from serving.memory.look_ups import look_ups
+from serving.version import NEWEST_FORMAT_VERSION, REPLACE_VERSION, TEXT_RULES, VersionFolder
+
+_OBJECTS = "_CHECKPOINTABLE_OBJECT_GRAPH"
+_TABLE = "memory/{}/.ATTRIBUTES/VARIABLE_VALUE"
+
+
+def takes(version: VersionFolder, memory: TranslationMemory | None) -> bool:
+    """Whether `with_memory` gives what a new export with this memory would."""
+    manifest = version.manifest()
+    traced = manifest.format_version, manifest.text_rules, manifest.memory_use
+    return traced == (NEWEST_FORMAT_VERSION, TEXT_RULES, use_of(memory))
+
+
+def with_memory(version: VersionFolder, memory: TranslationMemory | None, path: Place) -> VersionFolder:
+    """Writes a copy of the version with this memory, and without the digests, the memory's hashes and the ledger."""
+    if not takes(version, memory):
+        raise ValueError(f"{version.path} was not traced for this memory")
+    manifest, new = version.manifest(), VersionFolder(path)
+    left_out = [version.graph, version.manifest_path, version.memory_hashes, version.ledger]
+    if memory is not None:
+        # Nothing checks TensorFlow's fingerprint, but it would name the old variables.
+        left_out += [version.variables_index, version.memory_shard, version.path / "fingerprint.pb"]
+        tables = look_ups(memory, manifest, version.tokenizer()).variables
+        (objects,) = _read(version, [_OBJECTS])
+        _write_rest({_OBJECTS: objects, **{_TABLE.format(n): table for n, table in enumerate(tables)}}, version, new)
+    copy_folder(version.path, path, tuple(left_out), version.shareable())
+    new.write_manifest(replace(manifest, memory_entries=len(memory or ()), files={}))
+    copy_file(version.graph, new.graph)
+    return new
+
+
+def entries_of(version: VersionFolder) -> tuple[list[str], list[str]]:
+    """Returns the sources and the targets of a version's memory, in the order of its entries."""
+    if not version.manifest().memory_entries:
+        return [], []
+    keys = [_TABLE.format(Tables._fields.index(side)) for side in ("sources", "targets")]
+    sources, targets = ([text.decode() for text in side.numpy()] for side in _read(version, keys))
+    return sources, targets
+
+
+def write_weights_index(weights: Mapping[str, tf.Variable], version: VersionFolder) -> None:
+    """Stores the index that the weights' file has alone, which TensorFlow gives only by writing them once more."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=str(version.path)) as folder:
+        _save(weights, f"{folder}/weights")
+        copy_file(Path(folder, "weights.index"), version.weights_index)
+
+
+def _save(tensors: Mapping[str, tf.Tensor | tf.Variable], prefix: str) -> None:
+    with tf.device("CPU"):
+        names, values = list(tensors), list(tensors.values())
+        tf.raw_ops.SaveV2(prefix=prefix, tensor_names=names, shape_and_slices=[""] * len(names), tensors=values)
+
+
+def _write_rest(tensors: Mapping[str, tf.Tensor | tf.Variable], old: VersionFolder, new: VersionFolder) -> None:
+    """Writes the second file of the variables, and an index of it and of the old version's weights."""
+    with tempfile.TemporaryDirectory() as folder, reading(old.weights_index, REPLACE_VERSION):
+        copy_file(old.weights_index, Path(folder, "weights.index"))
+        Path(folder, "weights.data-00000-of-00001").touch()  # Merging only renames it.
+        _save(tensors, f"{folder}/rest")
+        try:
+            tf.raw_ops.MergeV2Checkpoints(
+                checkpoint_prefixes=[f"{folder}/weights", f"{folder}/rest"],
+                destination_prefix=f"{folder}/variables",
+                delete_old_dirs=False,
+            )
+        except tf.errors.DataLossError as error:
+            raise ValueError(error) from error
+        for file in (new.memory_shard, new.variables_index):
+            copy_file(Path(folder, file.name), file)
+
+
+def _read(version: VersionFolder, keys: list[str]) -> list[tf.Tensor]:
+    """Returns string tensors from the last file of the variables, which is the only one that is fetched."""
+    with tempfile.TemporaryDirectory() as folder, reading(variables := version.variables_index.parent, REPLACE_VERSION):
+        for file in files_under(variables):
+            if file != version.weights_shard and not link_file(file, Path(folder, file.name)):
+                copy_file(file, Path(folder, file.name))
+        try:
+            reader = tf.train.load_checkpoint(f"{folder}/variables")
+            return [tf.constant(reader.get_tensor(key), tf.string) for key in keys]
+        except (tf.errors.OpError, IndexError, RuntimeError) as error:
+            raise ValueError(error) from error
