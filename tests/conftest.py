@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,12 +16,29 @@ from playwright.sync_api import expect, sync_playwright
 
 import pipeline  # noqa: F401  Sets the environment before any test imports TensorFlow.
 from pipeline.demo.project import distinct_pairs
+from tests import forking
 from tests.checkpoints import write_gated_t5, write_marian
 from tests.loopback import listening
 
 os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Or JAX loads libtpu where that is installed, which uses the network.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fork_servers():
+    with forking.begin():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def environment_restored():
+    """Loading a model sets variables for translating, which a later test's training must not inherit."""
+    before = dict(os.environ)
+    yield
+    for name in os.environ.keys() - before.keys():
+        del os.environ[name]
+    os.environ.update(before)
 
 
 @pytest.fixture(scope="session")
@@ -51,10 +67,10 @@ def t5_folder(tmp_path_factory, generated):
 
 @pytest.fixture(scope="session")
 def transloom():
-    """Runs the installed command in a process of its own."""
+    """Runs the installed command in a process of its own, which starts with nothing imported unless it is `forked`."""
 
-    def run(*arguments, stdin="", cwd=None, code=0):
-        command = [Path(sys.executable).with_name("transloom"), *map(str, arguments)]
+    def run(*arguments, stdin="", cwd=None, code=0, forked=True):
+        command = forking.transloom_command(*arguments, forked=forked)
         done = subprocess.run(command, input=stdin, cwd=cwd, capture_output=True, encoding="utf-8", timeout=600)
         assert done.returncode == code, done.stderr
         assert "Traceback" not in done.stderr

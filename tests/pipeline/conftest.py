@@ -32,7 +32,7 @@ def first_run(tmp_path_factory, transloom, material):
     write_pairs(folder / "corpus/a.tsv", [*material.train, material.train[0], ("词 " * 300, "This is a word. " * 90)])
     for module in ("model", "pipeline"):
         (folder / f"{module}.py").write_text("raise SystemExit('The wrong module was imported.')")
-    done = transloom("run", "job.yaml", "--json", cwd=folder)
+    done = transloom("run", "job.yaml", "--json", cwd=folder, forked=False)
     return SimpleNamespace(
         folder=folder, config=folder / "job.yaml", result=json.loads(done.stdout), stderr=done.stderr
     )
