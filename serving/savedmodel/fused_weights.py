@@ -2,6 +2,7 @@
 
 Projections of one input become one product. With pre-norm, each norm's gain and bias go into the product after it, and
 all that is added to the states is centred, so that a norm is only a division by the states' length.
+A pretrained model is not fused: it is large, so it would gain little, and its version would hold the weights twice.
 """
 
 from typing import Any, NamedTuple
@@ -11,15 +12,19 @@ import numpy as np
 from model.architecture import Architecture
 from model.layers.output import OutputLayer
 from model.layers.positions import sinusoids
+from model.search.beam import BLOCK
 from model.search.constraints import ABSENT
-from model.weights import EMBEDDINGS, Weights
+from model.weights import EMBEDDINGS, OUTPUT_BIAS, OUTPUT_TABLE, Weights
+
+POSITIONS = "positions/table"
+OUTPUT_KERNEL = "logits/kernel"  # The output table, transposed.
 
 
-class Affine(NamedTuple):
-    """The kernel and bias of a linear map, or the gain and bias of a norm."""
+class Fusing(NamedTuple):
+    """How fused weights are laid out."""
 
-    kernel: Any  # [inputs, outputs], or [outputs] for a norm's gain
-    bias: Any  # [outputs]
+    head_partitions: int = 1  # Each sub-layer is split into this many, by heads or inner units, to run on a core each.
+    common: np.ndarray | None = None  # The pieces on every shortlist. With them the output layer is stored by piece.
 
 
 def position_table(weights: Weights, count: int, width: int) -> np.ndarray:
@@ -27,88 +32,60 @@ def position_table(weights: Weights, count: int, width: int) -> np.ndarray:
 
     Positions past a learned table repeat its last row.
     """
-    if (learned := weights.get("positions/table")) is None:
+    if (learned := weights.get(POSITIONS)) is None:
         return sinusoids(count, width)
     return learned[np.minimum(np.arange(count), len(learned) - 1)]
 
 
-def as_one(logits: Affine, pieces: np.ndarray) -> Affine:
-    """Returns one output row whose logit approximates the total probability of these pieces.
+def projections(name: str, shape: Architecture) -> dict[str, float]:
+    """Returns the linear maps that read an attention's input, or the `encoder`'s output, each with its factor."""
+    if name == "encoder":
+        return {f"decoder_{at}_cross_{part}": 1 for at in range(shape.decoder_layers) for part in ("key", "value")}
+    query = {f"{name}_query": shape.depth**-0.5}
+    return query if name.endswith("cross") else query | {f"{name}_key": 1, f"{name}_value": 1}
 
-    It is their mean row plus the log of their count, which is close because rare pieces have similar logits.
 
-    logits: a kernel [vocabulary, width] and its bias. Returns [1, width] and [1].
+def fuse_weights(weights: Weights, shape: Architecture, fusing: Fusing) -> dict[str, Any]:
+    """Returns weights that give the same logits, padded to a multiple of BLOCK, for an architecture of the paper.
+
+    Joined `projections` take the name of what they read. A kernel or a bias becomes a list by head partition.
     """
-    kernel, bias = (array[pieces].mean(axis=0, keepdims=True) for array in logits)
-    return Affine(kernel, bias + np.log(len(pieces), dtype="float32"))
-
-
-def fuse_weights(weights: Weights, shape: Architecture, block: int) -> dict[str, Any]:
-    """Returns the fused weights by name.
-
-    For each sub-layer, `NAME` is the map that reads the states, and `NAME_output` is the map whose result is added to
-    them. The logits are padded to a multiple of `block`.
-    """
-
-    def stored(name: str, factor: float = 1.0) -> Affine:
-        return Affine(weights[f"{name}/kernel"] * factor, weights[f"{name}/bias"] * factor)
-
-    def norm(name: str) -> Affine:
-        return Affine(weights[f"{name}_norm/gamma"] * shape.width**0.5, weights[f"{name}_norm/beta"])
-
-    def reading(after_norm: str, *parts: Affine) -> Affine:
-        """Joins the maps that read the same states into one, and with pre-norm folds the norm before them into it."""
-        kernel, bias = (np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
-        if shape.norm == "post":
-            return Affine(kernel, bias)
-        gain, shift = norm(after_norm)
-        return Affine(gain[:, None] * kernel, shift @ kernel + bias)
+    is_pre, partitions = shape.norm == "pre", fusing.head_partitions
 
     def centred(array: np.ndarray) -> np.ndarray:
-        return array - array.mean(axis=-1, keepdims=True) if shape.norm == "pre" else array
+        return array - array.mean(axis=-1, keepdims=True) if is_pre else array
 
-    def keys_and_values(name: str) -> list[Affine]:
-        return [stored(f"{name}_key"), stored(f"{name}_value")]
+    def after_norm(name: str, kernel: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if not is_pre:
+            return kernel, bias
+        gain, shift = weights[f"{name}_norm/gamma"] * shape.width**0.5, weights[f"{name}_norm/beta"]
+        return gain[:, None] * kernel, shift @ kernel + bias
 
-    output = OutputLayer.of(weights)
-    padding = -len(output.kernel) % block
-    bias = np.zeros(len(output.kernel), "float32") if output.bias is None else output.bias
-    logits = Affine(np.pad(output.kernel, [(0, padding), (0, 0)]).T, np.pad(bias, (0, padding), constant_values=ABSENT))
-    crosses = [f"decoder_{layer}_cross" for layer in range(shape.decoder_layers)]
-    maps = {
-        "embedding": centred(weights[EMBEDDINGS] * shape.width**0.5),
-        "logits": reading("decoder", logits),
-        "source": reading("encoder", *(part for name in crosses for part in keys_and_values(name))),
-    }
+    def join(name: str, norm: str, parts: dict[str, float]) -> None:
+        maps = [after_norm(norm, weights[f"{at}/kernel"] * by, weights[f"{at}/bias"] * by) for at, by in parts.items()]
+        for kind, arrays in zip(("kernel", "bias"), zip(*maps, strict=True), strict=True):
+            split = (np.array_split(array, partitions, axis=-1) for array in arrays)
+            fused[f"{name}/{kind}"] = [np.concatenate(shares, axis=-1) for shares in zip(*split, strict=True)]
+
+    fused: dict[str, Any] = {name: array for name, array in weights.items() if "_norm/" in name and not is_pre}
+    fused |= {name: centred(weights[name]) for name in (EMBEDDINGS, POSITIONS)}
+    join("encoder", "encoder", projections("encoder", shape))
     for name in (key.removesuffix("_output/bias") for key in weights if key.endswith("_output/bias")):
         if name.endswith("feed_forward"):
-            maps[name] = reading(name, stored(f"{name}_inner"))
+            join(f"{name}_inner", name, {f"{name}_inner": 1})
         else:
-            query = stored(f"{name}_query", (shape.width // shape.heads) ** -0.5)
-            maps[name] = reading(name, query, *([] if name in crosses else keys_and_values(name)))
-        maps[f"{name}_output"] = Affine(*map(centred, stored(f"{name}_output")))
-        if shape.norm == "post":
-            maps[f"{name}_norm"] = norm(name)
-    return maps
+            join(name, name, projections(name, shape))
+        fused[f"{name}_output/kernel"] = np.array_split(centred(weights[f"{name}_output/kernel"]), partitions)
+        fused[f"{name}_output/bias"] = [centred(weights[f"{name}_output/bias"])]  # Only the first partition adds it.
 
-
-def partition_by_heads(maps: dict[str, Any], shape: Architecture, head_partitions: int) -> dict[str, Any]:
-    """Splits the fused weights into head partitions: each `NAME` by its outputs, each `NAME_output` by its inputs."""
-
-    def by_outputs(affine: Affine, projections: int) -> list[Affine]:
-        def parts(array: np.ndarray) -> list[np.ndarray]:
-            inputs = array.shape[:-1]
-            apart = array.reshape(*inputs, projections, -1)
-            return [part.reshape(*inputs, -1) for part in np.array_split(apart, head_partitions, axis=-1)]
-
-        return [*map(Affine, parts(affine.kernel), parts(affine.bias))]
-
-    split = dict(maps)
-    for name, affine in maps.items():
-        if name.endswith("_output"):
-            split[name] = Affine(np.array_split(affine.kernel, head_partitions), affine.bias)
-        elif name.endswith(("logits", "_feed_forward")):
-            split[name] = by_outputs(affine, 1)
-        elif name.endswith(("source", "_self", "_cross")):
-            split[name] = by_outputs(affine, len(affine.bias) // shape.width)
-    return split
+    table, bias = OutputLayer.of(weights)
+    padding = (0, -len(table) % BLOCK)
+    bias = np.pad(np.zeros(len(table), "float32") if bias is None else bias, padding, constant_values=ABSENT)
+    kernel, bias = after_norm("decoder", np.pad(table, [padding, (0, 0)]).T, bias)
+    if fusing.common is None:
+        return fused | {OUTPUT_KERNEL: np.split(kernel, partitions, axis=1), OUTPUT_BIAS: np.split(bias, partitions)}
+    # Rare pieces have similar logits, so their mean row plus the log of their count is near their total probability.
+    rare = np.setdiff1d(np.arange(len(table)), fusing.common)
+    for name, rows, offset in ((OUTPUT_TABLE, kernel.T, 0), (OUTPUT_BIAS, bias, np.log(len(rare), dtype="float32"))):
+        fused |= {name: [rows], f"{name}_rest": rows[rare].mean(axis=0, keepdims=True) + offset}
+    return fused

@@ -18,9 +18,9 @@ from serving.memory.entries import TranslationMemory, use_of
 from serving.memory.fuzzy import LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
 from serving.memory.look_ups import look_ups
 from serving.savedmodel.batched_search import BatchedSearch, SentenceMatches
+from serving.savedmodel.fused_weights import Fusing
 from serving.savedmodel.limits import checked_n_best
 from serving.savedmodel.network import ServedNetwork
-from serving.savedmodel.plain_network import PlainNetwork
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.stand_in_search import GraphStandIns
 from serving.savedmodel.threads import head_partitions_for
@@ -118,11 +118,8 @@ class TranslationGraph:
         self.stand_ins = GraphStandIns(stand_ins_of(model.tokenizer)) if model.tokenizer.stand_ins else None
         positions = self.longest + len(self.tokenizer.prefix_ids) + 2
         common = shortlist.always if shortlist else None
-        self.network: ServedNetwork
-        if has_plain_weights(model):
-            self.network = PlainNetwork(model.weights, shape, positions)
-        else:
-            self.network = ServedNetwork(model.weights, shape, positions, common, head_partitions_for(shape))
+        fusing = None if has_plain_weights(model) else Fusing(head_partitions_for(shape), common)
+        self.network = ServedNetwork(model.weights, shape, positions, fusing)
         self.reads_matches = model.origin.reads_matches and use_of(memory) == "fuzzy"
         self._search = BatchedSearch(
             self.network, self.tokenizer, decoding, self.longest, shortlist, self.stand_ins, self.reads_matches

@@ -1,22 +1,30 @@
-"""The Transformer as it is served: the same function as `model.transformer`, with fused weights for speed.
+"""The Transformer as it is served: the same function as `model.transformer`, in plain TensorFlow ops.
 
 On a small batch each op's overhead counts as much as its arithmetic, so this has as few as it can.
 """
 
 import copy
+from itertools import zip_longest
 from typing import NamedTuple, Self
 
-import numpy as np
 import tensorflow as tf
 
 from model.architecture import Architecture
 from model.layers.dot_product_attention import HIDDEN
 from model.layers.multi_head_attention import KeysAndValues
-from model.search.beam import BLOCK
+from model.layers.relative_positions import buckets_by_offset
 from model.tokens import PAD, UNKNOWN
-from model.weights import EMBEDDINGS, Weights
-from serving.savedmodel.fused_weights import Affine, as_one, fuse_weights, partition_by_heads, position_table
+from model.weights import EMBEDDINGS, OUTPUT_BIAS, OUTPUT_TABLE, Weights
+from serving.savedmodel.fused_weights import OUTPUT_KERNEL, POSITIONS, Fusing, fuse_weights, position_table, projections
 from serving.text import strings
+from serving.version import TRANSPOSED
+
+_ACTIVATIONS = {
+    "relu": tf.nn.relu,
+    "swish": lambda x: x * tf.sigmoid(x),
+    "gelu": tf.nn.gelu,
+    "gelu_tanh": lambda x: tf.nn.gelu(x, True),
+}
 
 
 class DecoderCache(NamedTuple):
@@ -38,41 +46,34 @@ def mask_of(visible: tf.Tensor) -> tf.Tensor:
 
 
 class ServedNetwork:
-    """The Transformer on fused weights, in plain TensorFlow ops.
+    """The Transformer of any architecture that transloom can import, on its weights as they are or on fused ones.
 
     States are [batch * length, width]. Masks are added to attention scores [batch, heads, queries, keys].
-
-    common: the pieces that are on every shortlist. If they are given, the output layer is stored for `narrowed`.
-    head_partitions: each sublayer is split into this many parts, by heads or inner units, to run on a core each.
+    `named` has the variables that can be read back as the model's weights, and `variables` has the others.
     """
 
-    def __init__(
-        self,
-        weights: Weights,
-        shape: Architecture,
-        longest: int,
-        common: np.ndarray | None = None,
-        head_partitions: int = 1,
-    ) -> None:
-        self._shape, self.head_partitions = shape, head_partitions
-        self._head_count, self._depth = shape.heads // head_partitions, shape.width // shape.heads
-        maps = fuse_weights(weights, shape, BLOCK)
-        self.vocabulary_size, by_piece = len(maps["logits"].bias), Affine(maps["logits"].kernel.T, maps["logits"].bias)
-        maps = partition_by_heads(maps, shape, head_partitions)
-        if common is not None:
-            others = np.setdiff1d(np.arange(len(weights[EMBEDDINGS])), common)
-            maps |= {"logits": [by_piece], "rest": as_one(by_piece, others)}
-        positions = position_table(weights, longest, shape.width)
+    def __init__(self, weights: Weights, shape: Architecture, longest: int, fusing: Fusing | None = None) -> None:
+        self._shape, self.head_partitions = shape, fusing.head_partitions if fusing else 1
+        self._head_count = shape.heads // self.head_partitions
         # As a constant it would be copied into each signature, and slow every load.
-        maps["positions"] = positions - positions.mean(axis=1, keepdims=True) if shape.norm == "pre" else positions
-        self._maps = tf.nest.map_structure(tf.Variable, maps)
-        self.variables = tf.nest.flatten(self._maps)
-        self.named: dict[str, tf.Variable] = {}  # Fused weights cannot be read back, so none needs a name.
+        positions = {} if shape.positions == "relative" else {POSITIONS: position_table(weights, longest, shape.width)}
+        stored = fuse_weights(weights | positions, shape, fusing) if fusing else positions
+        self._weights = tf.nest.map_structure(tf.Variable, stored)
+        self.variables, self.named = tf.nest.flatten(self._weights), dict[str, tf.Variable]()
+        self.vocabulary_size = sum(map(len, stored[OUTPUT_BIAS])) if fusing else len(weights[EMBEDDINGS])
+        if not fusing:
+            # A product that transposes the output table at each step would take longer than all the rest of the step.
+            table, plain = EMBEDDINGS if shape.tied_output else OUTPUT_TABLE, dict(weights)
+            plain[table + TRANSPOSED] = plain.pop(table).T
+            # In one order, so that equal weights give equal files, which versions can share.
+            self.named = {name: tf.Variable(plain[name]) for name in sorted(plain)}
+            self._weights = self.named | self._weights
+            self._weights[OUTPUT_KERNEL] = self._weights.pop(table + TRANSPOSED)
 
     def read_once(self) -> Self:
         """Returns a copy with tensors in place of its variables, so that a loop does not read them at each step."""
         network = copy.copy(self)
-        network._maps = tf.nest.map_structure(tf.convert_to_tensor, self._maps)
+        network._weights = tf.nest.map_structure(tf.convert_to_tensor, self._weights)
         return network
 
     def narrowed(self, pieces: tf.Tensor) -> Self:
@@ -80,21 +81,21 @@ class ServedNetwork:
 
         UNKNOWN, which is never written, stands for all the others, so that probabilities stay much as they were.
         """
-        network, (whole,) = copy.copy(self), self._maps["logits"]
-        network._maps, network.vocabulary_size = self._maps | {"logits": []}, tf.size(pieces)
-        rest = network._maps.pop("rest")
-        for partition, ids in enumerate(tf.split(pieces, self.head_partitions)):
-            kernel, bias = (tf.gather(table, ids) for table in whole)
-            if partition == 0:
-                kernel = tf.tensor_scatter_nd_update(kernel, [[UNKNOWN]], rest.kernel)
-                bias = tf.tensor_scatter_nd_update(bias, [[UNKNOWN]], rest.bias)
-            network._maps["logits"].append(Affine(tf.transpose(kernel), bias))
+
+        def rows(name: str) -> list[tf.Tensor]:
+            (whole,), rest = self._weights[name], self._weights[f"{name}_rest"]
+            first, *others = (tf.gather(whole, ids) for ids in tf.split(pieces, self.head_partitions))
+            return [tf.tensor_scatter_nd_update(first, [[UNKNOWN]], rest), *others]
+
+        output = {OUTPUT_KERNEL: [*map(tf.transpose, rows(OUTPUT_TABLE))], OUTPUT_BIAS: rows(OUTPUT_BIAS)}
+        network = copy.copy(self)
+        network._weights, network.vocabulary_size = self._weights | output, tf.size(pieces)
         return network
 
     def begin(self, source: tf.Tensor, beam: tf.Tensor) -> DecoderCache:
         (batch, length), mask = tf.unstack(tf.shape(source)), mask_of(source != PAD)[:, None, None]
         attended, _ = self.encode(source, tf.range(length), mask)
-        nothing = tf.zeros((batch, self._head_count, 0, self._depth))
+        nothing = tf.zeros((batch, self._head_count, 0, self._shape.depth))
         past = [KeysAndValues(nothing, nothing)] * len(attended)
         own_mask = tf.broadcast_to(mask_of(tf.range(beam) == tf.range(beam)[:, None]), (batch, beam, beam))
         return DecoderCache(attended, mask, past, tf.zeros((batch, beam, 0)), own_mask)
@@ -114,6 +115,7 @@ class ServedNetwork:
     ) -> tuple[list[KeysAndValues], list[tf.Tensor]]:
         """tokens: int32 [batch, source]. Returns what the decoder reads, and each layer's attention weights."""
         size, maps, is_real = tf.shape(tokens), [], tf.reshape(tokens != PAD, (-1,))
+        mask = self._with_bias("encoder", mask, positions, positions)
         # Only attention sees padding, as copies of a real token, so that no product is spent on it.
         real = strings.indices_where(is_real | (tf.range(tf.size(is_real)) == 0))
         padded = tf.searchsorted(real, tf.range(tf.size(is_real)), side="right") - 1
@@ -129,7 +131,7 @@ class ServedNetwork:
         layers = range(self._shape.decoder_layers)
         head_partitions = [
             self._heads(tf.gather(projected, padded), size, 2 * len(layers))
-            for projected in self._read("source", states)
+            for projected in self._read("encoder", states)
         ]
         return [KeysAndValues(*heads[2 * layer : 2 * layer + 2]) for layer in layers for heads in head_partitions], maps
 
@@ -144,6 +146,9 @@ class ServedNetwork:
     ) -> tuple[tf.Tensor, list[KeysAndValues], list[tuple[tf.Tensor, tf.Tensor]]]:
         """tokens: int32 [batch, queries]. Returns states, the longer past, and each layer's self and cross weights."""
         states, size, maps, sources = self._embed(tokens, positions), tf.shape(tokens), [], iter(source)
+        # In a search all the queries are at one position, and the past has a key for each beam of each step.
+        keys = tf.range(tf.shape(mask)[-1]) // size[1] if past else positions
+        mask = self._with_bias("decoder", mask, tf.reshape(positions, (1,)) if past else positions, keys)
         extended: list[KeysAndValues] = []
         for layer in range(self._shape.decoder_layers):
             own, cross = [], []
@@ -165,44 +170,79 @@ class ServedNetwork:
 
     def logits(self, states: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
         """size: [batch, queries]. Returns [batch, queries, vocabulary]."""
-        logits = tf.concat(self._read("logits", states, transposed="rest" in self._maps), 1)
+        inputs = self._entering("decoder", states)
+        if OUTPUT_KERNEL in self._weights:
+            logits = tf.concat(self._linear("logits", inputs), 1)
+        else:  # It is stored by piece, for `narrowed`.
+            (table,), (bias,) = self._weights[OUTPUT_TABLE], self._weights[OUTPUT_BIAS]
+            logits = tf.nn.bias_add(tf.matmul(inputs[0], table, transpose_b=True), bias)
         return tf.reshape(logits, tf.concat([size, [self.vocabulary_size]], 0))
 
     def _embed(self, tokens: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-        states = tf.gather(self._maps["embedding"], tokens) + tf.gather(self._maps["positions"], positions)
+        if EMBEDDINGS in self._weights:
+            states = tf.gather(self._weights[EMBEDDINGS], tokens)
+        else:
+            states = tf.transpose(tf.gather(self._weights[OUTPUT_KERNEL], tokens, axis=1), (1, 2, 0))
+        states *= self._shape.width**0.5
+        if POSITIONS in self._weights:
+            states += tf.gather(self._weights[POSITIONS], positions)
         return tf.reshape(states, (-1, self._shape.width))
+
+    def _with_bias(self, side: str, mask: tf.Tensor, queries: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+        """Adds the bias of relative positions to the mask. queries, keys: positions, [length] or [batch, length]."""
+        if self._shape.positions != "relative":
+            return mask
+        distance = self._shape.relative_distance
+        offsets = tf.clip_by_value(keys[..., None, :] - queries[..., None], -distance, distance)
+        buckets = tf.gather(buckets_by_offset(self._shape, side), offsets + distance)
+        bias = tf.gather(self._weights[f"{side}_positions/table"], buckets)
+        return mask + tf.transpose(bias, (0, 3, 1, 2) if offsets.shape.rank == 3 else (2, 0, 1))
 
     def _heads(self, projected: tf.Tensor, size: tf.Tensor, parts: int) -> list[tf.Tensor]:
         """Returns `parts` tensors [batch, a partition's heads, length, depth]."""
-        projected = tf.reshape(projected, tf.concat([size, [parts * self._head_count, self._depth]], 0))
+        projected = tf.reshape(projected, tf.concat([size, [parts * self._head_count, self._shape.depth]], 0))
         projected = tf.transpose(projected, (0, 2, 1, 3))
         return tf.split(projected, parts, axis=1) if parts > 1 else [projected]
 
     def _attend(self, queries: tf.Tensor, attended: KeysAndValues, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         weights = tf.nn.softmax(tf.matmul(queries, attended.keys, transpose_b=True) + mask)
         heads = tf.transpose(tf.matmul(weights, attended.values), (0, 2, 1, 3))
-        return tf.reshape(heads, (-1, self._head_count * self._depth)), weights
+        return tf.reshape(heads, (-1, self._head_count * self._shape.depth)), weights
 
     def _feed_forward(self, name: str, states: tf.Tensor) -> tf.Tensor:
-        return self._write(name, states, [tf.nn.relu(inner) for inner in self._read(name, states)])
+        inputs = self._entering(name, states)
+        inner = [*map(_ACTIVATIONS[self._shape.activation], self._linear(f"{name}_inner", inputs))]
+        if self._shape.gated:
+            inner = [*map(tf.multiply, inner, self._linear(f"{name}_gate", inputs))]
+        return self._write(name, states, inner)
 
-    def _read(self, name: str, states: tf.Tensor, transposed: bool = False) -> list[tf.Tensor]:
-        """Applies a sub-layer's input map to the states, and returns the product for each head partition."""
-        states = _unit(states) if self._shape.norm == "pre" else states
-        return [
-            tf.nn.bias_add(tf.matmul(states, kernel, transpose_b=transposed), bias) for kernel, bias in self._maps[name]
-        ]
+    def _read(self, name: str, states: tf.Tensor) -> list[tf.Tensor]:
+        """Returns the `projections` of the states side by side, for each head partition."""
+        inputs = self._entering(name, states)
+        if f"{name}/kernel" in self._weights:  # Fusing has joined them.
+            return self._linear(name, inputs)
+        parts = [(self._linear(part, inputs)[0], factor) for part, factor in projections(name, self._shape).items()]
+        return [tf.concat([part if factor == 1 else part * factor for part, factor in parts], 1)]
+
+    def _entering(self, name: str, states: tf.Tensor) -> list[tf.Tensor]:
+        """Returns a sub-layer's input, once for each head partition."""
+        return [self._norm(name, states) if self._shape.norm == "pre" else states] * self.head_partitions
 
     def _write(self, name: str, states: tf.Tensor, updates: list[tf.Tensor]) -> tf.Tensor:
         """Applies a sub-layer's output map to each head partition's update, and adds the results to the states."""
-        kernels, bias = self._maps[f"{name}_output"]
-        first, *others = map(tf.matmul, updates, kernels)
-        states += sum(others, tf.nn.bias_add(first, bias))  # Not AddN, whose order and rounding vary from run to run.
-        if self._shape.norm == "pre":
-            return states
-        gain, bias = self._maps[f"{name}_norm"]
-        return _unit(states - tf.reduce_mean(states, 1, keepdims=True)) * gain + bias
+        first, *others = self._linear(f"{name}_output", updates)
+        states += sum(others, first)  # Not AddN, whose order and rounding vary from run to run.
+        return states if self._shape.norm == "pre" else self._norm(name, states)
 
+    def _norm(self, name: str, states: tf.Tensor) -> tf.Tensor:
+        if (gain := self._weights.get(f"{name}_norm/gamma")) is None:  # Fusing has done the rest.
+            return states / tf.math.reduce_euclidean_norm(states, 1, keepdims=True)
+        states = states if self._shape.rms_norm else states - tf.reduce_mean(states, 1, keepdims=True)
+        states *= tf.math.rsqrt(tf.reduce_mean(tf.square(states), 1, keepdims=True) + self._shape.norm_epsilon)
+        return states * gain if self._shape.rms_norm else states * gain + self._weights[f"{name}_norm/beta"]
 
-def _unit(states: tf.Tensor) -> tf.Tensor:
-    return states / tf.math.reduce_euclidean_norm(states, 1, keepdims=True)
+    def _linear(self, name: str, inputs: list[tf.Tensor]) -> list[tf.Tensor]:
+        """Multiplies each head partition's input by its kernel, and adds its bias if it has one."""
+        kernels, biases = (tf.nest.flatten(self._weights.get(f"{name}/{kind}", [])) for kind in ("kernel", "bias"))
+        products = zip_longest(map(tf.matmul, inputs, kernels), biases)
+        return [product if bias is None else tf.nn.bias_add(product, bias) for product, bias in products]

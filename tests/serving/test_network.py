@@ -1,4 +1,4 @@
-"""Compares the fused network, the graph's search and the CTranslate2 model with the plain Keras ones."""
+"""Compares the served network, the graph's search and the CTranslate2 model with the plain Keras ones."""
 
 import os
 import subprocess
@@ -16,6 +16,7 @@ from model.search.beam import BeamSearch
 from model.tokens import END, FIRST_RESERVED, START
 from model.transformer import Transformer
 from model.weights import assign_weights, save_weights, weights_of
+from serving.savedmodel.fused_weights import Fusing
 from serving.savedmodel.graph_search import GraphSearch
 from serving.savedmodel.network import ServedNetwork, mask_of
 from serving.savedmodel.to_ctranslate2 import convert
@@ -37,10 +38,10 @@ def model(request, vocabulary):
     return model
 
 
-@pytest.mark.parametrize("head_partitions", [1, 2])
-def test_the_served_search_finds_what_the_plain_one_finds(model, head_partitions):
+@pytest.mark.parametrize("fusing", [None, Fusing(1), Fusing(2)])
+def test_the_served_search_finds_what_the_plain_one_finds(model, fusing):
     options = [np.array(values, "int32") for values in ([3, 1, 4], [3, 1, 4], [7, 3, 5])]
-    network = ServedNetwork(weights_of(model), model.shape, 8, head_partitions=head_partitions)
+    network = ServedNetwork(weights_of(model), model.shape, 8, fusing)
 
     expected = BeamSearch(model, SOURCES, *options, 1.0).run()
     found = GraphSearch(network, tf.constant(SOURCES), *options, 1.0).results(7)
@@ -94,12 +95,13 @@ def test_int8_sums_do_not_overflow_on_a_processor_without_vnni(vocabulary, tmp_p
     assert float(found) == pytest.approx(tf.nn.log_softmax(table.sum(axis=1)).numpy()[400], abs=0.05)
 
 
-def test_learned_positions_replace_the_sinusoids_and_go_on_with_their_last_row(model, vocabulary, tmp_path):
+@pytest.mark.parametrize("fusing", [None, Fusing()])
+def test_learned_positions_replace_the_sinusoids_and_go_on_with_their_last_row(model, fusing, vocabulary, tmp_path):
     pieces, ids, steps = sentencepiece.SentencePieceProcessor(model_proto=vocabulary), [400, 401, 402], tf.range(4)
     table = np.random.default_rng(1).normal(size=(2, 16)).astype("float32")
 
     def served(positions):
-        network = ServedNetwork(weights_of(model) | positions, model.shape, 4)
+        network = ServedNetwork(weights_of(model) | positions, model.shape, 4, fusing)
         attended, _ = network.encode(tf.constant([[*ids, END]]), steps, 0.0)
         states, _, _ = network.decode(
             tf.constant([[START, *ids]]), steps, mask_of(steps[:, None] >= steps), attended, 0

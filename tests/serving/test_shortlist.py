@@ -21,6 +21,7 @@ from model.weights import weights_of
 from serving.client import alternatives
 from serving.engines.session import LoadedModel
 from serving.savedmodel.export import export_model
+from serving.savedmodel.fused_weights import Fusing
 from serving.savedmodel.network import ServedNetwork
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.shortlisted_network import ShortlistedNetwork
@@ -91,8 +92,8 @@ def model(version):
 def test_a_sentence_gets_the_whole_layers_logits_for_its_own_list_only(weights, shortlist):
     source, start = np.array([[400, 401, END], [402, END, 0]], "int32"), tf.fill((2, 1), START)
     whole, by_piece = (
-        ServedNetwork(weights, SHAPE, 4),
-        ServedNetwork(weights, SHAPE, 4, shortlist.always, head_partitions=2),
+        ServedNetwork(weights, SHAPE, 4, Fusing()),
+        ServedNetwork(weights, SHAPE, 4, Fusing(2, shortlist.always)),
     )
     narrow = ShortlistedNetwork(by_piece, source, shortlist.always, shortlist.by_source_piece)
 
