@@ -30,7 +30,7 @@ def passes(sizes: tuple[int, ...], identical: bool) -> bool:
         candidate = system(REFERENCES[:size])
         found = compare(candidate, candidate if identical else system(REFERENCES[:size]))
         sets.append(SetResult("set", size, found.candidate, 0, comparison=found))
-    return decide(sets, sets[0].bleu, GateSettings(), has_baseline=True, must_improve=True).publish
+    return decide(sets, sets[0].bleu, GateSettings(), has_baseline=True, must_improve=True).passes
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ class TrainedWeights(Artifact):
 
 
 SCHEMA = Path(__file__).parent / "corpus/schema.pbtxt"  # What a sound pair looks like once it is tokenized.
+CHOSEN_VERSION = "chosen"  # In an evaluation's folder: the version to publish, if that is not the candidate.
 _FILES = {
     SyntheticPairs.TYPE_NAME: "synthetic.json",
     VocabularyModel.TYPE_NAME: "sentencepiece.model",

@@ -6,15 +6,24 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from components.release.plan import leave_plan_for_its_node
+from components.release.corrections import publish_corrections, verdicts_so_far
+from components.release.plan import Plan, leave_plan_for_its_node
 from components.release.upkeep.prune import prune
 from components.settings import Job
 from components.steps.plan.planning import make_plan, record_unchanged
 from components.steps.report.ending import fail, finish, notify
+from components.steps.report.stored import write_short_report
 from components.workspace.folders import Workspace
 from components.workspace.invocation import Invocation
 from components.workspace.reachability import check_inputs, check_outputs, explaining_store_errors, open_workspace
-from components.workspace.records import Record, WaitingForJobError, public_fields, read_record, write_record
+from components.workspace.records import (
+    Record,
+    WaitingForJobError,
+    next_run_number,
+    public_fields,
+    read_record,
+    write_record,
+)
 from pipeline.metadata_store import check_metadata_store
 from serving.files import remove
 
@@ -69,17 +78,14 @@ def _run_locked(
         else:
             with logging_to(workspace.logs / f"{plan.run:06d}.log"):
                 check_outputs(job)
-                check_metadata_store(job.metadata.mysql)
-                # Only now, so that a fault in the input or an unchanged run never waits for TensorFlow.
-                from pipeline.graph import build_pipeline
-                from pipeline.launch import launch_all
-
-                leave_plan_for_its_node(plan)
-                launch_all(build_pipeline(job, attempt, fresh, extend), attempt)
+                _carry_out(plan, fresh, extend)
     except WaitingForJobError as waiting:
         remove(workspace.artifacts / attempt)
-        record = Record(plan.run, "waiting", str(waiting), plan.baseline, plan.started)
+        run = max(plan.run, next_run_number(workspace))  # Its corrections may have a record of their own.
+        parts = verdicts_so_far(plan)
+        record = Record(run, "waiting", str(waiting), workspace.served_version(), plan.started, parts=parts)
         notify(job, public_fields(workspace, write_record(workspace, record)))
+        return record
     except (Exception, KeyboardInterrupt) as error:
         with suppress(OSError):
             remove(workspace.artifacts / attempt)  # First, since on a full disk this makes room for the record.
@@ -90,3 +96,17 @@ def _run_locked(
     ended = read_record(workspace, plan.run)
     assert ended is not None
     return ended
+
+
+def _carry_out(plan: Plan, fresh: bool, extend: "Extension | None") -> None:
+    if not plan.builds_any_part and not extend:  # Importing TFX alone would take longer than this.
+        plan = publish_corrections(plan, ends_run=True)
+        finish(plan.workspace, write_short_report(plan))
+        return
+    check_metadata_store(plan.job.metadata.mysql)
+    # Only now, so that a fault in the input or an unchanged run never waits for TensorFlow.
+    from pipeline.graph import build_pipeline
+    from pipeline.launch import launch_all
+
+    leave_plan_for_its_node(plan)
+    launch_all(build_pipeline(plan.job, plan.attempt, fresh, extend), plan.attempt)

@@ -23,6 +23,8 @@ from serving.urls import refuse_credentials
 
 type Place = Path | UPath
 
+_LARGE_FILE = 2**25
+_large_digests: dict[tuple[int, ...], str] = {}
 RESTORE = "Restore it from a backup."
 
 
@@ -213,6 +215,15 @@ def copy_folder(
 
 
 def file_digest(path: Place) -> str:
+    """Returns the SHA-256. Large weights are read once, however many versions share their file."""
+    if isinstance(path, Path) and (found := path.stat()).st_size > _LARGE_FILE:
+        if (key := (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns)) not in _large_digests:
+            _large_digests[key] = _digest(path)
+        return _large_digests[key]
+    return _digest(path)
+
+
+def _digest(path: Place) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 

@@ -11,7 +11,6 @@ from components.tables import read_hashes, read_table
 from components.workspace.folders import Workspace
 from model.tokenizer import Tokenizer
 from serving.files import DamagedFileError, Place, children, remove
-from serving.version import VersionFolder
 
 log = logging.getLogger("transloom")
 
@@ -24,16 +23,6 @@ def token_cache(workspace: Workspace, tokenizer: Tokenizer, pattern: str) -> Pla
 def masked_keys_folder(parsed: Place, pattern: str) -> Place:
     """Returns the folder of a file's masked keys for this pattern. `parsed` is the file's folder of parsed pairs."""
     return parsed / f"masked-keys{pattern_suffix(pattern)}"
-
-
-def version_translations(workspace: Workspace, version: VersionFolder, by_graph: bool = False) -> Place:
-    """Returns the cache of how a version translates the test sentences. by_graph: whatever its engine is."""
-    manifest = version.manifest()
-    decoding = manifest.decoding
-    suffix = "" if by_graph or decoding.engine == "graph" else f"-{decoding.quantization}"
-    # The index holds a checksum of each variable.
-    digests = (manifest.files.get(name, "")[:12] for name in ("saved_model.pb", "variables/variables.index"))
-    return workspace.translations / f"{manifest.run}-{'-'.join(digests)}{suffix}.parquet"
 
 
 def forget_tokens(workspace: Workspace, digest: str) -> None:

@@ -16,7 +16,7 @@ from components.dataset.texts import Texts
 from components.tables import read_arrays, read_hashes, write_arrays
 from components.workspace.folders import Workspace
 from components.workspace.unused import UnusedFile
-from serving.files import DamagedFileError, read_json, remove
+from serving.files import DamagedFileError, Place, read_json, remove
 
 ERASED = "erased.npz"  # In a folder of parsed pairs: those whose text `prune --removed` blanked.
 RULES = 2  # From 2 on, twins of held-out pairs are dropped, own patterns are masked, and cleaning keeps `OK`.
@@ -85,6 +85,10 @@ class Input:
         except DamagedFileError:
             return False
 
+    def folder_of_text(self, workspace: Workspace, excluded: np.ndarray) -> Place:
+        """Returns the folder that has each pair's `source`, `target` and `pair`, whether or not Ingest has run."""
+        return (workspace.pairs if self.is_parsed(workspace, excluded) else workspace.snapshots) / self.digest
+
     def is_held(self, workspace: Workspace, excluded: np.ndarray) -> bool:
         """Returns whether the workspace holds the file's text and hashes, so that a run need not parse it again."""
         has_text = parts.is_complete(workspace.snapshots / self.digest) or self.is_parsed(workspace, excluded)
@@ -142,10 +146,14 @@ def hashes_of(inputs: list[Input], workspace: Workspace, whole_only: bool = True
     )
 
 
-def corrections_of(inputs: Inputs, workspace: Workspace) -> np.ndarray:
-    """Returns the distinct hashes of the corrections that are not excluded."""
-    given = distinct(hashes_of(inputs.corrections, workspace))
+def given_corrections(inputs: Inputs, workspace: Workspace) -> np.ndarray:
+    """Returns the hashes of the corrections that are not excluded, as they stand in their files."""
+    given = hashes_of(inputs.corrections, workspace)
     return given[~is_among(given, hashes_of(inputs.exclude, workspace))] if len(given) else given
+
+
+def corrections_of(inputs: Inputs, workspace: Workspace) -> np.ndarray:
+    return distinct(given_corrections(inputs, workspace))
 
 
 def weights_of_pairs(inputs: list[Input], workspace: Workspace) -> PairWeights:

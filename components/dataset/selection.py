@@ -9,7 +9,7 @@ import pyarrow as pa
 from components.dataset.lineage import Lineage
 from components.settings import Synthesis
 from components.tables import no_hashes, read_hashes, read_table, write_hashes, write_table
-from components.workspace.decisions import Changes, Decision
+from components.workspace.decisions import Changes, Decision, Part
 from components.workspace.unused import UnusedFile
 from serving.files import Place, read_json, write_json
 
@@ -37,6 +37,8 @@ class Summary:
     changes: Changes = field(default_factory=Changes)
     dropped_texts: dict[Synthesis, dict[str, int]] = field(default_factory=dict)
     unused: list[UnusedFile] = field(default_factory=list)  # New files of which cleaning has left no pair.
+    built: tuple[Part, ...] = ()  # Those of the weights and the decoding that the run makes and judges.
+    shuffled: dict[str, int] = field(default_factory=dict)  # By file: the new pairs that stay out of the memory.
 
 
 @dataclass(frozen=True)

@@ -26,10 +26,12 @@ def seem_shuffled(
 
     The lengths speak for good pairs of a kind that the model cannot translate yet.
     """
-    if len(sources) < FEWEST_PAIRS_TO_TELL:
-        return False
+    is_enough = len(sources) >= FEWEST_PAIRS_TO_TELL
+    return is_enough and not lengths_agree(sources, references) and fit_by_chance(translations, references, language)
+
+
+def lengths_agree(sources: Sequence[str], references: Sequence[str]) -> bool:
     with np.errstate(invalid="ignore"):  # Equal lengths give no correlation.
         correlation = np.corrcoef(np.log1p([list(map(len, side)) for side in (sources, references)]))[0, 1]
     # Among shuffled pairs it is about normal, with a variance of 1 / (pairs - 1).
-    lengths_agree = correlation * np.sqrt(len(sources) - 1) > NormalDist().inv_cdf(1 - SURELY_NOT_CHANCE)
-    return not lengths_agree and fit_by_chance(translations, references, language)
+    return bool(correlation * np.sqrt(len(sources) - 1) > NormalDist().inv_cdf(1 - SURELY_NOT_CHANCE))

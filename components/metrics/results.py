@@ -1,7 +1,7 @@
 """The scores of a candidate, and the gate's verdict on them."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from components.metrics.calibration import ConfidenceResult
 from components.metrics.scoring import Scores
@@ -27,21 +27,9 @@ class SetResult:
     by_chance: bool = False  # The translations fit other sentences' references as well as they fit their own.
     standing: Literal["better", "worse", "same"] | None = None  # As the gate sees the comparison.
 
-
-@dataclass(frozen=True)
-class MemoryResult:
-    """The size of a version's memory, and how many of the run's corrections the version answers with."""
-
-    entries: int = 0
-    corrections_given: int = 0
-    corrections_served: int = 0
-    is_new: bool = False  # Its entries differ from the served version's.
-
-    @property
-    def fields(self) -> dict[str, Any]:
-        """The fields of a run's record."""
-        corrections = {"given": self.corrections_given, "served": self.corrections_served}
-        return {"memory": {"entries": self.entries}, "corrections": corrections}
+    def alone(self) -> "SetResult":
+        """Returns the scores without the comparison."""
+        return SetResult(self.name, self.pairs, self.bleu, self.chrf)
 
 
 @dataclass(frozen=True)
@@ -110,38 +98,42 @@ class TeacherResult:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The candidate's scores on all the test sets, and a few of its translations."""
+    """One version's scores on all the test sets, compared with another's, and a few of its translations."""
 
     scores: Scores | None  # On the user's first set, or else on the held-out test pairs, if there are any.
     sets: list[SetResult]
     samples: list[dict[str, str]]
-    seconds: float
-    baselines: dict[str, float | None] = field(default_factory=dict)  # BLEU on the same pairs as `scores`.
-    # For a candidate that was trained from a pretrained model:
-    against_pretrained: list[SetResult] = field(default_factory=list)
-    pretrained: "Evaluation | None" = None  # That model's own evaluation, as if it were the candidate.
-    memory: MemoryResult = field(default_factory=MemoryResult)
-    # For a candidate that fails: the version with the run's memory and the served or pretrained weights.
-    fallback: "Evaluation | None" = None
-    fallback_takes_new_pairs: bool = False
     by_closeness: list[ClosenessResult] = field(default_factory=list)  # On the same pairs as `scores`.
     confidence: ConfidenceResult | None = None  # Likewise.
     engine: EngineResult | None = None
-    teacher: TeacherResult | None = None
 
     @property
     def bleu(self) -> float | None:
         return self.scores.bleu if self.scores else None
 
 
+def comparison_name(version: object, other: object) -> str:
+    return f"{version}-against-{other}".lower()
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """All that a run has measured."""
+
+    comparisons: dict[str, Evaluation]  # By `comparison_name`.
+    baselines: dict[str, float | None]  # BLEU on the same pairs as each comparison's `scores`.
+    memory_is_new: bool  # Its entries or their use differ from the served version's.
+    seconds: float
+    teacher: TeacherResult | None = None
+
+    def comparison(self, version: object, other: object) -> Evaluation:
+        return self.comparisons[comparison_name(version, other)]
+
+
 @dataclass(frozen=True)
 class Verdict:
-    """The gate's decision on a candidate, and the reason for it."""
+    """Whether a comparison passes the gate, and why."""
 
-    publish: bool
+    passes: bool
     reason: str
     sets: list[SetResult]
-    against_pretrained: list[SetResult] = field(default_factory=list)
-    falls_back: bool = False  # Another version is published in place of the candidate, and `sets` are its own.
-    keeps_weights: bool = False  # That version has the served weights. Otherwise it has the pretrained ones.
-    candidate_sets: list[SetResult] = field(default_factory=list)  # The candidate's, if it falls back.

@@ -8,9 +8,7 @@ from components.metrics.significance import holm
 from components.settings import GateSettings
 
 FEWEST_PAIRS_FOR_TOLERANCE = 200
-NOTHING_TO_LEARN = "The changed files hold no pair that can be trained on. See what was dropped, and the warnings."
 NOTHING_TO_TEST_ON = "There are no test pairs, so the pretrained model is not scored."
-_HELD = "Held for `promote` (gate.publish: manual). It {} the gate."
 BY_CHANCE = (
     "Its translations fit other sentences' references about as well as their own, so the pairs may be misaligned, "
     "or too few to tell."
@@ -25,14 +23,19 @@ def decide(
     must_improve: bool,
     baseline: str = "the served model",
 ) -> Verdict:
-    """Returns whether to publish the candidate and why, with the p-values corrected for the number of test sets."""
-    adjusted = iter(holm([result.comparison.p_better for result in sets if result.comparison]))
-    sets = [replace(result, p_adjusted=next(adjusted)) if result.comparison else result for result in sets]
-    sets = with_standings(sets, settings)
+    """Returns whether the candidate passes and why."""
+    sets = adjusted(sets, settings)
     passes, reason = _judge(
         sets, bleu, settings, has_baseline, must_improve and settings.require == "improvement", baseline
     )
-    return held_if_manual(Verdict(passes, reason, sets), settings)
+    return Verdict(passes, reason, sets)
+
+
+def adjusted(sets: Sequence[SetResult], settings: GateSettings) -> list[SetResult]:
+    """Corrects the p-values for the number of test sets, and says of each set how it stands."""
+    corrected = iter(holm([result.comparison.p_better for result in sets if result.comparison]))
+    sets = [replace(result, p_adjusted=next(corrected)) if result.comparison else result for result in sets]
+    return with_standings(sets, settings)
 
 
 def with_standings(sets: Sequence[SetResult], settings: GateSettings) -> list[SetResult]:
@@ -45,18 +48,6 @@ def with_standings(sets: Sequence[SetResult], settings: GateSettings) -> list[Se
         return replace(result, standing="better" if is_better and not result.by_chance else "same")
 
     return [judged(result) if result.comparison else result for result in sets]
-
-
-def is_waiting_for_approval(reason: str) -> bool:
-    """Whether a rejection's reason says that the candidate passes, and is only held for `promote`."""
-    return reason.startswith(_HELD.format("passes"))
-
-
-def held_if_manual(verdict: Verdict, settings: GateSettings) -> Verdict:
-    if settings.publish == "manual":
-        reason = f"{_HELD.format('passes' if verdict.publish else 'fails')} {verdict.reason}"
-        return replace(verdict, publish=False, reason=reason)
-    return verdict
 
 
 def _judge(

@@ -3,10 +3,8 @@
 import hashlib
 import json
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
-from components.corpus.hashing import digest_of
-from components.tables import no_hashes
 from components.workspace.folders import Workspace
 from model.bundle import ModelBundle
 from model.origin import Origin, Pretrained
@@ -76,21 +74,14 @@ def descends_from(manifest: Manifest, pretrained: Pretrained | None) -> bool:
     return bool(pretrained and manifest.pretrained and manifest.pretrained.key == pretrained.key)
 
 
-def as_untrained(manifest: Manifest) -> Manifest:
-    """Returns the manifest of a version that has a run's settings, and has applied none of its training pairs."""
-    nothing = digest_of(no_hashes())
-    conflicts = manifest.fingerprint["train"][len(nothing) :]
-    fingerprint = {part: value for part, value in manifest.fingerprint.items() if part not in ("synthetic", "texts")}
-    fingerprint |= {"train": nothing + conflicts, "weights": "[]"}
-    of_the_weights: dict[str, Any] = {"data_digests": [], "training": {}, "weights_from": None, "calibration": None}
-    return replace(manifest, fingerprint=fingerprint, files={}, **of_the_weights)
+def translations_path(workspace: Workspace, version: VersionFolder, by_graph: bool = False) -> Place:
+    """Returns the cache of how the version's weights and decoding translate test sentences, with any memory.
 
-
-def translations_path(workspace: Workspace, version: VersionFolder) -> Place:
-    """Returns the cache of what the pretrained model translates under this version's decoding settings."""
+    by_graph: whatever its engine is.
+    """
     manifest = version.manifest()
-    assert manifest.pretrained is not None
-    settings = [manifest.pretrained.key, manifest.fingerprint["decoding"], manifest.max_length, str(manifest.languages)]
-    return (
-        workspace.pretrained_translations / f"{hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:16]}.parquet"
-    )
+    pretrained = manifest.pretrained if is_untrained(manifest, manifest.pretrained) else None
+    settings = [manifest.fingerprint["decoding"], manifest.text_rules, manifest.max_length, str(manifest.languages)]
+    settings += [version.shortlist.exists(), by_graph or manifest.decoding.engine == "graph"]
+    digest = hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:16]
+    return workspace.translations / f"{pretrained.key if pretrained else version.weights_digest()}-{digest}.parquet"

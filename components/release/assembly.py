@@ -1,4 +1,4 @@
-"""The models that a run starts from or falls back on, and the writing of a model as a version folder."""
+"""Writes a version folder from its three parts, and traces its graph only if no folder has that graph already."""
 
 from dataclasses import replace
 
@@ -7,52 +7,31 @@ import pyarrow as pa
 
 from components.corpus.hashing import source_key
 from components.dataset.lineage import Lineage
-from components.models.pretrained import StoredPretrained, as_untrained
 from components.release.memory import MemoryHashes, VersionMemory
-from components.release.plan import Plan
 from components.tables import strings
-from components.workspace.decisions import Decision
 from model.bundle import ModelBundle
-from model.origin import Origin
-from model.tokenizer import Tokenizer
-from model.weights import Weights
+from serving.confidence import FEWEST_SENTENCES
 from serving.files import Place, link_file, written_locally
 from serving.savedmodel.shortlist import Shortlist
 from serving.version import Manifest, VersionFolder
 
 MOST_CALIBRATION_PAIRS = 500
-
-
-def starting_model(
-    plan: Plan, decision: Decision, tokenizer: Tokenizer, embeddings: Weights | None = None
-) -> ModelBundle:
-    """Returns the served model, the pretrained one or a new one.
-
-    embeddings: the table that a new one starts with, if it is not random.
-    """
-    if plan.served and decision.start == "served":
-        served = plan.served.model()
-        origin = Origin(plan.baseline, pretrained=served.origin.pretrained)
-        return served if decision.train == "nothing" else replace(served, origin=origin)
-    if plan.pretrained:
-        return StoredPretrained(plan.workspace, plan.pretrained).model()
-    return ModelBundle(plan.job.model.shape(), tokenizer, embeddings or {})
+_SET_BY_THE_EXPORT = (
+    *("shape", "training", "weights_from", "pretrained", "calibration"),
+    *("format_version", "text_rules", "memory_use", "memory_entries"),
+)
 
 
 def write_version(
-    plan: Plan,
     model: ModelBundle,
-    manifest: Manifest,
     lineage: Lineage,
+    manifest: Manifest,
+    memory: VersionMemory | None,
     path: Place,
     shortlist: Shortlist | None = None,
-    memory: VersionMemory | None = None,
     dev: pa.Table | None = None,
-) -> None:
-    """Exports the model as a version folder at `path`, with its lineage and the digests of its files.
-
-    dev: the `source` and `target` of the pairs to calibrate its confidence on.
-    """
+) -> VersionFolder:
+    """Traces the model into a version folder. dev: the `source` and `target` of the pairs to calibrate it on."""
     # A step that exports nothing should not wait for these.
     from serving.savedmodel.calibrating import DevPairs
     from serving.savedmodel.export import export_model
@@ -65,38 +44,56 @@ def write_version(
         pairs = DevPairs(sources, strings(dev["target"]), hashes.entries_for([keyed], manifest.served_pattern))
     with written_locally(path) as local:
         folder = export_model(model, manifest, local, shortlist, memory.text if memory else None, pairs)
-        if memory and memory.text:
-            memory.hashes.write(folder.memory_hashes)
         lineage.write(folder.pair_hashes)
-        folder.write_manifest(replace(folder.manifest(), files=folder.digests()))
-        if plan.served:
-            _share_unchanged(folder, plan.served)
+        _seal(folder, manifest, memory)
+    return VersionFolder(path)
 
 
-def _share_unchanged(version: VersionFolder, served: VersionFolder) -> None:
-    ours, theirs = version.manifest().files, served.manifest().files
-    for name in ours:
-        if ours[name] == theirs.get(name) and version.path / name in version.shareable():
-            link_file(served.path / name, version.path / name)
+def write_with_weights_of(
+    source: VersionFolder,
+    manifest: Manifest,
+    memory: VersionMemory | None,
+    path: Place,
+    shortlist: Shortlist | None = None,
+    dev: pa.Table | None = None,
+) -> VersionFolder:
+    """Writes a version that shares the weights' files with `source`. shortlist: for a source that has none."""
+    from serving.savedmodel.replacing import takes, with_memory
+
+    text, theirs = memory.text if memory else None, source.manifest()
+    manifest = replace(manifest, weights_digest=source.weights_digest())
+    has_decoding = manifest.fingerprint["decoding"] == theirs.fingerprint["decoding"]
+    can_calibrate = not theirs.calibration and len(dev or ()) >= FEWEST_SENTENCES
+    if has_decoding and not can_calibrate and takes(source, text):
+        return _seal(with_memory(source, text, path), manifest, memory)
+
+    shortlist = (Shortlist.read(source.shortlist) or shortlist) if manifest.decoding.shortlist else None
+    version = write_version(source.model(), Lineage.read(source.pair_hashes), manifest, memory, path, shortlist, dev)
+    ours = version.manifest().files
+    for file in version.shareable():
+        if ours[name := "/".join(file.parts[len(path.parts) :])] == theirs.files.get(name):
+            link_file(source.path / name, file)
+    return version
 
 
-def exported_pretrained(plan: Plan, candidate: VersionFolder, evaluation: Place) -> VersionFolder:
-    """Returns the pretrained model as a version with the candidate's settings. It is exported on the first call.
+def has_graph_of(version: VersionFolder, other: VersionFolder | None) -> bool:
+    name = version.graph.name
+    return other is not None and version.manifest().files.get(name, "") == other.manifest().files.get(name)
 
-    evaluation: the folder of the run's evaluation, which holds it until the run has its verdict.
-    """
-    assert plan.pretrained is not None
-    folder = VersionFolder(pretrained_export_path(evaluation))
-    if not (folder.manifest_path.exists() and folder.manifest().files):
-        model = StoredPretrained(plan.workspace, plan.pretrained).model()
-        write_version(plan, model, as_untrained(candidate.manifest()), Lineage(), folder.path)
+
+def prove(version: VersionFolder, proven: VersionFolder | None) -> None:
+    """Has every signature answer, unless the graph is that of a version which has done so."""
+    if not has_graph_of(version, proven):
+        from serving.engines.loading import load_model
+
+        load_model(version.path, warm_up=True)
+
+
+def _seal(folder: VersionFolder, manifest: Manifest, memory: VersionMemory | None) -> VersionFolder:
+    if memory:
+        memory.hashes.write(folder.memory_hashes)
+    written = folder.manifest()
+    manifest = replace(manifest, files=folder.digests(), **{key: getattr(written, key) for key in _SET_BY_THE_EXPORT})
+    folder.write_manifest(manifest)
+    folder.write_manifest(replace(manifest, weights_digest=folder.weights_digest()))
     return folder
-
-
-def pretrained_export_path(evaluation: Place) -> Place:
-    return evaluation / "pretrained"
-
-
-def fallback_path(evaluation: Place) -> Place:
-    """Returns the folder of the version that brings the run's memory without the candidate's weights."""
-    return evaluation / "fallback"

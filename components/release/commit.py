@@ -79,7 +79,7 @@ def finish_commit(workspace: Workspace) -> None:
     if not _has_arrived(destination, claim) and _is_in_time(workspace, record, claim):
         staged = VersionFolder(workspace.staged / str(claim.staged))
         if staged.is_whole():
-            if record.status == "rejected":
+            if destination.path.parent == workspace.candidates:
                 remove(destination.path)  # An earlier try that was killed may have left a part of it.
             put_version(staged, staged.manifest(), destination.path.parent, int(destination.path.name), share=True)
     if _has_arrived(destination, claim):
@@ -89,8 +89,7 @@ def finish_commit(workspace: Workspace) -> None:
 
 def _is_in_time(workspace: Workspace, record: Record, claim: _Claim) -> bool:
     """Returns whether the claim can still be carried out: its run is unrecorded and its baseline still served."""
-    stored = read_record(workspace, record.run)
-    is_free = stored is None or stored.status == "failed"
+    is_free = record.may_replace(read_record(workspace, record.run))
     return claim.staged is not None and is_free and workspace.served_version() == claim.replaces
 
 

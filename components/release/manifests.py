@@ -1,38 +1,68 @@
-"""The manifest of a run's candidate."""
+"""The manifest of a version whose parts come from different places. Its fingerprint says what each really has."""
 
-from components.models.pretrained import as_untrained
+from dataclasses import replace
+
+from components.corpus.hashing import digest_of
+from components.dataset.selection import Summary
+from components.release.judging import Choice
+from components.release.parts import CONDITIONS, MADE_FROM, Fingerprint, fields_of
 from components.release.plan import Plan
-from components.workspace.decisions import AS_PRETRAINED, EXPORT_PARTS, Decision
-from serving.version import Manifest
+from components.tables import no_hashes
+from components.workspace.decisions import AS_PRETRAINED, SERVED_WEIGHTS
+from serving.version import Manifest, VersionFolder
 
-_PARTS_OUTSIDE_THE_WEIGHTS = (*EXPORT_PARTS, "gate", "dev", "test", "finetuning", "cleaning")
+
+def with_fields(manifest: Manifest, other: Fingerprint, names: tuple[str, ...]) -> Manifest:
+    """Returns the manifest with these fields of another fingerprint."""
+    kept = fields_of(manifest.fingerprint, {*manifest.fingerprint, "approved"} - {*names})
+    return replace(manifest, fingerprint=kept | fields_of(other, names))
 
 
-def candidate_manifest(plan: Plan, decision: Decision) -> Manifest:
-    """Returns the manifest of a run's candidate. Its fingerprint says what the candidate has really applied."""
-    job, served = plan.job, plan.served.manifest() if plan.served and decision.start == "served" else None
-    fingerprint, max_length = plan.fingerprint, job.model.max_length
-    digests = {file.digest for file in plan.inputs.trainable}
-    calibration = None
-    if served and decision.train == "nothing":
-        calibration = served.calibration if served.decoding == job.decoding else None
-        applied = EXPORT_PARTS if plan.export_only else _PARTS_OUTSIDE_THE_WEIGHTS
-        kept = {part: value for part, value in served.fingerprint.items() if part not in applied}
-        fingerprint = kept | {part: value for part, value in fingerprint.items() if part in applied}
-        digests, max_length = set(), served.max_length
-    manifest = Manifest(
+def with_decoding(manifest: Manifest, other: Manifest) -> Manifest:
+    if manifest.fingerprint["decoding"] == other.fingerprint["decoding"]:
+        return manifest
+    manifest = replace(manifest, decoding=other.decoding, glossary=other.glossary, calibration=None)
+    return with_fields(manifest, other.fingerprint, MADE_FROM["decoding"])
+
+
+def kept_weights(version: VersionFolder, run: int) -> Manifest:
+    """Returns the manifest for a later version with these weights. It keeps the parent, which a rollback goes to."""
+    return replace(version.manifest(), run=run, weights_digest=version.weights_digest())
+
+
+def candidate_choice(plan: Plan, summary: Summary) -> Choice:
+    """Returns the choice that has everything which the run builds."""
+    has_new_decoding = "decoding" in summary.built or not plan.base
+    return Choice("new" if "weights" in summary.built else "served", "new" if has_new_decoding else "served")
+
+
+def manifest_of(plan: Plan, summary: Summary, choice: Choice) -> Manifest:
+    job, served = plan.job, plan.served
+    trained_on = served.manifest().data_digests if served and summary.decision.start == "served" else []
+    manifest = wanted = Manifest(
         name=job.name,
         run=plan.run,
         languages=job.languages,
         shape=job.model.shape(),
-        max_length=max_length,
+        max_length=job.model.max_length,
         vocabulary_ceiling=job.vocabulary_ceiling,
         decoding=job.decoding,
         parent=plan.baseline,
-        fingerprint=fingerprint,
-        data_digests=sorted(digests.union(served.data_digests if served else ())),
+        fingerprint=plan.fingerprint,
+        data_digests=sorted({file.digest for file in plan.inputs.trainable}.union(trained_on)),
         glossary=plan.glossary,
         pretrained=plan.pretrained,
-        calibration=calibration,
     )
-    return as_untrained(manifest) if decision == AS_PRETRAINED else manifest
+    if served and choice.weights == "served":
+        manifest = with_fields(kept_weights(served, plan.run), plan.fingerprint, CONDITIONS)
+        if summary.decision == SERVED_WEIGHTS and "weights" not in plan.standing:  # Their new key changes no pair.
+            manifest = with_fields(manifest, plan.fingerprint, MADE_FROM["weights"])
+        if choice.decoding == "new" and plan.changes_decoding:
+            manifest = replace(manifest, parent=plan.baseline)
+    elif choice.weights == "pretrained" or summary.decision == AS_PRETRAINED:
+        nothing = {"train": digest_of(no_hashes()) + job.data.conflicts, "weights": "[]"}
+        manifest = replace(with_fields(wanted, nothing, ("train", "weights", "synthetic", "texts")), data_digests=[])
+    manifest = with_decoding(manifest, served.manifest() if served and choice.decoding == "served" else wanted)
+    # A memory that leaves pairs out must not have the wanted key.
+    partial = {"approved": f"part of run {plan.run}"} if summary.shuffled else {}
+    return with_fields(manifest, plan.fingerprint | partial, MADE_FROM["memory"])

@@ -1,39 +1,35 @@
 """Which pairs a version's memory holds, and the hashes by which it is checked and hidden."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from components.corpus.hashing import distinct, is_among, source_key
-from components.corpus.parts import read_rows
-from components.dataset.inputs import corrections_of
-from components.dataset.lineage import Lineage
-from components.dataset.selection import Selection
-from components.metrics.results import MemoryResult
-from components.release.plan import Plan, folders_of
 from components.tables import no_hashes, read_arrays, read_table, strings, write_arrays, write_table
 from serving.files import Place, read_json, write_json
 from serving.memory.choosing import memory_of, rows_with_spans
 from serving.memory.entries import MaskedSource, Template, TranslationMemory
-from serving.version import VersionFolder
+from serving.version import Manifest, VersionFolder
 
 
 @dataclass(frozen=True)
 class MemoryHashes:
-    """The hashes of a memory's pairs. The last three fields have a value for each entry."""
+    """The hashes of a memory's pairs. From `pairs` on, the fields have a value for each entry."""
 
     offered: np.ndarray = field(default_factory=no_hashes)  # Every pair that the entries were chosen from.
-    corrections: np.ndarray = field(default_factory=no_hashes)  # Those among them, in their order of arrival.
+    corrections: np.ndarray = field(default_factory=no_hashes)  # As they arrived, so a pair may occur again.
     pairs: np.ndarray = field(default_factory=no_hashes)
     keys: np.ndarray = field(default_factory=no_hashes)
     twin_keys: np.ndarray = field(default_factory=no_hashes)
+    counts: np.ndarray = field(default_factory=no_hashes)  # How often each pair occurs. Format 2 does not say.
 
     @classmethod
     def of(cls, version: VersionFolder | None) -> Self:
-        return cls(**read_arrays(version.memory_hashes)) if version and version.manifest().memory_entries else cls()
+        return cls(**read_arrays(version.memory_hashes)) if version and version.memory_hashes.exists() else cls()
 
     def write(self, path: Place) -> None:
         write_arrays(path, vars(self))
@@ -41,6 +37,33 @@ class MemoryHashes:
     def has_entries_of(self, other: Self) -> bool:
         """Whether both have the very same entries."""
         return np.array_equal(np.sort(self.pairs), np.sort(other.pairs))
+
+    def holds_other_than(self, wanted: np.ndarray | None) -> bool:
+        return wanted is not None and not is_among(self.offered, wanted).all()
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """The fields of a record whose version has this memory."""
+        given = distinct(self.corrections)
+        corrections = {"given": len(given), "served": int(is_among(given, self.pairs).sum())}
+        return {"memory": {"entries": len(self.pairs)}, "corrections": corrections}
+
+    def arrivals(self, given: np.ndarray) -> np.ndarray:
+        """Returns the given corrections in their order of arrival: the known ones, and then the others as they stand.
+
+        The ledger cannot tell, since a correction may bring back a translation that was first read long ago.
+        """
+        unplaced, ordered = Counter(given.tolist()), []
+        for pair in self.corrections.tolist():
+            if unplaced[pair]:
+                unplaced[pair] -= 1
+                ordered.append(pair)
+        newer = []
+        for pair in given[::-1].tolist():  # Of a repeated pair, the last rows are the new ones.
+            if unplaced[pair]:
+                unplaced[pair] -= 1
+                newer.append(pair)
+        return np.array(ordered + newer[::-1], "uint64")
 
     def entries_for(self, sets: list[pa.Table], pattern: str) -> np.ndarray:
         """Returns whether each entry is a source of these sets, or differs from one only in spans, case or punctuation.
@@ -61,10 +84,26 @@ class VersionMemory:
     text: TranslationMemory
     hashes: MemoryHashes
 
+    @classmethod
+    def chosen_from(cls, rows: pa.Table, corrections: np.ndarray, kinds: Sequence[str], pattern: str) -> Self:
+        """rows: distinct pairs in their order of arrival, with `source`, `target`, `pair`, `count` and maybe `key`.
+
+        corrections: as `arrivals` gives them. kinds: as `MemorySettings` has them.
+        """
+        rows = rows.take(np.argsort(latest_places(rows["pair"].to_numpy(), corrections), kind="stable"))
+        pairs, counts = rows["pair"].to_numpy(), rows["count"].to_numpy()
+        is_correction = is_among(pairs, corrections)
+        text, chosen = memory_of(strings(rows["source"]), strings(rows["target"]), counts, is_correction, pattern)
+        answering = None if "exact" in kinds else np.flatnonzero(is_correction[chosen]).tolist()
+        has_keys = "key" in rows.column_names
+        keys = rows["key"].to_numpy()[chosen] if has_keys else np.fromiter(map(source_key, text.sources), "uint64")
+        twins = twin_keys(text.sources, keys, pattern)
+        hashes = MemoryHashes(pairs, corrections, pairs[chosen], keys, twins, counts[chosen])
+        return cls(replace(text, is_fuzzy="fuzzy" in kinds, answering=answering), hashes)
+
     def write(self, folder: Place) -> None:
         templates = [{"entry": entry, **template._asdict()} for entry, template in self.text.templates.items()]
-        sides = [pa.array(side, pa.large_string()) for side in (self.text.sources, self.text.targets)]
-        write_table(folder / "entries.parquet", pa.table(sides, ["source", "target"]), "lz4")
+        write_table(folder / "entries.parquet", _sides(self.text.sources, self.text.targets), "lz4")
         write_table(folder / "templates.parquet", pa.Table.from_pylist(templates), "lz4")
         write_json(folder / "use.json", {"is_fuzzy": self.text.is_fuzzy, "answering": self.text.answering})
         self.hashes.write(folder / "hashes.npz")
@@ -78,6 +117,45 @@ class VersionMemory:
         return cls(text, MemoryHashes(**read_arrays(folder / "hashes.npz")))
 
 
+def memory_of_versions(
+    versions: Sequence[VersionFolder], manifest: Manifest, wanted: np.ndarray | None = None
+) -> VersionMemory:
+    """Returns the entries of these versions as a memory for this manifest, with the last version's corrections.
+
+    wanted: the pairs that it may hold, if not all.
+    """
+    from serving.savedmodel.replacing import entries_of  # Planning must not wait for TensorFlow.
+
+    hashes, tables = list(map(MemoryHashes.of, versions)), []
+    for version, own in zip(versions, hashes, strict=True):
+        counts = own.counts if len(own.counts) else np.ones(len(own.pairs))
+        sources, targets = entries_of(version)
+        tables.append(_sides(sources, targets, pair=own.pairs, key=own.keys, count=counts.astype("int64")))
+
+    def kept(pairs: np.ndarray) -> np.ndarray:
+        firsts = np.sort(np.unique(pairs, return_index=True)[1])
+        return firsts if wanted is None else firsts[is_among(pairs[firsts], wanted)]
+
+    rows, offered = pa.concat_tables(tables), np.concatenate([own.offered for own in hashes])
+    corrections = hashes[-1].corrections
+    corrections = corrections if wanted is None else corrections[is_among(corrections, wanted)]
+    rows = rows.take(kept(rows["pair"].to_numpy()))
+    memory = VersionMemory.chosen_from(rows, corrections, kinds_of(manifest), manifest.served_pattern)
+    return replace(memory, hashes=replace(memory.hashes, offered=offered[kept(offered)]))
+
+
+def kinds_of(manifest: Manifest) -> list[str]:
+    return manifest.fingerprint.get("memory", "").split()
+
+
+def latest_places(pairs: np.ndarray, corrections: np.ndarray) -> np.ndarray:
+    """Returns where each pair last stands among the corrections, or else -1."""
+    places, found = {pair: place for place, pair in enumerate(corrections.tolist())}, np.full(len(pairs), -1)
+    is_correction = is_among(pairs, corrections)
+    found[is_correction] = [places[pair] for pair in pairs[is_correction].tolist()]
+    return found
+
+
 def twin_keys(sources: Sequence[str], keys: np.ndarray, pattern: str) -> np.ndarray:
     """Returns a hash that is equal for sources which differ only in their spans, case or punctuation.
 
@@ -89,41 +167,6 @@ def twin_keys(sources: Sequence[str], keys: np.ndarray, pattern: str) -> np.ndar
     return keys
 
 
-def chosen_memory(plan: Plan, selection: Selection, takes_new_pairs: bool) -> VersionMemory:
-    """Returns the memory of the run's corrections and approved pairs.
-
-    takes_new_pairs: otherwise it leaves out the pairs that have not yet passed the gate.
-    """
-    approved, pattern = selection.approved, plan.job.decoding.served_pattern(plan.job.languages)
-    if approved is not None and not takes_new_pairs:
-        approved = approved.filter(
-            approved["is_correction"].to_numpy() | _have_passed(plan, approved["pair"].to_numpy())
-        )
-    if not approved:
-        return VersionMemory(TranslationMemory([], [], {}), MemoryHashes())
-    rows, pairs, counts, is_correction = (
-        approved[name].to_numpy() for name in ("row", "pair", "count", "is_correction")
-    )
-    table = read_rows(folders_of(plan, plan.inputs.trainable), ["source", "target", "key"], rows)
-    memory, chosen = memory_of(strings(table["source"]), strings(table["target"]), counts, is_correction, pattern)
-    answering = None if plan.job.memory.exact else np.flatnonzero(is_correction[chosen]).tolist()
-    memory = replace(memory, is_fuzzy=plan.job.memory.fuzzy, answering=answering)
-    keys = table["key"].to_numpy()[chosen]
-    return VersionMemory(
-        memory, MemoryHashes(pairs, pairs[is_correction], pairs[chosen], keys, twin_keys(memory.sources, keys, pattern))
-    )
-
-
-def _have_passed(plan: Plan, pairs: np.ndarray) -> np.ndarray:
-    if not plan.served:
-        return np.zeros(len(pairs), bool)
-    if plan.served.manifest().fingerprint.get("train") == plan.fingerprint["train"]:
-        return np.ones(len(pairs), bool)
-    lineage = Lineage.read(plan.served.pair_hashes)
-    return is_among(pairs, distinct(lineage.train, lineage.held_out, MemoryHashes.of(plan.served).offered))
-
-
-def served_memory(plan: Plan) -> MemoryResult:
-    """Returns the figures of the memory that was served when the run began, going by its hashes."""
-    given, entries = corrections_of(plan.inputs, plan.workspace), MemoryHashes.of(plan.served).pairs
-    return MemoryResult(len(entries), len(given), int(is_among(given, entries).sum()))
+def _sides(sources: Sequence[str], targets: Sequence[str], **columns: np.ndarray) -> pa.Table:
+    text = pa.large_string()
+    return pa.table({"source": pa.array(sources, text), "target": pa.array(targets, text), **columns})

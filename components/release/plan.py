@@ -3,15 +3,26 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from components.corpus.masking import DEFAULT_PATTERN
 from components.dataset.inputs import RULES, Input, Inputs
 from components.models.pretrained import is_untrained
 from components.models.second_models import SecondModel
+from components.release.parts import CONDITIONS, decide
 from components.settings import Job, Synthesis
-from components.workspace.decisions import AS_PRETRAINED, EXPORT_ONLY, FRESH_START, Changes, Decision, decide
+from components.workspace.decisions import (
+    AS_PRETRAINED,
+    NEW_DATA,
+    PARTS,
+    SERVED_WEIGHTS,
+    Changes,
+    Decision,
+    Part,
+    PartVerdict,
+)
 from components.workspace.folders import Workspace
+from components.workspace.records import VERDICTS, latest_record
 from model.origin import Pretrained
 from serving.files import Place, place, read_json, write_json
 from serving.version import VersionFolder
@@ -27,15 +38,15 @@ class Plan:
     started: datetime
     fresh: bool
     baseline: int | None  # The served version.
-    last_finished_run: int
     inputs: Inputs
     fingerprint: dict[str, str]
-    changed: list[str]  # The parts of the fingerprint that differ from the last finished run's.
+    changed: list[str]  # The fields of the fingerprint that differ from the last run's.
     unchanged_because: str | None
     glossary: dict[str, str] = field(default_factory=dict)
-    changes: Changes = field(default_factory=Changes)  # Against the served version. Ingest corrects its counts.
-    export_only: bool = False  # The run applies EXPORT_PARTS, and leaves every other change as it is.
-    deferred: dict[str, str | None] = field(default_factory=dict)  # Parts left for the next run, as last tried.
+    changes: Changes = field(default_factory=Changes)  # Against the served weights. Ingest corrects its counts.
+    standing: dict[Part, PartVerdict] = field(default_factory=dict)  # Of the parts that need not be built.
+    corrects_memory: bool = False  # The served memory lacks a correction, or holds a pair that has been removed.
+    published_first: PartVerdict | None = None  # The memory's, once `baseline` is the version that has mended that.
     pretrained: Pretrained | None = None  # The checkpoint that takes the place of new weights.
     second_models: dict[Synthesis, SecondModel] = field(default_factory=dict)
 
@@ -47,28 +58,41 @@ class Plan:
         write_json(place(folder) / "plan.json", self)
 
     def decision(self, changes: Changes, can_train: bool = True) -> Decision:
-        """Returns the run's decision. `changes` are this plan's, once Ingest has settled how many pairs are new.
+        """Returns how the weights are built. `changes` are this plan's, once Ingest has counted them exactly."""
+        if "weights" in self.standing:
+            return SERVED_WEIGHTS
+        return decide(changes, self.fresh, self.pretrained is not None, self.serves_pretrained, can_train)
 
-        can_train: there are pairs to train on and pairs to test on. Only a pretrained model can do without.
+    def parts_to_build(self, decision: Decision, changes: Changes, lost_a_file: bool) -> tuple[Part, ...]:
+        """Returns those of the weights and the decoding that would differ from the served ones.
+
+        If neither would, new settings or test sets still have the served version judged again, as its decoding.
         """
-        decision = FRESH_START if self.fresh else EXPORT_ONLY if self.export_only else decide(changes)
-        if not self.pretrained or decision.train == "nothing":
-            return decision
-        if not can_train:
-            return AS_PRETRAINED
-        if decision.start == "new" or self.serves_pretrained:
-            return Decision("pretrained", "everything", decision.require)
-        return decision
+        waits_for_pairs = decision == AS_PRETRAINED and self.serves_pretrained and not self.fresh
+        has_weights = decision != SERVED_WEIGHTS and not (waits_for_pairs and {*changes.described()} <= {*NEW_DATA})
+        # A dev set changes the calibration. With any other setting, a lost file must not end as a new version.
+        settings = {"dev"} if lost_a_file else {*CONDITIONS, "cleaning"}
+        is_judged_again = not has_weights and not self.changes_decoding and settings.intersection(self.changed)
+        has_decoding = is_judged_again or (self.changes_decoding and "decoding" not in self.standing)
+        return tuple(part for part, is_built in zip(PARTS, (has_weights, has_decoding), strict=False) if is_built)
+
+    @property
+    def builds_any_part(self) -> bool:
+        return len(self.standing) < len(PARTS)
+
+    @property
+    def changes_decoding(self) -> bool:
+        return self.base is not None and self.base.manifest().fingerprint["decoding"] != self.fingerprint["decoding"]
 
     @property
     def serves_pretrained(self) -> bool:
         """Whether the served version is this run's pretrained model as it came."""
-        return self.served is not None and is_untrained(self.served.manifest(), self.pretrained)
+        return self.base is not None and is_untrained(self.base.manifest(), self.pretrained)
 
     @property
-    def tried(self) -> dict[str, str]:
-        """The fingerprint for this run's record: what a later run need not try again."""
-        return {part: value for part, value in (self.fingerprint | self.deferred).items() if value is not None}
+    def base(self) -> VersionFolder | None:
+        """The served version, if it is for the same languages. Otherwise none of its parts is of any use."""
+        return self.served if self.served and self.served.manifest().languages == self.job.languages else None
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -86,6 +110,13 @@ class Plan:
     def span_pattern(self) -> str:
         """The regular expression for the protected spans that training masks."""
         return self.job.decoding.span_pattern if self.inputs.rules == RULES else DEFAULT_PATTERN
+
+
+def repeated_figures(workspace: Workspace) -> dict[str, Any]:
+    """Returns the fields that a run which neither ingests nor scores takes from the last one that did."""
+    verdict = latest_record(workspace, VERDICTS)
+    names = ("bleu", "chrf", "signature", "pairs", "dropped", "sets", "left_out", "baselines")
+    return {name: getattr(verdict, name) for name in names if verdict}
 
 
 def folders_of(plan: Plan, inputs: list[Input]) -> list[Place]:

@@ -1,94 +1,138 @@
-"""Applies the gate's rules to a run's candidate. Evaluate asks too, to know whether it must score a fallback."""
+"""Turns a run's judgement into a verdict for each part, and says what the run publishes."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from components.dataset.selection import Summary
-from components.metrics.results import Evaluation, Verdict
-from components.metrics.verdict import NOTHING_TO_LEARN, decide, held_if_manual, is_waiting_for_approval, regression_on
-from components.models.pretrained import descends_from, is_untrained
-from components.release.pending import TOO_FEW_PAIRS
+from components.metrics.results import Evaluation, SetResult
+from components.metrics.verdict import adjusted, regression_on
+from components.models.pretrained import descends_from
+from components.release.judging import HELD, SERVED, Choice, Compare, Judgement, Trial, judge
+from components.release.parts import IS_SERVED, key_of
 from components.release.plan import Plan
-from components.settings import GateSettings
-from components.workspace.decisions import AS_PRETRAINED
-from model.origin import Pretrained
+from components.workspace.decisions import AS_PRETRAINED, NEW_DATA, PARTS, Part, PartVerdict
 from model.settings import AUTO
-from serving.version import Manifest
+
+NOTHING_TO_LEARN = "The changed files hold no pair that can be trained on. See what was dropped, and the warnings."
+TOO_FEW_PAIRS = "Training waits for a pair to test on, and one in twenty is held out. Add pairs, or set data.test."
+NO_WEIGHTS = "It waits for the first weights that pass the gate."
 
 
-def verdict_on_candidate(plan: Plan, summary: Summary, result: Evaluation) -> Verdict:
-    """Returns whether the candidate meets what the run's decision and the gate's settings require."""
-    strict = summary.decision.require == "improvement"
-    if plan.pretrained and result.pretrained:
-        served = plan.served.manifest() if plan.served else None
-        verdict = decide_with_pretrained(result, plan.job.gate, plan.pretrained, served, strict)
-    else:
-        verdict = decide(result.sets, result.bleu, plan.job.gate, plan.baseline is not None, strict)
-    if verdict.falls_back and result.pretrained:
-        own = unless_the_graph_regresses(verdict, result.pretrained, plan.job.gate)
-        reason = f"The trained model fails the gate, and so does the pretrained one. {own.reason}"
-        verdict = own if own.publish else Verdict(False, reason, verdict.candidate_sets, verdict.against_pretrained)
-    elif verdict.publish or is_waiting_for_approval(verdict.reason):
-        verdict = unless_the_graph_regresses(verdict, result, plan.job.gate)
-    if plan.job.model.pretrained == AUTO and summary.decision.work != "export":
-        verdict = unless_worse_than_copying(verdict, result)
-    only_pairs_changed = {*plan.changed} & {"train", "texts"} and {*plan.changed} <= {"train", "texts", "weights"}
-    # A dev set changes the version's calibration. A test set or a gate's setting changes nothing in it.
-    lost_a_file = (plan.inputs.unused or summary.unused) and "dev" not in plan.changed and not plan.fresh
-    if not (only_pairs_changed or lost_a_file) or result.memory.is_new:
-        return verdict
-    if not summary.changes.described() and summary.decision.train == "nothing":
-        return replace(verdict, publish=False, reason=NOTHING_TO_LEARN)
-    if only_pairs_changed and summary.decision == AS_PRETRAINED and plan.serves_pretrained and not plan.fresh:
-        return replace(verdict, publish=False, reason=TOO_FEW_PAIRS)
-    return verdict
+@dataclass(frozen=True)
+class Conclusion:
+    """What a run has decided."""
+
+    parts: dict[Part, PartVerdict]
+    reason: str
+    publishes: Choice | None
+    shown: tuple[Choice, Choice | None]  # The comparison whose scores stand for the run.
+    scores: Evaluation
+    candidate_sets: list[SetResult] = field(default_factory=list)  # If other weights take the trained ones' place.
+    against_pretrained: list[SetResult] = field(default_factory=list)
+    awaits_approval: bool = False
+    warnings: list[str] = field(default_factory=list)
 
 
-def unless_worse_than_copying(verdict: Verdict, result: Evaluation) -> Verdict:
-    """Returns the verdict, or a rejection if the weights that it would publish do worse than no translation at all."""
-    bleu, copying = (
-        (result.pretrained if verdict.falls_back and result.pretrained else result).bleu,
-        result.baselines.get("copy"),
+def conclude(plan: Plan, summary: Summary, compare: Compare, memory_is_new: bool, copying: float | None) -> Conclusion:
+    """copying: the BLEU of the sources themselves. Compared with None, a choice meets the served version as it is."""
+    gate = plan.job.gate
+    by_the_memory = compare(SERVED, None).sets if memory_is_new and plan.base else []
+    found = judge(_trial(plan, summary, copying), compare)
+    passes = bool(found.accepted or (memory_is_new and found.best))
+    publishes = found.best if passes and gate.publish == "automatic" else None
+
+    has_version = bool(publishes or (plan.published_first and gate.publish == "automatic"))
+    shown = (found.accepted if has_version else found.tried) or (SERVED, None)
+    scores, trained = compare(*shown), found.verdicts.get("weights")
+
+    parts = {part: _verdict(part, plan, summary, found, memory_is_new) for part in PARTS}
+    reason = _reason(plan, parts, found)
+    awaits_approval = passes and not publishes and all(verdict.passes for verdict in found.verdicts.values())
+    if gate.publish == "manual" and (passes or found.verdicts):
+        reason = f"{HELD.format('passes' if awaits_approval else 'fails')} {reason}"
+        parts = {part: _held(verdict, plan, summary, part) for part, verdict in parts.items()}
+    losses = (regression_on(replace(scored, best_earlier=None), gate) for scored in by_the_memory)
+    return Conclusion(
+        parts,
+        reason,
+        publishes,
+        shown,
+        replace(scores, sets=adjusted(scores.sets, gate)),
+        trained.sets if trained and has_version and not trained.passes else [],
+        found.against_pretrained,
+        awaits_approval,
+        [f"With the new memory alone, {loss} Check the newest pairs." for loss in losses if loss],
     )
-    if not (verdict.publish or is_waiting_for_approval(verdict.reason)) or bleu is None or bleu >= (copying or 0):
-        return verdict
-    reason = (
-        f"BLEU {bleu:.2f} is below the {copying:.2f} of copying the source, which `model.pretrained: auto` never "
-        "publishes. Add more pairs, or name a pretrained model."
+
+
+def _trial(plan: Plan, summary: Summary, copying: float | None) -> Trial:
+    trial = Trial(
+        plan.job.gate,
+        summary.built,
+        has_base=plan.base is not None,
+        must_improve=summary.decision.require == "improvement",
+        serves_pretrained=plan.serves_pretrained,
+        floor_of_copying=copying if plan.job.model.pretrained == AUTO else None,
     )
-    return Verdict(False, reason, verdict.candidate_sets or verdict.sets, verdict.against_pretrained)
-
-
-def unless_the_graph_regresses(verdict: Verdict, result: Evaluation, settings: GateSettings) -> Verdict:
-    """Returns the verdict on a version's engine, or a rejection if its SavedModel is worse than the served one's."""
-    sets = result.engine.graph_sets if result.engine else []
-    if not (regressions := [found for scored in sets if (found := regression_on(scored, settings))]):
-        return verdict
-    reason = f"Its engine passes, but not the SavedModel, which TF Serving runs: {' '.join(regressions)}"
-    return replace(verdict, publish=False, reason=reason)
-
-
-def decide_with_pretrained(
-    result: Evaluation, settings: GateSettings, pretrained: Pretrained, served: Manifest | None, must_improve: bool
-) -> Verdict:
-    """Returns whether to publish the candidate, the pretrained model or neither.
-
-    must_improve: on the served version. Either must also pass against that.
-    """
-    assert result.pretrained is not None
-    automatic = replace(settings, publish="automatic")
-
-    def against_served(system: Evaluation) -> Verdict:
-        return decide(system.sets, system.bleu, automatic, served is not None, must_improve)
-
+    if not plan.pretrained or summary.decision.train == "nothing":
+        return trial
     # A served descendant has shown that the team's pairs help, so its successors need only do no harm.
-    is_proven = served is not None and descends_from(served, pretrained) and not is_untrained(served, pretrained)
-    against = decide(result.against_pretrained, result.bleu, automatic, True, not is_proven, "the pretrained model")
-    reason = f"Against the pretrained model: {against.reason}"
-    verdict = replace(against_served(result), against_pretrained=against.sets)
-    if against.publish:
-        return held_if_manual(verdict if served else replace(verdict, reason=reason), settings)
-    fallback = against_served(result.pretrained)
-    if fallback.publish and settings.publish == "automatic" and not (served and is_untrained(served, pretrained)):
-        reason = f"{reason} So the pretrained model is published as it is."
-        return Verdict(True, reason, fallback.sets, against.sets, falls_back=True, candidate_sets=verdict.sets)
-    return held_if_manual(replace(verdict, publish=False, reason=reason), settings)
+    is_proven = plan.base and descends_from(plan.base.manifest(), plan.pretrained) and not plan.serves_pretrained
+    return replace(trial, against_pretrained="no_regression" if is_proven else "improvement")
+
+
+def lacking_of(part: Part, plan: Plan, summary: Summary | None = None) -> dict[str, str]:
+    """Returns a phrase for each kind of change that the served version lacks if it does not get this part."""
+    if part == "weights":
+        return (summary or plan).changes.described()
+    if part == "decoding":
+        return {"decoding": "the decoding settings or glossary"} if plan.changes_decoding else {}
+    return {"memory": "the new pairs or settings of the memory"} if plan.job.has_memory or plan.base else {}
+
+
+def _verdict(part: Part, plan: Plan, summary: Summary, found: Judgement, memory_is_new: bool) -> PartVerdict:
+    key, lacking, verdict = key_of(plan.fingerprint, part), lacking_of(part, plan, summary), found.verdicts.get(part)
+    if not found.best and part != "weights":
+        return PartVerdict(key, "held", NO_WEIGHTS, run=plan.run)
+    if part == "memory":
+        if summary.shuffled:
+            files, count = ", ".join(summary.shuffled), sum(summary.shuffled.values())
+            reason = f"The new pairs of {files} seem shuffled, so they stay out of the memory. Mend or remove them."
+            return PartVerdict(key, "rejected", reason, {"memory": f"{count:,} pair(s) of the memory"})
+        if memory_is_new:
+            return PartVerdict(key, "passed", "The memory has its new pairs and settings.")
+        return plan.published_first or PartVerdict(key, "unchanged", IS_SERVED)
+    if part == "decoding" and not plan.base:
+        return PartVerdict(key, "passed", "It comes with the first weights.")
+    if part in plan.standing:
+        return plan.standing[part]
+
+    new_data = {kind: what for kind, what in lacking.items() if kind in NEW_DATA}
+    if verdict and not verdict.passes and (part == "weights" or lacking):
+        is_pretrained = part == "weights" and found.best and found.best.weights == "pretrained"
+        return PartVerdict(key, "rejected", verdict.reason, new_data if is_pretrained else lacking, plan.run)
+    if new_data and summary.decision == AS_PRETRAINED:
+        return PartVerdict(key, "held", TOO_FEW_PAIRS, new_data)
+    if verdict and (part == "weights" or lacking):
+        return PartVerdict(key, "passed", verdict.reason)
+    return PartVerdict(key, "unchanged", IS_SERVED)
+
+
+def _held(verdict: PartVerdict, plan: Plan, summary: Summary, part: Part) -> PartVerdict:
+    """Returns the verdict under `gate.publish: manual`."""
+    if verdict.outcome != "passed" or verdict == plan.published_first:
+        return verdict
+    reason = f"{HELD.format('passes')} {verdict.reason}"
+    return PartVerdict(verdict.key, "held", reason, lacking_of(part, plan, summary), plan.run)
+
+
+def _reason(plan: Plan, parts: dict[Part, PartVerdict], found: Judgement) -> str:
+    """Joins the reasons of the parts that this run has judged."""
+    memory, weights = parts["memory"], parts["weights"]
+    reasons = {part: verdict.reason for part, verdict in found.verdicts.items()}
+    if len(reasons) > 1:
+        reasons = {part: f"The {part}: {reason}" for part, reason in reasons.items()}
+    if not reasons and weights.reason == TOO_FEW_PAIRS:
+        reasons["weights"] = TOO_FEW_PAIRS
+    if memory.outcome == "rejected" or (memory.outcome == "passed" and plan.base):
+        reasons["memory"] = memory.reason
+    return " ".join(reasons.values()) or NOTHING_TO_LEARN

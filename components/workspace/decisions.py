@@ -1,29 +1,24 @@
-"""The three decisions of a run, which follow from how the data and settings differ from the served version's."""
+"""What a run's record says about its work: the changes that it found, how it trained, and each part's verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-# Parts of the fingerprint that act on a whole training, so that a warm start cannot apply them.
-TRAINING_PARTS = ("training", "model", "synthetic")
-# Parts that an export applies, whatever the weights.
-EXPORT_PARTS = ("decoding", "memory", "corrections")
-# Cleaning acts only through the pairs that it lets in or takes out, and those are changes of their own.
-SETTINGS_PARTS = (*TRAINING_PARTS, "cleaning", *EXPORT_PARTS)
-_PHRASES = {
-    "decoding": "the decoding settings or glossary",
-    "corrections": "the changed corrections",
-    "synthetic": "the changed second model or synthetic settings",
-}
+type Part = Literal["weights", "decoding", "memory"]
+
+PARTS: tuple[Part, ...] = ("weights", "decoding", "memory")
+# Fields of the fingerprint that act on a whole training, so that a warm start cannot apply them.
+TRAINING_SETTINGS = ("training", "model", "synthetic")
+NEW_DATA = ("new_pairs", "new_texts")
 
 
 @dataclass(frozen=True)
 class Changes:
-    """Each kind of change that the served version lacks. They are kept apart, so that none hides another."""
+    """Each kind of change that the served weights lack. They are kept apart, so that none hides another."""
 
     new_pairs: int = 0
-    removed_pairs: int = 0  # Pairs that its weights have seen, and that must no longer be trained on.
+    removed_pairs: int = 0  # Pairs that they have seen, and that must no longer be trained on.
     reweighted_pairs: int = 0
-    settings: tuple[str, ...] = ()  # Those of SETTINGS_PARTS that differ.
+    settings: tuple[str, ...] = ()  # Those of TRAINING_SETTINGS and `cleaning` that differ.
     new_texts: int = 0  # Lines of monolingual text.
     removed_texts: int = 0
 
@@ -36,16 +31,40 @@ class Changes:
             "new_texts": self.new_texts and f"{self.new_texts:,} new monolingual line(s)",
             "removed_texts": self.removed_texts and f"the removal of {self.removed_texts:,} monolingual line(s)",
         }
-        for part in self.settings:
-            phrases[part] = _PHRASES.get(part, f"the {part} settings")
+        for name in self.settings:
+            phrases[name] = f"the {'changed second model or synthetic' if name == 'synthetic' else name} settings"
         return {kind: phrase for kind, phrase in phrases.items() if phrase}
+
+
+@dataclass(frozen=True)
+class PartVerdict:
+    """What became of the part that the files and settings ask for.
+
+    `passed` and `unchanged` mean that it is served. A `held` one waits for something other than a better score.
+    """
+
+    key: str
+    outcome: Literal["passed", "unchanged", "rejected", "held"]
+    reason: str
+    lacking: dict[str, str] = field(default_factory=dict)  # A phrase for each kind of change that is not served.
+    run: int | None = None  # The run whose candidate has this part.
+    stands: bool = True  # Otherwise the next run builds the part, even if nothing changes.
+
+    @property
+    def is_served(self) -> bool:
+        return self.outcome in ("passed", "unchanged")
+
+    @property
+    def pending(self) -> "list[Pending]":
+        rejected = f"The candidate of run {self.run} was not published. It is tried again on a change, or promote it."
+        return [Pending(kind, what, rejected if self.run else self.reason) for kind, what in self.lacking.items()]
 
 
 @dataclass(frozen=True)
 class Pending:
     """A change that the served version lacks after a run, and why."""
 
-    change: str  # `new_pairs`, `removed_pairs`, `weights`, `new_texts`, `removed_texts`, or one of SETTINGS_PARTS.
+    change: str  # A key of `Changes.described`, or `decoding`, `memory` or `corrections`.
     what: str
     reason: str
 
@@ -55,11 +74,11 @@ class Pending:
 
 @dataclass(frozen=True)
 class Decision:
-    """Where a run's weights start, what it trains on, and what the gate requires of its candidate."""
+    """Where a run's weights start, what it trains on, and what the gate requires of them."""
 
-    start: Literal["new", "pretrained", "served"]  # Where the weights start.
+    start: Literal["new", "pretrained", "served"]
     train: Literal["nothing", "everything", "new_with_replay"]
-    require: Literal["improvement", "no_regression"]  # Of the candidate, at the gate.
+    require: Literal["improvement", "no_regression"]
     new_vocabulary: bool = False
 
     @property
@@ -73,17 +92,5 @@ class Decision:
 
 
 FRESH_START = Decision("new", "everything", "no_regression", new_vocabulary=True)
-EXPORT_ONLY = Decision("served", "nothing", "no_regression")
+SERVED_WEIGHTS = Decision("served", "nothing", "no_regression")
 AS_PRETRAINED = Decision("pretrained", "nothing", "no_regression")
-
-
-def decide(changes: Changes) -> Decision:
-    """Returns the least work that applies all of the changes to the served version."""
-    # A removal is wanted for its own sake, and need only do no harm.
-    if changes.removed_pairs or changes.removed_texts:
-        return Decision("new", "everything", "no_regression")
-    if changes.reweighted_pairs or set(changes.settings) & set(TRAINING_PARTS):
-        return Decision("new", "everything", "improvement")
-    if changes.new_pairs or changes.new_texts:
-        return Decision("served", "new_with_replay", "improvement")
-    return EXPORT_ONLY

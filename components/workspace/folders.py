@@ -64,7 +64,6 @@ class Workspace:
         self.pairs = self.state / "pairs"
         self.tokens = self.state / "tokens"
         self.translations = self.state / "translations"
-        self.pretrained_translations = self.state / "pretrained_translations"
         self.texts = self.state / "texts"
         self.second_models = self.state / "second_models"
         self.second_checkpoints = self.state / "second_checkpoints"

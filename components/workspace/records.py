@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from components.metrics.calibration import ConfidenceResult
 from components.metrics.results import EngineResult, SetResult, SyntheticResult, TeacherResult
-from components.workspace.decisions import Decision, Pending
+from components.workspace.decisions import Decision, Part, PartVerdict, Pending
 from components.workspace.unused import UnusedFile
 from components.workspace.folders import Workspace
 from model.origin import Pretrained
@@ -20,6 +20,7 @@ Status = Literal["published", "rejected", "unchanged", "incomplete", "failed", "
 PUBLISHING = ("published", "promoted", "rolled_back")
 IDLE = ("unchanged", "incomplete")  # The second had no work only because it could not use a file.
 FINISHED = ("published", "rejected", *IDLE)
+SETTLED = (*PUBLISHING, "rejected", *IDLE)  # These records say which parts are wanted, and what became of each.
 VERDICTS = ("published", "rejected")
 _REMEDY = "Restore it from a backup, or delete it: `history` then lacks that run, and nothing else is lost."
 
@@ -78,6 +79,24 @@ class Record:
     synthetic: dict[str, SyntheticResult] = field(default_factory=dict)  # By kind, if the run trained on any.
     teacher: TeacherResult | None = None
     unused_files: list[UnusedFile] = field(default_factory=list)
+    parts: dict[Part, PartVerdict] = field(default_factory=dict)
+    awaits_approval: bool = False  # The candidate passes, and `gate.publish` is manual.
+    is_final: bool = True  # Otherwise its run has published its corrections, and goes on or was stopped.
+
+    def __post_init__(self) -> None:
+        if self.decision:
+            object.__setattr__(self, "work", self.decision.work)
+        if self.parts:
+            object.__setattr__(self, "pending", [change for part in self.parts.values() for change in part.pending])
+
+    @property
+    def parts_to_promote(self) -> list[Part]:
+        return [part for part, verdict in self.parts.items() if verdict.run == self.run and not verdict.is_served]
+
+    def may_replace(self, stored: "Record | None") -> bool:
+        if stored is None or stored.status == "failed":
+            return True
+        return stored.attempt == self.attempt and self.is_final and not stored.is_final
 
 
 def record_path(workspace: Workspace, run: int) -> Place:
@@ -161,11 +180,15 @@ def write_record(workspace: Workspace, record: Record) -> Record:
 def public_fields(workspace: Workspace, record: Record) -> dict[str, Any]:
     """Returns the fields of a record that `--json` prints."""
     page = report_path(workspace, reported := record.report_run or record.run)
-    private = ("fingerprint", "attempt", "report_run")
+    private = ("fingerprint", "attempt", "report_run", "awaits_approval", "is_final")
     return {
         **{key: value for key, value in json.loads(to_json(record)).items() if key not in private},
         "pretrained": record.pretrained
         and {key: getattr(record.pretrained, key) for key in ("name", "revision", "license")},
+        "parts": {
+            part: {key: getattr(verdict, key) for key in ("key", "outcome", "reason")}
+            for part, verdict in record.parts.items()
+        },
         "model_dir": record.version and str(workspace.version(record.version).path),
         "candidate_dir": record.candidate_dir and str(workspace.root / record.candidate_dir),
         "report": str(page if page.exists() else record_path(workspace, reported)),

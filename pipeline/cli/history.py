@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from components.release import versions
+from components.release import overruling
+from components.release.upkeep.migration import migrate
 from components.release.upkeep.monitoring import health, removed_pairs_seen, unfinished_since
 from components.steps.report.ending import finish
 from components.workspace.folders import Workspace
@@ -52,12 +53,12 @@ def _print_history(config: Path, target: Target, as_json: bool) -> None:
 
 @click.command()
 @options.config
-@click.option("--to", type=int, metavar="VERSION", help="Default: the parent of the served version.")
+@click.option("--to", type=int, metavar="VERSION", help="Default: the last one with other weights or decoding.")
 @options.overrides
 @options.as_json
 def rollback(config: Path, to: int | None, overrides: tuple[str, ...], as_json: bool) -> None:
-    """Serve an earlier version again, as a copy under the next number."""
-    _publish_for_each(config, overrides, as_json, lambda workspace: versions.rollback(workspace, to))
+    """Serve an earlier version's weights and decoding again, with today's memory."""
+    _publish_for_each(config, overrides, as_json, lambda workspace: overruling.rollback(workspace, to))
 
 
 @click.command()
@@ -67,8 +68,8 @@ def rollback(config: Path, to: int | None, overrides: tuple[str, ...], as_json: 
 @options.overrides
 @options.as_json
 def promote(config: Path, run: int, reason: str, overrides: tuple[str, ...], as_json: bool) -> None:
-    """Overrule the gate, and publish a rejected candidate."""
-    _publish_for_each(config, overrides, as_json, lambda workspace: versions.promote(workspace, run, reason))
+    """Overrule the gate, and serve the parts that a run has rejected or held."""
+    _publish_for_each(config, overrides, as_json, lambda workspace: overruling.promote(workspace, run, reason))
 
 
 def _publish_for_each(
@@ -77,6 +78,7 @@ def _publish_for_each(
     def publish_one(target: Target) -> None:
         workspace = open_for_publishing(load_job(config, target.overrides))
         with workspace.locked():
+            migrate(workspace)
             record = publish(workspace)
             Invocation.of(config, target.overrides, workspace.job.workspace).write(workspace)
             with showing_progress():
@@ -94,8 +96,8 @@ def _describe(record: Record, removed: dict[int, int]) -> list[str]:
     lines = [head, record.reason]
     if record.status in ("published", "rejected"):
         lines.append(
-            f"{record.pairs['train']:,} training pairs from {len(record.files)} file(s): {record.new_pairs:,} new, "
-            f"{record.removed_pairs:,} removed. {record.training['description']}"
+            f"{record.pairs.get('train', 0):,} training pairs from {len(record.files)} file(s): "
+            f"{record.new_pairs:,} new, {record.removed_pairs:,} removed. {record.training['description']}"
         )
         for result in record.sets:
             change = f" ({result.comparison.difference:+.2f}, p = {result.p_adjusted:.3f})" if result.comparison else ""

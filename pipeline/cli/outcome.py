@@ -73,6 +73,8 @@ def print_next_steps(
         console.print(f"Try it:    {command_line('translate', workspace.root / (record.candidate_dir or ''))}")
         console.print(f"Overrule:  {command_line('promote', *where, '--run', record.run)}")
     elif record.status == "published":
+        if record.parts_to_promote:
+            console.print(f"Overrule:  {command_line('promote', *where, '--run', record.run)}")
         body = shlex.quote(
             json.dumps(
                 {"instances": [min((sample["source"] for sample in record.samples), key=len, default="Hello")]},

@@ -8,6 +8,7 @@ from components.release.commit import finish_commit
 from components.release.delivery import deliver
 from components.release.upkeep import prune as pruning
 from components.release.upkeep.erase import erase_removed, holding_removed_text
+from components.release.upkeep.migration import migrate
 from components.release.upkeep.monitoring import removed_pairs_seen
 from components.release.upkeep.repair import check_served_version
 from components.release.version_folders import remove_version
@@ -40,6 +41,7 @@ def _prune(workspace: Workspace, removed: bool, delete_versions: bool) -> None:
     with workspace.locked():
         finish_commit(workspace)
         check_served_version(workspace)
+        migrate(workspace)
         gone = pruning.prune(workspace)
         holding = holding_removed_text(workspace) if removed else []
         if delete_versions:

@@ -12,7 +12,7 @@ from components.steps.report.ending import fail
 from components.workspace.folders import Workspace
 from components.workspace.invocation import Invocation
 from components.workspace.reachability import open_workspace
-from components.workspace.records import next_run_number
+from components.workspace.records import IDLE, next_run_number, read_record
 from model.settings import DeviceKind
 from pipeline.config import load_job
 from pipeline.exits import exiting_plainly
@@ -53,7 +53,7 @@ def main(
             Invocation.of(config, overrides, job.workspace).write(workspace)
         with held.renewing():
             has_run = _launch(job, attempt, step)
-        is_unchanged = step == "Plan" and next_run_number(workspace) > run  # Only then does Plan write a record.
+        is_unchanged = step == "Plan" and (record := read_record(workspace, run)) and record.status in IDLE
         if is_unchanged or not has_run or step == "Report":
             held.release()
         if not has_run:

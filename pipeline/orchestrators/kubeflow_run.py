@@ -11,7 +11,7 @@ from components.settings import Job
 from components.steps.report.ending import fail, notify
 from components.workspace.folders import Workspace
 from components.workspace.reachability import open_workspace
-from components.workspace.records import next_run_number
+from components.workspace.records import next_run_number, read_record
 from serving.files import read_json, remove, write_json
 
 ORCHESTRATOR = "Kubeflow"
@@ -89,7 +89,8 @@ def _count_try(workspace: Workspace, task: Task) -> int:
 
 def _begin_run(workspace: Workspace, attempt: str) -> None:
     earlier = run_in_progress(workspace)
-    if earlier and earlier.attempt != attempt and earlier.run == next_run_number(workspace):
+    record = earlier and read_record(workspace, earlier.run)
+    if earlier and earlier.attempt != attempt and not (record and record.is_final):
         fail(workspace.job, f"The Kubeflow run {earlier.attempt} was stopped, or one of its tasks was killed.")
     write_json(workspace.kubeflow_run, RunInProgress(attempt, next_run_number(workspace)))
 

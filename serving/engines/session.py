@@ -36,7 +36,7 @@ class LoadedModel:
                     if self.manifest.files:
                         folder.check()
                 meta_graph = tf.compat.v1.saved_model.loader.load(self._session, ["serve"], str(local))
-                self._definitions = meta_graph.signature_def
+                self._definitions, self._saver = meta_graph.signature_def, meta_graph.saver_def
                 # The stages' tensors have no row for each text, so they are for an engine and not for a client.
                 self.signatures = {name: given for name, given in self._definitions.items() if name not in STAGES}
                 self._prepare(folder)
@@ -76,6 +76,12 @@ class LoadedModel:
         with self._session.graph.as_default() as graph:
             variable = graph.get_tensor_by_name(f"{HIDDEN_ENTRIES}:0")
             self._session.run(tf.raw_ops.AssignVariableOp(resource=variable, value=entries))
+
+    def take_memory_of(self, version: VersionFolder) -> None:
+        """Becomes a version that has the same graph and weights, without preparing its signatures again."""
+        with read_locally(version.variables_index.parent) as local:
+            self._session.run(self._saver.restore_op_name, {self._saver.filename_tensor_name: str(local / "variables")})
+        self.manifest = version.manifest()
 
     def _prepare(self, folder: VersionFolder) -> None:
         """Lets another engine load its own files, while the folder is surely on this machine."""

@@ -21,8 +21,9 @@ def memory_of(
 ) -> Chosen:
     """Returns the memory of these distinct pairs, which are in their order of arrival.
 
-    A correction wins, then the most frequent translation, then the latest. counts, is_correction: [pairs].
+    The latest correction wins, then the most frequent translation, then the latest. counts, is_correction: [pairs].
     """
+    counts = np.where(is_correction, 0, counts)
     ranked = np.lexsort((counts, is_correction)).tolist()  # It is stable, so the latest of equals comes last.
     winners = sorted({sources[pair]: pair for pair in ranked}.values())
     with_spans = [winners[index] for index in rows_with_spans([sources[pair] for pair in winners], pattern)]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from components.corpus.hashing import pair_hash
 from components.corpus.readers import Pair
 from components.dataset.lineage import Lineage
-from components.release.versions import rollback
+from components.release.overruling import rollback
 from components.steps.plan.planning import record_unchanged
 from components.workspace.decisions import Decision
 from pipeline import local
@@ -116,8 +116,9 @@ def test_after_any_sequence_each_change_is_applied_or_pending_with_a_reason(gene
             assert {pending.change for pending in record.pending} == team.unapplied()
             assert all(pending.reason for pending in record.pending)
 
-        # Nothing stays pending for good: once the gate agrees, another drop takes it all along.
+        # Nothing stays pending for good: once the gate agrees, another drop and glossary take it all along.
         team.change("drop")
+        team.change("glossary")
         statuses = [team.run(passes=True).status for _ in range(3)]
         assert (statuses[-1], team.unapplied()) == ("unchanged", set())
 
@@ -132,19 +133,17 @@ def test_an_exclusion_that_comes_with_a_new_pair_leaves_the_weights(served, gene
     assert not hashes(unwanted) & set(seen.tolist())
 
 
-def test_a_glossary_that_came_with_a_rejected_drop_is_served_by_the_next_run_even_if_more_arrives(served, generated):
+def test_a_glossary_that_comes_with_a_rejected_drop_is_served_by_the_same_run(served, generated):
     served.write("terms.tsv", [("茶", "tea")])
     served.overrides = ["decoding.glossary=terms.tsv"]
     served.write("corpus/b.tsv", generated[400:405])
-    served.run(passes=False)
-    assert str(served.record.pending[1]) == (
-        "Pending: the decoding settings or glossary. The next run applies this on its own."
-    )
 
-    served.write("corpus/c.tsv", generated[405:410])
+    served.run(passes={"decoding"})
 
-    assert served.run().decision.train == "nothing"
+    assert (served.record.status, served.record.kept_weights) == ("published", True)
+    assert [pending.change for pending in served.record.pending] == ["new_pairs"]
     assert served.workspace.version(2).manifest().glossary == {"茶": "tea"}
+    served.write("corpus/c.tsv", generated[405:410])
     assert (served.run().decision.train, served.record.new_pairs) == ("new_with_replay", 10)
     assert local.run(served.job()).pending == []
 
@@ -188,9 +187,9 @@ def test_a_rollback_of_a_glossary_that_was_applied_on_its_own_stands(served, gen
     served.write("terms.tsv", [("茶", "tea")])
     served.overrides = ["decoding.glossary=terms.tsv"]
     served.write("corpus/b.tsv", generated[400:405])
-    served.run(passes=False)
+    served.run(passes={"decoding"})
     (served.folder / "corpus/b.tsv").unlink()
-    served.run()
+    served.run_whole()
 
     rollback(served.workspace)
 

@@ -11,8 +11,8 @@ from click.testing import CliRunner
 
 from components.corpus.hashing import source_key
 from components.release.delivery import deliver
+from components.release.overruling import rollback
 from components.release.upkeep.prune import prune
-from components.release.versions import rollback
 from components.steps.tokenize.encode import training_tokens
 from components.steps.vocabulary.choose import choose_tokenizer
 from components.workspace.records import read_records

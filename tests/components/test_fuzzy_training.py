@@ -9,8 +9,8 @@ import pytest
 import tensorflow as tf
 
 from components.corpus.parts import read_rows
-from components.release.memory import chosen_memory
 from components.release.plan import folders_of
+from components.steps.memory.choose import chosen_memory
 from components.steps.tokenize import matches
 from components.steps.tokenize.encode import MATCH, TRAIN_SCHEMA
 from components.steps.tokenize.matches import MatchFinder
@@ -46,7 +46,7 @@ def tokenizer(generated):
 def finder_for(project, tokenizer):
     plan = project.plan("memory.fuzzy=true")
     project.carry_out(plan)
-    memory = chosen_memory(plan, project.selection, takes_new_pairs=True)
+    memory = chosen_memory(plan, project.selection)
     return plan, memory, MatchFinder(plan, project.selection, tokenizer, memory)
 
 
@@ -152,6 +152,6 @@ def test_turning_fuzzy_matches_on_trains_again_and_alone_they_answer_only_with_c
 
     assert served.carry_out(plan).decision.work == "retrain"
 
-    memory = chosen_memory(plan, served.selection, takes_new_pairs=True).text
+    memory = chosen_memory(plan, served.selection).text
     assert (len(memory), [memory.targets[entry] for entry in memory.answering]) == (400, ["Corrected."])
     assert served.run("memory={exact: true, fuzzy: true}", "data.corrections=fixes").decision.work == "export"

@@ -1,17 +1,12 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from components.metrics import significance
-from components.metrics.results import EngineResult, Evaluation, SetResult
-from components.metrics.scoring import Scores, bleu_from, score, sentence_statistics
+from components.metrics.results import SetResult
+from components.metrics.scoring import bleu_from, score, sentence_statistics
 from components.metrics.significance import Difference, compare, holm
 from components.metrics.verdict import decide
-from components.release.verdicts import verdict_on_candidate
 from components.settings import GateSettings
-from components.steps.gate.fallback import with_fallback
-from model.origin import Pretrained
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +31,7 @@ def compared(difference, p_better, pairs=1_000, p_worse=0.5, name="set", **field
 
 
 def passes(*sets, must_improve=True, **settings):
-    return decide(sets, sets[0].bleu, GateSettings(**settings), True, must_improve).publish
+    return decide(sets, sets[0].bleu, GateSettings(**settings), True, must_improve).passes
 
 
 def from_statistics(candidate, baseline):
@@ -122,7 +117,7 @@ def test_a_small_set_blocks_only_when_significantly_worse():
 def test_small_losses_cannot_add_up():
     verdict = decide([compared(20, 0.001), compared(-0.6, 0.8, best_earlier=30.6)], 50, GateSettings(), True, True)
 
-    assert not verdict.publish
+    assert not verdict.passes
     assert "1.20 BLEU against the best earlier score" in verdict.reason
 
 
@@ -134,43 +129,13 @@ def test_no_regression_can_be_enough():
     assert passes(level, require="no_regression")
 
 
-def test_the_floor_and_manual_publishing_apply_to_the_first_model_too():
+def test_the_floor_applies_to_the_first_model_too():
     def first_passes(**settings):
-        return decide([SetResult("set", 100, 19.0, 40.0)], 19.0, GateSettings(**settings), False, False).publish
+        return decide([SetResult("set", 100, 19.0, 40.0)], 19.0, GateSettings(**settings), False, False).passes
 
     assert first_passes(min_bleu=19)
     assert not first_passes(min_bleu=19.1)
-    assert not first_passes(publish="manual")
 
 
 def test_nothing_to_compare_on_is_no_pass():
     assert not passes(SetResult("set", 100, 99.0, 99.0, left_out=100), must_improve=False)
-
-
-def by_both_engines(change, graph_change):
-    def scored(change):
-        return [SetResult("test", 500, 30 + change, 50, 0, Difference(30 + change, 30, change, (0, 1), 0.001, 0.9))]
-
-    engine = EngineResult("ctranslate2", "int8", {}, scored(graph_change))
-    return Evaluation(Scores(30 + change, 50, ""), scored(change), [], 0, engine=engine)
-
-
-@pytest.mark.parametrize("published", ["candidate", "pretrained model", "new memory"])
-def test_a_version_whose_engine_passes_is_rejected_if_its_saved_model_is_worse(served, generated, published):
-    served.write("corpus/b.tsv", generated[400:600])
-    served.carry_out(plan := served.plan(), passes=False)
-    failed = by_both_engines(-5, -5)
-
-    def verdict(graph_change):
-        result, asked = by_both_engines(2, graph_change), plan
-        if published == "pretrained model":
-            result = replace(failed, pretrained=result, against_pretrained=failed.sets)
-            asked = replace(plan, pretrained=Pretrained("base", "1"))
-        elif published == "new memory":
-            result = replace(failed, fallback=result)
-        on_candidate = verdict_on_candidate(asked, served.selection.summary, result)
-        return with_fallback(on_candidate, result, plan.job.gate, has_baseline=True)
-
-    assert (verdict(-0.5).publish, verdict(-0.5).falls_back) == (True, published != "candidate")
-    assert (verdict(-2).publish, verdict(-2).falls_back) == (False, False)
-    assert "not the SavedModel, which TF Serving runs: test lost 2.00 BLEU" in verdict(-2).reason

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from components.release import commit
-from components.release.versions import rollback
+from components.release.overruling import rollback
 from components.workspace import lease
 from components.workspace.folders import Workspace
 from components.workspace.records import read_records

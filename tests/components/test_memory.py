@@ -10,20 +10,13 @@ from click.testing import CliRunner
 from components.corpus.hashing import source_key
 from components.corpus.masking import DEFAULT_PATTERN
 from components.metrics.chance import seem_shuffled
-from components.metrics.results import Evaluation, SetResult, Verdict
-from components.metrics.scoring import Scores
-from components.metrics.significance import Difference
+from components.models.pretrained import translations_path
 from components.release.memory import MemoryHashes
-from components.release.versions import rollback
-from components.settings import GateSettings
-from components.steps.evaluate.systems import by_the_served_weights
-from components.steps.evaluate.translating import Translations
-from components.steps.gate.fallback import with_fallback
 from pipeline import local
 from pipeline.cli.prune import prune
 from serving.memory.choosing import memory_of
 from serving.version import VersionFolder
-from tests.components.conftest import pairs_in
+from tests.components.conftest import pairs_in, served_memory
 
 
 @pytest.fixture
@@ -139,19 +132,21 @@ def test_a_correction_of_a_test_sentence_is_served_but_not_trained_on(project, g
     assert summary.warnings[-1].startswith("2 correction(s) are for sentences of data.dev or data.test.")
 
 
-def test_a_rejected_drop_stays_out_of_the_memory_that_a_correction_brings(remembering, generated):
-    remembering.write("corpus/b.tsv", generated[400:450])
+def test_a_shuffled_file_stays_out_of_the_memory_also_when_a_correction_follows(remembering, generated):
+    sources, targets = zip(*generated[400:600], strict=True)
+    remembering.write("corpus/b.tsv", zip(sources, targets[::-1], strict=True))
+    remembering.write("corpus/c.tsv", generated[600:750])
+    remembering.overrides.append("cleaning={misaligned: false, length_ratio: false}")
     remembering.run(passes=False)
-    remembering.write("corrections/a.tsv", [generated[500]])
+    remembering.write("corrections/a.tsv", [generated[800]])
 
-    remembering.run()
+    record = local.run(remembering.job())
 
-    assert remembering.memory == dict([*generated[:400], generated[500]])
-    assert [pending.change for pending in remembering.record.pending] == ["new_pairs"]
-    rollback(remembering.workspace)
-    restored = local.run(remembering.job())
-    assert restored.corrections == {"given": 1, "served": 0}
-    assert "corrections" in [pending.change for pending in restored.pending]
+    assert served_memory(remembering) == dict([*generated[:400], *generated[600:750], generated[800]])
+    assert [(pending.change, pending.what) for pending in record.pending][2:] == [
+        ("memory", "200 pair(s) of the memory")
+    ]
+    assert "b.tsv seem shuffled" in record.parts["memory"].reason
 
 
 def test_switching_the_memory_on_or_off_trains_nothing(served):
@@ -190,13 +185,10 @@ def test_prune_names_the_versions_that_hold_removed_text_and_can_delete_them(rem
     remembering.run()
     assert "the memory of version 1. Run this command with --delete-versions." in pruned()
     assert pruned("--delete-versions").splitlines() == [
-        "Versions removed: 1. Versions kept: 2.",
+        "Versions removed: 1. Versions kept: 2, 3.",
         "The text of removed and excluded pairs is erased from the workspace.",
+        "The weights of version 2 still trained on some of them.",
     ]
-
-
-def compared(difference):
-    return SetResult("set", 300, 30, 50, comparison=Difference(30 + difference, 30, difference, (0, 0), 0.5, 0.5))
 
 
 def test_pairs_seem_shuffled_only_if_neither_translations_nor_lengths_fit(generated):
@@ -207,16 +199,6 @@ def test_pairs_seem_shuffled_only_if_neither_translations_nor_lengths_fit(genera
     assert not seem_shuffled(sources, useless, targets, "en")
     assert not seem_shuffled(same_length, targets, targets, "en")
     assert not seem_shuffled(sources[:19], targets[:19], shuffled[:19], "en")
-
-
-@pytest.mark.parametrize(("difference", "publishes"), [(0, True), (-2, False)])
-def test_the_version_that_brings_only_the_memory_must_do_no_harm(difference, publishes):
-    fallback = Evaluation(Scores(30, 50, ""), [compared(difference)], [], 0)
-    result, rejected = Evaluation(None, [], [], 0, fallback=fallback), Verdict(False, "No gain.", [compared(0.1)])
-
-    verdict = with_fallback(rejected, result, GateSettings(), has_baseline=True)
-
-    assert (verdict.publish, verdict.keeps_weights) == (publishes, publishes)
 
 
 def write_po(path, entries):
@@ -258,10 +240,10 @@ def test_translations_that_arrive_together_are_equals(project):
 
 
 def test_translations_are_not_taken_over_from_a_graph_with_other_text_rules(served, tmp_path):
-    plan, export, known = served.plan(), VersionFolder(tmp_path / "export"), Translations({}, {"a": "b"})
+    version, later = served.workspace.version(1), VersionFolder(tmp_path / "later")
 
-    def taken_over(text_rules):
-        export.write_manifest(replace(plan.served.manifest(), text_rules=text_rules))
-        return by_the_served_weights(plan, export, known)
+    def cache(**fields):
+        later.write_manifest(replace(version.manifest(), **fields))
+        return translations_path(served.workspace, later)
 
-    assert (taken_over(1), taken_over(2)) == ({"a": "b"}, {})
+    assert cache(run=2, memory_entries=5) == translations_path(served.workspace, version) != cache(text_rules=2)

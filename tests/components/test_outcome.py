@@ -24,8 +24,10 @@ def record_of(earlier_p, new_p, difference=1.3, **gate):
         for name, p in (("held-out earlier", earlier_p), ("held-out new", new_p))
     ]
     verdict = decide(sets, 30 + difference, GateSettings(**gate), True, True)
-    status, version = ("published", 2) if verdict.publish else ("rejected", 1)
-    return Record(2, status, verdict.reason, version, parent=1, bleu=30 + difference, sets=verdict.sets)
+    is_held = verdict.passes and gate.get("publish") == "manual"
+    status, version = ("published", 2) if verdict.passes and not is_held else ("rejected", 1)
+    scores = {"bleu": 30 + difference, "sets": verdict.sets}
+    return Record(2, status, verdict.reason, version, parent=1, awaits_approval=is_held, **scores)
 
 
 def test_a_published_run_says_on_what_it_is_better_and_how_to_undo_it():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from components.corpus.hashing import source_key
-from components.release.versions import promote, rollback
+from components.release.overruling import promote, rollback
 from components.workspace.folders import Workspace
 from model.errors import InputError
 

@@ -2,26 +2,18 @@
 
 import json
 import shutil
-from dataclasses import replace
 
 import huggingface_hub.constants
 import pytest
 
 from components.metrics.baselines import nearest_matches, unbeaten
-from components.metrics.results import Evaluation, SetResult
-from components.metrics.scoring import Scores
-from components.metrics.significance import Difference
-from components.release.pending import TOO_FEW_PAIRS
-from components.release.verdicts import decide_with_pretrained
-from components.settings import GateSettings
+from components.release.verdicts import TOO_FEW_PAIRS
 from components.steps.plan.prefixes import prefix_for
-from model.architecture import Architecture
 from model.errors import InputError
 from model.origin import Pretrained
 from model.pretrained.folder import CheckpointFolder
 from serving.files import DamagedFileError
-from serving.settings import DecodingSettings, Languages
-from serving.version import Manifest
+from serving.settings import Languages
 from tests.checkpoints import write_marian
 
 OPUS_MT = "Helsinki-NLP/opus-mt-zh-en"
@@ -161,58 +153,6 @@ def test_a_checkpoint_for_other_languages_gets_a_warning(project, marian_folder)
     (folder / "tokenizer_config.json").write_text(json.dumps({"source_lang": "fr", "target_lang": "gem"}))
 
     assert "says that it translates fr to gem" in project.plan("model.pretrained=base").inputs.warnings[0]
-
-
-BASE = Pretrained("base", "1")
-
-
-def compared(ours, theirs, by_chance=False):
-    p_better = 0.001 if ours > theirs + 1 else 0.5
-    difference = theirs and Difference(ours, theirs, ours - theirs, (0, 0), p_better, 1 - p_better)
-    return [SetResult("test", 500, ours, 0, comparison=difference or None, by_chance=by_chance)]
-
-
-@pytest.mark.parametrize(
-    ("candidate", "served", "kind", "published"),
-    [
-        (35, 0, None, "candidate"),
-        (30.5, 0, None, "pretrained"),
-        (20, 0, None, "pretrained"),
-        (35, 30, "untrained", "candidate"),
-        (20, 30, "untrained", None),
-        (25, 10, "own", "pretrained"),
-        (25, 40, "own", None),
-        (35, 40, "own", None),
-        (30.5, 29.4, "trained", "candidate"),
-        (25, 20, "trained", "pretrained"),
-    ],
-)
-def test_the_gate_publishes_the_best_of_three(candidate, served, kind, published):
-    def evaluation(bleu):
-        return Evaluation(Scores(bleu, 0, ""), compared(bleu, served), [], 0)
-
-    result = replace(evaluation(candidate), against_pretrained=compared(candidate, 30), pretrained=evaluation(30))
-    manifest = Manifest("m", 1, Languages("zh", "en"), Architecture(1, 1, 2, 2, 1), 9, 9, DecodingSettings())
-    manifest = replace(
-        manifest, pretrained=BASE if kind != "own" else None, training={} if kind == "untrained" else {"steps": 1}
-    )
-
-    verdict = decide_with_pretrained(result, GateSettings(), BASE, manifest if kind else None, True)
-
-    assert (verdict.publish, verdict.falls_back) == (published is not None, published == "pretrained")
-    assert verdict.sets[0].bleu == (30 if published == "pretrained" else candidate)
-    assert not decide_with_pretrained(result, GateSettings(publish="manual"), BASE, None, True).publish
-    assert not decide_with_pretrained(result, GateSettings(min_bleu=36), BASE, None, True).publish
-
-
-def test_a_gain_on_shuffled_references_is_none():
-    base = Evaluation(Scores(0.2, 0, ""), compared(0.2, 0), [], 0)
-    result = Evaluation(Scores(3, 0, ""), compared(3, 0), [], 0, {}, compared(3, 0.2, by_chance=True), base)
-
-    verdict = decide_with_pretrained(result, GateSettings(), BASE, None, False)
-
-    assert verdict.falls_back
-    assert "may be misaligned" in verdict.reason
 
 
 def test_baselines():

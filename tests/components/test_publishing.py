@@ -8,8 +8,8 @@ import pytest
 
 from components.release.commit import finish_commit
 from components.release.delivery import NotServedError, deliver, verify
+from components.release.overruling import rollback
 from components.release.upkeep.prune import prune
-from components.release.versions import rollback
 from components.workspace.folders import Workspace
 from components.workspace.records import read_records
 from model.errors import InputError
@@ -19,7 +19,7 @@ from serving.version import versions_in
 ENDLESS_PUBLISHING = """
 import sys
 from pathlib import Path
-from components.release.versions import rollback
+from components.release.overruling import rollback
 from components.workspace.folders import Workspace
 from pipeline.config import load_job
 workspace = Workspace(load_job(Path("job.yaml")))

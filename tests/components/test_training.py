@@ -12,13 +12,12 @@ import tensorflow as tf
 
 from components.corpus.parts import read_rows
 from components.presets import with_preset
-from components.release.assembly import starting_model
 from components.release.plan import folders_of
 from components.steps.ingest.parse import parse_new_inputs
 from components.steps.ingest.select import select
 from components.steps.tokenize.encode import dev_tokens, training_tokens
 from components.steps.tokenize.shuffle import rows_in_order
-from components.steps.train.fit import train_model
+from components.steps.train.fit import starting_model, train_model
 from components.steps.train.resuming import StoredCheckpoint
 from components.steps.train.shards import write_shards
 from components.steps.train.span_augmentation import SHARE

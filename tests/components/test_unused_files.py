@@ -6,13 +6,12 @@ import pytest
 
 from components.metrics.results import Evaluation
 from components.metrics.scoring import Scores
-from components.metrics.verdict import NOTHING_TO_LEARN
 from components.release.upkeep.monitoring import health
-from components.release.verdicts import verdict_on_candidate
+from components.release.verdicts import NOTHING_TO_LEARN, conclude
 from components.steps.report.outcome import Present, outcome_of
 from components.workspace.records import read_records, report_path
 from pipeline import local
-from tests.components.test_pretrained import compared
+from tests.components.conftest import compared
 
 
 @pytest.mark.parametrize(("name", "content"), [("b.tsv", b"a\tb\nno tab\n"), ("b.zip", b"PK"), ("b.zh", b"alone\n")])
@@ -64,11 +63,11 @@ def test_a_published_run_names_a_file_that_cleaning_has_emptied(served, generate
 def test_such_a_file_makes_no_version_in_which_nothing_differs(served, generated, overrides):
     sources, targets = zip(*generated[500:1_000], strict=True)
     served.write("corpus/vendor.tsv", zip(sources, random.Random(0).sample(targets, 500), strict=True))
-    plan = served.plan(*overrides)
 
-    verdict = verdict_on_candidate(plan, served.carry_out(plan), Evaluation(Scores(50, 0, ""), compared(50, 0), [], 0))
+    served.run(*overrides)
 
-    assert (verdict.publish, verdict.reason) == (False, NOTHING_TO_LEARN)
+    assert (served.record.status, served.record.version) == ("rejected", 1)
+    assert served.record.reason.startswith(NOTHING_TO_LEARN)
 
 
 @pytest.mark.parametrize(
@@ -76,8 +75,8 @@ def test_such_a_file_makes_no_version_in_which_nothing_differs(served, generated
 )
 def test_auto_publishes_nothing_that_is_worse_than_copying(project, pretrained, copying, publishes):
     plan = project.plan("model.preset=tiny", f"model.pretrained={pretrained}")
-    result = Evaluation(Scores(0.7, 0, ""), compared(0.7, 0), [], 0, {"copy": copying})
+    result, summary = Evaluation(Scores(0.7, 0, ""), compared(0.7, 0), []), project.carry_out(plan)
 
-    verdict = verdict_on_candidate(plan, project.carry_out(plan), result)
+    found = conclude(plan, summary, lambda *_: result, False, copying)
 
-    assert (verdict.publish, "copying the source" in verdict.reason) == (publishes, not publishes)
+    assert (bool(found.publishes), "copying the source" in found.reason) == (publishes, not publishes)

@@ -1,9 +1,9 @@
 import pytest
 
+from components.release.overruling import promote, rollback
 from components.release.upkeep.erase import erase_removed
 from components.release.upkeep.monitoring import health
 from components.release.upkeep.prune import prune
-from components.release.versions import promote, rollback
 from components.tables import read_table
 from components.workspace.records import read_records
 from model.errors import InputError
@@ -28,14 +28,14 @@ def test_a_reexported_memory_leaves_no_trail_of_caches_versions_or_candidates(se
         prune(workspace)
 
     assert list(versions_in(workspace.serving)) == [4, 5]
-    assert [child.name for child in children(workspace.candidates)] == ["7", "9"]
+    assert [child.name for child in children(workspace.candidates)] == ["5", "7", "9"]
     assert [len(children(cache)) for cache in (workspace.pairs, workspace.file_hashes, workspace.snapshots)] == [
         1,
         1,
         0,
     ]
     assert len(read_records(workspace)) == 9
-    with pytest.raises(InputError, match="The runs that have one: 7, 9"):
+    with pytest.raises(InputError, match="The runs that have one: 5, 7, 9"):
         promote(workspace, 3, "")
 
 

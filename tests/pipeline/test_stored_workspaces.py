@@ -2,7 +2,7 @@
 
 import itertools
 
-from components.release.versions import rollback
+from components.release.overruling import rollback
 from components.workspace.folders import Workspace
 from components.workspace.records import read_records
 from pipeline import local

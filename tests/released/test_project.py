@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from components.dataset.ledger import Ledger
-from components.release.versions import promote, rollback
+from components.release.overruling import promote, rollback
 from components.steps.plan.planning import make_plan
 from components.workspace.folders import Workspace
 from components.workspace.records import read_records

@@ -33,7 +33,6 @@ def erase_removed(workspace: Workspace) -> list[str]:
     remove(workspace.artifacts)  # Every run's artifacts hold its held-out text and its token ids.
     remove(workspace.dropped)
     remove(workspace.translations)
-    remove(workspace.pretrained_translations)
     remove(workspace.reports)
 
     excluded = hashes_of(inputs.exclude, workspace)

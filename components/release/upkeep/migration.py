@@ -2,20 +2,38 @@
 
 import hashlib
 import json
+from dataclasses import replace
 
 import numpy as np
 
 from components.corpus import parts
 from components.corpus.cleaning.features import as_arrays
+from components.corpus.hashing import is_among
 from components.dataset.inputs import Inputs, weights_of_pairs
 from components.dataset.lineage import PairWeights
+from components.release.judging import HELD
+from components.release.memory import MemoryHashes
+from components.release.parts import IS_SERVED, Fingerprint, key_of
 from components.settings import Job
-from components.tables import read_arrays, write_arrays
+from components.tables import read_arrays, read_hashes, write_arrays
+from components.workspace.decisions import PARTS, Part, PartVerdict
 from components.workspace.folders import Workspace
-from components.workspace.records import Record, RunIndex
+from components.workspace.records import (
+    FINISHED,
+    SETTLED,
+    VERDICTS,
+    Record,
+    RunIndex,
+    latest_record,
+    read_record,
+    recent_records,
+    write_record,
+)
 from model.training.recipes import PRESETS, Preset, Recipe
-from serving.files import DamagedFileError, Place, children
+from serving.files import DamagedFileError, Place, children, remove
 from serving.settings import Languages
+
+_PART_OF: dict[str, Part] = {"decoding": "decoding", "memory": "memory", "corrections": "memory"}
 
 FIRST_PRESETS = {
     "tiny": Preset(PRESETS["tiny"].shape, Recipe(4_000, 2_048, 3e-3, 300, 0.1), 6_000, 35, {"dropout": 0.2}),
@@ -23,6 +41,44 @@ FIRST_PRESETS = {
     "base": Preset(PRESETS["base"].shape, Recipe(100_000, 25_000, 7e-4, 4_000, 0.1), 32_000, 60),
     "big": Preset(PRESETS["big"].shape, Recipe(300_000, 25_000, 5e-4, 4_000, 0.3), 32_000, 60),
 }
+
+
+def migrate(workspace: Workspace) -> None:
+    """Gives the latest record a verdict for each part, so that nothing which was tried is tried again."""
+    remove(workspace.state / "pretrained_translations")  # It holds text, and no other code knows of it.
+    last, tried = latest_record(workspace, SETTLED), latest_record(workspace, FINISHED)
+    if not last or not tried or last.parts:
+        return
+    for record in recent_records(workspace, ["rejected"], workspace.job.keep.runs):
+        if record.reason.startswith(HELD.format("passes")):
+            write_record(workspace, replace(record, awaits_approval=True))
+    applied: dict[str, str] = {}
+    if last.version and workspace.version(last.version).is_whole():
+        applied = workspace.version(last.version).manifest().fingerprint
+    parts = {part: _verdict(workspace, part, last, tried.fingerprint, applied) for part in PARTS}
+    write_record(
+        workspace, replace(read_record(workspace, last.run) or last, fingerprint=tried.fingerprint, parts=parts)
+    )
+
+
+def _verdict(workspace: Workspace, part: Part, last: Record, tried: Fingerprint, applied: Fingerprint) -> PartVerdict:
+    key, verdict = key_of(tried, part), latest_record(workspace, VERDICTS)
+    if applied and key == key_of(applied, part):
+        return PartVerdict(key, "unchanged", IS_SERVED)
+    lacking = {change.change: change.what for change in last.pending if _PART_OF.get(change.change, "weights") == part}
+    reason = "An earlier release tried this, and it is not served. It is tried again on a change."
+    if not applied or part == "weights":
+        return PartVerdict(key, "rejected", reason, lacking)
+    if part == "decoding":  # If it fell with a training, it has never had a verdict of its own.
+        fell_with_weights = verdict is not None and verdict.status == "rejected" and verdict.work != "export"
+        lacking = {"decoding": "the decoding settings or glossary"}
+        return PartVerdict(key, "rejected", reason, lacking, stands=not fell_with_weights)
+    # The manifest does not say whether the memory has the pairs that the weights lack.
+    offered = MemoryHashes.of(workspace.version(last.version or 0)).offered
+    has_pairs = "memory" not in tried or is_among(read_hashes(workspace.selected_pairs), offered).all()
+    if has_pairs and tried.get("memory") == applied.get("memory"):
+        return PartVerdict(key, "unchanged", IS_SERVED)
+    return PartVerdict(key, "held", "The next run applies this.", {"memory": "changes to the memory"}, stands=False)
 
 
 def earlier_presets(name: str) -> list[Preset]:

@@ -32,7 +32,9 @@ def health(workspace: Workspace, records: list[Record]) -> dict[str, Any]:
 
 
 def unfinished_since(workspace: Workspace, records: list[Record]) -> datetime | None:
-    """Returns when the latest run began, if it has no record. A killed process cannot write one."""
+    """Returns when the latest run began, if it has no final record. A killed process cannot write one."""
+    if records and not records[-1].is_final:
+        return records[-1].started
     try:
         attempt = read_json(workspace.latest_attempt, str)
     except DamagedFileError:

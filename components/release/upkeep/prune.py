@@ -1,22 +1,22 @@
 """Removes what neither the server, a rollback nor the next run needs."""
 
-import itertools
 import json
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from components.corpus.download import download_folder_name
-from components.dataset.caches import token_cache, version_translations
+from components.dataset.caches import token_cache
 from components.dataset.inputs import Inputs, latest_inputs, unparsed
 from components.dataset.texts import all_files
-from components.models.pretrained import Choice
+from components.models.pretrained import Choice, translations_path
 from components.models.second_models import workspace_for_checkpoints
+from components.release.overruling import earlier_version
 from components.release.upkeep.kubeflow import prune_kubeflow
 from components.release.upkeep.repair import check_served_version
 from components.release.version_folders import remove_unfinished, remove_version
 from components.workspace.folders import Workspace
-from components.workspace.records import VERDICTS, recent_records
+from components.workspace.records import VERDICTS, read_record, recent_records
 from serving.files import DamagedFileError, Place, children, read_json, remove
 from serving.urls import is_url
 from serving.version import VersionFolder, versions_in
@@ -49,17 +49,22 @@ def _keep_only(folder: Place, names: Collection[str]) -> None:
 
 
 def _prune_versions(workspace: Workspace) -> list[int]:
-    """A damaged version does not count among those that are kept, so it never takes the place of a whole one."""
+    """Keeps the newest versions, the newest one of each of the last distinct weights, and the one for a rollback.
+
+    A damaged version does not count among those that are kept, so it never takes the place of a whole one.
+    """
     versions, count = list(versions_in(workspace.serving)), workspace.job.keep.versions
-    parent = workspace.version(versions[-1]).manifest().parent if versions else None
-    removed = [version for version in versions[:-count] if version != parent]
-    if removed or len(versions) < sum(child.name.isdecimal() for child in children(workspace.serving)):
+    if len(versions) > count or len(versions) < sum(child.name.isdecimal() for child in children(workspace.serving)):
         check_served_version(workspace)
     remove_unfinished(workspace.serving)
-    if removed:
-        whole = (version for version in reversed(versions) if workspace.version(version).is_whole())
-        oldest_kept = min(itertools.islice(whole, count))
-        removed = [version for version in removed if version < oldest_kept]
+    if len(versions) <= count:
+        return []
+    whole = [version for version in reversed(versions) if workspace.version(version).is_whole()]
+    by_weights: dict[str, int] = {}
+    for version in whole:
+        by_weights.setdefault(workspace.version(version).weights_digest(), version)
+    kept = {*list(by_weights.values())[:count], earlier_version(workspace, versions[-1])}
+    removed = [version for version in versions if version < min(whole[:count]) and version not in kept]
     for version in removed:
         remove_version(workspace.version(version))
     return removed
@@ -73,7 +78,11 @@ def _prune_runs(workspace: Workspace) -> None:
         attempts.add(read_json(workspace.latest_attempt, str))
     _keep_only(workspace.artifacts, {attempt for attempt in attempts if attempt})
     prune_kubeflow(workspace, attempts)
-    _keep_only(workspace.candidates, {str(record.run) for record in kept})
+    # Candidates have a count of their own, so that no number of corrections takes one away.
+    candidates = sorted(int(child.name) for child in children(workspace.candidates) if child.name.isdecimal())
+    waiting = list(filter(None, (read_record(workspace, run) for run in candidates)))[-count:]
+    _keep_only(workspace.candidates, {str(record.run) for record in waiting})
+    kept += waiting
     _keep_only(workspace.logs, {f"{record.run:06d}.log" for record in kept + failed})
     _keep_only(workspace.reports, {f"{record.run:06d}.html" for record in kept})
     _keep_only(workspace.dropped, {f"{record.run:06d}" for record in kept + failed})
@@ -93,11 +102,14 @@ def _prune_pretrained(workspace: Workspace) -> None:
 
 
 def _prune_translations(workspace: Workspace) -> None:
-    """Keeps the test translations of the served version, which the next run compares its candidate with."""
+    """Keeps the test translations of the served version and of its pretrained model, which the next run compares."""
     with suppress(DamagedFileError):
-        newest = map(VersionFolder, list(versions_in(workspace.serving).values())[-1:])
-        caches = (version_translations(workspace, folder, by_graph) for folder in newest for by_graph in (False, True))
-        _keep_only(workspace.translations, {cache.name for cache in caches})
+        kept = set[str]()
+        for served in map(VersionFolder, list(versions_in(workspace.serving).values())[-1:]):
+            names = [translations_path(workspace, served, by_graph).name for by_graph in (False, True)]
+            pretrained = served.manifest().pretrained
+            kept |= {*names, *(f"{pretrained.key}-{name.rpartition('-')[2]}" for name in names if pretrained)}
+        _keep_only(workspace.translations, kept)
 
 
 def _prune_second_models(workspace: Workspace) -> None:

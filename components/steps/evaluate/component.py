@@ -1,27 +1,26 @@
 """The TFX component."""
 
+import logging
 import time
-from dataclasses import replace
 
 from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArtifact
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Model, ModelEvaluation
 
-from components.artifacts import RunPlan, SelectedPairs, folder, main_file
+from components.artifacts import CHOSEN_VERSION, RunPlan, SelectedPairs, folder, main_file
 from components.dataset.selection import Selection
-from components.metrics.calibration import ConfidenceResult, judge_confidence
+from components.metrics.results import Measurements
+from components.release.assembly import has_graph_of, prove
 from components.release.plan import Plan
-from components.steps.evaluate.closeness import by_closeness
-from components.steps.evaluate.corrections import memory_result, read_corrections
-from components.steps.evaluate.evaluation import evaluate, headline_set
-from components.steps.evaluate.fallback import with_fallback
-from components.steps.evaluate.graph_scores import engine_result
-from components.steps.evaluate.systems import systems_of
+from components.release.verdicts import conclude
+from components.steps.evaluate.choices import Choices
+from components.steps.evaluate.evaluation import Comparisons
 from components.steps.evaluate.teacher import teacher_result
-from components.steps.evaluate.translating import Translations
-from components.tables import strings
-from serving.files import write_json
+from components.workspace.decisions import AS_PRETRAINED
+from serving.files import remove, write_json
 from serving.version import VersionFolder
+
+log = logging.getLogger("transloom")
 
 
 @component
@@ -31,33 +30,35 @@ def Evaluate(
     model: InputArtifact[Model],
     evaluation: OutputArtifact[ModelEvaluation],
 ) -> None:
-    """Scores the candidate on the test sets, and compares it with the served version and the baselines."""
+    """Makes the comparisons that the rules ask for. If only some parts pass, it also writes the version with those."""
     planned, selection, started = Plan.read(plan.uri), Selection.read(folder(pairs)), time.monotonic()
-    candidate, out, corrections = VersionFolder(folder(model)), folder(evaluation), read_corrections(planned, selection)
-    systems = systems_of(planned, selection, candidate, out, strings(corrections["source"]))
-    result = evaluate(planned, selection, systems.candidate, systems.served, out, systems.pretrained)
-    memory = memory_result(planned, candidate, corrections, systems.candidate, out / "corrections-candidate.parquet")
-    if planned.job.memory.fuzzy and systems.candidate.looked_up:
-        headline, language = headline_set(planned, selection.tests).to_pydict(), planned.job.languages.target
-        result = replace(result, by_closeness=by_closeness(headline, systems.candidate, language))
-    result = replace(result, memory=memory, confidence=_confidence(planned, selection, candidate, systems.candidate))
-    is_export = selection.summary.decision.work == "export"
-    result = replace(result, engine=engine_result(planned, selection, candidate, systems.candidate, is_export))
-    result = replace(result, teacher=teacher_result(planned, selection, candidate, systems.candidate))
-    result = with_fallback(planned, selection, result, candidate, systems, corrections, out)
-    write_json(main_file(evaluation), replace(result, seconds=time.monotonic() - started))
-    if result.scores:
-        evaluation.set_float_custom_property("bleu", result.scores.bleu)
+    candidate, out, summary = VersionFolder(folder(model)), folder(evaluation), selection.summary
+    choices = Choices(planned, selection, candidate, out / "versions")
+    comparisons = Comparisons(planned, selection, choices, out)
+    if not has_graph_of(candidate, planned.base):
+        comparisons.translator.unproven.add(candidate)
 
+    baselines = comparisons.baselines()
+    found = conclude(planned, summary, comparisons.compare, choices.memory_is_new, baselines["copy"])
+    for scored in found.scores.sets:
+        log.info("%s: BLEU %.2f, chrF %.2f on %s pairs", scored.name, scored.bleu, scored.chrf, f"{scored.pairs:,}")
+    shown = found.shown[0]
+    untrained = shown if summary.decision == AS_PRETRAINED else shown._replace(weights="pretrained")
+    baselines["pretrained"] = comparisons.bleu_of(untrained) if planned.pretrained else None
+    is_student = "distil" in planned.second_models and selection.tests and summary.decision.train != "nothing"
+    answers = comparisons.translator.by(candidate) if is_student else None
+    comparisons.translator.unload()
+    if comparisons.translator.unproven:
+        prove(candidate, planned.base)
+    teacher = teacher_result(planned, selection, candidate, answers) if answers else None
 
-def _confidence(
-    plan: Plan, selection: Selection, candidate: VersionFolder, answers: Translations
-) -> ConfidenceResult | None:
-    """Returns None where the served weights' translations were taken over, since those come without confidences."""
-    pairs = headline_set(plan, selection.tests).to_pydict() if selection.tests else None
-    if not pairs or not answers.confidences.keys() >= {*pairs["source"]}:
-        return None
-    confidences = [answers.confidences[text] for text in pairs["source"]]
-    translations = [answers.served[text] for text in pairs["source"]]
-    calibration = candidate.manifest().calibration
-    return judge_confidence(confidences, translations, pairs["target"], calibration.sentences if calibration else 0)
+    if found.publishes and found.publishes != choices.of_the_candidate:
+        prove(choices.version(found.publishes), planned.base)
+        choices.write(found.publishes, out / CHOSEN_VERSION, selection.dev)  # Only now is it worth calibrating.
+    remove(out / "versions")
+    seconds = time.monotonic() - started
+    write_json(
+        main_file(evaluation), Measurements(comparisons.made, baselines, choices.memory_is_new, seconds, teacher)
+    )
+    if found.scores.bleu is not None:
+        evaluation.set_float_custom_property("bleu", found.scores.bleu)

@@ -1,7 +1,6 @@
-"""Runs the exported candidate and the served model, through the server's loader, on the same sets."""
+"""Scores one choice of parts against another, on the same sets and through the server's loader."""
 
 import logging
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -10,15 +9,19 @@ import pyarrow as pa
 from components.corpus.hashing import digest_of
 from components.corpus.parts import read_rows
 from components.dataset.lineage import Lineage
-from components.dataset.selection import Selection
+from components.dataset.selection import Selection, TestSet
 from components.metrics.baselines import nearest_matches
+from components.metrics.calibration import ConfidenceResult, judge_confidence
 from components.metrics.chance import fit_by_chance, seem_shuffled
-from components.metrics.results import Evaluation, SetResult
+from components.metrics.results import EngineResult, Evaluation, SetResult, comparison_name
 from components.metrics.scoring import Scores, score, sentence_statistics
 from components.metrics.significance import compare
+from components.release.judging import SERVED, Choice
 from components.release.plan import Plan, folders_of
-from components.tables import read_table, strings, write_table
-from serving.client import Predictor, translate
+from components.steps.evaluate.choices import Choices
+from components.steps.evaluate.closeness import by_closeness
+from components.steps.evaluate.translating import TestTranslator, Translations
+from components.tables import strings, write_table
 from serving.files import Place
 from serving.version import VersionFolder
 
@@ -28,76 +31,112 @@ SAMPLES = 3
 MOST_PAIRS_TO_MATCH = 200_000  # Each test sentence is compared with each of them.
 
 
-def evaluate(
-    plan: Plan,
-    selection: Selection,
-    candidate: Predictor,
-    served: Predictor | None,
-    folder: Place,
-    pretrained: Predictor | None = None,
-) -> Evaluation:
-    """Returns the candidate's scores and its comparisons with the other models. Writes the translations to `folder`."""
-    started, language, tables = time.monotonic(), plan.job.languages.target, selection.tests
-    for column, model in {"candidate": candidate, "served": plan.served and served, "pretrained": pretrained}.items():
-        tables = [_with_translations(table, column, model) for table in tables] if model else tables
-    for number, table in enumerate(tables):
-        write_table(folder / f"set-{number}.parquet", table)
-    if not tables:
-        return Evaluation(
-            None, [], [], time.monotonic() - started, dict.fromkeys(("copy", "nearest_match", "pretrained"))
+class Comparisons:
+    """Makes each comparison once, and writes its translations into a folder of its own under `folder`."""
+
+    def __init__(self, plan: Plan, selection: Selection, choices: Choices, folder: Place) -> None:
+        self._plan, self._selection, self._choices, self._folder = plan, selection, choices, folder
+        self._language = plan.job.languages.target
+        self.translator = TestTranslator(plan.workspace, selection.tests)
+        self.made: dict[str, Evaluation] = {}
+
+    def compare(self, choice: Choice, other: Choice | None) -> Evaluation:
+        if (name := comparison_name(choice, other)) not in self.made:
+            self.made[name] = self._evaluation(choice, other, self._folder / name)
+        return self.made[name]
+
+    def bleu_of(self, choice: Choice) -> float | None:
+        """Returns its BLEU on the headline set."""
+        if not self._selection.tests:
+            return None
+        pairs, answers = headline_set(self._plan, self._selection.tests), self._of(choice)
+        return self._score(_with(pairs, "candidate", answers), "candidate").bleu
+
+    def baselines(self) -> dict[str, float | None]:
+        """Returns the BLEU of what needs no model, on the headline set."""
+        plan, found = self._plan, dict[str, float | None](copy=None, nearest_match=None)
+        if self._selection.tests:
+            pairs = headline_set(plan, self._selection.tests)
+            found["copy"] = self._score(pairs, "source").bleu
+            if len(rows := self._selection.train["row"].to_numpy()[:MOST_PAIRS_TO_MATCH]):  # By hash, so a fair sample.
+                known = read_rows(folders_of(plan, plan.inputs.trainable), ["source", "target"], rows).to_pydict()
+                matches = nearest_matches(strings(pairs["source"]), dict(zip(*known.values(), strict=True)))
+                found["nearest_match"] = self._score(pairs.append_column("match", [matches]), "match").bleu
+        return found
+
+    def _of(self, choice: Choice) -> Translations:
+        return self.translator.by(self._choices.version(choice))
+
+    def _evaluation(self, choice: Choice, other: Choice | None, folder: Place) -> Evaluation:
+        plan, sets = self._plan, self._selection.tests
+        if not sets:
+            return Evaluation(None, [], [])
+        ours, theirs = self._choices.version(choice), self._choices.version(other) if other else plan.base
+        is_against_pretrained = other is not None and other.weights == "pretrained"
+        has_engine = ours.manifest().decoding.engine != "graph" and not is_against_pretrained
+        tables, by_graph = sets, sets
+        for column, version in {"served": theirs, "candidate": ours}.items():  # Version by version, to load each once.
+            if version:
+                tables = [_with(table, column, self.translator.by(version)) for table in tables]
+            if version and has_engine:
+                by_graph = [_with(table, column, self.translator.by(version, by_graph=True)) for table in by_graph]
+        for number, table in enumerate(tables):
+            write_table(folder / f"set-{number}.parquet", table)
+
+        named = list(zip(self._selection.summary.test_sets, tables, by_graph, strict=True))
+        results = [self._judged(test_set, table, is_against_pretrained) for test_set, table, _ in named]
+        headline, answers, decoding = headline_set(plan, tables), self.translator.by(ours), ours.manifest().decoding
+        shown = headline.select(["source", "candidate", "target"]).rename_columns(
+            ["source", "translation", "reference"]
         )
+        rows = np.unique(np.arange(1, SAMPLES + 1) * len(shown) // (SAMPLES + 1))
+        result = Evaluation(self._score(headline, "candidate"), results, shown.take(rows).to_pylist())
+        if plan.job.memory.fuzzy and answers.looked_up:
+            result = replace(result, by_closeness=by_closeness(headline.to_pydict(), answers, self._language))
+        if has_engine:  # TF Serving runs the graph's own search.
+            graph_sets = [self._result(test_set, table)[0] for test_set, _, table in named]
+            result = replace(
+                result, engine=EngineResult(decoding.engine, decoding.quantization, answers.searched, graph_sets)
+            )
+        return replace(result, confidence=_confidence(ours, headline, answers))
 
-    result = _evaluation_of("candidate", plan, selection, tables)
-    for scored in result.sets:
-        log.info("%s: BLEU %.2f, chrF %.2f on %s pairs", scored.name, scored.bleu, scored.chrf, f"{scored.pairs:,}")
-    result = replace(result, baselines=_baselines(plan, selection, headline_set(plan, tables)))
-    if pretrained and selection.summary.decision.train != "nothing":
-        against = [
-            _against_pretrained(scored, _unseen(plan, table), language)
-            for scored, table in zip(result.sets, tables, strict=True)
-        ]
-        result = replace(
-            result, against_pretrained=against, pretrained=_evaluation_of("pretrained", plan, selection, tables)
-        )
-    return replace(result, seconds=time.monotonic() - started)
-
-
-def evaluate_also(column: str, model: Predictor, plan: Plan, selection: Selection, folder: Place) -> Evaluation:
-    """Scores one more model as `evaluate` has scored the candidate, and adds its translations to those in `folder`."""
-    paths = [folder / f"set-{number}.parquet" for number in range(len(selection.tests))]
-    tables = [_with_translations(read_table(path), column, model) for path in paths]
-    for path, table in zip(paths, tables, strict=True):
-        write_table(path, table)
-    return _evaluation_of(column, plan, selection, tables)
-
-
-def compared_sets(plan: Plan, selection: Selection, ours: Predictor, served: Predictor | None) -> list[SetResult]:
-    """Scores one model and compares it with another. The earlier best scores are the engine's, so they do not count."""
-    tables = selection.tests
-    for column, model in {"candidate": ours, "served": served}.items():
-        tables = [_with_translations(table, column, model) for table in tables] if model else tables
-    results = _evaluation_of("candidate", plan, selection, tables).sets
-    return [replace(result, digest=None, best_earlier=None) for result in results]
-
-
-def _evaluation_of(system: str, plan: Plan, selection: Selection, tables: list[pa.Table]) -> Evaluation:
-    """Scores one column of translations, and compares it with the served model's."""
-    language, results = plan.job.languages.target, []
-    for test_set, table in zip(selection.summary.test_sets, tables, strict=True):
-        scores, compared = _score(table, system, language), _unseen(plan, table)
+    def _result(self, test_set: TestSet, table: pa.Table) -> tuple[SetResult, pa.Table]:
+        """Also returns the pairs that are compared, which are those that the served weights have not trained on."""
+        plan, scores = self._plan, self._score(table, "candidate")
         result = SetResult(test_set.name, len(table), scores.bleu, scores.chrf)
+        compared = Lineage.read(plan.base.pair_hashes).unseen(table, plan.span_pattern) if plan.base else table
         if "served" in table.column_names:
-            result = _with_comparison(result, compared, system, "served", language)
-        if result.comparison and not test_set.is_users:  # A model can gain on shuffled pairs by learning their style.
-            sources, translations, references = (strings(compared[column]) for column in ("source", system, "target"))
-            result = replace(result, by_chance=seem_shuffled(sources, translations, references, language))
-        if test_set.is_users and len(compared):
-            result = _with_history(result, digest_of(compared["pair"].to_numpy()), plan.served)
-        results.append(result)
-    headline = headline_set(plan, tables)
-    shown = headline.select(["source", system, "target"]).rename_columns(["source", "translation", "reference"])
-    rows = np.unique(np.arange(1, SAMPLES + 1) * len(shown) // (SAMPLES + 1))
-    return Evaluation(_score(headline, system, language), results, shown.take(rows).to_pylist(), 0.0)
+            result = replace(result, left_out=len(table) - len(compared))
+        if "served" in table.column_names and len(compared):
+            references = [strings(compared["target"])]
+            sides = (strings(compared[column]) for column in ("candidate", "served"))
+            statistics = (sentence_statistics(side, references, self._language) for side in sides)
+            result = replace(result, comparison=compare(*statistics))
+        return result, compared
+
+    def _judged(self, test_set: TestSet, table: pa.Table, is_against_pretrained: bool) -> SetResult:
+        """Adds the test for chance, since a model can gain on shuffled pairs by their style, and the earlier best."""
+        result, compared = self._result(test_set, table)
+        sources, translations, references = (strings(compared[column]) for column in ("source", "candidate", "target"))
+        if is_against_pretrained:
+            by_chance = bool(result.comparison) and fit_by_chance(translations, references, self._language)
+            return replace(result, by_chance=by_chance)
+        if result.comparison and not test_set.is_users:
+            return replace(result, by_chance=seem_shuffled(sources, translations, references, self._language))
+        if not test_set.is_users or not len(compared):
+            return result
+        digest = digest_of(compared["pair"].to_numpy())
+        return replace(result, digest=digest, best_earlier=self._best_earlier(digest, compared))
+
+    def _best_earlier(self, digest: str, compared: pa.Table) -> float | None:
+        """The best score moves with the memory, so that a change of the memory neither hides nor feigns a loss."""
+        if not self._plan.base:
+            return None
+        served, now = self._plan.base.manifest(), self._score(_with(compared, "now", self._of(SERVED)), "now").bleu
+        return max(now, served.best_bleu.get(digest, 0) + now - served.own_bleu.get(digest, now))
+
+    def _score(self, table: pa.Table, column: str) -> Scores:
+        return score(strings(table[column]), [strings(table["target"])], self._language)
 
 
 def headline_set(plan: Plan, tables: list[pa.Table]) -> pa.Table:
@@ -105,52 +144,17 @@ def headline_set(plan: Plan, tables: list[pa.Table]) -> pa.Table:
     return tables[0] if plan.inputs.tests else pa.concat_tables(tables)
 
 
-def _unseen(plan: Plan, table: pa.Table) -> pa.Table:
-    """Returns the pairs that the served model has not trained on."""
-    return Lineage.read(plan.served.pair_hashes).unseen(table, plan.span_pattern) if plan.served else table
+def _with(table: pa.Table, column: str, answers: Translations) -> pa.Table:
+    return table.append_column(column, pa.array(map(answers.served.get, strings(table["source"])), pa.utf8()))
 
 
-def _baselines(plan: Plan, selection: Selection, table: pa.Table) -> dict[str, float | None]:
-    if len(rows := selection.train["row"].to_numpy()[:MOST_PAIRS_TO_MATCH]):  # In order of hash, so a fair sample.
-        pairs = read_rows(folders_of(plan, plan.inputs.trainable), ["source", "target"], rows).to_pydict()
-        memory = dict(zip(pairs["source"], pairs["target"], strict=True))
-        table = table.append_column("nearest_match", [nearest_matches(table["source"].to_pylist(), memory)])
-    columns = {"copy": "source", "nearest_match": "nearest_match", "pretrained": "pretrained"}
-    return {
-        name: _score(table, column, plan.job.languages.target).bleu if column in table.column_names else None
-        for name, column in columns.items()
-    }
-
-
-def _against_pretrained(result: SetResult, compared: pa.Table, language: str) -> SetResult:
-    """Also tests for chance, since a model that has learnt only the style of shuffled pairs beats any other on them."""
-    plain = SetResult(result.name, result.pairs, result.bleu, result.chrf)
-    result = _with_comparison(plain, compared, "candidate", "pretrained", language)
-    if not result.comparison:
-        return result
-    return replace(
-        result, by_chance=fit_by_chance(strings(compared["candidate"]), strings(compared["target"]), language)
+def _confidence(version: VersionFolder, headline: pa.Table, answers: Translations) -> ConfidenceResult | None:
+    """Returns None where translations were cached, since those come without confidences."""
+    sources, calibration = strings(headline["source"]), version.manifest().calibration
+    if not answers.confidences.keys() >= {*sources}:
+        return None
+    confidences, fitted_on = (
+        [answers.confidences[text] for text in sources],
+        calibration.sentences if calibration else 0,
     )
-
-
-def _with_translations(table: pa.Table, column: str, model: Predictor) -> pa.Table:
-    return table.append_column(column, pa.array(list(translate(model, table["source"].to_pylist())), pa.utf8()))
-
-
-def _score(table: pa.Table, system: str, language: str) -> Scores:
-    return score(table[system].to_pylist(), [table["target"].to_pylist()], language)
-
-
-def _with_comparison(result: SetResult, compared: pa.Table, system: str, baseline: str, language: str) -> SetResult:
-    result = replace(result, left_out=result.pairs - len(compared))
-    if not len(compared):
-        return result
-    references = [compared["target"].to_pylist()]
-    ours, theirs = (
-        sentence_statistics(compared[name].to_pylist(), references, language) for name in (system, baseline)
-    )
-    return replace(result, comparison=compare(ours, theirs))
-
-
-def _with_history(result: SetResult, digest: str, served: VersionFolder | None) -> SetResult:
-    return replace(result, digest=digest, best_earlier=served.manifest().best_bleu.get(digest) if served else None)
+    return judge_confidence(confidences, strings(headline["candidate"]), strings(headline["target"]), fitted_on)

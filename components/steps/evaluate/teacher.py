@@ -22,13 +22,9 @@ from serving.version import VersionFolder
 TIMED_SENTENCES = 128
 
 
-def teacher_result(
-    plan: Plan, selection: Selection, candidate: VersionFolder, ours: Translations
-) -> TeacherResult | None:
-    """Returns None unless this run has trained a student. ours: its translations."""
-    second = plan.second_models.get("distil")
-    if not second or not selection.tests or selection.summary.decision.train == "nothing":
-        return None
+def teacher_result(plan: Plan, selection: Selection, candidate: VersionFolder, ours: Translations) -> TeacherResult:
+    """ours: the translations of the student that this run has trained."""
+    second = plan.second_models["distil"]
     stored = StoredSecondModel(plan.workspace, "distil", second)
     version, everything = stored.exported(), headline_set(plan, selection.tests)
     pairs = Lineage.read(version.pair_hashes).unseen(everything, plan.span_pattern)

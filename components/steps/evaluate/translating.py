@@ -1,98 +1,106 @@
-"""Has one version translate the test sets as it would serve them, with their own entries hidden from its memory."""
+"""Has a version translate the test sets as it would serve them, with their own entries hidden from its memory."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
-from components.dataset.caches import version_translations
-from components.models.pretrained import is_untrained
+from components.models.pretrained import translations_path
+from components.release.assembly import has_graph_of
 from components.release.memory import MemoryHashes
 from components.tables import read_table, strings, write_table
 from components.workspace.folders import Workspace
-from serving.client import MemoryLookup, detailed, look_up, translate
+from serving.client import MemoryLookup, Predictor, detailed, look_up, translate
 from serving.engines.loading import load_model
-from serving.engines.session import LoadedModel
+from serving.engines.session import LoadedModel, plain
 from serving.files import DamagedFileError, Place
 from serving.version import VersionFolder
-
-SENTENCES_TO_CONFIRM = 16
 
 
 @dataclass(frozen=True)
 class Translations:
-    """A `Predictor` for the texts that a version has translated already. Each field is by source."""
+    """What one version makes of the test sentences. Each field is by source."""
 
     served: dict[str, str]
-    # Another export of this model would give these too. A source has a suffix for any help from the memory.
-    by_the_model: dict[str, str] = field(default_factory=dict)
-    corrected: dict[str, str] = field(default_factory=dict)  # Of the corrections' sources, with nothing hidden.
     looked_up: dict[str, MemoryLookup] = field(default_factory=dict)
-    confidences: dict[str, float] = field(default_factory=dict)  # Of the texts that a new export has just translated.
+    confidences: dict[str, float] = field(default_factory=dict)  # Of the texts that were not cached.
     searched: dict[str, int] = field(default_factory=dict)  # As `CTranslate2Model` counts those texts' sentences.
 
+
+class _OwnSearch(NamedTuple):
+    """Translates as TF Serving would, whatever the version's engine is."""
+
+    model: LoadedModel
+
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
-        return {"translation": [self.served[text] for text in inputs["text"]]}
+        return {name: plain(array) for name, array in LoadedModel.run(self.model, signature, inputs).items()}
 
 
-def sources_of(sets: list[pa.Table]) -> list[str]:
-    return list(dict.fromkeys(source for table in sets for source in strings(table["source"])))
+class TestTranslator:
+    """Translates the test sets with one version after another. They may be large, so it holds only one."""
 
+    __test__ = False  # Not a test case, whatever its name says to pytest.
 
-def translations_by(
-    workspace: Workspace,
-    version: VersionFolder,
-    sets: list[pa.Table],
-    expected: Mapping[str, str] | None = None,
-    corrected: list[str] | None = None,
-    by_graph: bool = False,
-) -> Translations:
-    """Returns the version's translations. A version never changes, so its model translates each sentence only once.
+    def __init__(self, workspace: Workspace, sets: list[pa.Table]) -> None:
+        self._workspace, self._sets = workspace, sets
+        self._texts = list(dict.fromkeys(source for table in sets for source in strings(table["source"])))
+        self._loaded: dict[VersionFolder, tuple[LoadedModel, dict[str, MemoryLookup]]] = {}
+        self.unproven = set[VersionFolder]()  # Loading one of these has every signature answer.
+        self._done: dict[tuple[VersionFolder, bool], Translations] = {}
 
-    expected: what another export of the same model gave. It is taken over if a sample confirms it.
-    corrected: the sources of the corrections. It is given for a new export, which is also warmed up to prove that
-        every signature answers.
-    by_graph: as TF Serving would translate, whatever the version's engine is.
-    """
-    texts, hashes = sources_of(sets), MemoryHashes.of(version)
-    cache = version_translations(workspace, version, by_graph)
-    known, has_memory, manifest = read_translations(cache), bool(len(hashes.pairs)), version.manifest()
-    if corrected is None and not has_memory and known.keys() >= {*texts}:
-        return Translations(known, known)
-    model, looked_up = (LoadedModel if by_graph else load_model)(version.path, warm_up=corrected is not None), {}
-    if has_memory:
-        model.hide(hashes.entries_for(sets, manifest.served_pattern))
-        looked_up = dict(zip(texts, look_up(model, texts), strict=True))
-    keys = {text: _key(text, looked_up.get(text)) for text in texts}
+    def by(self, version: VersionFolder, by_graph: bool = False) -> Translations:
+        key = version, by_graph and version.manifest().decoding.engine != "graph"
+        if key not in self._done:
+            self._done[key] = self._translations(*key)
+        return self._done[key]
 
-    confidences: dict[str, float] = {}
+    def _load(self, version: VersionFolder) -> tuple[LoadedModel, dict[str, MemoryLookup]]:
+        """Returns the model, and what its memory has for each text."""
+        if version not in self._loaded:
+            model, hashes, looked_up = self._model_for(version), MemoryHashes.of(version), {}
+            if len(hashes.pairs):
+                model.hide(hashes.entries_for(self._sets, version.manifest().served_pattern))
+                looked_up = dict(zip(self._texts, look_up(model, self._texts), strict=True))
+            self._loaded[version] = model, looked_up
+        return self._loaded[version]
 
-    def translated(sources: list[str]) -> dict[str, str]:
-        if corrected is None:  # An earlier release's version has no `detailed`.
-            return dict(zip(map(keys.__getitem__, sources), translate(model, sources), strict=True))
-        rows = dict(zip(sources, detailed(model, sources), strict=True))
-        confidences.update({source: row.confidence for source, row in rows.items()})
-        return {keys[source]: row.translation for source, row in rows.items()}
+    def _model_for(self, version: VersionFolder) -> LoadedModel:
+        for other in list(self._loaded):
+            if has_graph_of(version, other) and version.weights_digest() == other.weights_digest():
+                (model := self._loaded.pop(other)[0]).take_memory_of(version)
+                return model
+        self.unload()
+        model = load_model(version.path, warm_up=version in self.unproven)
+        self.unproven.discard(version)
+        return model
 
-    if expected and (shared := [text for text in texts if keys[text] in expected and keys[text] not in known]):
-        sample = translated(shared[:: -(-len(shared) // SENTENCES_TO_CONFIRM)])
-        known = {**expected, **known} if sample.items() <= expected.items() else known | sample
-    known |= translated([text for text in texts if keys[text] not in known])
-    answers, searched = {}, dict(getattr(model, "searched", {}))
-    if has_memory:
-        if is_untrained(manifest, manifest.pretrained):  # That saves exporting it again, as a baseline.
-            model.hide(np.ones(len(hashes.pairs), bool))
-            unaided = [text for text in texts if text not in known]
-            known |= dict(zip(unaided, translate(model, unaided), strict=True))
-        model.hide(np.zeros(len(hashes.pairs), bool))
-        answers = dict(zip(corrected or [], translate(model, corrected or []), strict=True))
-    write_translations(cache, known := {key: known[key] for key in (*texts, *keys.values()) if key in known})
-    return Translations({text: known[keys[text]] for text in texts}, known, answers, looked_up, confidences, searched)
+    def unload(self) -> None:
+        self._loaded.clear()
+
+    def _translations(self, version: VersionFolder, by_graph: bool) -> Translations:
+        """The same weights and decoding translate a text only once, unless the memory gives it other help."""
+        known = read_translations(cache := translations_path(self._workspace, version, by_graph))
+        if not version.manifest().memory_entries and known.keys() >= {*self._texts}:
+            return Translations(known)
+        model, looked_up = self._load(version)
+        keys = {text: _key(text, looked_up.get(text)) for text in self._texts}
+        missing, confidences = [text for text in self._texts if keys[text] not in known], {}
+        before = Counter(getattr(model, "searched", {}))
+        predictor: Predictor = _OwnSearch(model) if by_graph else model
+        if "detailed" in model.signatures and not by_graph:
+            for text, row in zip(missing, detailed(predictor, missing), strict=True):
+                known[keys[text]], confidences[text] = row.translation, row.confidence
+        else:
+            known |= zip(map(keys.__getitem__, missing), translate(predictor, missing), strict=True)
+        write_translations(cache, {key: known[key] for key in (*self._texts, *keys.values()) if key in known})
+        served = {text: known[keys[text]] for text in self._texts}
+        searched = {who: count - before[who] for who, count in getattr(model, "searched", {}).items()}
+        return Translations(served, looked_up, confidences, searched)
 
 
 def _key(text: str, lookup: MemoryLookup | None) -> str:
-    """Returns what a translation depends on, apart from the model. A new memory changes it for only a few texts."""
     return f"{text}\0{lookup.digest}" if lookup and lookup.digest else text
 
 

@@ -14,17 +14,17 @@ from components.artifacts import (
     folder,
 )
 from components.dataset.selection import Selection
-from components.release.assembly import starting_model
+from components.models.pretrained import StoredPretrained
+from components.release.assembly import write_version, write_with_weights_of
+from components.release.manifests import candidate_choice, manifest_of
 from components.release.memory import VersionMemory
 from components.release.plan import Plan
-from components.steps.export.candidate import write_candidate
 from components.steps.export.shortlisting import SAMPLED_PAIRS, learn_shortlist
 from components.tables import read_first
 from model.bundle import ModelBundle
 from model.data.batching import TokenPairs
 from model.tokenizer import Tokenizer
 from serving.files import read_locally
-from serving.savedmodel.shortlist import Shortlist
 
 
 @component
@@ -37,25 +37,28 @@ def Export(
     tokens: InputArtifact[TokenIds] = None,
     memory: InputArtifact[MemoryEntries] = None,
 ) -> None:
-    """Writes the candidate's version folder.
+    """Writes the candidate's version folder, which has every part that the run builds.
 
-    `weights` holds the whole model, unless that is a pretrained one which this run has not changed.
+    `weights` holds the whole model if the run has trained one.
     """
-    planned, selection, shortlist = Plan.read(plan.uri), Selection.read(folder(pairs)), None
-    decision = selection.summary.decision
-    if planned.pretrained and decision.train == "nothing":
-        trained = starting_model(planned, decision, Tokenizer.read(folder(vocabulary)))
+    planned, selection, path = Plan.read(plan.uri), Selection.read(folder(pairs)), folder(model)
+    choice, base, shortlist = candidate_choice(planned, selection.summary), planned.base, None
+    manifest = manifest_of(planned, selection.summary, choice)
+    entries = VersionMemory.read(folder(memory)) if memory else None
+    kept = base if choice.weights == "served" else None
+    # A list learnt from the team's pairs would take a pretrained model's general vocabulary away. And a new list for
+    # the served weights would change the output for a second reason.
+    has_list = kept and kept.manifest().decoding.shortlist
+    if manifest.decoding.shortlist and tokens and not planned.pretrained and not has_list:
+        train, dev = (read_first(folder(tokens) / f"{split}.parquet", SAMPLED_PAIRS) for split in ("train", "dev"))
+        size = Tokenizer.read(folder(vocabulary)).size
+        shortlist = learn_shortlist(TokenPairs.from_arrow(train), TokenPairs.from_arrow(dev), size)
+    if kept:
+        write_with_weights_of(kept, manifest, entries, path, shortlist, selection.dev)
+        return
+    if planned.pretrained and selection.summary.decision.train == "nothing":
+        trained = StoredPretrained(planned.workspace, planned.pretrained).model()
     else:
         with read_locally(folder(weights)) as local:
             trained = ModelBundle.read(local)
-    served = planned.served if decision.train == "nothing" else None
-    # A list learnt from the team's pairs would take a pretrained model's general vocabulary away.
-    wants_shortlist = planned.job.decoding.shortlist and not planned.pretrained
-    if wants_shortlist and served and served.manifest().decoding.shortlist:
-        shortlist = Shortlist.read(served.shortlist)  # A new one would change the output for a second reason.
-    elif wants_shortlist and tokens:
-        train, dev = (read_first(folder(tokens) / f"{split}.parquet", SAMPLED_PAIRS) for split in ("train", "dev"))
-        shortlist = learn_shortlist(TokenPairs.from_arrow(train), TokenPairs.from_arrow(dev), trained.tokenizer.size)
-    write_candidate(
-        planned, selection, trained, folder(model), shortlist, VersionMemory.read(folder(memory)) if memory else None
-    )
+    write_version(trained, selection.lineage, manifest, entries, path, shortlist, selection.dev)

@@ -6,10 +6,9 @@ from tfx.types.standard_artifacts import ModelBlessing, ModelEvaluation
 
 from components.artifacts import RunPlan, SelectedPairs, folder, main_file
 from components.dataset.selection import Selection
-from components.metrics.results import Evaluation
+from components.metrics.results import Measurements
 from components.release.plan import Plan
-from components.release.verdicts import verdict_on_candidate
-from components.steps.gate.fallback import with_fallback
+from components.release.verdicts import conclude
 from serving.files import read_json, write_json
 
 
@@ -20,10 +19,9 @@ def Gate(
     evaluation: InputArtifact[ModelEvaluation],
     blessing: OutputArtifact[ModelBlessing],
 ) -> None:
-    """Blesses the candidate if it meets what the run's decision and the gate's settings require."""
+    """Gives each part its verdict from Evaluate's measurements. The blessing says whether anything is published."""
     planned, summary = Plan.read(plan.uri), Selection.read(folder(pairs)).summary
-    result = read_json(main_file(evaluation), Evaluation)
-    verdict = verdict_on_candidate(planned, summary, result)
-    verdict = with_fallback(verdict, result, planned.job.gate, planned.baseline is not None)
-    write_json(main_file(blessing), verdict)
-    blessing.set_int_custom_property("blessed", int(verdict.publish))
+    measured = read_json(main_file(evaluation), Measurements)
+    found = conclude(planned, summary, measured.comparison, measured.memory_is_new, measured.baselines["copy"])
+    write_json(main_file(blessing), found)
+    blessing.set_int_custom_property("blessed", int(bool(found.publishes or planned.published_first)))

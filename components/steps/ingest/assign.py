@@ -17,6 +17,7 @@ from components.steps.ingest.cleaned import clean, cleaned_away
 from components.steps.ingest.conflicts import current_pairs
 from components.steps.ingest.corrections import doubts, overrule
 from components.steps.ingest.pair_filter import PairFilter
+from components.steps.ingest.shuffled import without_shuffled
 from components.steps.ingest.texts import seen_as_text
 from components.tables import no_hashes
 from components.workspace.unused import UnusedFile
@@ -26,6 +27,7 @@ class Assigned(NamedTuple):
     kept: PairFilter  # With each pair's `split` and `is_correction`.
     displaced: list[np.ndarray]  # The hashes of the pairs that a changed setting drops.
     approved: pa.Table | None  # As in `Selection`.
+    shuffled: dict[str, int]  # As in `Summary`.
     unused: list[UnusedFile]
 
 
@@ -38,7 +40,7 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
     file_of_row = kept["file"]
     kept.drop("excluded", is_among(kept["pair"], hashes_of(plan.inputs.exclude, workspace)))
     read, senses = kept["pair"], kept["sense"]
-    before_cleaning = rows_before_cleaning(plan, kept, corrections) if job.has_memory else None
+    before_cleaning = rows_before_cleaning(kept, corrections) if job.has_memory else None
     held_out = ledger.pair[ledger.split != Split.TRAIN]
     files = named_folders(plan, plan.inputs.train)
     warnings += clean(kept, files, job, held_out, corrections, plan.inputs.rules) + doubts(plan)
@@ -69,8 +71,10 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
             displaced.append(superseded)
     if len(corrections):
         overrule(plan, kept)
-    approved = None if offered is None else approved_pairs(plan, offered, superseded, ledger)
-    return Assigned(kept, displaced, approved, unused)
+    approved, shuffled = None if offered is None else approved_pairs(offered, superseded, ledger), dict[str, int]()
+    if approved:
+        approved, shuffled = without_shuffled(plan, approved, file_of_row)
+    return Assigned(kept, displaced, approved, shuffled, unused)
 
 
 def dropped_by_new_cleaning(plan: Plan, before: np.ndarray, kept: PairFilter) -> np.ndarray:

@@ -5,9 +5,9 @@ import numpy as np
 from components.corpus import parts
 from components.corpus.cleaning.rules import RULES
 from components.corpus.hashing import is_among
-from components.dataset.inputs import hashes_of
+from components.dataset.inputs import given_corrections
 from components.dataset.ledger import Split
-from components.release.memory import MemoryHashes
+from components.release.memory import MemoryHashes, latest_places
 from components.release.plan import Plan, folders_of, named_folders
 from components.steps.ingest.cleaned import judge_files
 from components.steps.ingest.pair_filter import PairFilter
@@ -20,23 +20,14 @@ _DOUBTS = {
 }
 
 
-def arrivals(plan: Plan, pairs: np.ndarray) -> list[int]:
-    """Returns the place of each of these corrections in their order of arrival.
-
-    The ledger cannot tell, since a correction may bring back a translation that was first read long ago.
-    """
-    earlier, given = MemoryHashes.of(plan.served).corrections, hashes_of(plan.inputs.corrections, plan.workspace)
-    places = {pair: place for place, pair in enumerate(dict.fromkeys([*earlier.tolist(), *given.tolist()]))}
-    return [places[pair] for pair in pairs.tolist()]
-
-
 def overrule(plan: Plan, kept: PairFilter) -> None:
-    """Moves one correction for each source into training, and drops the pairs that it replaces or would give away.
+    """Trains on each source's latest correction, and drops the pairs that it replaces or would give away.
 
-    kept: has `is_correction`, `count`, `split` and `masked_key`.
+    kept: has `is_correction`, `split` and `masked_key`.
     """
     rows = np.flatnonzero(kept["is_correction"])
-    ranked = rows[np.lexsort((np.array(arrivals(plan, kept["pair"][rows])), kept["count"][rows]))].tolist()
+    arrivals = MemoryHashes.of(plan.base).arrivals(given_corrections(plan.inputs, plan.workspace))
+    ranked = rows[np.argsort(latest_places(kept["pair"][rows], arrivals), kind="stable")].tolist()
     winners = list(dict(zip(kept["source_hash"][ranked].tolist(), ranked, strict=True)).values())
 
     def shares(column: str) -> np.ndarray:

@@ -39,7 +39,7 @@ def select(plan: Plan) -> Selection:
     rules = replace(plan.job.cleaning, untranslated=False, wrong_language=False, length_ratio=False, placeholders=False)
     warnings += judge_files(named_folders(plan, plan.inputs.evaluated), replace(plan.job, cleaning=rules))[1]
     files = named_folders(plan, plan.inputs.trainable)
-    kept, displaced, approved, unused = assign_splits(plan, served, user_dev + user_tests, warnings)
+    kept, displaced, approved, shuffled, unused = assign_splits(plan, served, user_dev + user_tests, warnings)
 
     instead = _replacements(plan, kept)
     _drop_corrections_of(user_dev + user_tests, kept, warnings)
@@ -105,6 +105,8 @@ def select(plan: Plan) -> Selection:
             changes,
             chosen.dropped,
             unused,
+            plan.parts_to_build(decision, changes, lost_a_file=bool(plan.inputs.unused or unused)),
+            shuffled,
         ),
         train=pa.table({name: kept[name][order] for name in ("row", "weight", "new")}),
         dev=_dev_table(dev_sets),

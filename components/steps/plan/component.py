@@ -7,6 +7,7 @@ from tfx.dsl.component.experimental.annotations import OutputArtifact, Parameter
 from tfx.dsl.component.experimental.decorators import component
 
 from components.artifacts import RunPlan
+from components.release.corrections import publish_corrections
 from components.release.plan import plan_made_ahead
 from components.settings import Job
 from components.steps.plan.planning import make_plan, record_unchanged
@@ -22,6 +23,8 @@ def Plan(job: Parameter[str], attempt: Parameter[str], fresh: Parameter[int], pl
     """
     settings, attempt = TypeAdapter(Job).validate_json(job), attempt or uuid.uuid4().hex[:12]
     made = plan_made_ahead(Workspace(settings), attempt) or make_plan(settings, attempt, bool(fresh))
+    if made.corrects_memory:
+        made = publish_corrections(made, ends_run=False)
     made.write(plan.uri)
     plan.set_int_custom_property("run", made.run)
     plan.set_int_custom_property("has_work", int(not made.unchanged_because))

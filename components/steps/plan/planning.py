@@ -1,7 +1,6 @@
-"""Compares the inputs and settings, by content, with the served version and with the last run. Imports no TensorFlow.
+"""Works out the three parts that the inputs and settings ask for, and which of them must be built.
 
-The served version says what is still to be applied. The last run says what has been tried, so that a rejected change
-is not tried again and again.
+The served version says what is applied, and the last record what has been rejected. This imports no TensorFlow.
 """
 
 import logging
@@ -12,15 +11,16 @@ import numpy as np
 from components.corpus.hashing import distinct, is_among
 from components.corpus.word_vectors import check_width
 from components.dataset.caches import discard_damaged_caches, discard_damaged_hashes
-from components.dataset.inputs import corrections_of, hashes_of, latest_inputs, weights_of_pairs
+from components.dataset.inputs import corrections_of, given_corrections, hashes_of, latest_inputs, weights_of_pairs
 from components.dataset.intake import read_inputs, require_pairs
-from components.dataset.lineage import Lineage, PairWeights
+from components.dataset.lineage import Lineage
 from components.dataset.texts import discard_damaged_texts, hashes_of_texts
 from components.presets import with_preset
+from components.release.changes import changes_against
 from components.release.commit import finish_commit
-from components.release.memory import served_memory
-from components.release.pending import pending_while_unchanged
-from components.release.plan import Plan
+from components.release.memory import MemoryHashes
+from components.release.parts import standing_verdict, with_changes
+from components.release.plan import Plan, repeated_figures
 from components.release.upkeep import migration
 from components.release.upkeep.repair import check_lineage_database, check_served_version, ensure_ledger
 from components.settings import Job
@@ -29,12 +29,11 @@ from components.steps.plan.glossary import read_glossary
 from components.steps.plan.pretrained import choose_pretrained, ensure_stored
 from components.steps.plan.refusals import refuse_a_large_loss, refuse_another_model
 from components.steps.plan.second_models import find_second_models, pin
-from components.tables import read_hashes, write_hashes
-from components.workspace.decisions import EXPORT_PARTS, SETTINGS_PARTS, Changes
+from components.tables import write_hashes
+from components.workspace.decisions import PARTS, Changes
 from components.workspace.folders import Workspace
 from components.workspace.records import (
-    FINISHED,
-    PUBLISHING,
+    SETTLED,
     VERDICTS,
     Record,
     RunIndex,
@@ -58,9 +57,10 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     workspace.create()
     finish_commit(workspace)
     baseline = check_served_version(workspace)
+    migration.migrate(workspace)
     served = None if baseline is None else workspace.version(baseline).manifest()
     lineage = Lineage() if baseline is None else Lineage.read(workspace.version(baseline).pair_hashes)
-    last, index, earlier_inputs = latest_record(workspace, FINISHED), RunIndex.of(workspace), latest_inputs(workspace)
+    last, index, earlier_inputs = latest_record(workspace, SETTLED), RunIndex.of(workspace), latest_inputs(workspace)
     discard_damaged_hashes(workspace)
 
     inputs = read_inputs(workspace, fresh or reread)
@@ -87,9 +87,8 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     tried = positional.upgraded(last.fingerprint, fingerprint, pairs) if last else {}
     applied = positional.upgraded(served.fingerprint, fingerprint, pairs) if served else {}
     lineage = replace(lineage, weights=positional.weights_in(served.fingerprint if served else {}) or lineage.weights)
-    differing = differing_parts(fingerprint, applied)
-    changes = _changes(workspace, lineage, wanted, weights, differing) if served else Changes()
-    changes = replace(changes, removed_texts=int((~is_among(lineage.texts.hashes, texts)).sum()))
+    changes = changes_against(workspace, lineage, applied, fingerprint, wanted, weights, texts) if served else Changes()
+    last = replace(last, fingerprint=tried) if last and last.version == baseline else None
     plan = Plan(
         job=job,
         run=max(index.latest, served.run if served else 0) + 1,
@@ -97,7 +96,6 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
         started=started,
         fresh=fresh or served is None,
         baseline=baseline,
-        last_finished_run=last.run if last else 0,
         inputs=inputs,
         fingerprint=fingerprint,
         changed=differing_parts(fingerprint, tried),
@@ -107,7 +105,8 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
         pretrained=pretrained,
         second_models=second_models,
     )
-    plan = plan if fresh else _with_scope(plan, tried, applied)
+    plan = replace(plan, corrects_memory=_lags_behind(plan, wanted))
+    plan = plan if fresh else _with_standing_verdicts(plan, applied, last)
     if served and not fresh and not plan.unchanged_because:
         refuse_another_model(job, served, pretrained)
     if served and served.languages == job.languages and not allow_removal:
@@ -118,7 +117,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
         if pretrained:
             log.info("Pretrained model: %s", pretrained)
             ensure_stored(workspace, pretrained)
-        for kind in () if plan.export_only else found:
+        for kind in () if "weights" in plan.standing else found:
             pin(workspace, kind, found[kind])
         files = [*inputs.trainable, *inputs.evaluated]
         if discard_damaged_caches(workspace, files) or discard_damaged_texts(workspace, inputs.texts):
@@ -132,73 +131,46 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     return plan
 
 
-def _changes(
-    workspace: Workspace, served: Lineage, pairs: np.ndarray, weights: PairWeights, differing: list[str]
-) -> Changes:
-    """Returns how the data and settings differ from the served version's.
-
-    Only Ingest knows which new pairs can be trained on, so this counts those that it chose in its latest run.
-    """
-    selected = read_hashes(workspace.selected_pairs)
-    kept = served.train[is_among(served.train, pairs)]
-    return Changes(
-        new_pairs=int((is_among(selected, pairs) & ~is_among(selected, served.train)).sum()),
-        removed_pairs=int((~is_among(served.seen_pairs, pairs)).sum()),
-        reweighted_pairs=int((served.weights.of(kept) != weights.of(kept)).sum()),
-        settings=tuple(part for part in differing if part in SETTINGS_PARTS),
-    )
+def _lags_behind(plan: Plan, pairs: np.ndarray) -> bool:
+    """Whether the served memory lacks one of today's corrections, or holds a pair other than these."""
+    memory, given = MemoryHashes.of(plan.base), given_corrections(plan.inputs, plan.workspace)
+    has_corrections = np.array_equal(memory.arrivals(given), memory.corrections)
+    return plan.base is not None and (memory.holds_other_than(pairs) or not has_corrections)
 
 
-def _with_scope(plan: Plan, tried: dict[str, str], applied: dict[str, str]) -> Plan:
-    """Says whether the run does nothing, applies only what an export can, or tries every change."""
-    latest = latest_record(plan.workspace, (*FINISHED, *PUBLISHING))
-    if applied == plan.fingerprint and (plan.changed or not latest or latest.version != plan.baseline):
-        return replace(plan, unchanged_because=f"The data and the settings are again those of version {plan.baseline}.")
-    if not latest or latest.version != plan.baseline:  # The served version was removed or put there by hand.
+def _with_standing_verdicts(plan: Plan, applied: dict[str, str], last: Record | None) -> Plan:
+    verdicts = {part: standing_verdict(part, plan.fingerprint, applied, last) for part in PARTS}
+    standing = {part: verdict for part, verdict in verdicts.items() if verdict}
+    if "weights" in standing:
+        standing["weights"] = with_changes(standing["weights"], plan.changes)
+    if plan.base or (len(standing) == len(PARTS) and not plan.changed):  # A first version needs all its parts.
+        plan = replace(plan, standing=standing)
+    if plan.builds_any_part or plan.corrects_memory:
         return plan
-    verdict = latest_record(plan.workspace, VERDICTS)
-    if _was_rejected_with_a_training(plan, verdict):
-        # Even if there is more to train on. With a bad drop every week, the glossary would otherwise never be served.
-        untried = set(plan.changed).intersection(differing_parts(plan.fingerprint, applied)) - {*EXPORT_PARTS}
-        return replace(plan, export_only=True, deferred={part: tried.get(part) for part in sorted(untried)})
-    if not plan.changed:
-        since = verdict.run if verdict else plan.last_finished_run
-        return replace(plan, unchanged_because=f"Nothing has changed since run {since}.")
-    return replace(plan, export_only={*plan.changed} <= {*EXPORT_PARTS} and plan.baseline is not None)
-
-
-def _was_rejected_with_a_training(plan: Plan, verdict: Record | None) -> bool:
-    """Whether the decoding settings are unapplied only because the gate rejected the weights that came with them."""
-    return (
-        verdict is not None
-        and (verdict.status, verdict.version) == ("rejected", plan.baseline)
-        and verdict.work != "export"
-        and verdict.fingerprint.get("decoding") == plan.fingerprint["decoding"]
-        and "decoding" in plan.changes.settings
-        and "model" not in plan.changes.settings
-        and plan.job.gate.publish == "automatic"
-    )
+    if plan.changed or not last:
+        return replace(plan, unchanged_because=f"The data and the settings are again those of version {plan.baseline}.")
+    since = latest_record(plan.workspace, VERDICTS) or last
+    return replace(plan, unchanged_because=f"Nothing has changed since run {since.run}.")
 
 
 def record_unchanged(plan: Plan) -> Record:
     """Stores the record of a run without work. It repeats the figures of the last run that had some."""
     assert plan.unchanged_because is not None
     verdict, unused = latest_record(plan.workspace, VERDICTS), plan.inputs.unused
-    repeated = ("candidate_dir", "bleu", "chrf", "signature", "pairs", "dropped", "sets", "left_out", "baselines")
-    is_tried = verdict is not None and not set(differing_parts(plan.fingerprint, verdict.fingerprint)) - {"gate"}
     record = Record(
         run=plan.run,
         status="incomplete" if unused else "unchanged",
         reason=f"{summary_of(unused)} There is nothing else to do." if unused else plan.unchanged_because,
         version=plan.baseline,
         started=plan.started,
+        candidate_dir=verdict.candidate_dir if verdict else None,
         report_run=verdict.run if verdict else None,
         warnings=plan.inputs.warnings,
         fingerprint=plan.fingerprint,
         pretrained=plan.pretrained,
         unused_files=unused,
-        **served_memory(plan).fields,
-        pending=pending_while_unchanged(plan.changes, verdict, plan.baseline, is_tried),
-        **{name: getattr(verdict, name) for name in repeated if verdict},
+        parts=plan.standing,
+        **MemoryHashes.of(plan.served).figures,
+        **repeated_figures(plan.workspace),
     )
     return write_record(plan.workspace, record)

@@ -7,60 +7,82 @@ from typing import Any
 from components.corpus.cleaning.rules import NOTABLE_SHARE, RULES
 from components.dataset.selection import Summary
 from components.metrics.baselines import unbeaten
-from components.metrics.results import Evaluation, SyntheticResult, Verdict
-from components.release.memory import served_memory
-from components.release.pending import pending_after_verdict
+from components.metrics.results import Measurements, SyntheticResult
+from components.release.memory import MemoryHashes
 from components.release.plan import Plan
+from components.release.verdicts import Conclusion
 from components.workspace.records import Record
 from components.workspace.unused import summary_of
+from model.training.recipes import ENDLESS
+from serving.version import VersionFolder
 
 
 def draft_record(
-    plan: Plan, summary: Summary, too_long: int, training: dict[str, Any], evaluation: Evaluation, verdict: Verdict
+    plan: Plan,
+    summary: Summary,
+    too_long: int,
+    training: dict[str, Any],
+    measured: Measurements,
+    found: Conclusion,
+    served: VersionFolder | None,
 ) -> Record:
-    """Returns the run's record without its version and `candidate_dir`, which publishing fills in."""
-    shown = (evaluation.fallback or evaluation.pretrained or evaluation) if verdict.falls_back else evaluation
-    scores, is_trained = shown.scores, bool(training.get("recipe")) and not verdict.falls_back
-    to_beat = {name: bleu for name, bleu in evaluation.baselines.items() if is_trained or name != "pretrained"}
-    unused = plan.inputs.unused + summary.unused
-    record = Record(
+    """Returns the run's record without its version and `candidate_dir`. served: the version that is served after it."""
+    shown, weights, unused = found.scores, found.shown[0].weights, plan.inputs.unused + summary.unused
+    is_trained = weights != "pretrained" and bool(training.get("recipe")) and not found.candidate_sets
+    to_beat = {name: bleu for name, bleu in measured.baselines.items() if is_trained or name != "pretrained"}
+    cause = _cut_short(training) if found.parts["weights"].outcome == "rejected" else ""
+    return Record(
         run=plan.run,
-        status="published" if verdict.publish else "rejected",
-        reason=f"{verdict.reason} {summary_of(unused)}".strip(),
+        status="published" if found.publishes or plan.published_first else "rejected",
+        reason=" ".join(filter(None, [found.reason, cause, summary_of(unused)])),
         version=None,
         started=plan.started,
         attempt=plan.attempt,
         parent=plan.baseline,
-        work=summary.decision.work,
         decision=summary.decision,
         bleu=shown.bleu,
-        chrf=scores.chrf if scores else None,
-        signature=scores.signature if scores else None,
+        chrf=shown.scores.chrf if shown.scores else None,
+        signature=shown.scores.signature if shown.scores else None,
         pairs={**summary.pairs, "train": summary.pairs["train"] - too_long},
         dropped=dict(Counter(summary.dropped) + Counter(too_long=too_long)),
         new_pairs=summary.new_pairs,
         removed_pairs=summary.removed_pairs,
         files={str(file.corpus): file.digest for file in plan.inputs.trainable},
-        sets=verdict.sets,
+        sets=shown.sets,
         samples=shown.samples,
-        warnings=plan.inputs.warnings + summary.warnings + (unbeaten(scores.bleu, to_beat) if scores else []),
+        warnings=[
+            *plan.inputs.warnings,
+            *summary.warnings,
+            *found.warnings,
+            *(unbeaten(shown.scores.bleu, to_beat) if shown.scores else []),
+        ],
         training=training,
-        evaluation_seconds=evaluation.seconds,
-        fingerprint=plan.tried,
+        evaluation_seconds=measured.seconds,
+        fingerprint=plan.fingerprint,
         left_out=summary.left_out,
         pretrained=plan.pretrained,
-        baselines=evaluation.baselines,
-        against_pretrained=verdict.against_pretrained,
-        fell_back=verdict.falls_back,
-        kept_weights=verdict.keeps_weights,
-        candidate_sets=verdict.candidate_sets,
+        baselines=measured.baselines,
+        against_pretrained=found.against_pretrained,
+        fell_back=bool(found.candidate_sets),
+        kept_weights=bool(found.candidate_sets) and weights == "served",
+        candidate_sets=found.candidate_sets,
         confidence=shown.confidence,
         engine=shown.engine,
-        teacher=evaluation.teacher,
+        teacher=measured.teacher,
         unused_files=unused,
-        **(shown.memory if verdict.publish else served_memory(plan)).fields,
+        parts=found.parts,
+        awaits_approval=found.awaits_approval,
+        **MemoryHashes.of(served).figures,
     )
-    return replace(record, pending=pending_after_verdict(plan, summary.changes, record))
+
+
+def _cut_short(training: dict[str, Any]) -> str:
+    """Returns a sentence if the time limit has ended the training, which is then the likeliest cause of a rejection."""
+    recipe, steps = training.get("recipe", {}), training.get("steps")
+    if steps is None or not recipe.get("minutes") or training["seconds"] < 54 * recipe["minutes"]:
+        return ""
+    of_all = "" if recipe["steps"] == ENDLESS else f" of {recipe['steps']:,}"
+    return f"Within training.minutes, the training made only {steps:,}{of_all} steps." * (steps < recipe["steps"])
 
 
 def with_synthetic(record: Record, made: dict[str, SyntheticResult], trained_on: int) -> Record:

@@ -8,7 +8,8 @@ from tfx.types.standard_artifacts import ExampleAnomalies, ExampleStatistics, Mo
 
 from components.artifacts import RunPlan, folder, main_file
 from components.dataset.dropped import read_examples
-from components.metrics.results import Evaluation
+from components.metrics.results import Measurements
+from components.release.corrections import answered_corrections
 from components.release.plan import Plan
 from components.steps.report.data_checks import check_data, feature_means
 from components.steps.report.details import Details, seconds_by_step
@@ -42,15 +43,12 @@ def Report(
         means = feature_means(local_statistics)
     record = write_record(planned.workspace, replace(record, warnings=warnings))
     if evaluation:
-        sets = [read_table(folder(evaluation) / f"set-{number}.parquet") for number in range(len(record.sets))]
-        if record.fell_back:
-            shown = "fallback" if "fallback" in sets[0].column_names else "pretrained"
-            sets = [table.drop_columns("candidate").rename_columns({shown: "candidate"}) for table in sets]
-        asked = folder(evaluation) / f"corrections-{'fallback' if record.fell_back else 'candidate'}.parquet"
-        corrections = read_table(asked).to_pylist() if record.status == "published" and asked.exists() else []
+        name = pushed.get_string_custom_property("comparison")
+        sets = [read_table(folder(evaluation) / name / f"set-{number}.parquet") for number in range(len(record.sets))]
+        corrections = answered_corrections(planned, record)
         others = {str(file.corpus): file.digest for file in (*planned.inputs.evaluated, *planned.inputs.exclude)}
         seconds = seconds_by_step(planned.workspace.artifacts / planned.attempt)
-        bands = [] if record.fell_back else read_json(main_file(evaluation), Evaluation).by_closeness
+        bands = read_json(main_file(evaluation), Measurements).comparisons[name].by_closeness
         details = Details(planned.job, sets, read_examples(planned.dropped), others, means, seconds, corrections, bands)
         details = replace(
             details,

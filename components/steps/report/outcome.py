@@ -5,7 +5,8 @@ from typing import Literal
 
 from components.metrics.baselines import unbeaten
 from components.metrics.results import SetResult
-from components.metrics.verdict import NOTHING_TO_LEARN, is_waiting_for_approval, with_standings
+from components.metrics.verdict import with_standings
+from components.release.verdicts import NOTHING_TO_LEARN
 from components.settings import GateSettings
 from components.workspace.invocation import Invocation
 from components.workspace.records import PUBLISHING, Record
@@ -27,7 +28,7 @@ class Present:
     later: list[Record] = field(default_factory=list)  # The later records that published a version, oldest first.
     invocation: Invocation = field(default_factory=Invocation)
     has_candidate: bool = True  # The run's candidate has not been pruned.
-    has_parent: bool = True  # Nor has the version before it.
+    has_parent: bool = True  # Nor has the version that a rollback goes to.
     unused: list[UnusedFile] = field(default_factory=list)  # Of the latest run, if this page is the one that it shows.
 
 
@@ -82,8 +83,9 @@ def _of_the_model(record: Record, present: Present) -> Outcome:
     if own:
         commands = {"To serve it": command("serve")}
         commands |= {"To undo it": command("rollback")} if own.parent and present.has_parent else {}
-        if record.fell_back and promote:
-            commands["To publish the trained model anyway"] = command("promote", "--run", record.run)
+        if promote and (record.fell_back or record.parts_to_promote):
+            what = "the trained model" if record.fell_back else "the other parts"
+            commands[f"To publish {what} anyway"] = command("promote", "--run", record.run)
         advice = "Read some of its translations below before you rely on it." if doubts else "Nothing to do."
         heading = f"{'Promoted by hand to' if promotion else 'Published as'} version {own.version}"
         return Outcome("attention" if doubts else "good", heading, sentences, advice, commands)
@@ -91,7 +93,7 @@ def _of_the_model(record: Record, present: Present) -> Outcome:
         advice = f"Since {newest.finished:%Y-%m-%d}, version {newest.version} is served."
         return Outcome("past", "Not published", sentences, advice, promote)
     served = f"version {record.version} stays in service" if record.version else "no version is served"
-    if is_waiting_for_approval(record.reason):
+    if record.awaits_approval:
         advice = f"It passes the gate. Until you approve it, {served}."
         commands = {"To approve it": command("promote", "--run", record.run)} if promote else {}
         return Outcome("attention", "Waiting for your approval", sentences, advice, commands)
@@ -99,6 +101,8 @@ def _of_the_model(record: Record, present: Present) -> Outcome:
 
 
 def _comparison(record: Record) -> list[str]:
+    if record.decision and record.evaluation_seconds is None:
+        return [f"Only the memory's corrections and removals are new. The scores are those of version {record.parent}."]
     sentences = []
     if record.fell_back:
         weights = "the weights that were served already" if record.kept_weights else "the pretrained model"

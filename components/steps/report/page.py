@@ -52,7 +52,7 @@ def report_page(
 ) -> str:
     """Returns the HTML of a run's report. `history` holds the runs up to this one."""
     scored, history = [], [earlier for earlier in history if earlier.status in ("rejected", *PUBLISHING)]
-    if details:
+    if details and details.sets:
         translations = zip(record.sets, details.sets, strict=True)
         scored = [ScoredSet(result.name, table, details.job.languages.target) for result, table in translations]
     better, worse = extremes(scored) if scored else ([], [])

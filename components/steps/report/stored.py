@@ -1,5 +1,10 @@
 """A run's page in the workspace."""
 
+from contextlib import suppress
+
+from components.release.corrections import answered_corrections
+from components.release.overruling import earlier_version
+from components.release.plan import Plan
 from components.steps.report.details import Details
 from components.steps.report.outcome import Present
 from components.workspace.folders import Workspace
@@ -14,7 +19,7 @@ from components.workspace.records import (
     report_path,
 )
 from components.workspace.unused import latest_unused_files
-from serving.files import Place, children, write_bytes
+from serving.files import DamagedFileError, Place, children, write_bytes
 
 RUNS_SHOWN = 50
 
@@ -31,6 +36,14 @@ def write_report(workspace: Workspace, record: Record, details: Details | None =
     history = recent_records(workspace, ("rejected", *PUBLISHING), RUNS_SHOWN, until=record.run)
     page = report_page(workspace.name, record, history, details, _present(workspace, record))
     write_bytes(report_path(workspace, record.run), page.encode())
+
+
+def write_short_report(plan: Plan) -> Record:
+    """Writes the page of a run that has only published corrections, and returns its record."""
+    record = read_record(plan.workspace, plan.run)
+    assert record is not None
+    write_report(plan.workspace, record, Details(plan.job, [], {}, {}, {}, {}, answered_corrections(plan, record)))
+    return record
 
 
 def ensure_report(workspace: Workspace, record: Record) -> Place:
@@ -66,6 +79,13 @@ def _present(workspace: Workspace, record: Record, invocation: Invocation | None
         list(filter(None, later)),
         invocation or Invocation.read(workspace),
         (workspace.candidates / str(record.run)).exists(),
-        workspace.version(record.parent or 0).graph.exists(),
+        _can_roll_back(workspace),
         latest_unused_files(workspace.root, workspace.name) if is_newest else [],
     )
+
+
+def _can_roll_back(workspace: Workspace) -> bool:
+    with suppress(DamagedFileError):
+        served = workspace.served_version()
+        return served is not None and workspace.version(earlier_version(workspace, served) or 0).graph.exists()
+    return False

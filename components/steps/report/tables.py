@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from components.metrics.calibration import ConfidenceResult
 from components.metrics.results import ClosenessResult, EngineResult, SetResult, SyntheticResult, TeacherResult
-from components.metrics.verdict import is_waiting_for_approval
 from components.steps.report.sentences import shortened
 from components.workspace.records import Record
 
@@ -136,7 +135,7 @@ def history(records: list[Record]) -> Table:
             return {"published": "Published", "promoted": "Promoted", "rolled_back": "Rolled back"}[
                 record.status
             ] + f" as version {record.version}"
-        held = "Held for approval" if is_waiting_for_approval(record.reason) else "Rejected"
+        held = "Held for approval" if record.awaits_approval else "Rejected"
         return f"{held}, and version {record.version} stayed" if record.version else held
 
     def scored(record: Record) -> str:

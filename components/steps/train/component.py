@@ -15,9 +15,8 @@ from components.artifacts import (
 )
 from components.dataset.selection import Selection
 from components.models.starting_table import has_cbow_by_default, table_for_run
-from components.release.assembly import starting_model
 from components.release.plan import Plan
-from components.steps.train.fit import train_model
+from components.steps.train.fit import starting_model, train_model, untrained_summary
 from components.tables import count_rows, read_arrays, read_in_parts, read_table
 from model.tokenizer import Tokenizer
 from serving.files import read_json, write_json, written_locally
@@ -32,9 +31,12 @@ def Train(
     weights: OutputArtifact[TrainedWeights],
     embeddings: InputArtifact[StartingTable] = None,
 ) -> None:
-    """Leaves the whole trained model in `weights`, with a summary of the training."""
+    """Leaves a summary of the training in `weights`, and the whole model if it has trained one."""
     planned, selection = Plan.read(plan.uri), Selection.read(folder(pairs))
     decision, tokenizer = selection.summary.decision, Tokenizer.read(folder(vocabulary))
+    if decision.train == "nothing":
+        write_json(main_file(weights), untrained_summary(planned, decision))
+        return
     train, dev = folder(tokens) / "train.parquet", read_table(folder(tokens) / "dev.parquet")
     table, about_table = None, None
     if embeddings and main_file(embeddings).exists():
@@ -46,7 +48,6 @@ def Train(
     trained, summary = train_model(planned, decision, start, read_in_parts(train), dev)
     if about_table:
         summary["embeddings"] = about_table
-    if decision.train != "nothing" or not planned.pretrained:  # A large model that is unchanged is not copied.
-        with written_locally(folder(weights)) as local:
-            trained.write(local)
+    with written_locally(folder(weights)) as local:
+        trained.write(local)
     write_json(main_file(weights), summary)

@@ -1,0 +1,137 @@
+"""Publishes corrections and removals on their own. They need no proof, so they wait for no training and no gate."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from components.corpus.hashing import distinct, is_among
+from components.corpus.parts import read_rows
+from components.dataset.inputs import Input, given_corrections, hashes_of
+from components.release.assembly import prove, write_with_weights_of
+from components.release.delivery import deliver
+from components.release.manifests import kept_weights, with_fields
+from components.release.memory import MemoryHashes, VersionMemory, kinds_of
+from components.release.parts import key_of
+from components.release.plan import Plan, repeated_figures
+from components.release.verdicts import lacking_of
+from components.release.versions import store_verdict
+from components.tables import read_hashes
+from components.workspace.decisions import PARTS, SERVED_WEIGHTS, Part, PartVerdict
+from components.workspace.records import PUBLISHING, VERDICTS, Record, latest_record
+from components.workspace.unused import summary_of
+from model.errors import InputError
+from serving.files import remove
+from serving.version import VersionFolder
+
+log = logging.getLogger("transloom")
+
+
+def publish_corrections(plan: Plan, ends_run: bool) -> Plan:
+    """Publishes the served version with today's corrections and removals, and returns the plan for the rest."""
+    assert plan.base is not None
+    workspace, before = plan.workspace, MemoryHashes.of(plan.base)
+    manifest = with_fields(kept_weights(plan.base, plan.run), plan.fingerprint, ("corrections",))
+    memory, removed = _corrected_memory(plan, before, kinds_of(manifest), manifest.served_pattern)
+    if removed and kinds_of(manifest):  # Putting the pairs back must count as a change.
+        manifest = with_fields(manifest, {"approved": f"part of run {plan.run}"}, ("approved",))
+    remove(path := workspace.artifacts / plan.attempt / "corrected")
+    prove(version := write_with_weights_of(plan.base, manifest, memory, path), plan.base)
+
+    arrived = len(distinct(memory.hashes.corrections[~is_among(memory.hashes.corrections, before.corrections)]))
+    reason = f"The memory has today's corrections and removals: {arrived:,} new, {removed:,} taken out."
+    plan = replace(plan, published_first=PartVerdict(key_of(plan.fingerprint, "memory"), "passed", reason))
+    record = store_verdict(workspace, _record(plan, version, reason, ends_run), version, publishes=True)
+    remove(path)
+    log.info("%s Version %s is served.", reason, record.version)
+    deliver(workspace)
+    return replace(plan, baseline=record.version, corrects_memory=False)
+
+
+def require_room(plan: Plan, offered: int) -> None:
+    if offered > (most := plan.job.memory.max_entries):
+        raise InputError(
+            f"{offered:,} pairs would go into the memory, and memory.max_entries is {most:,}. Raise that if the "
+            "server can hold them, or set `memory.exact` and `memory.fuzzy` to false, which keeps only the corrections."
+        )
+
+
+def _corrected_memory(plan: Plan, before: MemoryHashes, kinds: list[str], pattern: str) -> tuple[VersionMemory, int]:
+    """Also returns how many pairs have left it. The pairs that had lost to those can now win."""
+    workspace, inputs = plan.workspace, plan.inputs
+    corrections = before.arrivals(given_corrections(inputs, workspace))
+    pairs, counts = np.unique(hashes_of(inputs.train if kinds else [], workspace), return_counts=True)
+    is_wanted = is_among(before.offered, read_hashes(workspace.current_pairs))
+    stays = is_among(before.offered, corrections) | (is_wanted & is_among(before.offered, pairs))
+    offered = np.concatenate([before.offered[stays], distinct(corrections[~is_among(corrections, before.offered)])])
+    require_room(plan, len(offered))
+
+    rows = _texts_of(plan, inputs.trainable, offered)
+    places = np.searchsorted(pairs, offered)
+    rows = rows.append_column("count", [np.append(counts, 1)[places]])  # A correction's count is never looked at.
+    return VersionMemory.chosen_from(rows, corrections, kinds, pattern), int((~stays).sum())
+
+
+def _texts_of(plan: Plan, files: list[Input], pairs: np.ndarray) -> pa.Table:
+    """Returns the `source`, `target` and `pair` of each of these pairs, which must be in the files."""
+    if not len(pairs):
+        return pa.table({"source": pa.array([], pa.utf8()), "target": pa.array([], pa.utf8()), "pair": pairs})
+    excluded = hashes_of(plan.inputs.exclude, plan.workspace)
+    folders = [file.folder_of_text(plan.workspace, excluded) for file in files]
+    found, rows = np.unique(read_rows(folders, ["pair"])["pair"].to_numpy(), return_index=True)
+    return read_rows(folders, ["source", "target", "pair"], rows[np.searchsorted(found, pairs)])
+
+
+def answered_corrections(plan: Plan, record: Record) -> list[dict[str, str]]:
+    """Returns the `source` and `target` of each correction as they arrived, with the served version's `answer`."""
+    hashes = MemoryHashes.of(
+        plan.workspace.version(record.version) if record.status == "published" and record.version else None
+    )
+    pairs = np.array(list(dict.fromkeys(hashes.corrections.tolist())), "uint64")
+    rows = _texts_of(plan, plan.inputs.corrections, pairs).select(["source", "target"]).to_pylist()
+    answers = {
+        row["source"]: row["target"] for row, won in zip(rows, is_among(pairs, hashes.pairs), strict=True) if won
+    }
+    return [row | {"answer": answers.get(row["source"], "")} for row in rows]
+
+
+def verdicts_so_far(plan: Plan) -> dict[Part, PartVerdict]:
+    """Returns each part's verdict before the run has built any."""
+    parts = {}
+    for part in PARTS:
+        reason = f"Run {plan.run} has not got to this. The next run does."
+        unbuilt = PartVerdict(key_of(plan.fingerprint, part), "held", reason, lacking_of(part, plan), stands=False)
+        parts[part] = plan.standing.get(part, unbuilt)
+    return parts | ({"memory": plan.published_first} if plan.published_first and parts["memory"].is_served else {})
+
+
+def _record(plan: Plan, version: VersionFolder, reason: str, ends_run: bool) -> Record:
+    """The test sets are not translated for it, so it repeats the scores that the served version was published with."""
+    scored, figures = latest_record(plan.workspace, PUBLISHING), repeated_figures(plan.workspace)
+    last = latest_record(plan.workspace, VERDICTS)
+    scores: dict[str, Any] = {name: getattr(scored, name, None) for name in ("bleu", "chrf", "signature")}
+    scores["sets"] = [result.alone() for result in scored.sets] if scored else []
+    scores["baselines"] = scored.baselines if scored else {}
+    corrections = {str(file.corpus): file.digest for file in plan.inputs.corrections}
+    figures["files"] = (last.files if last else {}) | corrections
+    return Record(
+        run=plan.run,
+        status="published",
+        reason=f"{reason} {summary_of(plan.inputs.unused)}".strip(),
+        version=None,
+        started=plan.started,
+        attempt=plan.attempt,
+        parent=plan.baseline,
+        decision=SERVED_WEIGHTS,
+        training={"description": f"Trained nothing, and kept the weights of version {plan.baseline} and its scores."},
+        warnings=plan.inputs.warnings,
+        fingerprint=plan.fingerprint,
+        pretrained=version.manifest().pretrained,
+        unused_files=plan.inputs.unused,
+        parts=verdicts_so_far(plan),
+        is_final=ends_run,
+        **figures | scores,
+        **MemoryHashes.of(version).figures,
+    )

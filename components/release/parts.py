@@ -1,0 +1,87 @@
+"""A version's three parts: what each is made from, which of them a run must build, and how. All of it is pure."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from components.workspace.decisions import (
+    AS_PRETRAINED,
+    FRESH_START,
+    SERVED_WEIGHTS,
+    TRAINING_SETTINGS,
+    Changes,
+    Decision,
+    Part,
+    PartVerdict,
+)
+from components.workspace.records import Record
+
+type Fingerprint = Mapping[str, str]
+
+# Corrections join the next training and never start one, so they are not among what the weights are made from.
+MADE_FROM: dict[Part, tuple[str, ...]] = {
+    "weights": ("train", "weights", "texts", "cleaning", *TRAINING_SETTINGS),
+    "decoding": ("decoding",),
+    "memory": ("memory", "approved", "corrections"),
+}
+CONDITIONS = ("gate", "dev", "test", "finetuning")  # A verdict holds only as long as these stay the same.
+IS_SERVED = "It is served already."
+
+
+def fields_of(fingerprint: Fingerprint, names: Iterable[str]) -> dict[str, str]:
+    """Returns these fields. Unless `approved` says otherwise, a memory has the pairs that the weights have."""
+    approved = {"approved": fingerprint["train"] + fingerprint.get("cleaning", "")} if "memory" in fingerprint else {}
+    return {name: value for name, value in {**approved, **fingerprint}.items() if name in names}
+
+
+def key_of(fingerprint: Fingerprint, part: Part) -> str:
+    return hashlib.sha256(json.dumps(fields_of(fingerprint, MADE_FROM[part]), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def standing_verdict(part: Part, wanted: Fingerprint, served: Fingerprint, last: Record | None) -> PartVerdict | None:
+    """Returns the verdict that the wanted part has already, or None if the run must build it.
+
+    last: the latest record, if it is about the served version. Corrections do not count, since they are never judged.
+    """
+    names, key = {*MADE_FROM[part], *CONDITIONS} - {"corrections"}, key_of(wanted, part)
+    if served and fields_of(wanted, names) == fields_of(served, names):
+        return PartVerdict(key, "unchanged", IS_SERVED)
+    verdict = last.parts.get(part) if last else None
+    if last and verdict and verdict.stands and fields_of(wanted, names) == fields_of(last.fingerprint, names):
+        return PartVerdict(key, "unchanged", IS_SERVED) if verdict.is_served else replace(verdict, key=key)
+    return None
+
+
+def with_changes(weights: PartVerdict, changes: Changes) -> PartVerdict:
+    """Brings a standing verdict up to date. Deleting a correction is a removal that leaves the key as it is."""
+    if not weights.is_served:
+        counted_by_ingest = {kind: what for kind, what in weights.lacking.items() if kind == "new_texts"}
+        lacking = counted_by_ingest | changes.described()
+        return replace(weights, lacking=lacking or weights.lacking)
+    if lacking := Changes(removed_pairs=changes.removed_pairs).described():
+        reason = "The next run that trains applies this, or `transloom run --fresh` does so now."
+        return PartVerdict(weights.key, "held", reason, lacking)
+    return weights
+
+
+def decide(changes: Changes, fresh: bool, has_pretrained: bool, serves_pretrained: bool, can_train: bool) -> Decision:
+    """Returns the least training that applies all of the changes.
+
+    can_train: there are pairs to train on and pairs to test on. Only a pretrained model can do without.
+    """
+    if fresh:
+        decision = FRESH_START
+    elif changes.removed_pairs or changes.removed_texts:  # It is wanted for its own sake, and need only do no harm.
+        decision = Decision("new", "everything", "no_regression")
+    elif changes.reweighted_pairs or {*changes.settings} & {*TRAINING_SETTINGS}:
+        decision = Decision("new", "everything", "improvement")
+    elif changes.new_pairs or changes.new_texts:
+        decision = Decision("served", "new_with_replay", "improvement")
+    else:
+        return SERVED_WEIGHTS
+    if has_pretrained and not can_train:
+        return AS_PRETRAINED
+    if has_pretrained and (decision.start == "new" or serves_pretrained):
+        return Decision("pretrained", "everything", decision.require)
+    return decision
