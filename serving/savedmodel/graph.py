@@ -270,10 +270,10 @@ class TranslationGraph:
         texts = self.tokenizer.target.decode(tokens.with_values(tf.where(is_span(ids), FIRST_RESERVED, ids)))
         parts = tf.gather(prepared.part, tf.range(tf.size(packed)) // tf.shape(packed)[1])
         of_rows = tf.gather(prepared.parts.owner, parts)
-        texts = structure.harmless(restoring.without_inventions(texts), strings.valid_utf8(prepared.text), of_rows)
+        texts = restoring.harmless(restoring.without_inventions(texts), strings.valid_utf8(prepared.text), of_rows)
         texts = labels.formed_like(tf.gather(prepared.parts.text, parts), texts)
         spans = tf.gather(prepared.masked.spans, placed)
-        return tf.reshape(structure.tightened(restoring.with_spans(texts, spans)), tf.shape(packed))
+        return tf.reshape(restoring.tightened(restoring.with_spans(texts, spans)), tf.shape(packed))
 
 
 def _any_in_row(rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from serving.text import patterns, strings
+from serving.text import markup, patterns, strings
 from serving.text.marks import FREE, KEEP, SPAN, WHITE, WORD_CHARACTER
 
 _UNWANTED = patterns.any_of(patterns.NEVER_INVENTED, r"[\p{Cc}\x{2028}\x{2029}]")
@@ -50,6 +50,28 @@ def without_inventions(text: tf.Tensor) -> tf.Tensor:
     for pattern, rewrite in ((_PERCENTAGE, rf"\1{KEEP}\2\3"), (_UNWANTED, " "), (KEEP, "%"), ("  +", " ")):
         between = tf.strings.regex_replace(between, pattern, rewrite)
     return strings.join(tf.where(parts.rank > 0, FREE, "") + between, parts.owner, tf.size(text))
+
+
+def harmless(translations: tf.Tensor, text: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """Takes from a model's output, string [count], the characters that are markup in its row.
+
+    text: string [batch]; rows: int32 [count].
+    """
+    for markup_in_row, pattern, rewrite in (
+        (markup.ICU_HEAD, "#", ""),
+        (markup.ICU_HEAD, "'", "’"),  # An apostrophe would quote a brace after it.
+        (markup.HAS_LINK, r"[\[\]]", ""),
+        (markup.HAS_EMPHASIS, r"[*_~]", ""),
+        (r"</[A-Za-z]|<br\b", r"<+([^\s\d])|<+$", r"\1"),
+    ):
+        has_markup = tf.gather(strings.has(text, markup_in_row), rows)
+        translations = tf.where(has_markup, tf.strings.regex_replace(translations, pattern, rewrite), translations)
+    return translations
+
+
+def tightened(translations: tf.Tensor) -> tf.Tensor:
+    """Removes the spaces just inside Markdown's strong emphasis, which would undo it. Both are string [count]."""
+    return tf.strings.regex_replace(translations, r"\*\* *([^*\s](?:[^*]*[^*\s])?) *\*\*", r"**\1**")
 
 
 def _between_marks(text: tf.Tensor, spans: tf.Tensor) -> tuple[strings.Parts, tf.Tensor]:

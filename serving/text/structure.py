@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from serving.settings import primary_language
-from serving.text import abbreviations, accelerators, markup, masking, patterns, strings
+from serving.text import abbreviations, accelerators, markup, masking, patterns, strings, terms
 from serving.text.marks import BOUNDARY, CLOSING, OPENING, ORDERED, SYMBOL, WORD_CHARACTER
 from serving.text.masking import Masked
 from serving.text.strings import Parts
@@ -47,28 +47,6 @@ def mask(
     return Masked(masked, spans, rows), originals
 
 
-def harmless(translations: tf.Tensor, text: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-    """Takes from a model's output, string [count], the characters that are markup in its row.
-
-    text: string [batch]; rows: int32 [count].
-    """
-    for markup_in_row, pattern, rewrite in (
-        (markup.ICU_HEAD, "#", ""),
-        (markup.ICU_HEAD, "'", "’"),  # An apostrophe would quote a brace after it.
-        (markup.HAS_LINK, r"[\[\]]", ""),
-        (markup.HAS_EMPHASIS, r"[*_~]", ""),
-        (r"</[A-Za-z]|<br\b", r"<+([^\s\d])|<+$", r"\1"),
-    ):
-        has_markup = tf.gather(strings.has(text, markup_in_row), rows)
-        translations = tf.where(has_markup, tf.strings.regex_replace(translations, pattern, rewrite), translations)
-    return translations
-
-
-def tightened(translations: tf.Tensor) -> tf.Tensor:
-    """Removes the spaces just inside Markdown's strong emphasis, which would undo it. Both are string [count]."""
-    return tf.strings.regex_replace(translations, r"\*\* *([^*\s](?:[^*]*[^*\s])?) *\*\*", r"**\1**")
-
-
 def _refined(parts: Parts, pattern: str, in_rows: tf.Tensor | None = None) -> Parts:
     """Also splits the text between the spans at this pattern. in_rows: bool [batch], if not in all."""
     is_searched = parts.rank % 2 == 0
@@ -86,7 +64,7 @@ def _as_text(text: tf.Tensor, parts: Parts, language: str, tokenizer: GraphToken
     if language in abbreviations.ORDINALS_WITH_A_STOP:
         is_text |= _match(spans, markup.ORDINAL) & ~tf.gather(strings.has(text, r"\n"), parts.owner)
 
-    letters = masking.looked_up(spans, markup.IN_WORDS)
+    letters = terms.looked_up(spans, markup.IN_WORDS)
     follows_letter = _match(tf.roll(parts.text, 1, 0), f"(?s).*{WORD_CHARACTER}")
     precedes_letter = _match(tf.roll(parts.text, -1, 0), f"(?s){WORD_CHARACTER}.*")
     is_in_word = tf.where(_match(letters, r"\pL"), follows_letter | precedes_letter, follows_letter & precedes_letter)
