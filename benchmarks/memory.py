@@ -88,10 +88,11 @@ def search(approved: dict[str, str], sentences: list[str]) -> dict[str, float]:
     from serving.memory.words import words_of
     from serving.settings import Languages
     from serving.text import patterns
+    from serving.text.rules import Rules
 
     memory, started = TranslationMemory(list(approved), list(approved.values()), {}), time.perf_counter()
-    exact = GraphMemory(memory, patterns.protected())
-    fuzzy = FuzzyMatches(memory, exact, Languages("en", "de"), patterns.protected())
+    exact = GraphMemory(memory, Rules(patterns.protected(), Languages("en", "de")))
+    fuzzy = FuzzyMatches(memory, exact, patterns.protected())
     find = tf.function(lambda texts: fuzzy.find(exact.masked(texts)).similarities, autograph=False)
     find(tf.constant(memory.sources[:: max(len(memory) // MOST_PAIRS_MATCHED, 1)]))
     seconds, found = time.perf_counter() - started, find(tf.constant(sentences)).numpy()

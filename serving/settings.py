@@ -70,11 +70,11 @@ class DecodingSettings:
 
     @property
     def span_pattern(self) -> str:
-        """The RE2 pattern of the protected spans. Stored keys and splits depend on it."""
+        """The RE2 pattern that tells twins in stored keys, on which the splits depend."""
         return patterns.protected(self.protect_numbers, self.protect_patterns, long_numbers=True)
 
     def served_pattern(self, languages: Languages) -> str:
-        """Returns the pattern that the graph and its memory mask with. It also takes each quantity whole."""
+        """Returns the pattern of the protected spans, which is `span_pattern` with each quantity whole."""
         return number_formats.with_whole_numbers(self.span_pattern, languages.source, self.protect_patterns)
 
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 
 from components.corpus import parts
+from components.corpus.hashing import text_hash
 from components.corpus.masking import pattern_suffix
 from components.corpus.split import LEFT_OUT, left_out_of
 from components.dataset.inputs import Input
@@ -11,13 +12,15 @@ from components.tables import read_hashes, read_table
 from components.workspace.folders import Workspace
 from model.tokenizer import Tokenizer
 from serving.files import DamagedFileError, Place, children, remove
+from serving.version import TEXT_RULES
 
 log = logging.getLogger("transloom")
 
 
-def token_cache(workspace: Workspace, tokenizer: Tokenizer, pattern: str) -> Place:
-    """Returns the folder of the token ids for this tokenizer and this pattern of spans. It has a folder per file."""
-    return workspace.tokens / f"{tokenizer.digest}{pattern_suffix(pattern)}"
+def token_cache(workspace: Workspace, tokenizer: Tokenizer) -> Place:
+    """Returns the folder of the token ids for this tokenizer and today's masking. It has a folder per file."""
+    masking = TEXT_RULES, workspace.job.languages, workspace.job.decoding.span_pattern
+    return workspace.tokens / f"{tokenizer.digest}-{text_hash(repr(masking)):016x}"
 
 
 def masked_keys_folder(parsed: Place, pattern: str) -> Place:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from serving.memory.entries import MaskedSource, Template, TranslationMemory
+from serving.text.python_masking import has
 
 
 class Chosen(NamedTuple):
@@ -48,4 +47,4 @@ def memory_of(
 
 def rows_with_spans(sources: Sequence[str], pattern: str) -> list[int]:
     """Returns the indices of the sources that have a span. Arrow finds them far faster than a loop would."""
-    return pc.indices_nonzero(pc.match_substring_regex(pa.array(sources, pa.large_string()), pattern)).to_pylist()
+    return np.flatnonzero(has(sources, pattern)).tolist()

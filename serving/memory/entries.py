@@ -8,7 +8,6 @@ So a translation that swaps `{a}` and `{b}` is never used for `%s` and `%d`, whi
 """
 
 import functools
-import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,9 +16,10 @@ from typing import NamedTuple
 from model.tokens import RESERVED_PIECES
 from serving.settings import MemoryUse
 from serving.text import patterns
-from serving.text.marks import CLOSING, FREE, ORDERED
+from serving.text.marks import FREE
 from serving.text.number_formats import in_any_format
-from serving.text.stand_ins import CLOSING_TAG
+from serving.text.python_masking import cut_one
+from serving.text.rules import PLAIN_MARKS
 
 LITERAL, BY_KIND, ANY_SPAN = "=", "#", "~"  # Each begins the keys of one kind.
 
@@ -53,8 +53,8 @@ class MaskedSource:
     """A source text, cut at its protected spans."""
 
     def __init__(self, text: str, pattern: str) -> None:
-        self._pattern = pattern
-        self._between, self._spans = _cut(text, pattern)
+        parts = cut_one(text, pattern)
+        self._pattern, self._between, self._spans = pattern, parts[::2], parts[1::2]
 
     @property
     def with_one_mark(self) -> str:
@@ -67,8 +67,8 @@ class MaskedSource:
 
     def template(self, target: str) -> Template | None:
         """Returns the template of a translation, if it has just the source's spans and the source has a word."""
-        between, spans = _cut(target, self._pattern)
-        spans, own = (list(map(in_any_format, side)) for side in (spans, self._spans))
+        parts = cut_one(target, self._pattern)
+        spans, own = (list(map(in_any_format, side)) for side in (parts[1::2], self._spans))
         has_word = any(map(str.isalpha, self.with_one_mark))
         if not has_word or not 0 < len(spans) <= len(RESERVED_PIECES) or Counter(spans) != Counter(own):
             return None
@@ -79,14 +79,7 @@ class MaskedSource:
             order.append(first[0])
         by_kind, any_span = self.keys
         key = any_span if order == sorted(order) else by_kind
-        return Template(key, _joined(between, [RESERVED_PIECES[number] for number in order]))
-
-
-def _cut(text: str, pattern: str) -> tuple[list[str], list[str]]:
-    """Returns the stretches of text around the spans, and the spans."""
-    cuts = [0, *(offset for match in patterns.compiled(pattern).finditer(text) for offset in match.span()), len(text)]
-    parts = [text[start:end] for start, end in itertools.pairwise(cuts)]
-    return parts[::2], parts[1::2]
+        return Template(key, _joined(parts[::2], [RESERVED_PIECES[number] for number in order]))
 
 
 def _joined(between: list[str], marks: list[str]) -> str:
@@ -95,6 +88,4 @@ def _joined(between: list[str], marks: list[str]) -> str:
 
 @functools.lru_cache(4_096)
 def _mark_of(span: str) -> str:
-    if not patterns.compiled(patterns.KEEPS_ORDER).fullmatch(span):
-        return FREE
-    return CLOSING if patterns.compiled(CLOSING_TAG).fullmatch(span) else ORDERED
+    return next((mark for mark, pattern in PLAIN_MARKS[::-1] if patterns.compiled(pattern).fullmatch(span)), FREE)

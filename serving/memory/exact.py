@@ -1,6 +1,5 @@
 """The translation memory inside the graph. `serving.memory.entries` explains its keys."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +9,9 @@ from model.tokens import RESERVED_PIECES
 from serving.memory.entries import ANY_SPAN, BY_KIND, LITERAL, TranslationMemory
 from serving.memory.tables import NO_ENTRY, rows_of, table
 from serving.stage_names import HIDDEN_ENTRIES
-from serving.text import masking, numbers, patterns, strings
+from serving.text import masking, patterns, strings
 from serving.text.marks import FREE, SPAN, WHITE
+from serving.text.rules import Rules
 from serving.version import Manifest
 
 
@@ -27,13 +27,10 @@ class Tables(NamedTuple):
 
 
 class GraphMemory:
-    """Builds the ops that look texts up in one memory.
+    """Builds the ops that look texts up in one memory. The rules have the pattern that it was built with."""
 
-    pattern: of the protected spans, as it was built with. convert: for the spans that are put into a template.
-    """
-
-    def __init__(self, memory: TranslationMemory, pattern: str, convert: masking.Convert = masking.unconverted) -> None:
-        self.pattern, self._convert = pattern, convert
+    def __init__(self, memory: TranslationMemory, rules: Rules) -> None:
+        self.rules = rules
         answering = range(len(memory)) if memory.answering is None else memory.answering
         with_template = {entry: memory.templates[entry] for entry in answering if entry in memory.templates}
         # The first key is no text's, so that the tables of keys are never empty.
@@ -55,7 +52,7 @@ class GraphMemory:
 
     def masked(self, text: tf.Tensor) -> tf.Tensor:
         """Returns the text, string [count], with one mark for each span."""
-        return tf.strings.regex_replace(text, self.pattern, FREE)
+        return tf.strings.regex_replace(text, self.rules.pattern, FREE)
 
     def entries(self, text: tf.Tensor) -> tf.Tensor:
         """Returns the entry that `translations` answers each text with, int32 [count], or else NO_ENTRY."""
@@ -73,7 +70,7 @@ class GraphMemory:
 
     def _look_up(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the entry and the translation of each text, under the first of its three keys that has one."""
-        masked = masking.mask(text, self.pattern, {}, self._convert)
+        masked, spans = masking.mask(text, self.rules)
         one_mark = tf.strings.regex_replace(masked.text, SPAN, FREE)
         wanted = strings.hashed(tf.concat([LITERAL + text, BY_KIND + masked.text, ANY_SPAN + one_mark], 0))
         with tf.device("CPU"):
@@ -86,31 +83,25 @@ class GraphMemory:
             places = tf.where(is_literal, literal, tf.where(is_by_kind, by_kind, any_span))
             entries, is_found = tf.gather(tables.entries, places), is_literal | is_by_kind | is_any
             templates = tf.where(is_found, tf.gather(tables.templates, places), "")
-            found = tf.where(is_literal, rows_of(tables.targets, entries), _filled(templates, masked))
+            found = tf.where(is_literal, rows_of(tables.targets, entries), _filled(templates, spans, masked.rows))
             return tf.where(is_found, entries, NO_ENTRY), found
-
-
-def exact_memory(memory: TranslationMemory, manifest: Manifest) -> GraphMemory:
-    """Returns the look-up as a version with this manifest has it."""
-    convert = partial(numbers.converted, languages=manifest.languages, own=manifest.decoding.protect_patterns)
-    return GraphMemory(memory, manifest.served_pattern, convert)
 
 
 def answers(memory: TranslationMemory, manifest: Manifest, texts: list[str]) -> list[str]:
     """Returns what a version with this memory answers from it for each whole text, or else ""."""
-    found = exact_memory(memory, manifest).translations(tf.constant(texts, tf.string))
-    return [text.decode() for text in found.numpy()]
+    exact = GraphMemory(memory, Rules.of(manifest.decoding, manifest.languages))
+    return [text.decode() for text in exact.translations(tf.constant(texts, tf.string)).numpy()]
 
 
 def _stripped(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(text, f"^[{WHITE}]+|[{WHITE}]+$", "")
 
 
-def _filled(templates: tf.Tensor, masked: masking.Masked) -> tf.Tensor:
-    """Puts each text's own spans into its template. templates: string [count]."""
+def _filled(templates: tf.Tensor, spans: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """Puts each text's own spans into its template. templates: string [count]; spans, rows: [spans]."""
     parts = strings.around(templates, patterns.RESERVED)
     indices = strings.indices_where(parts.rank % 2 == 1)
     numbers = tf.strings.unicode_decode(tf.gather(parts.text, indices), "UTF-8").flat_values - ord(RESERVED_PIECES[0])
-    first_span = tf.searchsorted(masked.span_rows, tf.gather(parts.owner, indices))
-    filled = tf.tensor_scatter_nd_update(parts.text, indices[:, None], tf.gather(masked.spans, first_span + numbers))
+    first_span = tf.searchsorted(rows, tf.gather(parts.owner, indices))
+    filled = tf.tensor_scatter_nd_update(parts.text, indices[:, None], tf.gather(spans, first_span + numbers))
     return strings.join(filled, parts.owner, tf.size(templates))

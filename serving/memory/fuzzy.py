@@ -12,7 +12,8 @@ from serving.memory.exact import GraphMemory
 from serving.memory.tables import NO_ENTRY, rows_of, table
 from serving.memory.words import words_of
 from serving.settings import Languages, primary_language
-from serving.text import sentences, strings
+from serving.text import sentences
+from serving.text.python_masking import has
 
 LEAST_SIMILARITY = 0.3  # An entry that is further away is no match.
 LEAST_SIMILARITY_TO_READ = 0.5  # A weaker match is only reported.
@@ -40,18 +41,18 @@ class FuzzyMatches:
     exact: the same memory's tables. unusable: the pattern of the spans, with any text that the model cannot spell.
     """
 
-    def __init__(self, memory: TranslationMemory, exact: GraphMemory, languages: Languages, unusable: str) -> None:
+    def __init__(self, memory: TranslationMemory, exact: GraphMemory, unusable: str) -> None:
         self._exact = exact.tables
         with tf.device("CPU"):
-            entries, sources, targets = _units(memory, languages)
+            entries, sources, targets = _units(memory, exact.rules.languages)
             chunks = np.array_split(sources, len(sources) // _TEXTS_AT_ONCE + 1)
             words = [words_of(exact.masked(tf.constant(chunk, tf.string))) for chunk in chunks]
             self._index = match_index.build_index(tf.concat(words, 0))
             # An empty template stands for the entry's own translation, which is then stored only once.
-            has_slots = strings.has(tf.constant(targets, tf.string), slots.taken_out(unusable)).numpy()
+            has_slots = has(targets.tolist(), slots.taken_out(unusable))
             units = np.flatnonzero(has_slots | (np.arange(len(entries)) >= len(memory)))
             templates = np.full(len(entries), "", object)
-            altered = slots.with_slots(sources[units].tolist(), targets[units].tolist(), exact.pattern, unusable)
+            altered = slots.with_slots(sources[units].tolist(), targets[units].tolist(), exact.rules.pattern, unusable)
             templates[units] = [template or " " for template in altered]
             self._entries, self._templates = table(entries, tf.int32), table(templates, tf.string)
         self.variables = [*self._index, self._entries, self._templates]
@@ -107,7 +108,7 @@ def _characters(text: tf.Tensor) -> tf.RaggedTensor:
 def _units(memory: TranslationMemory, languages: Languages) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Returns the entry, source and translation of each unit. The first ones are the entries themselves."""
     sides = [np.array(side, object) for side in (memory.sources, memory.targets)]
-    several = np.flatnonzero(strings.has(tf.constant(sides[0], tf.string), sentences.MAY_BE_SEVERAL))
+    several = np.flatnonzero(has(memory.sources, sentences.MAY_BE_SEVERAL))
     cut = [
         _sentences(side[several], language)
         for side, language in zip(sides, (languages.source, languages.target), strict=True)

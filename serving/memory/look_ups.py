@@ -1,15 +1,15 @@
-"""The look-ups of one version's memory, built alike for a trace and for a replacement."""
+"""The look-ups of one version's memory, built alike for a trace, a replacement and a training."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from model.tokenizer import Tokenizer
 from serving.memory.entries import TranslationMemory
-from serving.memory.exact import GraphMemory, exact_memory
+from serving.memory.exact import GraphMemory
 from serving.memory.fuzzy import FuzzyMatches
+from serving.text.rules import Rules
 from serving.text.unknown import with_unknown_text
-from serving.version import Manifest
 
 
 class LookUps(NamedTuple):
@@ -21,10 +21,10 @@ class LookUps(NamedTuple):
         return [*(self.exact.tables if self.exact else ()), *(self.fuzzy.variables if self.fuzzy else ())]
 
 
-def look_ups(memory: TranslationMemory | None, manifest: Manifest, tokenizer: Tokenizer) -> LookUps:
+def look_ups(memory: TranslationMemory | None, rules: Rules) -> LookUps:
+    """rules: the model's."""
     if memory is None:
         return LookUps()
-    exact = exact_memory(memory, manifest)
-    if not memory.is_fuzzy:
-        return LookUps(exact)
-    return LookUps(exact, FuzzyMatches(memory, exact, manifest.languages, with_unknown_text(exact.pattern, tokenizer)))
+    exact = GraphMemory(memory, replace(rules, tokenizer=None))
+    unusable = with_unknown_text(rules.pattern, rules.tokenizer) if rules.tokenizer else rules.pattern
+    return LookUps(exact, FuzzyMatches(memory, exact, unusable) if memory.is_fuzzy else None)

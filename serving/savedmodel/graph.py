@@ -5,7 +5,6 @@ answers those that the memory has and finds fuzzy matches for the others, and `r
 `restore` turns the tokens into text, puts the protected spans back and joins each row.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -26,12 +25,12 @@ from serving.savedmodel.stand_in_search import GraphStandIns
 from serving.savedmodel.threads import head_partitions_for
 from serving.savedmodel.token_rows import numbered, unpack
 from serving.settings import MAX_BEAM_SIZE
-from serving.text import labels, markup, masking, numbers, restoring, sentences, strings, structure
+from serving.text import labels, masking, numbers, restoring, sentences, strings
 from serving.text.marks import FREE, SPAN, WHITE
+from serving.text.rules import Masked, Rules
 from serving.text.sentences import is_span
 from serving.text.stand_ins import stand_ins_of
 from serving.text.tokenizer import GraphTokenizer
-from serving.text.unknown import with_unknown_text
 from serving.version import Manifest, has_plain_weights
 
 NO_TRANSLATION = "\ufffd"  # For a sentence whose search fails. Its source would pass for a translation.
@@ -42,8 +41,8 @@ class Prepared(NamedTuple):
     """A batch of rows, cut into parts. The parts that need translating are its sentences, and the rest are copied."""
 
     text: tf.Tensor  # string [batch], as it came
-    masked: masking.Masked
-    originals: tf.Tensor  # string [spans]: what each mark was in the text
+    masked: Masked
+    translated: tf.Tensor  # string [spans]: what each mark becomes in the translation
     parts: strings.Parts
     copies: tf.Tensor  # string [parts]: what each becomes unless the search translates it
     is_recalled: tf.Tensor  # bool [parts]: whether that comes from the memory
@@ -112,9 +111,7 @@ class TranslationGraph:
         self.manifest, decoding, shape = manifest, manifest.decoding, model.architecture
         self.longest = max(2 * manifest.max_length, decoding.max_output_length or 0)
         self.tokenizer, self.pieces = GraphTokenizer(model.tokenizer), model.tokenizer.pieces
-        self.protected = with_unknown_text(decoding.span_pattern, model.tokenizer)
-        self._masked_words = with_unknown_text(markup.MARKED_WORD, model.tokenizer)
-        self._convert = partial(numbers.converted, languages=manifest.languages, own=decoding.protect_patterns)
+        self.rules = Rules.of(decoding, manifest.languages, model.tokenizer)
         self.stand_ins = GraphStandIns(stand_ins_of(model.tokenizer)) if model.tokenizer.stand_ins else None
         positions = self.longest + len(self.tokenizer.prefix_ids) + 2
         common = shortlist.always if shortlist else None
@@ -128,7 +125,7 @@ class TranslationGraph:
         if decoding.engine != "graph":  # That engine's fallback then shares it with the other signatures.
             self.search = tf.function(self.search, autograph=False)
         self.variables = [*self.network.variables, *self._search.shortlist_variables]
-        self.look_ups = look_ups(memory, manifest, model.tokenizer)
+        self.look_ups = look_ups(memory, self.rules)
         self.memory, self.fuzzy = self.look_ups
 
     def translate(self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Translated:
@@ -146,27 +143,26 @@ class TranslationGraph:
     def prepare(self, text: tf.Tensor) -> Prepared:
         """Masks the protected spans, splits each row into sentences, and tokenizes them. text: string [batch]."""
         manifest, has_stand_ins = self.manifest, self.stand_ins is not None
-        masked, originals = structure.mask(
-            strings.valid_utf8(text), manifest, self._masked_words, self.tokenizer, self._convert
-        )
+        encode = self.tokenizer.source.encode
+        masked, translated = masking.mask(strings.valid_utf8(text), self.rules, encode, manifest.glossary)
 
         def tokenize(parts: tf.Tensor) -> tf.RaggedTensor:
-            return self.tokenizer.source.encode(labels.plain(parts))
+            return encode(labels.plain(parts))
 
         parts, tokens = sentences.split(masked.text, manifest.languages, tokenize, manifest.max_length, has_stand_ins)
         chosen = strings.indices_where(tokens.row_splits[1:] > tokens.row_splits[:-1])
         mark_bytes = tf.strings.length(parts.text) - tf.strings.length(tf.strings.regex_replace(parts.text, SPAN, ""))
         spans_before = tf.cumsum(mark_bytes // len(FREE.encode()), exclusive=True)
         of_sentences = (tf.gather(of_parts, chosen) for of_parts in (parts.owner, tokens, spans_before))
-        copies = restoring.filled(parts.text, masked.spans)
-        return Prepared(text, masked, originals, parts, copies, tf.zeros_like(copies, tf.bool), chosen, *of_sentences)
+        copies = restoring.filled(parts.text, translated)
+        return Prepared(text, masked, translated, parts, copies, tf.zeros_like(copies, tf.bool), chosen, *of_sentences)
 
     def recall(self, prepared: Prepared) -> Prepared:
         """Answers each row, or else each part, that is in the memory. Only the other sentences are left to search."""
         if not self.memory:
             return prepared
         parts, batch = prepared.parts, tf.size(prepared.text)
-        originals = restoring.filled(parts.text, prepared.originals)
+        originals = restoring.filled(parts.text, prepared.masked.spans)
         found = self.memory.translations(tf.concat([strings.valid_utf8(prepared.text), originals], 0))
         of_row, of_part = tf.gather(found, parts.owner), found[batch:]
         answers = tf.where(of_row == "", of_part, tf.where(parts.rank == 0, of_row, ""))
@@ -182,8 +178,8 @@ class TranslationGraph:
     def _matches(self, prepared: Prepared, fuzzy: FuzzyMatches) -> SentenceMatches:
         """Returns the match of each sentence, if it is close enough and both fit into the model together."""
         # A match would have a glossary's term, or a word that the model cannot spell, as text beside the mark for it.
-        is_ordinary = tf.strings.regex_full_match(prepared.originals, self.manifest.served_pattern)
-        is_ordinary &= numbers.are_the_same(prepared.originals, prepared.masked.spans)
+        is_ordinary = tf.strings.regex_full_match(prepared.masked.spans, self.rules.pattern)
+        is_ordinary &= numbers.are_the_same(prepared.masked.spans, prepared.translated)
         others_before = strings.running_count(tf.pad(~is_ordinary, [(0, 1)]))
         spans = tf.cast(tf.reduce_sum(tf.cast(is_span(prepared.tokens), tf.int32), 1), tf.int32)
         has_others = tf.gather(others_before, prepared.first_span + spans) > tf.gather(
@@ -235,9 +231,7 @@ class TranslationGraph:
         # Only `attention` asks for these two, so no other signature pays for their padding.
         marked, best = prepared.tokens.to_tensor(PAD), unpack(resolved.tokens[:, 0]).to_tensor(PAD)
         of_sentences = rows, prepared.first_span, marked, best
-        return Translated(
-            translations, scores, masked.spans, masked.span_rows, *of_sentences, prepared.originals, failed
-        )
+        return Translated(translations, scores, prepared.translated, masked.rows, *of_sentences, masked.spans, failed)
 
     def provenance(self, prepared: Prepared, resolved: Resolved, found: Translated) -> Provenance:
         """The evidence begins with the mean log-probability of the sentence's pieces, with its END.
@@ -272,7 +266,7 @@ class TranslationGraph:
         of_rows = tf.gather(prepared.parts.owner, parts)
         texts = restoring.harmless(restoring.without_inventions(texts), strings.valid_utf8(prepared.text), of_rows)
         texts = labels.formed_like(tf.gather(prepared.parts.text, parts), texts)
-        spans = tf.gather(prepared.masked.spans, placed)
+        spans = tf.gather(prepared.translated, placed)
         return tf.reshape(restoring.tightened(restoring.with_spans(texts, spans)), tf.shape(packed))
 
 

@@ -14,6 +14,7 @@ from serving.files import Place, copy_file, copy_folder, files_under, link_file,
 from serving.memory.entries import TranslationMemory, use_of
 from serving.memory.exact import Tables
 from serving.memory.look_ups import look_ups
+from serving.text.rules import Rules
 from serving.version import NEWEST_FORMAT_VERSION, REPLACE_VERSION, TEXT_RULES, VersionFolder
 
 _OBJECTS = "_CHECKPOINTABLE_OBJECT_GRAPH"
@@ -36,7 +37,7 @@ def with_memory(version: VersionFolder, memory: TranslationMemory | None, path: 
     if memory is not None:
         # Nothing checks TensorFlow's fingerprint, but it would name the old variables.
         left_out += [version.variables_index, version.memory_shard, version.path / "fingerprint.pb"]
-        tables = look_ups(memory, manifest, version.tokenizer()).variables
+        tables = look_ups(memory, Rules.of(manifest.decoding, manifest.languages, version.tokenizer())).variables
         (objects,) = _read(version, [_OBJECTS])
         _write_rest({_OBJECTS: objects, **{_TABLE.format(n): table for n, table in enumerate(tables)}}, version, new)
     copy_folder(version.path, path, tuple(left_out), version.shareable())

@@ -3,11 +3,13 @@
 import tensorflow as tf
 
 from model.search.constraints import ABSENT
-from model.tokens import END, FIRST_RESERVED, PAD, RESERVED_PIECES, START
+from model.tokens import END, PAD, RESERVED_PIECES, START
 from serving.savedmodel.graph import TranslationGraph
 from serving.savedmodel.network import mask_of
-from serving.text import strings
-from serving.text.masking import stand_in_marks
+from serving.text import masking, restoring, strings
+from serving.text.labels import plain
+from serving.text.marks import BOUNDARY, SYMBOL
+from serving.text.number_formats import SEPARATOR
 from serving.text.sentences import is_span
 
 _SPANS_COMPARED = 1_024  # The most spans of a target that are compared. A target with more is too long to score anyway.
@@ -20,11 +22,11 @@ def score(graph: TranslationGraph, source: tf.Tensor, target: tf.Tensor) -> dict
     """
 
     def of_pair(pair: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        (masked, spans), tokenizer = _masked_pair(pair, graph.protected), graph.tokenizer
+        (masked, marks), tokenizer = _masked_pair(pair, graph), graph.tokenizer
         source = tf.concat([tokenizer.source.encode(masked[:1]).flat_values, [END]], 0)
         labels = tf.concat([tokenizer.target.encode(masked[1:]).flat_values, [END]], 0)
         if graph.stand_ins:
-            source, labels = _with_stand_ins(graph, spans, source, labels)
+            source, labels = _with_stand_ins(graph, marks, source, labels)
         fits = tf.maximum(tf.size(source), tf.size(labels)) <= graph.longest + 1
         source = tokenizer.with_prefix(source[None])[0]
         return tf.cond(fits, lambda: _log_probability(graph, source, labels), lambda: ABSENT), tf.size(labels)
@@ -34,36 +36,34 @@ def score(graph: TranslationGraph, source: tf.Tensor, target: tf.Tensor) -> dict
     return {"log_probability": total, "token_count": count}
 
 
-def mask_shared_spans(pair: tf.Tensor, protected: str) -> tf.Tensor:
-    """Replaces each span that both sides have with a reserved piece, as in training. pair: string [2]."""
-    return _masked_pair(pair, protected)[0]
+def _masked_pair(pair: tf.Tensor, graph: TranslationGraph) -> tuple[tf.Tensor, tf.Tensor]:
+    """Replaces each span that both sides have with a reserved piece, as in training. pair: string [2].
 
-
-def _masked_pair(pair: tf.Tensor, protected: str) -> tuple[tf.Tensor, tf.Tensor]:
-    """Returns the masked pair, and the spans that its reserved pieces stand for, string [spans]."""
-    parts = strings.around(pair, protected)
+    Also returns the mark of each of those spans as a token, int32 [spans].
+    """
+    masked, _ = masking.mask(pair, graph.rules, graph.tokenizer.source.encode)
     ours, theirs = (
-        strings.indices_where((parts.rank % 2 == 1) & (parts.owner == side))[:most]
+        strings.indices_where(masked.rows == side)[:most]
         for side, most in enumerate((len(RESERVED_PIECES), _SPANS_COMPARED))
     )
 
     def with_occurrence(indices: tf.Tensor) -> tf.Tensor:
-        spans = tf.gather(parts.text, indices)
+        spans = tf.strings.regex_replace(tf.gather(masked.spans, indices), rf"(\d){SEPARATOR}(\d)", r"\1.\2")
         earlier = tf.cast((spans[:, None] == spans) & (indices[:, None] > indices), tf.int32)
         return tf.strings.as_string(tf.reduce_sum(earlier, 1)) + " " + spans
 
     twins = tf.where(with_occurrence(ours)[:, None] == with_occurrence(theirs))
     indices = tf.concat([tf.gather(ours, twins[:, 0]), tf.gather(theirs, twins[:, 1])], 0)
     pieces = tf.tile(tf.constant(RESERVED_PIECES)[: tf.shape(twins)[0]], [2])
-    masked = strings.join(tf.tensor_scatter_nd_update(parts.text, indices[:, None], pieces), parts.owner, 2)
-    return masked, tf.gather(parts.text, tf.gather(ours, twins[:, 0]))
+    spans = tf.tensor_scatter_nd_update(masked.spans, indices[:, None], pieces)
+    tokens = graph.tokenizer.source.encode(tf.strings.regex_replace(masked.text[:1], BOUNDARY, SYMBOL)).flat_values
+    return restoring.filled(plain(masked.text, True), spans), tf.gather(tokens[is_span(tokens)], twins[:, 0])
 
 
-def _with_stand_ins(graph: TranslationGraph, spans: tf.Tensor, source: tf.Tensor, labels: tf.Tensor) -> list[tf.Tensor]:
+def _with_stand_ins(graph: TranslationGraph, marks: tf.Tensor, source: tf.Tensor, labels: tf.Tensor) -> list[tf.Tensor]:
     """source, labels: int32 [length]. A reserved piece that was in the text itself has no stand-in, and is left out."""
     assert graph.stand_ins is not None
-    marks = tf.strings.unicode_decode(stand_in_marks(spans, tf.zeros_like(spans, tf.int32), 1), "UTF-8").flat_values
-    marked = tf.concat([marks - ord(RESERVED_PIECES[0]) + FIRST_RESERVED, source[~is_span(source)]], 0)
+    marked = tf.concat([marks, source[~is_span(source)]], 0)
     chosen = graph.stand_ins.chosen(marked[None])
     sides = (graph.stand_ins.applied(side[None], chosen)[0][0] for side in (source, labels))
     return [side[side != PAD] for side in sides]

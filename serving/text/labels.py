@@ -10,18 +10,25 @@ from serving.text.marks import KEEP, SPACELESS, SPAN, WHITE
 
 _replace, _match = tf.strings.regex_replace, tf.strings.regex_full_match
 _ACCELERATOR = r"[~&]\pL|_[\pL\pN]"
+MARKERS = r" ?[(（][_~&][A-Za-z0-9][)）]|[~&](\pL)|_([\pL\pN])"  # The two groups stay.
+# A short word on its own is more likely an abbreviation.
+IN_CAPITALS = r"^[^\p{Ll}\p{Lo}]*(?:\p{Lu}{4}|\p{Lu} \p{Lu}+ \p{Lu}|\p{Lu}{2} \p{Lu}{2})[^\p{Ll}\p{Lo}]*$"
 _COLON, _ELLIPSIS = "[:：]", r"(?:\.\.\.|…+)"
 _ENDING = rf"[{WHITE}]*(?:{_COLON}|{_ELLIPSIS})$"
 # A label has up to eight words or, in a script without spaces, four characters. Longer text may merely lack its stop.
 _WITHOUT_A_STOP = rf"(?:(?:[^{SPACELESS} ]* ){{0,7}}[^{SPACELESS} ]*|.{{0,3}})(?:[\pL\pM\pN)%]|{SPAN})"
 
 
-def plain(sentences: tf.Tensor) -> tf.Tensor:
-    """Returns the sentences as a model knows text: without an accelerator's marker, and not in capitals."""
+def plain(sentences: tf.Tensor, are_a_pair: bool = False) -> tf.Tensor:
+    """Returns the sentences as a model knows text: without an accelerator's marker, and not in capitals.
+
+    are_a_pair: the second is the first's translation, which keeps capitals that the first does not have.
+    """
     bare = _without_markers(sentences)
     lower = tf.strings.lower(bare, "utf-8")
     ordinary = _replace(bare, r"(?s)(\pL).*", r"\1") + _replace(lower, r"^\PL*\pL", "")
-    return tf.where(_is_in_capitals(bare), ordinary, bare)
+    is_in_capitals = _match(bare, IN_CAPITALS)
+    return tf.where(is_in_capitals & is_in_capitals[0] if are_a_pair else is_in_capitals, ordinary, bare)
 
 
 def formed_like(sentences: tf.Tensor, translations: tf.Tensor) -> tf.Tensor:
@@ -31,19 +38,12 @@ def formed_like(sentences: tf.Tensor, translations: tf.Tensor) -> tf.Tensor:
     # A model learns to write markers of its own. The sign in `R&D` is none.
     texts = _replace(_replace(texts, r"\b(\p{Lu}+)&(\p{Lu}+)\b", rf"\1{KEEP}\2"), "[_~&]+([_~&])", r"\1")
     texts = _replace(_without_markers(texts), KEEP, "&")
-    texts = tf.where(_is_in_capitals(bare), tf.strings.upper(texts, "utf-8"), texts)
+    texts = tf.where(_match(bare, IN_CAPITALS), tf.strings.upper(texts, "utf-8"), texts)
     return _with_accelerator(sentences, _with_ending(bare, texts))
 
 
 def _without_markers(text: tf.Tensor) -> tf.Tensor:
-    return _replace(text, r" ?[(（][_~&][A-Za-z0-9][)）]|[~&](\pL)|_([\pL\pN])", r"\1\2")
-
-
-def _is_in_capitals(text: tf.Tensor) -> tf.Tensor:
-    """A short word on its own is more likely an abbreviation."""
-    return strings.has(text, r"\p{Lu}{4}|\p{Lu} \p{Lu}+ \p{Lu}|\p{Lu}{2} \p{Lu}{2}") & ~strings.has(
-        text, r"[\p{Ll}\p{Lo}]"
-    )
+    return _replace(text, MARKERS, r"\1\2")
 
 
 def _with_ending(sentences: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:

@@ -1,6 +1,6 @@
 """The structure around a text's sentences: HTML's blocks, Markdown's markers and ICU's skeleton.
 
-These patterns find candidates. `serving.text.structure` decides, row by row, which of them are markup.
+These patterns find candidates. `serving.text.rules` says, row by row, which of them are markup.
 """
 
 import html.entities
@@ -38,7 +38,7 @@ _LINE_MARKERS = r"(?:[ \t]*(?:[-*+–]|>+|#{1,6}|\d{1,3}[.)]|[a-z]\)|\[[ xX]\])[
 ORDINAL = r"\d{1,2}\. "  # A list's number, or the beginning of `3. Mai`.
 LINK_START, LINK_END = r"!?\[", r"\](?:\((?:[^()\n]|\([^()\n]*\))*\)|\[[^\[\]\n]*\])"
 HAS_LINK = rf"\[[^\n]*{LINK_END}"
-IN_ANGLE_BRACKETS = "<[^<>]*>"  # A label such as `<no name>`, which is no tag.
+IN_ANGLE_BRACKETS = "^<[^<>]*>$"  # A label such as `<no name>`, which is no tag.
 EMPHASIS = r"\*{1,3}|~~|\b_{1,3}|_{1,3}\b"
 HAS_EMPHASIS = r"\B\*+[^\s*.,](?:[^*\n]*[^\s*])?\*+\B|\b_+[^\s_](?:[^_\n]*[^\s_])?_+\b|~~[^~\n]+~~"
 SPANS = any_of(_COPIED, r"(?s:```.*?```)", _ARROW, f"(?m:^{_LINE_MARKERS})", LINK_END)

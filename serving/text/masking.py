@@ -1,57 +1,77 @@
-"""Takes the protected spans and the glossary's terms out of text."""
+"""The graph's masker. `serving.text.python_masking` gives the same results outside it."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import tensorflow as tf
 
-from serving.text import glossary, patterns, strings
-from serving.text.marks import CLOSING, FREE, OPENING, ORDERED
-from serving.text.stand_ins import CLOSING_TAG, MARK_PATTERNS
+from serving.text import accelerators, glossary, markup, numbers, strings, terms
+from serving.text.marks import BOUNDARY, CLOSING, FREE, OPENING, ORDERED, WORD_CHARACTER
+from serving.text.rules import Masked, Rules
+from serving.text.sentences import Tokenize
 from serving.text.strings import Parts
-from serving.text.terms import with_terms
 
-type Convert = Callable[[Parts], tf.Tensor]  # Returns each part's text as the target language writes it.
-
-
-class Masked(NamedTuple):
-    """Text whose protected spans and glossary terms have been replaced by marks."""
-
-    text: tf.Tensor  # string [batch], with a mark for each span
-    spans: tf.Tensor  # string [spans]: what each mark becomes in the translation, in order
-    span_rows: tf.Tensor  # int32 [spans]
+_match = tf.strings.regex_full_match
+_STAYS = BOUNDARY  # No span becomes this text.
 
 
-def unconverted(parts: Parts) -> tf.Tensor:
-    return parts.text
+def mask(
+    text: tf.Tensor, rules: Rules, tokenize: Tokenize | None = None, translations: Mapping[str, str] | None = None
+) -> tuple[Masked, tf.Tensor]:
+    """Returns the masked rows, and what each mark becomes in the translation, string [spans].
 
+    text: string [batch], valid UTF-8. tokenize: the ops of the rules' tokenizer. translations: the glossary.
+    """
+    batch = tf.size(text)
+    parts = strings.ranked(text, tf.range(batch))
+    for pattern, needed in rules.cuts:
+        parts = _refined(parts, pattern, strings.has(text, needed) if needed else None)
+    translated = parts.text
+    if translations:
+        parts, translated = terms.with_terms(text, parts, glossary.with_capitals(translations))
 
-def mask(text: tf.Tensor, protected: str, terms: Mapping[str, str], convert: Convert = unconverted) -> Masked:
-    """Replaces each protected span and glossary term with a mark. text: string [batch], valid UTF-8."""
-    parts, translated = with_glossary(text, strings.around(text, protected), terms)
-    translated = tf.where(translated == parts.text, convert(parts), translated)
-    indices = strings.indices_where(parts.rank % 2 == 1)
-    spans = tf.gather(translated, indices)
-    rows = tf.gather(parts.owner, indices)
-    masked = tf.tensor_scatter_nd_update(parts.text, indices[:, None], plain_marks(spans))
-    return Masked(strings.join(masked, parts.owner, tf.size(text)), spans, rows)
-
-
-def with_glossary(text: tf.Tensor, parts: Parts, terms: Mapping[str, str]) -> tuple[Parts, tf.Tensor]:
-    """Returns the parts with the glossary's terms among their spans, and each part's text with the terms translated."""
-    return with_terms(text, parts, glossary.with_capitals(terms)) if terms else (parts, parts.text)
-
-
-def plain_marks(spans: tf.Tensor) -> tf.Tensor:
-    """Returns the mark of each span for a model that has learnt the reserved pieces. Both are string [spans]."""
-    is_ordered = tf.strings.regex_full_match(spans, patterns.KEEPS_ORDER)
-    return tf.where(is_ordered, tf.where(tf.strings.regex_full_match(spans, CLOSING_TAG), CLOSING, ORDERED), FREE)
-
-
-def stand_in_marks(spans: tf.Tensor, rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
-    """Does `stand_ins.marks_of` for each row. spans: string [spans]; rows: int32 [spans]. Returns string [spans]."""
-    marks = tf.fill(tf.shape(spans), FREE)
-    for mark, pattern in reversed(MARK_PATTERNS):
-        marks = tf.where(tf.strings.regex_full_match(spans, pattern), mark, marks)
+    as_text = tf.where(parts.rank % 2 == 1, _as_text(text, parts, rules, tokenize) if tokenize else _STAYS, parts.text)
+    indices = strings.indices_where((parts.rank % 2 == 1) & ((as_text == _STAYS) | (translated != parts.text)))
+    translated = tf.where(translated == parts.text, numbers.converted(parts, rules.languages, rules.own), translated)
+    spans, translated, rows = (tf.gather(values, indices) for values in (parts.text, translated, parts.owner))
+    marks = _marked(tf.fill(tf.shape(spans), FREE), translated, rules.marks)
     closing_tags = tf.math.unsorted_segment_sum(tf.cast(marks == CLOSING, tf.int32), rows, batch)
-    return tf.where((marks == OPENING) & (tf.gather(closing_tags, rows) == 0), ORDERED, marks)
+    marks = tf.where((marks == OPENING) & (tf.gather(closing_tags, rows) == 0), ORDERED, marks)
+    masked = tf.tensor_scatter_nd_update(as_text, indices[:, None], _marked(marks, spans, rules.markup_marks))
+    return Masked(strings.join(masked, parts.owner, batch), spans, rows), translated
+
+
+def _marked(marks: tf.Tensor, spans: tf.Tensor, table: list[tuple[str, str]]) -> tf.Tensor:
+    for mark, pattern in table:
+        marks = tf.where(_match(spans, pattern), mark, marks)
+    return marks
+
+
+def _refined(parts: Parts, pattern: str, in_rows: tf.Tensor | None = None) -> Parts:
+    """Also splits the text between the spans at this pattern. in_rows: bool [batch], if not in all."""
+    is_searched = parts.rank % 2 == 0
+    if in_rows is not None:
+        is_searched &= tf.gather(in_rows, parts.owner)
+    found = strings.around(tf.where(is_searched, parts.text, ""), pattern)
+    texts = tf.where(tf.gather(is_searched, found.owner), found.text, tf.gather(parts.text, found.owner))
+    return strings.ranked(texts, tf.gather(parts.owner, found.owner))
+
+
+def _as_text(text: tf.Tensor, parts: Parts, rules: Rules, tokenize: Tokenize) -> tf.Tensor:
+    """Returns what each span is to the model if it is text after all, or else `_STAYS`. string [parts]."""
+    spans = tf.where(parts.rank % 2 == 1, parts.text, "")
+    is_marked = _match(spans, accelerators.WITH_ONE_MARKER) & ~_match(spans, accelerators.NAME)
+    # The vocabulary serves as a dictionary: it has one piece for `style`, and none for `isopen`.
+    is_word = tf.equal(tokenize(tf.strings.regex_replace(tf.where(is_marked, spans, ""), "[_&]", "")).row_lengths(), 1)
+    is_in_label = ~tf.gather(strings.has(text, accelerators.SENTENCE), parts.owner)
+    fits_a_label = is_word | _match(spans, accelerators.MARKED_IN_A_LABEL)
+    is_marked &= _match(spans, accelerators.PLAINLY_MARKED) | (is_in_label & fits_a_label)
+    marked_in_row = tf.math.unsorted_segment_sum(tf.cast(is_marked, tf.int32), parts.owner, tf.size(text))
+    is_text = is_marked & (tf.gather(marked_in_row, parts.owner) == 1)  # A label has one accelerator.
+    if rules.has_ordinals:
+        is_text |= _match(spans, markup.ORDINAL) & ~tf.gather(strings.has(text, r"\n"), parts.owner)
+
+    letters = terms.looked_up(spans, markup.IN_WORDS)
+    follows_letter = _match(tf.roll(parts.text, 1, 0), f"(?s).*{WORD_CHARACTER}")
+    precedes_letter = _match(tf.roll(parts.text, -1, 0), f"(?s){WORD_CHARACTER}.*")
+    is_in_word = tf.where(_match(letters, r"\pL"), follows_letter | precedes_letter, follows_letter & precedes_letter)
+    return tf.where(is_text | ((letters != spans) & is_in_word), letters, _STAYS)

@@ -15,7 +15,8 @@ from serving.text.patterns import any_of
 CURRENCY_CODE = "(?:USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|RUB|KRW|HKD|SGD|ZAR)"
 _FIXED_SPACES, _APOSTROPHES = "\xa0\u2009\u202f", "'’"
 _SIGN = "[-+−±]"
-_BETWEEN_DIGITS = re.compile(rf"(?<=\d)[., {_FIXED_SPACES}{_APOSTROPHES}](?=\d)")
+SEPARATOR = f"[., {_FIXED_SPACES}{_APOSTROPHES}]"
+_BETWEEN_DIGITS = re.compile(rf"(?<=\d){SEPARATOR}(?=\d)")
 
 
 class NumberFormat(NamedTuple):

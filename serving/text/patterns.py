@@ -48,7 +48,8 @@ PLACEHOLDER = any_of(
 # Bare words are no attributes, or `a<b and c>d` would hold a tag.
 _FLAG = r"\s+(?:disabled|checked|selected|hidden|required|open|download|controls|async|defer|[a-z]+-[\w-]+)"
 _ATTRIBUTES = rf"""(?:\s+[^\s<>=]+)*\s+[^\s<>=]+\s*=(?:"[^"<]*"|[^<>])*|(?:{_FLAG})*\s*"""
-TAG = any_of(rf"</?(?:[A-Za-z][\w:.-]*|\d+)(?:{_ATTRIBUTES})/?>", r"<[!?][^<>]*>")
+_AFTER_THE_BRACKET = rf"(?:[A-Za-z][\w:.-]*|\d+)(?:{_ATTRIBUTES})/?>"
+TAG, CLOSING_TAG = any_of(f"</?{_AFTER_THE_BRACKET}", r"<[!?][^<>]*>"), f"</{_AFTER_THE_BRACKET}"
 
 _NAME = rf"[{_SPACED}.~+-]*[{_SPACED}]"
 _MODIFIER_KEY = "(?:Ctrl|Strg|Control|Cmd|Command|Alt|Option|Shift|Umschalt|Meta|Super|Win|CTRL|ALT|SHIFT)"

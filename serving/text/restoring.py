@@ -1,4 +1,4 @@
-"""Puts the protected spans back."""
+"""Puts the protected spans back, and keeps a model's output from breaking them."""
 
 import tensorflow as tf
 
@@ -20,17 +20,8 @@ def filled(masked: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
     return strings.join(parts.text + following, parts.owner, tf.size(masked))
 
 
-def finished(translations: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
-    """Does what `filled` does, for a model's output.
-
-    It also removes any URL, tag, placeholder or emoji that the model wrote itself, and adds a space where a span would
-    merge with the text next to it.
-    """
-    return with_spans(without_inventions(translations), spans)
-
-
 def with_spans(translations: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
-    """Does `finished`, for output that has been through `without_inventions`."""
+    """Does `filled` for a model's output, and adds a space where a span would merge with the text next to it."""
     parts, following = _between_marks(translations, spans)
     text = parts.text
     preceding = tf.where(parts.rank > 0, tf.roll(following, 1, 0), "")

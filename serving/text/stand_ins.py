@@ -16,7 +16,6 @@ import numpy as np
 from model.errors import InputError
 from model.tokenizer import Tokenizer
 from model.tokens import FIRST_BYTE, FIRST_RESERVED, FIRST_TEXT, PAD, RESERVED_PIECES
-from serving.text import patterns
 from serving.text.marks import CLOSING, FREE, OPENING, ORDERED, SYMBOL
 
 SPELLINGS = 8  # The most pieces that count as one stand-in.
@@ -24,25 +23,6 @@ SPELLINGS = 8  # The most pieces that count as one stand-in.
 _NUMBERS = [str(32 + (5 + 29 * index) % 68) for index in range(68)]
 _TEXTS = {FREE: _NUMBERS, OPENING: ["[", "(", "«"], CLOSING: ["]", ")", "»"], SYMBOL: ["*", "#", "+", "@"]}
 _FEWEST_NUMBERS = 10
-
-CLOSING_TAG = "(?s)</.*"
-# A span gets the mark of the first pattern that it matches in full, or else FREE.
-MARK_PATTERNS = [
-    (CLOSING, CLOSING_TAG),
-    (SYMBOL, r"(?is)<(?:[!?].*|(?:br|hr|img)\b.*|.*/>)|&#?\w+;|" + patterns.EMOJI),
-    (OPENING, patterns.TAG),  # Without a closing tag in its text it is ORDERED, since `<file>` then stands for a word.
-    (ORDERED, r"\{\}|%@"),
-    (SYMBOL, r"[^\p{L}\p{N}]+"),
-    (ORDERED, patterns.POSITIONAL),
-]
-
-
-def marks_of(spans: Sequence[str]) -> list[str]:
-    """Returns the mark of each span of one text."""
-    marks = [
-        next((mark for mark, rule in MARK_PATTERNS if patterns.compiled(rule).fullmatch(span)), FREE) for span in spans
-    ]
-    return marks if CLOSING in marks else [ORDERED if mark == OPENING else mark for mark in marks]
 
 
 @dataclass(frozen=True)

@@ -3,24 +3,14 @@
 import pyarrow as pa
 import pytest
 import sentencepiece
-from hypothesis import given
-from hypothesis import strategies as st
 
-from components.corpus.masking import mask_pair, mask_sides
 from components.steps.plan.glossary import read_glossary
 from components.steps.train.span_augmentation import SHARE, with_span_examples
 from components.steps.vocabulary.learn import learn_vocabulary
 from model.errors import InputError
 from model.tokenizer import Tokenizer
-from model.tokens import FIRST_BYTE, RESERVED_PIECES
-from serving.settings import DecodingSettings
+from model.tokens import FIRST_BYTE
 from serving.text.glossary import MAX_TERMS
-
-
-def test_only_spans_on_both_sides_are_masked_and_in_the_sources_order():
-    first, second = RESERVED_PIECES[:2]
-
-    assert mask_pair("%s见{a}和12345", "{a} sees %s, %s") == (f"{first}见{second}和12345", f"{second} sees {first}, %s")
 
 
 def test_a_corpus_without_spans_gets_span_examples_that_put_them_in_the_place_of_words(generated):
@@ -71,18 +61,3 @@ def test_a_faulty_glossary_is_explained(tmp_path, text, message):
 
     with pytest.raises(InputError, match=message):
         read_glossary(str(tmp_path / "terms.tsv"))
-
-
-_WORDS = st.sampled_from(
-    ["a", " ", "ü", "%s", "%d", "1234", "<b>", "XJ-20", "www.a.de", "\uffff", "中", "\n", "%s " * 40]
-)
-_TEXTS = st.lists(_WORDS, max_size=8).map("".join)
-
-
-@given(st.lists(st.tuples(_TEXTS, _TEXTS), min_size=1, max_size=6))
-def test_masking_a_column_gives_what_masking_each_pair_does(pairs):
-    pattern = DecodingSettings().span_pattern
-
-    source, target = mask_sides(*(pa.array(side) for side in zip(*pairs, strict=True)), pattern)
-
-    assert list(zip(source.to_pylist(), target.to_pylist(), strict=True)) == [mask_pair(*p, pattern) for p in pairs]

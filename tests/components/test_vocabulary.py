@@ -1,6 +1,5 @@
 import unicodedata
 
-import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -31,9 +30,9 @@ def test_decomposed_letters_and_odd_spaces_are_the_plain_ones(pieces):
 
 @given(st.lists(st.text("I love我▁  \u3000\te\u0301" + RESERVED_PIECES[0], max_size=12), max_size=3))
 def test_encoding_word_by_word_gives_the_same_ids(pieces, texts):
-    assert encode_by_word(
-        pa.array(texts, pa.large_string()), TokenizerSide(pieces.serialized_model_proto())
-    ).to_pylist() == list(map(pieces.encode, texts))
+    assert encode_by_word(texts, TokenizerSide(pieces.serialized_model_proto())).to_pylist() == list(
+        map(pieces.encode, texts)
+    )
 
 
 def test_the_fixed_ids_are_where_the_model_expects_them(pieces):

@@ -25,6 +25,7 @@ from serving.memory.words import words_of
 from serving.savedmodel.export import export_model
 from serving.settings import Languages
 from serving.text import patterns
+from serving.text.rules import Rules
 from serving.version import VersionFolder
 from tests.serving.conftest import SIMILAR
 
@@ -34,8 +35,8 @@ FIRST, SECOND = RESERVED_PIECES[:2]
 class Finder:
     def __init__(self, pairs, languages=("en", "de")):
         memory = TranslationMemory(list(pairs), list(pairs.values()), {}, is_fuzzy=True)
-        self.exact = GraphMemory(memory, patterns.protected())
-        self.fuzzy = FuzzyMatches(memory, self.exact, Languages(*languages), patterns.protected())
+        self.exact = GraphMemory(memory, Rules(patterns.protected(), Languages(*languages)))
+        self.fuzzy = FuzzyMatches(memory, self.exact, patterns.protected())
 
     def __call__(self, *texts, own=None):
         found = self.fuzzy.find(self.exact.masked(tf.constant(texts, tf.string)), own and tf.constant(own))
@@ -225,7 +226,7 @@ def test_without_exact_matches_only_the_listed_entries_answer():
     memory = TranslationMemory(["Open", "Close"], ["Auf", "Zu"], {}, is_fuzzy=True)
 
     def answers(answering):
-        found = GraphMemory(replace(memory, answering=answering), patterns.protected())
+        found = GraphMemory(replace(memory, answering=answering), Rules(patterns.protected(), Languages("en", "de")))
         return found.translations(tf.constant(["Open", "Close", ""])).numpy().tolist()
 
     assert (answers([1]), answers([])) == ([b"", b"Zu", b""], [b""] * 3)

@@ -7,9 +7,12 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from components.steps.vocabulary.learn import learn_vocabulary
+from model.tokenizer import Tokenizer
 from serving.client import alternatives, translate
-from serving.settings import DecodingSettings
-from serving.text import accelerators, labels, patterns, restoring
+from serving.settings import DecodingSettings, Languages
+from serving.text import labels, masking, patterns, python_masking, restoring
+from serving.text.rules import Rules
 from tests.serving.test_text import decoded, parts_of
 
 
@@ -40,7 +43,7 @@ def test_a_date_a_phone_number_and_a_signed_number_are_each_one_span():
 
 @pytest.mark.parametrize("output", ["eine 50%ige Lösung", "%5 indirim, %12,5", "ein 20%discount"])
 def test_a_percentage_that_a_model_writes_is_no_placeholder(output):
-    assert decoded(restoring.finished(tf.constant([output]), tf.constant([], tf.string))) == [output]
+    assert decoded(restoring.without_inventions(tf.constant([output]))) == [output]
 
 
 @pytest.mark.parametrize(
@@ -65,6 +68,11 @@ def test_a_model_reads_plain_text_and_its_output_takes_the_sources_form(source, 
     assert decoded(labels.formed_like(tf.constant([source]), tf.constant([written]))) == [expected]
 
 
+@pytest.fixture(scope="module")
+def with_a_piece_for_text():
+    return Tokenizer.joint(learn_vocabulary(["text"] * 1_000, 400))
+
+
 @pytest.mark.parametrize(
     ("marked", "is_accelerator"),
     [
@@ -74,15 +82,16 @@ def test_a_model_reads_plain_text_and_its_output_takes_the_sources_form(source, 
         *((text, False) for text in ("⟦Terms&Conditions⟧", "⟦Q&A⟧", "Play ⟦rock&roll⟧", "⟦Vortex_2⟧")),
     ],
 )
-def test_a_marker_inside_a_word_is_an_accelerator_only_in_a_label(marked, is_accelerator):
+def test_a_marker_inside_a_word_is_an_accelerator_only_in_a_label(marked, is_accelerator, with_a_piece_for_text):
+    rules, text = Rules.of(DecodingSettings(), Languages("en", "de"), with_a_piece_for_text), re.sub("[⟦⟧]", "", marked)
+
     def tokenize(words):
-        return tf.ragged.constant([[1] * (1 if word == "text" else 2) for word in decoded(words)])
+        return tf.ragged.constant(rules.tokenizer.source.encode(decoded(words)))
 
-    word, text = re.findall("⟦(.*)⟧", marked), re.sub("[⟦⟧]", "", marked)
+    masked, _ = masking.mask(tf.constant([text]), rules, tokenize)
 
-    assert (
-        bool(accelerators.has_one(tf.constant(word), tf.constant([0]), tf.constant([text]), tokenize)) == is_accelerator
-    )
+    expected = [] if is_accelerator else re.findall("⟦(.*)⟧", marked)
+    assert decoded(masked.spans) == python_masking.mask([text], rules).spans == expected
 
 
 def test_text_without_capitals_is_still_split_into_sentences():

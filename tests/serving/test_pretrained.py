@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from keras import ops
 
-from components.steps.tokenize.stand_ins import encode_with_stand_ins
+from components.steps.tokenize.pairs import PairEncoder
 from model.origin import Pretrained
 from model.pretrained.checkpoint import read_checkpoint
 from model.tokens import END, FIRST_RESERVED, PAD, RESERVED_PIECES, START
@@ -25,8 +25,7 @@ from serving.savedmodel.token_rows import numbered
 from serving.settings import DecodingSettings, Languages
 from serving.text import patterns
 from serving.text.marks import CLOSING, FREE, OPENING, ORDERED, SYMBOL
-from serving.text.masking import stand_in_marks
-from serving.text.stand_ins import marks_of, stand_ins_of
+from serving.text.stand_ins import stand_ins_of
 from serving.text.unknown import with_unknown_text
 from serving.version import Manifest
 
@@ -64,10 +63,16 @@ def test_a_version_holds_its_weights_once(family):
 
 
 def test_the_graph_scores_a_pair_as_training_sees_it(family):
-    sources = ["她昨天没有在学校喝茶。" * 3, "我爱 %s 和 <b>茶</b> 37 ж 😀"]
-    targets = ["She did not drink tea at school yesterday. " * 2, "I love <b>tea</b> and (%s) 37 😀 ж"]
+    sources = ["她昨天没有在学校喝茶。" * 3, "我爱 %s 和 <b>茶</b> 37 ж 😀 茶", "茶<br>1,250.5 茶(_T)"]
+    targets = [
+        "She did not drink tea at school yesterday. " * 2,
+        "I love <b>tea</b> and (%s) 37 😀 ж",
+        "_Tea<br>1,250.5 tea",
+    ]
     text = pa.table({"source": sources, "target": targets})
-    encoded = encode_with_stand_ins(text, family.model.tokenizer, patterns.protected()).to_pylist()
+    encoded = (
+        PairEncoder(DecodingSettings(), Languages("zh", "en"), family.model.tokenizer).encode(text).ids.to_pylist()
+    )
 
     scores = family.loaded.predict("score", {"source": sources, "target": targets})
 
@@ -120,16 +125,6 @@ def test_only_text_that_the_vocabulary_would_lose_is_protected(tokenizer):
 
     assert pattern.findall("我爱ｔｅａ I love tea\u00a0(37)") == []
     assert pattern.findall("the cafés at 東京, a^b ~tea \uf07ctea") == ["cafés", "東", ",", "a^b", "~", "\uf07c"]
-
-
-def test_each_kind_of_span_gets_its_mark_in_python_and_in_the_graph():
-    marks = {"<a href='x'>": OPENING, "</a>": CLOSING, "<br>": SYMBOL, "<x/>": SYMBOL, "&amp;": SYMBOL, "😀": SYMBOL}
-    marks |= {"{": SYMBOL, "%%": SYMBOL, "%s": ORDERED, "{}": ORDERED, "{0}": FREE, "XJ-20": FREE, "½": FREE}
-
-    in_graph = stand_in_marks(tf.constant([*marks, "<file>"]), tf.constant([0] * len(marks) + [1]), 2)
-
-    assert marks_of(list(marks)) + marks_of(["<file>"]) == [*marks.values(), ORDERED]
-    assert [mark.decode() for mark in in_graph.numpy()] == [*marks.values(), ORDERED]
 
 
 @given(

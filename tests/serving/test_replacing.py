@@ -43,20 +43,21 @@ def test_a_memory_grows_and_shrinks_as_in_a_new_export(kind, exported, t5_folder
     decoding = DecodingSettings(1, max_output_length=8, engine="ctranslate2" if kind == "ctranslate2" else "graph")
     manifest = Manifest("m", 1, Languages("en", "de"), model.architecture, 64, 0, decoding, weights_digest="w")
     memories = memory_with({}, manifest), memory_with(PAIRS, manifest)
-    empty, full = (export_model(model, manifest, tmp_path / f"{len(given)}", memory=given) for given in memories)
+    empty = export_model(model, manifest, tmp_path / "empty", memory=memories[0])
 
-    grown, emptied = (
-        with_memory(empty, memories[1], tmp_path / "grown"),
-        with_memory(full, memories[0], tmp_path / "emptied"),
-    )
+    grown = with_memory(empty, memories[1], tmp_path / "grown")
+    emptied = with_memory(grown, memories[0], tmp_path / "emptied")
 
     found = answered(grown)
-    assert (found, answered(emptied)) == (answered(full), answered(empty))
+    assert answered(emptied) == answered(empty)
+    if kind == "fused":  # The kinds differ in their weights alone, so one second trace is enough.
+        full = export_model(model, manifest, tmp_path / "full", memory=memories[1])
+        assert (found, grown.manifest()) == (answered(full), full.manifest())
     assert (found["translation"][:2], found["match_target"][2]) == (["Datei", " {n} von 2,5 kg"], "Schließ es jetzt.")
-    assert (grown.manifest(), emptied.manifest(), grown.weights_digest()) == (full.manifest(), empty.manifest(), "w")
+    assert (emptied.manifest(), grown.weights_digest()) == (empty.manifest(), "w")
     assert (entries_of(grown), entries_of(emptied)) == ((list(PAIRS), list(PAIRS.values())), ([], []))
     assert [file.stat().st_nlink for file in (grown.graph, grown.memory_shard)] == [1, 1]
-    assert {file.stat().st_nlink for file in grown.shareable()} == {2}
+    assert {file.stat().st_nlink for file in grown.shareable()} == {3}
     assert grown.weights_shard in grown.shareable()
 
 

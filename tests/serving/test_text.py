@@ -7,7 +7,10 @@ from model.tokens import FIRST_RESERVED, FIRST_TEXT
 from serving.settings import Languages
 from serving.text import masking, patterns, restoring, sentences
 from serving.text.marks import FREE
+from serving.text.rules import Rules
 from tests.serving.conftest import GLOSSARY
+
+RULES = Rules(patterns.protected(), Languages("en", "en"))
 
 
 def decoded(tensor):
@@ -20,7 +23,7 @@ def by_character(text):
 
 
 def parts_of(text, source="en", target="en", most=1_000):
-    masked = masking.mask(tf.constant([text]), patterns.protected(), {})
+    masked, _ = masking.mask(tf.constant([text]), RULES)
     parts, tokens = sentences.split(masked.text, Languages(source, target), by_character, most)
     texts = decoded(restoring.filled(parts.text, masked.spans))
     return texts, [part for part, length in zip(texts, tokens.row_lengths(), strict=True) if length]
@@ -41,11 +44,13 @@ def test_python_and_the_graph_find_the_same_spans(marked):
     expected = [part.partition("⟧")[0] for part in marked.split("⟦")[1:]]
 
     assert patterns.compiled(patterns.protected()).findall(text) == expected
-    assert decoded(masking.mask(tf.constant([text]), patterns.protected(), {}).spans) == expected
+    assert decoded(masking.mask(tf.constant([text]), RULES)[0].spans) == expected
 
 
 def test_numbers_and_own_patterns_are_protected_on_request():
-    masked = masking.mask(tf.constant(["3.14 of (SKU)x 7"]), patterns.protected(True, [r"\((SKU)\)"]), {})
+    rules = Rules(patterns.protected(True, [r"\((SKU)\)"]), RULES.languages)
+
+    masked, _ = masking.mask(tf.constant(["3.14 of (SKU)x 7"]), rules)
 
     assert decoded(masked.spans) == ["3.14", "(SKU)", "7"]
 
@@ -53,9 +58,9 @@ def test_numbers_and_own_patterns_are_protected_on_request():
 def test_terms_match_whole_words_and_never_part_of_a_url():
     rows = ["Cat, cats, écat, cat", "", "https://a.com/cat%scat", "一个COVID-19 test和COVID-19学机器学习吗", "cat"]
 
-    masked = masking.mask(tf.constant(rows), patterns.protected(), GLOSSARY)
+    masked, translated = masking.mask(tf.constant(rows), RULES, translations=GLOSSARY)
 
-    assert decoded(restoring.filled(masked.text, masked.spans)) == [
+    assert decoded(restoring.filled(masked.text, translated)) == [
         "Katze, cats, écat, Katze",
         "",
         rows[2],
@@ -109,6 +114,8 @@ def test_a_long_sentence_is_cut_at_the_best_place(text, expected):
     ],
 )
 def test_output_neither_runs_into_a_span_nor_adds_one(output, spans, expected):
-    found = restoring.finished(tf.constant([output.replace("_", FREE)]), tf.constant(spans, tf.string))
+    found = restoring.with_spans(
+        restoring.without_inventions(tf.constant([output.replace("_", FREE)])), tf.constant(spans, tf.string)
+    )
 
     assert decoded(found) == [expected]

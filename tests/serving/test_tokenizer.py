@@ -1,4 +1,4 @@
-"""The Python tokenizer and masking against the graph's, and a model with two vocabularies and a prefix."""
+"""The Python tokenizer against the graph's, and a model with two vocabularies and a prefix."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,6 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.corpus.masking import mask_pair
 from components.steps.vocabulary.learn import learn_vocabulary
 from model.architecture import Architecture
 from model.bundle import ModelBundle
@@ -17,17 +16,13 @@ from model.tokens import END, FIRST_TEXT, START
 from model.transformer import Transformer
 from model.weights import assign_weights, weights_of
 from serving.savedmodel.graph import TranslationGraph
-from serving.savedmodel.scoring import mask_shared_spans, score
+from serving.savedmodel.scoring import score
 from serving.settings import DecodingSettings, Languages
-from serving.text import masking
-from serving.text.marks import SPAN
-from serving.text.patterns import RESERVED
 from serving.text.tokenizer import GraphTokenizer
 from serving.version import Manifest, VersionFolder
 
 WORDS = ["我爱", "数学", "I love", " ", "  ", "é", "e\u0301", "%s", "{x}", "XJ-20", "3.14", "@@own", "<b>", "🙂", "\t"]
 texts = st.lists(st.sampled_from(WORDS) | st.text(max_size=3), max_size=8).map("".join)
-PATTERN = DecodingSettings(protect_numbers=True, protect_patterns=(r"@@\w+",)).span_pattern
 
 
 @pytest.fixture(scope="module")
@@ -57,16 +52,6 @@ def test_the_graph_encodes_and_decodes_as_python_does(tokenizers, rows):
     for side, (ids, decoded) in zip(tokenizer.sides, there_and_back(rows), strict=True):
         assert ids.to_list() == side.encode(rows)
         assert [text.decode() for text in decoded.numpy()] == list(map(side.decode, ids.to_list()))
-
-
-@given(source=texts, target=texts)
-def test_training_masks_as_serving_does(source, target):
-    served = masking.mask(tf.constant([source]), PATTERN, {}).text
-    scored = mask_shared_spans(tf.constant([source, target]), PATTERN)
-
-    trained = tf.constant([mask_pair(source, source, PATTERN)[0]])
-    assert tf.strings.regex_replace(trained, RESERVED, "*") == tf.strings.regex_replace(served, SPAN, "*")
-    assert tuple(text.decode() for text in scored.numpy()) == mask_pair(source, target, PATTERN)
 
 
 @pytest.mark.filterwarnings("ignore:You are using a softmax")

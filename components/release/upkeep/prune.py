@@ -136,8 +136,7 @@ def prune_caches(workspace: Workspace, inputs: Inputs) -> None:
     _keep_only(workspace.snapshots, {file.digest for file in unparsed(inputs, workspace)})
 
     newest = map(VersionFolder, list(versions_in(workspace.serving).values())[-1:])
-    pattern = workspace.job.decoding.span_pattern
-    _keep_only(workspace.tokens, {token_cache(workspace, folder.tokenizer(), pattern).name for folder in newest})
+    _keep_only(workspace.tokens, {token_cache(workspace, folder.tokenizer()).name for folder in newest})
     for folder in children(workspace.tokens):
         _keep_only(folder, digests)
 

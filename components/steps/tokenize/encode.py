@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from components.corpus import parts
-from components.corpus.masking import mask_sides
 from components.dataset.caches import token_cache
 from components.dataset.dropped import write_dropped
 from components.dataset.selection import Selection
@@ -16,9 +15,9 @@ from components.overlapping import Overlapping
 from components.release.plan import Plan, named_folders
 from components.runners import running
 from components.steps.tokenize.matches import MatchFinder
+from components.steps.tokenize.pairs import PairEncoder
 from components.steps.tokenize.shuffle import rows_in_order
-from components.steps.tokenize.stand_ins import encode_with_stand_ins
-from components.steps.tokenize.words import IDS, encode_by_word
+from components.steps.tokenize.words import IDS
 from components.tables import read_table, write_table
 from model.data.stream import SIDES
 from model.errors import InputError
@@ -30,9 +29,9 @@ TRAIN_SCHEMA = pa.schema({**_IDS, "weight": pa.float32(), "new": pa.bool_()})
 MATCH = pa.field("match", IDS)  # With `memory.fuzzy`, a further column. It is empty for a pair without a match.
 
 
-def _encode_part(paths: tuple[str, str], tokenizer: Tokenizer, pattern: str) -> None:
+def _encode_part(paths: tuple[str, str], encoder: PairEncoder) -> None:
     text, destination = map(place, paths)
-    write_table(destination, encode_pairs(read_table(text, SIDES), tokenizer, pattern), "lz4")
+    write_table(destination, encoder.encode(read_table(text, SIDES)).ids, "lz4")
 
 
 def training_tokens(
@@ -42,7 +41,7 @@ def training_tokens(
     if not len(selection.train):
         return
     workspace = plan.workspace
-    cache = token_cache(workspace, tokenizer, plan.span_pattern)
+    cache = token_cache(workspace, tokenizer)
     folders = [cache / file.digest for file in plan.inputs.trainable]
     if missing := {folder for folder in folders if not parts.is_complete(folder)}:
         texts = (
@@ -51,7 +50,7 @@ def training_tokens(
             for part in parts.parts_of(workspace.pairs / destination.name)
         )
         work = [(str(part), str(destination / part.name)) for part, destination in texts]
-        encode = Overlapping(_encode_part, tokenizer, plan.span_pattern)
+        encode = Overlapping(_encode_part, PairEncoder.of(plan, tokenizer))
         with running(pipeline) as root:
             _ = root | beam.Create(work) | "Encode" >> beam.ParDo(encode)
         for folder in missing:
@@ -74,7 +73,7 @@ def training_tokens(
 
 def dev_tokens(plan: Plan, selection: Selection, tokenizer: Tokenizer, finder: MatchFinder | None = None) -> pa.Table:
     """Returns the token ids of the dev pairs that fit the model."""
-    dev = encode_pairs(selection.dev, tokenizer, plan.span_pattern).append_column("new", selection.dev["new"])
+    dev = PairEncoder.of(plan, tokenizer).encode(selection.dev).ids.append_column("new", selection.dev["new"])
     if finder:
         dev = _with_matches(dev, finder.of_pairs(selection.dev), plan.job.model.max_length)
     return dev.filter(fits_the_model(dev, plan.job.model.max_length))
@@ -84,13 +83,6 @@ def _with_matches(pairs: pa.Table, matches: pa.Array, max_length: int) -> pa.Tab
     """Adds the matches that fit into the model beside their sources."""
     fits = pc.list_value_length(pairs["source"]).to_numpy() + pc.list_value_length(matches).to_numpy() < max_length
     return pairs.append_column(MATCH, pc.if_else(fits, matches, pa.scalar([], IDS)))
-
-
-def encode_pairs(text: pa.Table, tokenizer: Tokenizer, pattern: str) -> pa.Table:
-    if tokenizer.stand_ins:
-        return encode_with_stand_ins(text, tokenizer, pattern)
-    source, target = mask_sides(text["source"].combine_chunks(), text["target"].combine_chunks(), pattern)
-    return pa.table([encode_by_word(source, tokenizer.source), encode_by_word(target, tokenizer.target)], SIDES)
 
 
 def fits_the_model(table: pa.Table, max_length: int) -> np.ndarray:

@@ -6,7 +6,8 @@ import pyarrow as pa
 
 from components.corpus import parts
 from components.release.plan import Plan
-from components.steps.tokenize.encode import MATCH, TRAIN_SCHEMA, encode_pairs, fits_the_model
+from components.steps.tokenize.encode import MATCH, TRAIN_SCHEMA, fits_the_model
+from components.steps.tokenize.pairs import PairEncoder
 from components.steps.tokenize.shuffle import rows_in_order
 from components.steps.tokenize.words import IDS
 from model.tokenizer import Tokenizer
@@ -22,7 +23,7 @@ def synthetic_tokens(plan: Plan, folder: Place, tokenizer: Tokenizer, with_match
     if not parts.parts_of(folder):
         return
     for pairs in rows_in_order([folder], [*TRAIN_SCHEMA.names, "is_back_translated"], parts.rows_by_hash(folder)):
-        table = encode_pairs(pairs, tokenizer, plan.span_pattern)
+        table = PairEncoder.of(plan, tokenizer).encode(pairs).ids
         rows = zip(table["source"].to_pylist(), pairs["is_back_translated"].to_pylist(), strict=True)
         sources = pa.array([[BACK_TRANSLATED, *ids] if is_tagged else ids for ids, is_tagged in rows], IDS)
         table = pa.table([sources, table["target"], pairs["weight"], pairs["new"]], TRAIN_SCHEMA.names)

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from components.corpus.masking import numbered
 from components.steps.train.dictionary import piece_dictionary
 from model.data.batching import TokenPairs
 from model.tokenizer import Tokenizer, TokenizerSide
-from model.tokens import FIRST_BYTE, FIRST_TEXT
+from model.tokens import FIRST_BYTE, FIRST_TEXT, RESERVED_PIECES
 
 SHARE = 0.06  # Of the pairs that training sees.
 SAMPLED_PAIRS = 50_000
@@ -64,10 +63,10 @@ class _SpanInserter:
         elif not shared or draw() < 0.1:
             if draw() < 0.25:
                 moved = [((a + 1, b + 1), (c + 1, d + 1)) for (a, b), (c, d) in shared]
-                return numbered(f" {source}", f" {target}", sorted([opening, *moved]))
+                return _numbered(f" {source}", f" {target}", sorted([opening, *moved]))
             source, target = f"{source} ", f"{target} "
             shared.append(_around((0, len(source)), (0, len(target)))[1])
-        return numbered(source, target, sorted(shared))
+        return _numbered(source, target, sorted(shared))
 
     def _words(self, ids: list[int], side: TokenizerSide) -> tuple[str, dict[int, Extent]]:
         """Returns the text, and the extent in it of each piece that is a whole word and occurs once."""
@@ -91,3 +90,18 @@ def _around(source: Extent, target: Extent) -> list[tuple[Extent, Extent]]:
     return [
         ((in_source, in_source), (in_target, in_target)) for in_source, in_target in zip(source, target, strict=True)
     ]
+
+
+def _numbered(source: str, target: str, shared: list[tuple[Extent, Extent]]) -> tuple[str, str]:
+    """Returns both texts with each shared span replaced by a numbered reserved piece.
+
+    shared: the start and end of each span in the source and in the target, in the source's order.
+    """
+
+    def masked(text: str, side: int) -> str:
+        replacements = [(extents[side], piece) for extents, piece in zip(shared, RESERVED_PIECES, strict=False)]
+        for (start, end), piece in sorted(replacements, reverse=True):
+            text = text[:start] + piece + text[end:]
+        return text
+
+    return masked(source, 0), masked(target, 1)

@@ -1,0 +1,77 @@
+"""What is masked in a text, as patterns that the graph's masker and Python's both read. Imports no TensorFlow."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from model.tokenizer import Tokenizer
+from serving.settings import DecodingSettings, Languages, primary_language
+from serving.text import abbreviations, markup, patterns
+from serving.text.marks import BOUNDARY, CLOSING, OPENING, ORDERED, SYMBOL
+from serving.text.unknown import with_unknown_text
+
+# A span gets the mark of the last pattern that it matches in full, or else FREE.
+PLAIN_MARKS = [(ORDERED, patterns.KEEPS_ORDER), (CLOSING, patterns.CLOSING_TAG)]
+_STAND_IN_MARKS = [
+    (ORDERED, patterns.POSITIONAL),
+    (SYMBOL, r"[^\p{L}\p{N}]+"),
+    (ORDERED, r"\{\}|%@"),
+    (OPENING, patterns.TAG),  # Without a closing tag in its text it is ORDERED, since `<file>` then stands for a word.
+    (SYMBOL, r"(?is)<(?:[!?].*|(?:br|hr|img)\b.*|.*/>)|&#?\w+;|" + patterns.EMOJI),
+    (CLOSING, "(?s)</.*"),
+]
+
+
+class Masked[Texts, Rows](NamedTuple):
+    """Rows whose spans have been replaced by marks: tensors in the graph, and lists in Python."""
+
+    text: Texts  # string [batch]
+    spans: Texts  # string [spans]: what each mark was in the text
+    rows: Rows  # int32 [spans]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How texts are masked for the model with this tokenizer or, without one, for the memory's keys."""
+
+    pattern: str  # Of the protected spans.
+    languages: Languages
+    own: tuple[str, ...] = ()  # The user's patterns.
+    tokenizer: Tokenizer | None = None
+
+    @classmethod
+    def of(cls, decoding: DecodingSettings, languages: Languages, tokenizer: Tokenizer | None = None) -> Self:
+        return cls(decoding.served_pattern(languages), languages, decoding.protect_patterns, tokenizer)
+
+    @property
+    def cuts(self) -> list[tuple[str, str | None]]:
+        """The patterns that are sought in turn between the spans so far, each with what its row must have."""
+        if not self.tokenizer:
+            return [(self.pattern, None)]
+        return [
+            (markup.ICU_SPANS, markup.ICU_HEAD),
+            (patterns.any_of(*(f"(?:{pattern})" for pattern in self.own), markup.SPANS, self.pattern), None),
+            (markup.LINK_START, markup.HAS_LINK),
+            (markup.EMPHASIS, markup.HAS_EMPHASIS),
+            ("[<>]", markup.IN_ANGLE_BRACKETS),
+            (with_unknown_text(markup.MARKED_WORD, self.tokenizer), None),
+        ]
+
+    @property
+    def has_stand_ins(self) -> bool:
+        return bool(self.tokenizer and self.tokenizer.stand_ins)
+
+    @property
+    def has_ordinals(self) -> bool:
+        """Whether `3. ` at the start of a text of one line is an ordinal, and no list's number."""
+        return primary_language(self.languages.source) in abbreviations.ORDINALS_WITH_A_STOP
+
+    @property
+    def marks(self) -> list[tuple[str, str]]:
+        return _STAND_IN_MARKS if self.has_stand_ins else PLAIN_MARKS
+
+    @property
+    def markup_marks(self) -> list[tuple[str, str]]:
+        """These overrule `marks`, and need no closing tag."""
+        emphasis, link = (SYMBOL, OPENING) if self.has_stand_ins else (ORDERED, ORDERED)
+        paired = [(emphasis, markup.EMPHASIS), (link, markup.LINK_START), (CLOSING, markup.LINK_END)]
+        return [*paired, (BOUNDARY, markup.BOUNDARY)] if self.tokenizer else []
