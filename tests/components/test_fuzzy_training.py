@@ -147,10 +147,10 @@ def test_the_opening_copies_random_pieces_for_a_bounded_share_of_the_training(to
 
 
 def test_turning_fuzzy_matches_on_trains_again_and_alone_they_answer_only_with_corrections(served, generated):
-    served.write("fixes/a.tsv", [(generated[0].chinese, "Corrected.")])
-    plan = served.plan("memory.fuzzy=true", "data.corrections=fixes")
+    assert served.run("memory.fuzzy=true").decision.work == "retrain"
 
-    assert served.carry_out(plan).decision.work == "retrain"
+    served.write("fixes/a.tsv", [(generated[0].chinese, "Corrected.")])
+    served.carry_out(plan := served.plan("memory.fuzzy=true", "data.corrections=fixes"))
 
     memory = chosen_memory(plan, served.selection).text
     assert (len(memory), [memory.targets[entry] for entry in memory.answering]) == (400, ["Corrected."])
