@@ -11,8 +11,8 @@ from typing import Any, Literal
 from components.metrics.calibration import ConfidenceResult
 from components.metrics.results import EngineResult, SetResult, SyntheticResult, TeacherResult
 from components.workspace.decisions import Decision, Part, PartVerdict, Pending
-from components.workspace.unused import UnusedFile
 from components.workspace.folders import Workspace
+from components.workspace.unused import UnusedFile
 from model.origin import Pretrained
 from serving.files import DamagedFileError, Place, children, read_json, to_json, write_json
 

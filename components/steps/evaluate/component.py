@@ -42,8 +42,8 @@ def Evaluate(
     found = conclude(planned, summary, comparisons.compare, choices.memory_is_new, baselines["copy"])
     for scored in found.scores.sets:
         log.info("%s: BLEU %.2f, chrF %.2f on %s pairs", scored.name, scored.bleu, scored.chrf, f"{scored.pairs:,}")
-    shown = found.shown[0]
-    untrained = shown if summary.decision == AS_PRETRAINED else shown._replace(weights="pretrained")
+    is_untrained = summary.decision == AS_PRETRAINED
+    untrained = choices.of_the_candidate if is_untrained else found.shown[0]._replace(weights="pretrained")
     baselines["pretrained"] = comparisons.bleu_of(untrained) if planned.pretrained else None
     is_student = "distil" in planned.second_models and selection.tests and summary.decision.train != "nothing"
     answers = comparisons.translator.by(candidate) if is_student else None

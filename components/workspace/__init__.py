@@ -1,0 +1,1 @@
+"""A workspace's folders, its lease and the records of its runs."""
