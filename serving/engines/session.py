@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 import tensorflow_text  # noqa: F401  Registers the SentencePiece ops.
+from tensorflow.python.eager import context
 from tensorflow_serving.apis import prediction_log_pb2
 
 from model.errors import InputError
@@ -26,7 +27,7 @@ class LoadedModel:
     """
 
     def __init__(self, path: Place, warm_up: bool = True, for_a_server: bool = False) -> None:
-        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=with_two_pools() if for_a_server else None)
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=_config(for_a_server))
         self._for_a_server = for_a_server
         self.manifest: Manifest | None = None  # A SavedModel of another origin has none.
         try:
@@ -95,6 +96,17 @@ class LoadedModel:
 
         with ThreadPoolExecutor(2) as threads:  # Preparing a signature takes seconds, on one core.
             list(threads.map(run, tf.compat.v1.io.tf_record_iterator(str(requests)) if requests.exists() else ()))
+
+
+def _config(for_a_server: bool) -> "tf.compat.v1.ConfigProto":
+    """Leaves out Grappler's pass over each signature, which takes half of a model's loading and saves no time later.
+
+    The search is a function of its own, and TensorFlow still optimizes that.
+    """
+    config = with_two_pools() if for_a_server else context.context().config
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    config.graph_options.optimizer_options.do_function_inlining = True  # Or the whole signature is such a function.
+    return config
 
 
 def plain(array: np.ndarray) -> list:
