@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test test-runs test-parts airflow flink mysql deployment-tools test-orchestrators test-pretrained test-clients lint lock check-cuda bench-decode bench-train bench-ingest
+.PHONY: setup demo test test-slow airflow flink mysql deployment-tools test-orchestrators test-pretrained test-clients lint lock check-cuda bench-decode bench-train bench-ingest
 
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode
 
@@ -25,15 +25,16 @@ check-cuda: setup
 demo: setup
 	@$(BIN)/transloom demo demo
 
-# In two processes, since most of the time goes into imports and tracing on one core.
+# In several processes, since most of the time goes into tracing on one core. ONLY narrows a target with pytest's own
+# arguments, such as a folder.
+JOBS ?= 2
+PYTEST := $(BIN)/pytest -q --numprocesses $(JOBS) --no-loadscope-reorder
+
 test: setup
-	@$(MAKE) --no-print-directory -j2 test-runs test-parts
+	$(PYTEST) --dist loadgroup $(ONLY)
 
-test-runs:
-	$(BIN)/pytest -q tests/pipeline tests/released
-
-test-parts:
-	$(BIN)/pytest -q --ignore tests/pipeline --ignore tests/released
+test-slow: setup
+	$(PYTEST) --dist worksteal -m slow $(ONLY)
 
 # Airflow's pins conflict with TFX's, so it has an environment of its own.
 airflow: .venv-airflow/installed
@@ -60,9 +61,8 @@ deployment-tools: .toolchain/deployment/bin/rclone
 .toolchain/deployment/bin/rclone: | setup
 	$(PYTHON) scripts/setup_env.py --fetch .toolchain/deployment rclone=1.73 docker-compose
 
-# ONLY narrows it with pytest's own arguments, such as a folder.
 test-orchestrators: airflow flink mysql deployment-tools
-	$(BIN)/pytest -m orchestrator $(ONLY)
+	$(PYTEST) --dist loadfile -m orchestrator $(ONLY)
 
 # The product never imports PyTorch or transformers. They are only what it is checked and timed against.
 TRANSFORMERS := .toolchain/transformers

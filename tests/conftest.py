@@ -1,9 +1,11 @@
+import gc
 import http.server
 import itertools
 import json
 import os
 import shutil
 import subprocess
+import uuid
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,6 +25,30 @@ from tests.loopback import listening
 os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Or JAX loads libtpu where that is installed, which uses the network.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+# A process that has finished takes the next group of tests, so the long ones go first and the short ones even it out.
+LONGEST_FIRST = ("tests/serving", "first_run", "tests/pipeline", "tests/components/test_life", "tests/model")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Groups the tests by file, and puts together the files that share exports or the first run."""
+    if not hasattr(config, "workerinput"):
+        return
+    after_first_run = {item.path for item in items if "first_run" in item.fixturenames}
+
+    def group(item):
+        if item.path in after_first_run:
+            return "first_run"
+        return "tests/serving" if item.nodeid.startswith("tests/serving") else item.nodeid.partition("::")[0]
+
+    items.sort(key=lambda item: [*map(group(item).startswith, LONGEST_FIRST), True].index(True))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection spends a second on what the imports have made.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -79,13 +105,20 @@ def transloom():
     return run
 
 
-@pytest.fixture
-def page():
-    """A page in a real Chromium. A console error, a dialog or a request to another address fails the test."""
+@pytest.fixture(scope="module")
+def browser():
+    """It lasts for one file only, since `asyncio.run` fails as long as Playwright's own loop is running."""
     if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
         pytest.skip("Chromium is not installed.")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"]).new_page()
+        expect.set_options(timeout=60_000)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    """A page in a real Chromium. A console error, a dialog or a request to another address fails the test."""
+    with browser.new_page() as page:
         page.faults = faults = []
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error))
@@ -94,7 +127,6 @@ def page():
             "request",
             lambda sent: sent.is_navigation_request() or sent.url.startswith(page.url) or faults.append(sent.url),
         )
-        expect.set_options(timeout=60_000)
         yield page
     assert not faults
 
@@ -115,13 +147,19 @@ def webhook():
         yield endpoint
 
 
-@pytest.fixture
-def bucket(monkeypatch, tmp_path):
-    """The URI of an empty bucket on an S3 server on loopback: no folders, and no atomic rename."""
+@pytest.fixture(scope="session")
+def s3_endpoint():
     server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
     server.start()
+    yield "http://{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture
+def bucket(s3_endpoint, monkeypatch, tmp_path):
+    """The URI of an empty bucket on an S3 server on loopback: no folders, and no atomic rename."""
     environment = {
-        "AWS_ENDPOINT_URL": "http://{}:{}".format(*server.get_host_and_port()),
+        "AWS_ENDPOINT_URL": s3_endpoint,
         "AWS_ACCESS_KEY_ID": "test",
         "AWS_SECRET_ACCESS_KEY": "test",
         "AWS_DEFAULT_REGION": "us-east-1",
@@ -131,7 +169,6 @@ def bucket(monkeypatch, tmp_path):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     s3fs.S3FileSystem.clear_instance_cache()
-    name = f"bucket-{server.get_host_and_port()[1]}"
+    name = f"bucket-{uuid.uuid4().hex[:12]}"
     boto3.Session().client("s3").create_bucket(Bucket=name)
-    yield f"s3://{name}"
-    server.stop()
+    return f"s3://{name}"

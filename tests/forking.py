@@ -4,7 +4,7 @@ A server imports the libraries, runs no op, and forks for each command. What a t
 stands in for the fork: it hands over its arguments, folder, environment and streams, passes signals on, and ends as the
 fork ends. So `subprocess` works as ever.
 
-A fork cannot show what imports print, what they cost or that one is missing. Tests of those start a real process, and
+A fork cannot show what imports print, or what they find in its folder. Tests of those start a real process, and
 so do tests that kill one or limit its resources.
 """
 
@@ -20,28 +20,44 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 TRANSLOOM = Path(sys.executable).with_name("transloom")
 
-# There are two servers, since TensorFlow reads at import whether it is to train or to answer quickly.
+# What each server imports besides the command line. TensorFlow reads at import whether it is to train or to answer
+# quickly, so no one server can do both.
 IMPORTS = {
-    "pipeline": ["pipeline.cli.main", "pipeline.graph", "pipeline.launch", "components.steps.report.page"],
-    "serving": ["pipeline.cli.main", "pipeline.documents", "serving.server.app", "serving.engines.ctranslate2_engine"],
+    "pipeline": ["pipeline.graph", "pipeline.launch", "components.steps.report.page", "serving.savedmodel.export"],
+    "serving": ["pipeline.documents", "serving.server.app", "serving.engines.ctranslate2_engine"],
+    "bare": [],
 }
-COMMANDS_THAT_TRANSLATE = {"serve", "translate", "evaluate", "attention"}
+SERVER_OF_COMMAND = dict.fromkeys(("run", "promote", "rollback", "report"), "pipeline")
+SERVER_OF_COMMAND |= dict.fromkeys(("serve", "translate", "evaluate", "attention"), "serving")
 # A test that changes one of these gets a real process.
 READ_AT_IMPORT = ("PYTHON", "LANG", "LC_", "LD_", "TF_ENABLE_", "TF_CPP_", "KERAS_", "JAX_", "CUDA_", "OMP_")
 
 
 def transloom_command(*arguments, forked=True):
     """Returns a command for `subprocess` that does what the installed `transloom` does."""
-    server = "serving" if arguments and arguments[0] in COMMANDS_THAT_TRANSLATE else "pipeline"
+    server = SERVER_OF_COMMAND.get(arguments[0], "bare")
     return [*(python(server) if forked else []), str(TRANSLOOM), *map(str, arguments)]
 
 
-def python(server="pipeline"):
+@contextmanager
+def running_server(model, *flags):
+    """Runs `transloom serve` on a free port, and yields the model's URL."""
+    command = transloom_command("serve", model, "--port=0", *flags)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
+        try:
+            line = server.stderr.readline()
+            assert line.startswith("Serving"), line
+            yield line.split()[-1]
+        finally:
+            server.terminate()
+
+
+def python(server):
     """Returns a command that does what `python -P` does with a script, `-m` or `-c`."""
     if sys.platform != "linux" or _read_at_import() != _usual_environment():
         return [sys.executable, "-P"]
@@ -82,7 +98,7 @@ def _import_for(server):
 
     if server == "serving":
         prefer_low_latency()
-    for module in IMPORTS[server]:
+    for module in ("pipeline.cli.main", *IMPORTS[server]):
         importlib.import_module(module)
     assert "huggingface_hub.constants" not in sys.modules  # It would keep this process's HF_ variables.
     gc.freeze()  # Or a fork's first collection copies every page.

@@ -26,7 +26,7 @@ def test_it_has_the_callers_arguments_folder_environment_and_streams(tmp_path):
 
     forked, real = (
         subprocess.run([*python, "-c", ECHO, "a b", "词"], capture_output=True, **given)
-        for python in (forking.python("serving"), [sys.executable, "-P"])
+        for python in (forking.python("bare"), [sys.executable, "-P"])
     )
 
     assert (forked.returncode, forked.stdout, forked.stderr) == (3, real.stdout, real.stderr)
@@ -35,7 +35,7 @@ def test_it_has_the_callers_arguments_folder_environment_and_streams(tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_ends_it(number):
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
-    with subprocess.Popen([*forking.python("serving"), "-c", WAIT], **pipes) as process:
+    with subprocess.Popen([*forking.python("bare"), "-c", WAIT], **pipes) as process:
         fork = psutil.Process(int(process.stdout.readline()))
         process.send_signal(number)
 
@@ -46,4 +46,4 @@ def test_a_signal_ends_it(number):
 def test_a_variable_that_is_read_at_import_gets_a_real_process(monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", "jax")
 
-    assert forking.python() == [sys.executable, "-P"]
+    assert forking.python("bare") == [sys.executable, "-P"]

@@ -81,7 +81,7 @@ def test_only_one_of_many_creates_a_file(request, tmp_path, remote):
 
 
 @pytest.mark.parametrize("during", ["copy_folder", "put_version"])
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_a_second_machine_that_publishes_during_an_upload_never_loses_a_version_or_its_record(
     project, machines, generated, monkeypatch, during
 ):

@@ -56,7 +56,7 @@ def test_a_checkpoint_of_the_first_release_is_resumed_and_the_curves_are_written
     assert drawn == pytest.approx(losses[-3:])
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_jax_trains_in_a_child_whose_checkpoints_and_errors_reach_the_run(project):
     _, summary = train_model(*prepared(project, "training.backend=jax"))
     assert (summary["backend"], summary["resumed_from"]) == ("jax", None)

@@ -124,7 +124,7 @@ def test_an_accelerator_that_cannot_be_used_is_reported(machine, monkeypatch, ca
     assert warning in caplog.text if warning else "cannot be used" not in caplog.text
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 @without_a_real_accelerator
 def test_a_gpu_that_cannot_be_used_gets_no_preset_of_its_size(machine, monkeypatch, tmp_path, caplog):
     machine({"dev/nvidiactl": "", "packages/nvidia/__init__.py": ""})
@@ -137,7 +137,7 @@ def test_a_gpu_that_cannot_be_used_gets_no_preset_of_its_size(machine, monkeypat
     assert "The GPU cannot be used" in caplog.text
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_a_back_end_that_cannot_start_gives_its_own_reason(monkeypatch):
     monkeypatch.setenv("JAX_PLATFORMS", "abacus")
 
@@ -182,7 +182,7 @@ def test_the_wheels_libraries_are_loaded_with_tensorflow_and_not_before(tmp_path
 
 @pytest.mark.parametrize(
     "presets",
-    [["tiny"], pytest.param([name for name in PRESETS if name != "tiny"], marks=pytest.mark.orchestrator)],
+    [["tiny"], pytest.param([name for name in PRESETS if name != "tiny"], marks=pytest.mark.slow)],
     ids="-".join,
 )
 def test_the_training_step_lowers_for_eight_tpu_cores(presets):

@@ -57,12 +57,12 @@ def test_xla_as_a_gpu_would_use_it(on_one_device):
 
 
 @pytest.mark.parametrize("backend", ["tensorflow", "jax"])
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_two_logical_devices_that_also_accumulate(backend, on_one_device, tmp_path):
     assert_same(result(start(backend, 2, 16, tmp_path / "out.npz")), on_one_device, spread=[2, 2])
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_two_worker_processes(on_one_device, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
         cluster = {"worker": [f"127.0.0.1:{listener.getsockname()[1]}" for listener in (one, other)]}

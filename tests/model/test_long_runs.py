@@ -61,7 +61,7 @@ def train(folder, checkpoint=CHECKPOINT, **recipe):
     return run_job(job, folder, Devices(micro_batches=2), CheckpointFile(folder / checkpoint, 0))
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_40_steps_a_kill_and_30_more_give_the_weights_of_70(folder):
     killed = subprocess.run([sys.executable, "-P", "-c", TERMINATED_AT_40, folder], capture_output=True, timeout=300)
     assert killed.returncode == -signal.SIGTERM, killed.stderr

@@ -12,7 +12,7 @@ languages: {source: zh, target: en}
 data: {train: corpus, test: test.tsv, settle_seconds: 0}
 vocabulary: {size: 700}
 model: {layers: 1, width: 64, feed_forward: 128}
-training: {steps: 600, batch_tokens: 512, learning_rate: 0.008}
+training: {steps: 300, finetune_steps: 120, batch_tokens: 512, learning_rate: 0.008}
 """
 
 
@@ -38,10 +38,12 @@ def first_run(tmp_path_factory, transloom, material):
     )
 
 
+def copied_config(first_run, folder):
+    """Copies the project to a name that would not match itself if it were taken for a glob pattern."""
+    return shutil.copytree(first_run.folder, folder / "我的 copy [v2]") / "job.yaml"
+
+
 @pytest.fixture
 def config(first_run, tmp_path):
-    """The configuration in a copy of the first run's folder, which a test may change.
-
-    The folder's name would not match itself if it were taken for a glob pattern.
-    """
-    return shutil.copytree(first_run.folder, tmp_path / "我的 copy [v2]") / "job.yaml"
+    """The configuration in a copy of the first run's folder, which a test may change."""
+    return copied_config(first_run, tmp_path)

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,17 +10,20 @@ from click.testing import CliRunner
 from model.errors import InputError
 from pipeline.cli.evaluate import evaluate
 from pipeline.config import load_job
+from tests import forking
 
 WITHOUT_TENSORFLOW = """
 import sys
-sys.modules.update(dict.fromkeys(["tensorflow", "keras", "tfx", "apache_beam"]))
 from pipeline.cli.main import main
+hidden = dict.fromkeys(["tensorflow", "keras", "tfx", "apache_beam"])
+assert not hidden.keys() & sys.modules.keys()
+sys.modules.update(hidden)
 main()
 """
 
 
 def light(*arguments, cwd):
-    command = [sys.executable, "-P", "-c", WITHOUT_TENSORFLOW, *arguments]
+    command = [*forking.python("bare"), "-c", WITHOUT_TENSORFLOW, *arguments]
     return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", timeout=120)
 
 

@@ -41,7 +41,7 @@ def checks(job_file, monkeypatch):
     return run
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_the_real_back_ends_and_a_sound_configuration_fit_one_screen(job_file, transloom):
     screen = transloom("doctor", job_file).stdout
 

@@ -1,7 +1,6 @@
 """A whole run through the installed command, and the use of its model."""
 
 import json
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +11,6 @@ import sacrebleu
 
 from components.workspace.folders import Workspace
 from components.workspace.records import read_records
-from pipeline import local
 from pipeline.cli.demo import running_server
 from pipeline.config import load_job
 
@@ -80,7 +78,8 @@ def test_the_served_answers_are_right_and_score_as_reported(first_run, material,
 
 def test_translate_is_line_for_line_from_a_config_a_folder_or_a_url(first_run, transloom, url):
     for model in (first_run.config, first_run.result["model_dir"], url):
-        done = transloom("translate", model, stdin="\ufeff我爱机器学习\r\n\n我爱机器学习。")
+        text = "\ufeff我爱机器学习\r\n\n我爱机器学习。"
+        done = transloom("translate", model, stdin=text, forked=model != first_run.config)
 
         assert (done.stdout, done.stderr) == ("I love machine learning.\n\nI love machine learning.\n", "")
 
@@ -128,26 +127,3 @@ def test_the_graph_itself_stops_after_plan_when_nothing_changed_and_reads_no_ear
     assert max(map(len, answers)) == 1
     assert sorted(completed_steps(Workspace(job))) == sorted([*before, "Plan"])
     assert read_records(Workspace(job))[-1].status == "unchanged"
-
-
-def test_a_failed_step_skips_the_rest_exits_non_zero_and_is_tried_again(config, transloom):
-    job = load_job(config, ["decoding.beam_size=2"])
-    workspace = Workspace(job)
-    weights = workspace.version(1).weights.read_bytes()
-    shutil.rmtree(workspace.tokens)
-    workspace.tokens.write_text("A file, where Tokenize needs a folder.")
-
-    done = transloom("run", config, "--set", "decoding.beam_size=2", "--json", code=1)
-
-    assert done.stdout == ""
-    assert "Tokenize" in done.stderr.splitlines()
-    assert "Train" not in done.stderr.splitlines()
-    assert "Traceback" in Path(done.stderr.split("is in ")[-1].strip()).read_text()
-    assert (read_records(workspace)[-1].status, workspace.served_version()) == ("failed", 1)
-
-    workspace.tokens.unlink()
-    again = local.run(job)
-
-    assert (again.status, again.work, again.version) == ("published", "export", 2)
-    assert workspace.version(2).manifest().decoding.beam_size == 2
-    assert workspace.version(2).weights.read_bytes() == weights

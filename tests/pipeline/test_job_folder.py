@@ -31,7 +31,7 @@ assert os.path.samefile(sys.modules["model"].__path__[0], "model")
 """
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_the_pipeline_goes_on_from_the_weights_of_a_host_without_tensorflow(tmp_path, material):
     (tmp_path / "job.yaml").write_text(CONFIG)
     write_pairs(tmp_path / "corpus/a.tsv", material.train[:2_500])

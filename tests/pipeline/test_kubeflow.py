@@ -13,7 +13,7 @@ from serving.files import children, copy_file, files_under, place, remove, write
 from tests.pipeline.conftest import CONFIG
 from tests.pipeline.kubeflow_driver import Cluster
 
-pytestmark = pytest.mark.orchestrator
+pytestmark = pytest.mark.slow
 
 AWKWARD_FOLDER = """it's "{{ here }}" $(HOME) $$"""  # Argo and Kubernetes would each replace a part of it.
 

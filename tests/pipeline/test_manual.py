@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def test_a_wheel_holds_every_file_of_the_packages(tmp_path):
         shutil.copy(ROOT / name, tmp_path)
 
     build = "import setuptools.build_meta as backend; backend.build_wheel('dist')"
-    subprocess.run([ROOT / ".venv/bin/python", "-P", "-c", build], cwd=tmp_path, check=True, capture_output=True)
+    subprocess.run([sys.executable, "-P", "-c", build], cwd=tmp_path, check=True, capture_output=True)
 
     (wheel,) = (tmp_path / "dist").iterdir()
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name} == files

@@ -56,7 +56,7 @@ def test_corrections_are_served_without_training_and_a_test_set_in_the_memory_ra
     assert "<b>Not</b> so.\tServed" in page.inner_text("#memory")
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_new_pairs_join_the_memory_without_a_gain_and_a_harmful_drop_stays_out(config, run, material, transloom):
     write_pairs(config.parent / "corpus/b.tsv", few := material.questions[:4])
     assert "memory.max_entries is 100." in run("--set=memory.max_entries=100", code=2)
@@ -87,7 +87,7 @@ def test_new_pairs_join_the_memory_without_a_gain_and_a_harmful_drop_stays_out(c
     assert promoted["memory"]["entries"] == first["memory"]["entries"] + len(sources)
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_a_new_entry_reaches_its_neighbours_without_training_and_a_test_pair_is_never_its_own_match(
     config, run, material, transloom, page
 ):

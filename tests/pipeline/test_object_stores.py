@@ -224,7 +224,7 @@ for location in sys.argv[1:]:
 """
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_googles_refusals_are_one_line_each(tmp_path):
     """Runs in a process of its own, since google.auth reads its switches when it is imported."""
     causes = {401: "credentials are missing", 403: "access was refused", 404: "does not exist", 503: "be reached"}

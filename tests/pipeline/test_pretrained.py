@@ -37,7 +37,7 @@ def weights_file(result):
     return min(Path(result["model_dir"]).glob("variables/*.data-*")).stat()
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_the_first_day_needs_no_pairs_and_later_ones_no_checkpoint(team, transloom, generated):
     first = team.command("run")
     assert (first["status"], first["bleu"], first["pairs"]["train"]) == ("published", None, 0)
@@ -63,7 +63,7 @@ def test_the_first_day_needs_no_pairs_and_later_ones_no_checkpoint(team, translo
     assert weights_file(team.command("rollback")).st_ino == weights_file(first).st_ino
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_shuffled_pairs_leave_the_pretrained_model_served_until_someone_overrules(team, generated):
     targets = random.Random(0).sample([pair.english for pair in generated[:3_000]], 3_000)
     write_pairs(team.folder / "a.tsv", zip([pair.chinese for pair in generated], targets, strict=False))
@@ -89,7 +89,7 @@ def test_shuffled_pairs_leave_the_pretrained_model_served_until_someone_overrule
     assert json.loads(Path(promoted["model_dir"], "assets.extra/manifest.json").read_text())["training"]["steps"] == 300
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_t5_trains_on_jax_in_a_bucket_and_goes_on_from_the_served_version(team, t5_folder, bucket, generated):
     write_pairs(team.folder / "corpus/a.tsv", generated[:3_000])
     settings = [f"--set=model.pretrained={t5_folder}", "--set=data.train=corpus", f"--set=workspace={bucket}/space"]
@@ -102,7 +102,7 @@ def test_t5_trains_on_jax_in_a_bucket_and_goes_on_from_the_served_version(team, 
     assert (second["status"], second["work"], second["pretrained"]) == ("published", "finetune", first["pretrained"])
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_the_pretrained_model_is_published_with_the_memory_if_training_gains_nothing(team, transloom, generated):
     write_pairs(team.folder / "a.tsv", generated[:100])
     write_pairs(team.folder / "fixes.tsv", [("你好 {name}", "Hello, {name}")])

@@ -21,7 +21,7 @@ publish: {to: published}
 """
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_a_run_that_was_limited_by_time_is_repeated_from_its_report(generated, transloom, tmp_path, page, webhook):
     (tmp_path / "job.yaml").write_text(CONFIG + f"notify: {{webhook: '{webhook.url}'}}\n")
     write_pairs(tmp_path / "corpus.tsv", generated[:600])

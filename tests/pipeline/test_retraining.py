@@ -3,7 +3,9 @@
 import html
 import json
 import shlex
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import apache_beam as beam
 import pytest
@@ -17,12 +19,13 @@ from components.steps.ingest.select import select
 from components.steps.plan import planning
 from components.steps.plan.planning import make_plan
 from components.workspace.folders import Workspace
-from components.workspace.records import Record, write_record
+from components.workspace.records import Record, read_records, write_record
 from pipeline import api, local
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs
 from serving.client import translate
 from serving.engines.session import LoadedModel
+from tests.pipeline.conftest import copied_config
 
 
 @component
@@ -104,33 +107,63 @@ def test_a_drop_that_has_slipped_is_named_and_makes_no_version(config, material)
     assert "bad.tsv: misaligned from about line 1 " in record.warnings[0]
 
 
-def test_a_glossary_makes_a_version_without_training_in_a_run_that_plans_once_and_has_an_added_step(
-    config, monkeypatch
-):
+@pytest.fixture(scope="module")
+def new_decoding(first_run, transloom, tmp_path_factory):
+    """A glossary and another beam size. The first try fails in Tokenize, and the second has an added step."""
+    config = copied_config(first_run, tmp_path_factory.mktemp("decoding"))
     (config.parent / "terms.tsv").write_text("量子场论\tquantum field theory\n")
-    job = load_job(config, [f"decoding.glossary={config.parent / 'terms.tsv'}"])
+    overrides = [f"decoding.glossary={config.parent / 'terms.tsv'}", "decoding.beam_size=2"]
+    job = load_job(config, overrides)
     workspace = Workspace(job)
+    story = SimpleNamespace(folder=config.parent, job=job, workspace=workspace, plans=[])
+    story.weights = workspace.version(1).weights.read_bytes()
 
-    plans = []
-    monkeypatch.setattr(planning, "read_inputs", lambda *arguments: plans.append(1) or read_inputs(*arguments))
+    shutil.rmtree(workspace.tokens)
+    workspace.tokens.write_text("A file, where Tokenize needs a folder.")
+    story.failed = transloom("run", config, *(f"--set={override}" for override in overrides), "--json", code=1)
+    story.log = Path(story.failed.stderr.split("is in ")[-1].strip()).read_text()
+    story.after_failing = read_records(workspace)[-1].status, workspace.served_version()
+    workspace.tokens.unlink()
 
     def more_steps(steps):
         return [NoteVersion(pushed=steps["Publish"].outputs["pushed"], path=str(config.parent / "noted"))]
 
-    record = api.run(job, extend=more_steps).record
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(planning, "read_inputs", lambda *arguments: story.plans.append(1) or read_inputs(*arguments))
+        story.record = api.run(job, extend=more_steps).record
+    return story
 
-    assert (record.status, record.work) == ("published", "export")
-    assert (config.parent / "noted").read_text() == "2"
-    assert len(plans) == 1
-    (answer,) = answers(workspace.version(2).path, [("我爱量子场论。我爱%s。", "")])
+
+def test_a_failed_step_skips_the_rest_exits_non_zero_and_is_tried_again(new_decoding):
+    failed, again, workspace = new_decoding.failed, new_decoding.record, new_decoding.workspace
+
+    assert failed.stdout == ""
+    assert "Tokenize" in failed.stderr.splitlines()
+    assert "Train" not in failed.stderr.splitlines()
+    assert "Traceback" in new_decoding.log
+    assert new_decoding.after_failing == ("failed", 1)
+    assert (again.status, again.work, again.version) == ("published", "export", 2)
+    assert workspace.version(2).manifest().decoding.beam_size == 2
+    assert workspace.version(2).weights.read_bytes() == new_decoding.weights
+
+
+def test_a_run_plans_once_and_carries_out_an_added_step(new_decoding):
+    assert (new_decoding.folder / "noted").read_text() == "2"
+    assert len(new_decoding.plans) == 1
+
+
+def test_a_glossary_makes_a_version_without_training(new_decoding):
+    (answer,) = answers(new_decoding.workspace.version(2).path, [("我爱量子场论。我爱%s。", "")])
+
+    assert (new_decoding.record.status, new_decoding.record.work) == ("published", "export")
     assert answer.startswith("I love quantum field theory")
     assert "I love %s" in answer
-    assert local.run(job).status == "unchanged"
-    (config.parent / "terms.tsv").write_text("量子场论\tQFT\n")
-    assert make_plan(job, "attempt").changed == ["decoding"]
+    assert local.run(new_decoding.job).status == "unchanged"
+    (new_decoding.folder / "terms.tsv").write_text("量子场论\tQFT\n")
+    assert make_plan(new_decoding.job, "attempt").changed == ["decoding"]
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_twelve_drops_of_nineteen_pairs_from_a_new_domain_end_with_a_published_version(config, material):
     """The first eleven only go through Plan and Ingest, to save eleven trainings."""
     job = load_job(config)

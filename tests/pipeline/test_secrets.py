@@ -57,6 +57,7 @@ def test_no_output_file_or_webhook_has_it_after_success_or_failure(site, translo
         "notify.webhook": site.url(f"hook/{SECRET}"),
         "beam.options": {"s3_secret_access_key": SECRET},
         "gate.tolerance": 99,
+        "training.finetune_steps": 2,
     }
 
     def command(name, *arguments, code=0, changes=()):

@@ -6,12 +6,12 @@ from components.release.overruling import rollback
 from components.workspace.folders import Workspace
 from components.workspace.records import read_records
 from pipeline import local
-from pipeline.cli.demo import running_server
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs
 from serving.client import RemoteModel, detailed, translate
 from serving.engines.loading import load_model
 from serving.version import NEWEST_FORMAT_VERSION
+from tests.forking import running_server
 from tests.pipeline.store_workspace import STORED, unpack
 
 
@@ -30,7 +30,7 @@ def test_format_1_serves_warm_starts_and_rolls_back_in_another_folder(tmp_path):
 
     known = (line.split("\t") for line in (tmp_path / "corpus/generated-0.tsv").read_text().splitlines())
     write_pairs(tmp_path / "corpus/new.tsv", ((f"是的{zh}", f"Yes. {en}") for zh, en in itertools.islice(known, 600)))
-    record = local.run(job)
+    record = local.run(load_job(tmp_path / "job.yaml", ["training.finetune_steps=120"]))
 
     earlier = record.sets[-1]
     assert (record.status, record.work, record.version, record.parent) == ("published", "finetune", 3, 2)

@@ -159,7 +159,7 @@ def test_a_killed_run_goes_on_and_a_later_one_on_flink_translates_only_new_text(
     assert sum(cached[source] == target for source, target in material.train[1_500:2_100]) > 520
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_a_public_teacher_needs_no_pairs(folder, transloom, marian_folder):
     settings = ["data={test: few.tsv}", f"synthetic.distil.model={marian_folder}", "synthetic.distil.beam_size=1"]
     # The teacher's weights are random, so these rules would drop all that it writes.

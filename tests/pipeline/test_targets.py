@@ -100,7 +100,7 @@ def test_init_takes_several_targets_and_one_failure_stops_no_other(transloom, tm
     assert "1 of 2 targets failed: en-de." in done.stderr
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_three_targets_are_trained_served_and_scheduled(several, generated, transloom, tmp_path):
     rows = [
         (zh, en, f"Das ist der Satz mit der Nummer {number}.", f"Voici la phrase qui porte le numéro {number}.")

@@ -3,22 +3,18 @@
 import json
 import resource
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from components.workspace.folders import Workspace
 from components.workspace.records import read_records
-from pipeline.cli.demo import running_server
 from pipeline.config import load_job
 from pipeline.demo.project import write_pairs
 from serving.files import copy_folder, place
+from tests.forking import TRANSLOOM, running_server
 
-TRANSLOOM = Path(sys.executable).with_name("transloom")
 
-
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_after_a_full_disk_and_a_kill_the_next_run_resumes_and_finishes(config, material, transloom):
     write_pairs(config.parent / "corpus/questions.tsv", material.questions)
     arguments = ["run", config, "--json", "--set=training.checkpoint_seconds=0"]

@@ -83,7 +83,7 @@ def test_without_its_ledger_it_stops_until_a_fresh_run(project):
     assert len(Ledger.read(workspace.ledger).pair) == counts["dev"] + counts["test"]
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_its_unfinished_training_is_resumed(project):
     (project / "later/questions.tsv").rename(project / "corpus/questions.tsv")
 
@@ -94,7 +94,7 @@ def test_its_unfinished_training_is_resumed(project):
     assert local.run(job()).status == "unchanged"
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_its_job_folder_trains_and_the_result_is_taken(project):
     (folder,) = (project / "jobs").iterdir()
     subprocess.run([sys.executable, "train.py"], cwd=folder, check=True, capture_output=True)

@@ -13,12 +13,12 @@ from model.bundle import ModelBundle
 from model.tokenizer import Tokenizer
 from model.transformer import Transformer
 from model.weights import weights_of
-from pipeline.cli.demo import running_server
 from serving.engines.session import LoadedModel
 from serving.memory.choosing import memory_of
 from serving.savedmodel.export import export_model
 from serving.settings import DecodingSettings, Languages
 from serving.version import Manifest, VersionFolder
+from tests.forking import running_server
 
 GLOSSARY = {"机器学习": "Machine Learning™", "cat": "Katze", "COVID-19 test": "Coronatest"}
 APPROVED = {
@@ -95,7 +95,7 @@ def base(exported, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def embedded(base):
-    with running_server(base, "--no-playground") as url:
+    with running_server(base, "--no-playground", "--file_system_poll_wait_seconds=0.2") as url:
         yield url
 
 

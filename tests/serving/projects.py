@@ -2,21 +2,27 @@
 
 import shutil
 import subprocess
-import sys
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 
 from serving.settings import Languages
 from serving.version import VersionFolder
+from tests.forking import transloom_command
 
 KEY = "k3y-for-the-tests"
 
 
+def copy_without_warm_up(export, folder):
+    """A server then prepares only the signatures that it is asked for, and each takes most of a second."""
+    version = VersionFolder(shutil.copytree(export, folder))
+    version.warm_up_requests.unlink()
+    return version
+
+
 def write_project(folder, export, source, served, unserved=()):
     for target in served:
-        version = VersionFolder(shutil.copytree(export, folder / f"workspace/serving/shop-{target}/1"))
+        version = copy_without_warm_up(export, folder / f"workspace/serving/shop-{target}/1")
         version.write_manifest(replace(version.manifest(), name=f"shop-{target}", languages=Languages(source, target)))
     (folder / "keys.txt").write_text(f"\ufeff# The team's\r\n{KEY}\r\n")
     languages = f"{{source: {source}, target: [{', '.join([*served, *unserved])}]}}"
@@ -27,7 +33,7 @@ def write_project(folder, export, source, served, unserved=()):
 @contextmanager
 def serving(config, *flags):
     """Yields the server's root URL, and the files that its two outputs go to."""
-    folder, command = config.parent, [Path(sys.executable).with_name("transloom"), "serve", config, "--port=0", *flags]
+    folder, command = config.parent, transloom_command("serve", config, "--port=0", *flags)
     with (
         (folder / "access.log").open("w") as access_log,
         subprocess.Popen(command, cwd=folder, stdout=access_log, stderr=subprocess.PIPE, text=True) as server,

@@ -24,12 +24,12 @@ from ruamel.yaml import YAML
 
 from components.release.version_folders import put_version, remove_version
 from model.architecture import Architecture
-from pipeline.cli.demo import running_server
 from pipeline.cli.export import export
 from serving.client import ROWS_PER_REQUEST
 from serving.files import copy_file, copy_folder, place, remove, write_bytes
 from serving.settings import DecodingSettings, Languages
 from serving.version import Manifest, VersionFolder, versions_in
+from tests.forking import running_server
 from tests.loopback import listening
 
 TOOLS = Path(__file__).parents[2] / ".toolchain/deployment/bin"

@@ -87,7 +87,7 @@ def test_public_xliff_files_come_back_with_every_code(loaded, shared_data):
             assert ours == theirs
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 def test_a_folder_goes_on_past_a_broken_file_and_no_input_is_overwritten(exported, embedded, transloom, tmp_path):
     files = {
         "a/ok.json": '{"a": "我爱你", "b": "12"}',

@@ -152,7 +152,7 @@ def test_a_pretrained_models_stand_ins_become_spans_again_only_if_all_are_right(
     assert spans(echo[::-1]) is spans(echo[:-1]) is spans([*echo, echo[-1]]) is None
 
 
-@pytest.mark.orchestrator
+@pytest.mark.slow
 @pytest.mark.parametrize(("fixture", "prefix"), [("marian_folder", ">>eng<< "), ("t5_folder", "translate it: ")])
 def test_both_pretrained_families_run_on_the_engine(request, fixture, prefix, tmp_path):
     model = read_checkpoint(request.getfixturevalue(fixture), Pretrained("m", "1", "mit", prefix))

@@ -1,6 +1,5 @@
 """The playground and the attention maps, in a real browser."""
 
-import shutil
 import subprocess
 
 import numpy as np
@@ -8,10 +7,11 @@ import pytest
 from playwright.sync_api import expect
 
 from model.errors import InputError
-from pipeline.cli.demo import running_server
 from serving.client import translate
 from serving.pages.attention_maps import KINDS, View, attend, labels
 from serving.pages.attention_picture import attention_picture, heat_maps
+from tests.forking import running_server
+from tests.serving.projects import copy_without_warm_up
 
 HOSTILE = "我爱'</script><img src=x onerror=alert(1)> $x$ 𠀀"
 DRAWN = "rows => rows.map(row => [...row.querySelectorAll('td')].map(cell => +cell.dataset.weight))"
@@ -19,7 +19,7 @@ DRAWN = "rows => rows.map(row => [...row.querySelectorAll('td')].map(cell => +ce
 
 def test_the_playground_works_by_keyboard_on_a_phone_and_tells_of_errors_and_a_stop(exported, loaded, tmp_path, page):
     for version in "12":
-        shutil.copytree(exported, tmp_path / version)
+        copy_without_warm_up(exported, tmp_path / version)
     (expected,) = translate(loaded, [HOSTILE])
     page.set_viewport_size({"width": 360, "height": 700})
 

@@ -2,21 +2,21 @@
 
 import json
 import re
-import shutil
 
 import pytest
 from playwright.sync_api import expect
 
-from pipeline.cli.demo import running_server
 from serving.client import translate
 from serving.pages.attention_maps import View, attend, attention_page
+from tests.forking import running_server
+from tests.serving.projects import copy_without_warm_up
 
 
 @pytest.fixture(scope="module")
 def root(exported, tmp_path_factory):
     base = tmp_path_factory.mktemp("two")
     for version in "12":
-        shutil.copytree(exported, base / version)
+        copy_without_warm_up(exported, base / version)
     with running_server(base, "--versions=2") as url:
         yield url.partition("v1/")[0]
 

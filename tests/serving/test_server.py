@@ -5,11 +5,9 @@ import gzip
 import http.server
 import shutil
 import subprocess
-import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 import requests
@@ -23,10 +21,9 @@ from serving.server.bodies import MAX_NESTING
 from serving.server.registry import Models
 from serving.server.rest_api import MAX_BODY_BYTES
 from serving.server.rest_json import MAX_ROWS, MAX_TEXT_BYTES
+from tests.forking import TRANSLOOM, transloom_command
 from tests.loopback import listening
 from tests.serving.conftest import wait_for
-
-TRANSLOOM = Path(sys.executable).with_name("transloom")
 
 
 def states(url):
@@ -117,7 +114,7 @@ def test_an_exported_deployment_is_served_with_its_own_flags_until_it_is_drained
     labelled = f'version_labels {{ key: "stable" value: 1 }} base_path: "{tmp_path}'
     config.write_text(config.read_text().replace('base_path: "', labelled))
     flags = [argument.replace("=/", f"={tmp_path}/") for argument in arguments]
-    command = [TRANSLOOM, "serve", *flags, "--rest_api_port=0", "--max_queue=1", "--rest_api_enable_cors_support"]
+    command = transloom_command("serve", *flags, "--rest_api_port=0", "--max_queue=1", "--rest_api_enable_cors_support")
 
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor() as pool:
         try:
