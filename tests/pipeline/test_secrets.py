@@ -12,11 +12,20 @@ from components.runners import beam_arguments
 from components.settings import Job, texts_in
 from model.errors import InputError
 from pipeline.config import keys_of, load_job
+from pipeline.demo.project import write_pairs
 from serving.files import to_json
 from serving.urls import Url
 from tests.loopback import listening
-from tests.pipeline.store_workspace import unpack
 
+CONFIG = """
+name: m
+languages: {source: zh, target: en}
+data: {settle_seconds: 0}
+vocabulary: {size: 700}
+model: {layers: 1, width: 16, feed_forward: 16}
+training: {steps: 2, batch_tokens: 256}
+memory: {exact: true}
+"""
 SECRET = "s3cr3t"
 FILES = {"fixes.tsv": "你好\tHi\n", "dev.tsv": "我喝茶。\tI drink tea.\n", "terms.tsv": "咖啡\tespresso\n"}
 FILES |= {"a.zh": "你吃饭。\n", "a.en": "You eat.\n", "test.tsv": "他爱猫。\tHe loves cats.\n"}
@@ -44,20 +53,21 @@ def site():
         yield site
 
 
-def test_no_output_file_or_webhook_has_it_after_success_or_failure(site, transloom, tmp_path):
-    config, shown = unpack(2, tmp_path), []
+def test_no_output_file_or_webhook_has_it_after_success_or_failure(site, transloom, tmp_path, generated):
+    config, shown = tmp_path / "job.yaml", []
+    config.write_text(CONFIG)
+    write_pairs(tmp_path / "corpus/a.tsv", generated[:200])
+    (tmp_path / "corrections").mkdir()
     settings = {
         "data.train": ["corpus", {"source": site.url("a.zh"), "target": site.url("a.en")}],
         "data.exclude": [{"source": site.url("a.zh"), "target": site.url("a.en")}],
         "data.corrections": ["corrections", site.url("fixes.tsv")],
         "data.dev": site.url("dev.tsv"),
         "data.test": site.url("test.tsv"),
-        "decoding": {"glossary": site.url("terms.tsv"), "max_output_length": 30},
-        "publish": {"verify_url": site.url("v1/models/stored"), "verify_seconds": 0.1},
+        "decoding": {"glossary": site.url("terms.tsv"), "max_output_length": 4},
+        "publish": {"verify_url": site.url("v1/models/m"), "verify_seconds": 0.1},
         "notify.webhook": site.url(f"hook/{SECRET}"),
         "beam.options": {"s3_secret_access_key": SECRET},
-        "gate.tolerance": 99,
-        "training.finetune_steps": 2,
     }
 
     def command(name, *arguments, code=0, changes=()):
@@ -66,6 +76,8 @@ def test_no_output_file_or_webhook_has_it_after_success_or_failure(site, translo
         shown.append(done.stdout + done.stderr)
         return shown[-1]
 
+    assert '"status": "published"' in command("run", config, "--json")
+    write_pairs(tmp_path / "corrections/a.tsv", [("再见", "Bye")])
     assert '"status": "published"' in command("run", config, "--json")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -78,16 +90,17 @@ def test_no_output_file_or_webhook_has_it_after_success_or_failure(site, translo
     assert "HTTP 404" in command("run", config, code=2)
     texts = {"decoding": {}, "synthetic.back_translate": {"model": "./none", "text": site.url("b.en")}}
     assert "b.en#hidden" in command("run", config, code=2, changes=texts)
-    assert "answered 404" in command("translate", site.url("v1/models/stored"), code=2)
+    assert "answered 404" in command("translate", site.url("v1/models/m"), code=2)
     assert "HTTP 404" in command(
         "inspect", site.url("b.tsv"), "--source=zh", "--target=en", code=2, changes={"data.train": site.url("b.tsv")}
     )
     command("history", config, "--json")
 
-    assert [json.loads(body)["status"] for body in site.posted] == ["published", "failed", "unchanged", *["failed"] * 3]
+    statuses = [json.loads(body)["status"] for body in site.posted]
+    assert statuses == [*["published"] * 2, "failed", "unchanged", *["failed"] * 3]
     assert [text for text in shown + site.posted if SECRET in text] == []
     files = [file for file in tmp_path.rglob("*") if file.is_file()]
-    assert {"plan.json", "metadata.sqlite", "000004.html", "000004.log"} <= {file.name for file in files}
+    assert {"plan.json", "metadata.sqlite", "000001.html", "000001.log"} <= {file.name for file in files}
     assert [file for file in files if SECRET in str(file) or SECRET.encode() in file.read_bytes()] == []
 
 

@@ -2,6 +2,8 @@
 
 import itertools
 
+import pytest
+
 from components.release.overruling import rollback
 from components.workspace.folders import Workspace
 from components.workspace.records import read_records
@@ -19,13 +21,18 @@ def test_every_format_has_a_stored_workspace():
     assert {path.name for path in STORED.iterdir()} == {f"format-{n + 1}.tar.xz" for n in range(NEWEST_FORMAT_VERSION)}
 
 
-def test_format_1_serves_warm_starts_and_rolls_back_in_another_folder(tmp_path):
-    unpack(1, tmp_path)
-    job = load_job(tmp_path / "job.yaml")
-    workspace = Workspace(job)
+def test_format_1_serves_and_is_unchanged_in_another_folder(tmp_path):
+    config = unpack(1, tmp_path)
 
-    with running_server(tmp_path / "job.yaml") as url:
+    with running_server(config) as url:
         assert list(translate(RemoteModel(url), ["你爱数学吗？"])) == ["Do you love mathematics?"]
+    assert local.run(load_job(config)).status == "unchanged"
+
+
+@pytest.mark.slow
+def test_format_1_warm_starts_and_rolls_back_in_another_folder(tmp_path):
+    job = load_job(unpack(1, tmp_path))
+    workspace = Workspace(job)
     assert local.run(job).status == "unchanged"
 
     known = (line.split("\t") for line in (tmp_path / "corpus/generated-0.tsv").read_text().splitlines())

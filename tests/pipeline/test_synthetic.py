@@ -88,6 +88,7 @@ def assert_apart(trained, held_out):
     assert not keys & {source_key(side) for source, target, _ in trained for side in (source, target)}
 
 
+@pytest.mark.slow
 def test_no_synthetic_pair_is_a_reference_or_an_entry_and_no_held_out_text_is_trained_on(
     folder, transloom, material, request
 ):

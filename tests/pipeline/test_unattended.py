@@ -43,6 +43,7 @@ def test_after_a_full_disk_and_a_kill_the_next_run_resumes_and_finishes(config, 
     assert len(list(workspace.artifacts.iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_data_and_workspace_in_an_object_store_reach_a_server_that_polls_elsewhere(
     config, material, bucket, transloom, webhook, tmp_path
 ):
