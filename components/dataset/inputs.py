@@ -156,6 +156,12 @@ def corrections_of(inputs: Inputs, workspace: Workspace) -> np.ndarray:
     return distinct(given_corrections(inputs, workspace))
 
 
+def wanted_pairs(inputs: Inputs, workspace: Workspace) -> np.ndarray:
+    """Returns the distinct hashes of the training pairs and corrections that are not excluded."""
+    read = distinct(hashes_of(inputs.trainable, workspace))
+    return read[~is_among(read, hashes_of(inputs.exclude, workspace))]
+
+
 def weights_of_pairs(inputs: list[Input], workspace: Workspace) -> PairWeights:
     """Returns the weight that each pair gets from the entries that it occurs in."""
     if all(file.weight == 1 for file in inputs):

@@ -12,7 +12,7 @@ from components.corpus.parts import read_rows
 from components.dataset.inputs import Input, given_corrections, hashes_of
 from components.release.assembly import prove, write_with_weights_of
 from components.release.delivery import deliver
-from components.release.manifests import kept_weights, with_fields
+from components.release.manifests import as_partial, kept_weights, with_fields
 from components.release.memory import MemoryHashes, VersionMemory, kinds_of
 from components.release.parts import key_of
 from components.release.plan import Plan, repeated_figures
@@ -20,13 +20,15 @@ from components.release.verdicts import lacking_of
 from components.release.versions import store_verdict
 from components.tables import read_hashes
 from components.workspace.decisions import PARTS, SERVED_WEIGHTS, Part, PartVerdict
-from components.workspace.records import PUBLISHING, VERDICTS, Record, latest_record
+from components.workspace.records import PUBLISHING, VERDICTS, Record, latest_record, recent_records
 from components.workspace.unused import summary_of
 from model.errors import InputError
 from serving.files import remove
 from serving.version import VersionFolder
 
 log = logging.getLogger("transloom")
+
+RUNS_SEARCHED = 50  # For the scores of a version that a rollback has restored.
 
 
 def publish_corrections(plan: Plan, ends_run: bool) -> Plan:
@@ -35,15 +37,14 @@ def publish_corrections(plan: Plan, ends_run: bool) -> Plan:
     workspace, before = plan.workspace, MemoryHashes.of(plan.base)
     manifest = with_fields(kept_weights(plan.base, plan.run), plan.fingerprint, ("corrections",))
     memory, removed = _corrected_memory(plan, before, kinds_of(manifest), manifest.served_pattern)
-    if removed and kinds_of(manifest):  # Putting the pairs back must count as a change.
-        manifest = with_fields(manifest, {"approved": f"part of run {plan.run}"}, ("approved",))
+    manifest = as_partial(manifest) if removed else manifest
     remove(path := workspace.artifacts / plan.attempt / "corrected")
     prove(version := write_with_weights_of(plan.base, manifest, memory, path), plan.base)
 
     arrived = len(distinct(memory.hashes.corrections[~is_among(memory.hashes.corrections, before.corrections)]))
     reason = f"The memory has today's corrections and removals: {arrived:,} new, {removed:,} taken out."
     plan = replace(plan, published_first=PartVerdict(key_of(plan.fingerprint, "memory"), "passed", reason))
-    record = store_verdict(workspace, _record(plan, version, reason, ends_run), version, publishes=True)
+    record = store_verdict(workspace, _record(plan, version, reason, ends_run), version)
     remove(path)
     log.info("%s Version %s is served.", reason, record.version)
     deliver(workspace)
@@ -66,7 +67,7 @@ def _corrected_memory(plan: Plan, before: MemoryHashes, kinds: list[str], patter
     is_wanted = is_among(before.offered, read_hashes(workspace.current_pairs))
     stays = is_among(before.offered, corrections) | (is_wanted & is_among(before.offered, pairs))
     offered = np.concatenate([before.offered[stays], distinct(corrections[~is_among(corrections, before.offered)])])
-    require_room(plan, len(offered))
+    require_room(plan, len(distinct(corrections)))
 
     rows = _texts_of(plan, inputs.trainable, offered)
     places = np.searchsorted(pairs, offered)
@@ -109,7 +110,9 @@ def verdicts_so_far(plan: Plan) -> dict[Part, PartVerdict]:
 
 def _record(plan: Plan, version: VersionFolder, reason: str, ends_run: bool) -> Record:
     """The test sets are not translated for it, so it repeats the scores that the served version was published with."""
-    scored, figures = latest_record(plan.workspace, PUBLISHING), repeated_figures(plan.workspace)
+    own, figures = [scores["bleu"] for scores in version.manifest().scores.values()], repeated_figures(plan.workspace)
+    published = recent_records(plan.workspace, PUBLISHING, RUNS_SEARCHED)[::-1]
+    scored = next((record for record in published if [result.bleu for result in record.sets] == own), None)
     last = latest_record(plan.workspace, VERDICTS)
     scores: dict[str, Any] = {name: getattr(scored, name, None) for name in ("bleu", "chrf", "signature")}
     scores["sets"] = [result.alone() for result in scored.sets] if scored else []

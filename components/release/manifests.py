@@ -5,6 +5,7 @@ from dataclasses import replace
 from components.corpus.hashing import digest_of
 from components.dataset.selection import Summary
 from components.release.judging import Choice
+from components.release.memory import kinds_of
 from components.release.parts import CONDITIONS, MADE_FROM, Fingerprint, fields_of
 from components.release.plan import Plan
 from components.tables import no_hashes
@@ -23,6 +24,11 @@ def with_decoding(manifest: Manifest, other: Manifest) -> Manifest:
         return manifest
     manifest = replace(manifest, decoding=other.decoding, glossary=other.glossary, calibration=None)
     return with_fields(manifest, other.fingerprint, MADE_FROM["decoding"])
+
+
+def as_partial(manifest: Manifest) -> Manifest:
+    """Marks a memory that has only some of the pairs of its key, so that no run takes it for the wanted one."""
+    return with_fields(manifest, {"approved": "partial"}, ("approved",)) if kinds_of(manifest) else manifest
 
 
 def kept_weights(version: VersionFolder, run: int) -> Manifest:
@@ -63,6 +69,5 @@ def manifest_of(plan: Plan, summary: Summary, choice: Choice) -> Manifest:
         nothing = {"train": digest_of(no_hashes()) + job.data.conflicts, "weights": "[]"}
         manifest = replace(with_fields(wanted, nothing, ("train", "weights", "synthetic", "texts")), data_digests=[])
     manifest = with_decoding(manifest, served.manifest() if served and choice.decoding == "served" else wanted)
-    # A memory that leaves pairs out must not have the wanted key.
-    partial = {"approved": f"part of run {plan.run}"} if summary.shuffled else {}
-    return with_fields(manifest, plan.fingerprint | partial, MADE_FROM["memory"])
+    manifest = with_fields(manifest, plan.fingerprint, MADE_FROM["memory"])
+    return as_partial(manifest) if summary.shuffled else manifest

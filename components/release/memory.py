@@ -1,5 +1,6 @@
 """Which pairs a version's memory holds, and the hashes by which it is checked and hidden."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from components.corpus.hashing import distinct, is_among, source_key
+from components.corpus.hashing import digest_of, distinct, is_among, source_key
 from components.tables import no_hashes, read_arrays, read_table, strings, write_arrays, write_table
 from serving.files import Place, read_json, write_json
 from serving.memory.choosing import memory_of, rows_with_spans
@@ -34,9 +35,9 @@ class MemoryHashes:
     def write(self, path: Place) -> None:
         write_arrays(path, vars(self))
 
-    def has_entries_of(self, other: Self) -> bool:
-        """Whether both have the very same entries."""
-        return np.array_equal(np.sort(self.pairs), np.sort(other.pairs))
+    def has_pairs_of(self, other: Self) -> bool:
+        """Whether both have the very same entries, chosen from the same pairs."""
+        return all(digest_of(vars(self)[name]) == digest_of(vars(other)[name]) for name in ("pairs", "offered"))
 
     def holds_other_than(self, wanted: np.ndarray | None) -> bool:
         return wanted is not None and not is_among(self.offered, wanted).all()
@@ -53,13 +54,17 @@ class MemoryHashes:
 
         The ledger cannot tell, since a correction may bring back a translation that was first read long ago.
         """
+        rows, known = {pair: row for row, pair in enumerate(given.tolist())}, self.corrections.tolist()
         unplaced, ordered = Counter(given.tolist()), []
-        for pair in self.corrections.tolist():
-            if unplaced[pair]:
+        deleted = Counter(known) - unplaced
+        for pair, following in itertools.zip_longest(known, known[1:]):
+            if deleted[pair] and rows.get(pair, -1) > rows.get(following, len(given)):
+                deleted[pair] -= 1  # Of a repeated pair, a later row is the one that is left.
+            elif unplaced[pair]:
                 unplaced[pair] -= 1
                 ordered.append(pair)
         newer = []
-        for pair in given[::-1].tolist():  # Of a repeated pair, the last rows are the new ones.
+        for pair in given[::-1].tolist():  # And its last rows are the new ones.
             if unplaced[pair]:
                 unplaced[pair] -= 1
                 newer.append(pair)
@@ -120,7 +125,7 @@ class VersionMemory:
 def memory_of_versions(
     versions: Sequence[VersionFolder], manifest: Manifest, wanted: np.ndarray | None = None
 ) -> VersionMemory:
-    """Returns the entries of these versions as a memory for this manifest, with the last version's corrections.
+    """Returns the first version's entries and the last one's corrections as a memory for this manifest.
 
     wanted: the pairs that it may hold, if not all.
     """
@@ -136,8 +141,9 @@ def memory_of_versions(
         firsts = np.sort(np.unique(pairs, return_index=True)[1])
         return firsts if wanted is None else firsts[is_among(pairs[firsts], wanted)]
 
-    rows, offered = pa.concat_tables(tables), np.concatenate([own.offered for own in hashes])
     corrections = hashes[-1].corrections
+    tables[1:] = [table.filter(is_among(table["pair"].to_numpy(), corrections)) for table in tables[1:]]
+    rows, offered = pa.concat_tables(tables), np.concatenate([hashes[0].offered, corrections])
     corrections = corrections if wanted is None else corrections[is_among(corrections, wanted)]
     rows = rows.take(kept(rows["pair"].to_numpy()))
     memory = VersionMemory.chosen_from(rows, corrections, kinds_of(manifest), manifest.served_pattern)

@@ -27,6 +27,10 @@ MADE_FROM: dict[Part, tuple[str, ...]] = {
 }
 CONDITIONS = ("gate", "dev", "test", "finetuning")  # A verdict holds only as long as these stay the same.
 IS_SERVED = "It is served already."
+LACKING = {  # What is pending while one of these parts is not served.
+    "decoding": {"decoding": "the decoding settings or glossary"},
+    "memory": {"memory": "the new pairs or settings of the memory"},
+}
 
 
 def fields_of(fingerprint: Fingerprint, names: Iterable[str]) -> dict[str, str]:

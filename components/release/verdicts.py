@@ -7,7 +7,7 @@ from components.metrics.results import Evaluation, SetResult
 from components.metrics.verdict import adjusted, regression_on
 from components.models.pretrained import descends_from
 from components.release.judging import HELD, SERVED, Choice, Compare, Judgement, Trial, judge
-from components.release.parts import IS_SERVED, key_of
+from components.release.parts import IS_SERVED, LACKING, key_of
 from components.release.plan import Plan
 from components.workspace.decisions import AS_PRETRAINED, NEW_DATA, PARTS, Part, PartVerdict
 from model.settings import AUTO
@@ -29,6 +29,7 @@ class Conclusion:
     candidate_sets: list[SetResult] = field(default_factory=list)  # If other weights take the trained ones' place.
     against_pretrained: list[SetResult] = field(default_factory=list)
     awaits_approval: bool = False
+    keeps_candidate: bool = False  # It has something that is not published, for `promote`.
     warnings: list[str] = field(default_factory=list)
 
 
@@ -60,6 +61,7 @@ def conclude(plan: Plan, summary: Summary, compare: Compare, memory_is_new: bool
         trained.sets if trained and has_version and not trained.passes else [],
         found.against_pretrained,
         awaits_approval,
+        any(verdict.run == plan.run for verdict in parts.values()) or bool(found.tried and not publishes),
         [f"With the new memory alone, {loss} Check the newest pairs." for loss in losses if loss],
     )
 
@@ -84,9 +86,7 @@ def lacking_of(part: Part, plan: Plan, summary: Summary | None = None) -> dict[s
     """Returns a phrase for each kind of change that the served version lacks if it does not get this part."""
     if part == "weights":
         return (summary or plan).changes.described()
-    if part == "decoding":
-        return {"decoding": "the decoding settings or glossary"} if plan.changes_decoding else {}
-    return {"memory": "the new pairs or settings of the memory"} if plan.job.has_memory or plan.base else {}
+    return LACKING[part] if part == "memory" or plan.changes_decoding else {}
 
 
 def _verdict(part: Part, plan: Plan, summary: Summary, found: Judgement, memory_is_new: bool) -> PartVerdict:
@@ -97,6 +97,8 @@ def _verdict(part: Part, plan: Plan, summary: Summary, found: Judgement, memory_
         if summary.shuffled:
             files, count = ", ".join(summary.shuffled), sum(summary.shuffled.values())
             reason = f"The new pairs of {files} seem shuffled, so they stay out of the memory. Mend or remove them."
+            if memory_is_new and plan.job.gate.publish == "manual":  # The other files' pairs can be promoted.
+                return PartVerdict(key, "held", reason, lacking, plan.run)
             return PartVerdict(key, "rejected", reason, {"memory": f"{count:,} pair(s) of the memory"})
         if memory_is_new:
             return PartVerdict(key, "passed", "The memory has its new pairs and settings.")
@@ -133,6 +135,6 @@ def _reason(plan: Plan, parts: dict[Part, PartVerdict], found: Judgement) -> str
         reasons = {part: f"The {part}: {reason}" for part, reason in reasons.items()}
     if not reasons and weights.reason == TOO_FEW_PAIRS:
         reasons["weights"] = TOO_FEW_PAIRS
-    if memory.outcome == "rejected" or (memory.outcome == "passed" and plan.base):
+    if memory.reason not in (IS_SERVED, NO_WEIGHTS) and (plan.base or not memory.is_served):
         reasons["memory"] = memory.reason
     return " ".join(reasons.values()) or NOTHING_TO_LEARN

@@ -6,19 +6,16 @@ from components.metrics.results import SetResult
 from components.release.commit import commit, finish_commit
 from components.release.version_folders import highest_number
 from components.workspace.folders import Workspace
-from components.workspace.records import Record, RunIndex, read_record
+from components.workspace.records import Record, RunIndex, read_record, write_record
 from model.errors import InputError
 from serving.files import Place, copy_folder, remove
 from serving.version import Manifest, VersionFolder
 
 
 def store_verdict(
-    workspace: Workspace, record: Record, version: VersionFolder, publishes: bool, aside: VersionFolder | None = None
+    workspace: Workspace, record: Record, version: VersionFolder | None, aside: VersionFolder | None = None
 ) -> Record:
-    """Publishes the version or keeps it for `promote`, and stores the record. Safe to repeat.
-
-    aside: a candidate to keep although another version is published.
-    """
+    """Publishes `version`, keeps the candidate `aside` for `promote`, and stores the record. Safe to repeat."""
     finish_commit(workspace)
     stored = read_record(workspace, record.run)
     if stored and stored.attempt == record.attempt and not record.may_replace(stored):
@@ -29,9 +26,13 @@ def store_verdict(
         raise InputError(f"Another command finished run {record.run} of {workspace.name} first. Run again.")
 
     remove(kept := workspace.candidates / str(record.run))  # A killed run of the same number may have left one.
-    if not publishes:
+    if not version:
+        if stored and not stored.is_final:  # The run's only version is that of its corrections.
+            record = replace(record, parent=stored.parent, candidate_dir=stored.candidate_dir)
+        if not aside:
+            return write_record(workspace, replace(record, version=served))
         record = replace(record, version=served, candidate_dir=_relative(workspace, kept))
-        return commit(workspace, version, version.manifest(), record, served, with_ledger=True)
+        return commit(workspace, aside, aside.manifest(), record, served, with_ledger=True)
     if aside:
         copy_folder(aside.path, kept, link=aside.shareable())
     manifest = version.manifest()

@@ -64,7 +64,7 @@ class PartVerdict:
 class Pending:
     """A change that the served version lacks after a run, and why."""
 
-    change: str  # A key of `Changes.described`, or `decoding`, `memory` or `corrections`.
+    change: str  # A key of `Changes.described`, or `decoding` or `memory`.
     what: str
     reason: str
 

@@ -9,6 +9,7 @@ from components.release import overruling
 from components.release.upkeep.migration import migrate
 from components.release.upkeep.monitoring import health, removed_pairs_seen, unfinished_since
 from components.steps.report.ending import finish
+from components.workspace.decisions import PARTS, Part
 from components.workspace.folders import Workspace
 from components.workspace.invocation import Invocation
 from components.workspace.reachability import open_for_publishing, open_workspace
@@ -64,12 +65,15 @@ def rollback(config: Path, to: int | None, overrides: tuple[str, ...], as_json: 
 @click.command()
 @options.config
 @click.option("--run", type=int, required=True, metavar="ID", help="A rejected run, as `history` lists it.")
+@click.option("--part", "parts", type=click.Choice(PARTS), multiple=True, help="Default: all that were not served.")
 @click.option("--reason", default="no reason given", help="Why the gate is overruled, for the record.")
 @options.overrides
 @options.as_json
-def promote(config: Path, run: int, reason: str, overrides: tuple[str, ...], as_json: bool) -> None:
+def promote(
+    config: Path, run: int, parts: tuple[Part, ...], reason: str, overrides: tuple[str, ...], as_json: bool
+) -> None:
     """Overrule the gate, and serve the parts that a run has rejected or held."""
-    _publish_for_each(config, overrides, as_json, lambda workspace: overruling.promote(workspace, run, reason))
+    _publish_for_each(config, overrides, as_json, lambda workspace: overruling.promote(workspace, run, reason, parts))
 
 
 def _publish_for_each(

@@ -69,8 +69,8 @@ def print_next_steps(
     where = [config, *(f"--set={override}" for override in overrides if override.startswith(deciding))]
     if record.status != "waiting":
         console.print(f"\nReport:    {public_fields(workspace, record)['report']}")
-    if record.status == "rejected":
-        console.print(f"Try it:    {command_line('translate', workspace.root / (record.candidate_dir or ''))}")
+    if record.status == "rejected" and record.candidate_dir:
+        console.print(f"Try it:    {command_line('translate', workspace.root / record.candidate_dir)}")
         console.print(f"Overrule:  {command_line('promote', *where, '--run', record.run)}")
     elif record.status == "published":
         if record.parts_to_promote:

@@ -144,8 +144,8 @@ class Project:
         chosen = candidate if found.publishes in (None, whole) else self._write(plan, found.publishes, memory)
         training, served = {"description": "Not trained."}, chosen if found.publishes else plan.served
         draft = draft_record(plan, summary, 0, training, Measurements({}, {}, is_new, 0), found, served)
-        aside = None if chosen is candidate else candidate
-        self.record = store_verdict(plan.workspace, draft, chosen, bool(found.publishes), aside)
+        aside = candidate if found.keeps_candidate else None
+        self.record = store_verdict(plan.workspace, draft, chosen if found.publishes else None, aside)
         return summary
 
     def _write(self, plan, choice, memory):

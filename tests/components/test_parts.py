@@ -1,5 +1,7 @@
 """Weights, decoding and memory each go their own way through runs, rollbacks, promotions and pruning."""
 
+import shutil
+
 import pytest
 
 from components.release.corrections import publish_corrections
@@ -138,13 +140,13 @@ def test_a_rejected_training_keeps_no_translation_out_of_the_memory(team, genera
 
 
 def test_the_latest_correction_wins_however_often_an_earlier_one_was_given(team):
-    given, answers = [], []
-    for targets in (["Apply", "Apply"], ["Use"], ["Apply"]):
-        team.write("corrections/a.tsv", given := [*given, *(("应用", target) for target in targets)])
+    answers = []
+    for rows in ("aa", "aau", "aaua", "ua", "uau", "ua"):
+        team.write("corrections/a.tsv", [("应用", {"a": "Apply", "u": "Use"}[row]) for row in rows])
         team.run_whole()
         answers.append(served_memory(team)["应用"])
 
-    assert answers == ["Apply", "Use", "Apply"]
+    assert answers == ["Apply", "Use", "Apply", "Apply", "Use", "Apply"]
 
 
 def test_deleting_a_correction_brings_back_the_pair_that_it_had_overruled(team, generated):
@@ -177,3 +179,71 @@ def test_manual_publishing_holds_the_first_version_too(project):
     assert project.plan("gate.publish=manual").unchanged_because
     assert promote(project.workspace, 1, "").version == 1
     assert project.run_whole("gate.publish=manual").pending == []
+
+
+def test_a_held_memory_is_promoted_alone_as_it_was_held_but_for_pairs_deleted_since(team, generated):
+    team.overrides.append("gate.publish=manual")
+    revised = (generated[0].chinese, "Revised.")
+    team.write("corpus/b.tsv", [revised, *generated[400:420]])
+    held = team.run_whole(passes=False)
+    team.write("corpus/b.tsv", [revised, *generated[400:419]])
+    with pytest.raises(InputError, match="only these parts to promote: weights, memory"):
+        promote(team.workspace, held.run, "", ["decoding"])
+
+    promote(team.workspace, held.run, "", ["memory"])
+
+    assert (served(team).weights_digest, served_memory(team)) == ("of-run-1", dict([*generated[:419], revised]))
+
+
+def test_a_held_part_is_built_again_if_its_candidate_is_gone(team, generated):
+    team.overrides.append("gate.publish=manual")
+    team.write("corpus/b.tsv", generated[400:420])
+    shutil.rmtree(team.workspace.candidates / str(team.run_whole().run))
+
+    assert team.run_whole().parts_to_promote == ["weights", "memory"]
+
+
+def test_after_a_rollback_from_a_damaged_version_the_next_run_mends_the_memory(team, generated):
+    team.write("corpus/b.tsv", generated[400:420])
+    team.workspace.version(team.run_whole().version).graph.write_bytes(b"cut off")
+
+    assert [pending.change for pending in rollback(team.workspace, 1).pending] == ["new_pairs", "memory"]
+    assert (team.run_whole().work, len(served_memory(team))) == ("export", 420)
+    assert correct(team, 1).bleu is not None
+
+
+def test_a_rejected_fresh_start_with_another_shape_blocks_no_correction(team):
+    team.overrides.append("model.width=32")
+    team.run(passes=False, fresh=True)
+
+    assert correct(team, 1).corrections == {"given": 1, "served": 1}
+
+
+def test_corrections_that_go_through_the_whole_graph_leave_no_candidate(team):
+    team.write("corrections/a.tsv", [("你好", "Hello")])
+
+    team.run()
+
+    assert (team.record.status, team.record.parent, team.record.version) == ("published", 1, 2)
+    assert not team.workspace.candidates.exists()
+
+
+def test_a_pair_that_arrived_under_a_correction_is_served_once_that_is_deleted(team):
+    team.write("corrections/a.tsv", [("你好", "Hello")])
+    team.run_whole()
+    team.write("corpus/b.tsv", [("你好", "Good day")])
+    team.run_whole()
+    (team.folder / "corrections/a.tsv").unlink()
+
+    team.run_whole()
+
+    assert served_memory(team)["你好"] == "Good day"
+
+
+def test_the_last_correction_can_be_deleted_from_a_memory_of_corrections_alone(project):
+    project.write("fixes/a.tsv", [("你好", "Hello")])
+    project.overrides = ["data.corrections=fixes"]
+    project.run()
+    (project.folder / "fixes/a.tsv").unlink()
+
+    assert (project.run_whole().memory, served_memory(project)) == ({"entries": 0}, {})

@@ -10,7 +10,7 @@ from components.corpus import parts
 from components.corpus.hashing import distinct, is_among, pair_hash
 from components.corpus.readers import Pair
 from components.dataset.caches import discard_damaged_caches, forget_tokens
-from components.dataset.inputs import ERASED, hashes_of
+from components.dataset.inputs import ERASED, hashes_of, wanted_pairs
 from components.dataset.intake import read_inputs
 from components.dataset.texts import hashes_of_texts
 from components.models.second_models import erase_texts
@@ -44,7 +44,7 @@ def erase_removed(workspace: Workspace) -> list[str]:
             forget_tokens(workspace, file.digest)
             _blank(workspace.pairs / file.digest, unwanted)
 
-    in_training = np.setdiff1d(hashes_of(inputs.trainable, workspace), excluded)
+    in_training = wanted_pairs(inputs, workspace)
     if children(workspace.second_models):
         erase_texts(workspace, distinct(hashes_of_texts(inputs.texts, workspace), *_sources(workspace, in_training)))
     wanted = np.concatenate([in_training, hashes_of(inputs.evaluated, workspace, whole_only=False)])
@@ -65,8 +65,7 @@ def _sources(workspace: Workspace, pairs: np.ndarray) -> Iterator[np.ndarray]:
 
 def holding_removed_text(workspace: Workspace) -> list[VersionFolder]:
     """Returns the versions and kept candidates whose memory has a pair that the input files now lack or exclude."""
-    inputs = read_inputs(workspace)
-    wanted = np.setdiff1d(hashes_of(inputs.trainable, workspace), hashes_of(inputs.exclude, workspace))
+    wanted = wanted_pairs(read_inputs(workspace), workspace)
 
     def holds_some(folder: VersionFolder) -> bool:
         try:

@@ -13,7 +13,7 @@ from components.dataset.inputs import Inputs, weights_of_pairs
 from components.dataset.lineage import PairWeights
 from components.release.judging import HELD
 from components.release.memory import MemoryHashes
-from components.release.parts import IS_SERVED, Fingerprint, key_of
+from components.release.parts import IS_SERVED, LACKING, Fingerprint, key_of
 from components.settings import Job
 from components.tables import read_arrays, read_hashes, write_arrays
 from components.workspace.decisions import PARTS, Part, PartVerdict
@@ -26,7 +26,6 @@ from components.workspace.records import (
     RunIndex,
     latest_record,
     read_record,
-    recent_records,
     write_record,
 )
 from model.training.recipes import PRESETS, Preset, Recipe
@@ -49,36 +48,52 @@ def migrate(workspace: Workspace) -> None:
     last, tried = latest_record(workspace, SETTLED), latest_record(workspace, FINISHED)
     if not last or not tried or last.parts:
         return
-    for record in recent_records(workspace, ["rejected"], workspace.job.keep.runs):
-        if record.reason.startswith(HELD.format("passes")):
-            write_record(workspace, replace(record, awaits_approval=True))
+    for folder in children(workspace.candidates):
+        if folder.name.isdecimal() and (record := read_record(workspace, int(folder.name))):
+            write_record(workspace, _with_candidate(record))
     applied: dict[str, str] = {}
     if last.version and workspace.version(last.version).is_whole():
         applied = workspace.version(last.version).manifest().fingerprint
     parts = {part: _verdict(workspace, part, last, tried.fingerprint, applied) for part in PARTS}
-    write_record(
-        workspace, replace(read_record(workspace, last.run) or last, fingerprint=tried.fingerprint, parts=parts)
-    )
+    last = read_record(workspace, last.run) or last
+    parts |= {part: replace(parts[part], run=last.run) for part in last.parts_to_promote if not parts[part].is_served}
+    write_record(workspace, replace(last, fingerprint=tried.fingerprint, parts=parts))
+
+
+def _with_candidate(record: Record) -> Record:
+    """Says which parts `promote` takes from its candidate. The memory is among them if it waited for approval."""
+    is_held = record.reason.startswith(HELD.format("passes"))
+    has = {"weights": record.work != "export", "decoding": bool(_lacking(record, "decoding")), "memory": is_held}
+    parts = {
+        part: PartVerdict(
+            key_of(record.fingerprint, part), "rejected", record.reason, _lacking(record, part), record.run
+        )
+        for part in PARTS
+        if has[part]
+    }
+    return replace(record, parts=parts, awaits_approval=is_held)
+
+
+def _lacking(record: Record, part: Part) -> dict[str, str]:
+    return {change.change: change.what for change in record.pending if _PART_OF.get(change.change, "weights") == part}
 
 
 def _verdict(workspace: Workspace, part: Part, last: Record, tried: Fingerprint, applied: Fingerprint) -> PartVerdict:
     key, verdict = key_of(tried, part), latest_record(workspace, VERDICTS)
     if applied and key == key_of(applied, part):
         return PartVerdict(key, "unchanged", IS_SERVED)
-    lacking = {change.change: change.what for change in last.pending if _PART_OF.get(change.change, "weights") == part}
     reason = "An earlier release tried this, and it is not served. It is tried again on a change."
     if not applied or part == "weights":
-        return PartVerdict(key, "rejected", reason, lacking)
+        return PartVerdict(key, "rejected", reason, _lacking(last, part))
     if part == "decoding":  # If it fell with a training, it has never had a verdict of its own.
         fell_with_weights = verdict is not None and verdict.status == "rejected" and verdict.work != "export"
-        lacking = {"decoding": "the decoding settings or glossary"}
-        return PartVerdict(key, "rejected", reason, lacking, stands=not fell_with_weights)
+        return PartVerdict(key, "rejected", reason, LACKING[part], stands=not fell_with_weights)
     # The manifest does not say whether the memory has the pairs that the weights lack.
     offered = MemoryHashes.of(workspace.version(last.version or 0)).offered
     has_pairs = "memory" not in tried or is_among(read_hashes(workspace.selected_pairs), offered).all()
     if has_pairs and tried.get("memory") == applied.get("memory"):
         return PartVerdict(key, "unchanged", IS_SERVED)
-    return PartVerdict(key, "held", "The next run applies this.", {"memory": "changes to the memory"}, stands=False)
+    return PartVerdict(key, "held", "The next run applies this.", LACKING[part], stands=False)
 
 
 def earlier_presets(name: str) -> list[Preset]:

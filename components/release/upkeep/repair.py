@@ -9,7 +9,7 @@ from components.dataset.ledger import Ledger
 from components.dataset.lineage import Lineage
 from components.tables import no_hashes
 from components.workspace.folders import Workspace
-from components.workspace.records import PUBLISHING, VERDICTS, latest_record
+from components.workspace.records import PUBLISHING, VERDICTS, latest_record, recent_records
 from serving.files import DamagedFileError, children, copy_file
 from serving.version import VersionFolder, versions_in
 
@@ -36,7 +36,8 @@ def check_served_version(workspace: Workspace) -> int | None:
 
 def ensure_ledger(workspace: Workspace, served: Lineage, fresh: bool) -> None:
     """Restores a ledger that is lost, damaged or out of date. Without one, held-out pairs would be trained on."""
-    verdict = latest_record(workspace, VERDICTS)
+    verdicts = recent_records(workspace, VERDICTS, workspace.job.keep.runs)
+    verdict = next((record for record in verdicts[::-1] if record.candidate_dir), None)  # Any other left no copy.
     if not workspace.ledger.exists() and not verdict and workspace.served_version() is None:
         return  # A first run.
     try:

@@ -28,7 +28,7 @@ class Choices:
     def memory_is_new(self) -> bool:
         base = self._plan.base
         is_used_alike = kinds_of(self._candidate.manifest()) == (kinds_of(base.manifest()) if base else [])
-        return not (is_used_alike and MemoryHashes.of(self._candidate).has_entries_of(MemoryHashes.of(base)))
+        return not (is_used_alike and MemoryHashes.of(self._candidate).has_pairs_of(MemoryHashes.of(base)))
 
     def version(self, choice: Choice) -> VersionFolder:
         """Returns a version to score. It may be one that only translates alike."""

@@ -11,7 +11,7 @@ import numpy as np
 from components.corpus.hashing import distinct, is_among
 from components.corpus.word_vectors import check_width
 from components.dataset.caches import discard_damaged_caches, discard_damaged_hashes
-from components.dataset.inputs import corrections_of, given_corrections, hashes_of, latest_inputs, weights_of_pairs
+from components.dataset.inputs import given_corrections, hashes_of, latest_inputs, wanted_pairs, weights_of_pairs
 from components.dataset.intake import read_inputs, require_pairs
 from components.dataset.lineage import Lineage
 from components.dataset.texts import discard_damaged_texts, hashes_of_texts
@@ -30,7 +30,7 @@ from components.steps.plan.pretrained import choose_pretrained, ensure_stored
 from components.steps.plan.refusals import refuse_a_large_loss, refuse_another_model
 from components.steps.plan.second_models import find_second_models, pin
 from components.tables import write_hashes
-from components.workspace.decisions import PARTS, Changes
+from components.workspace.decisions import PARTS, Changes, PartVerdict
 from components.workspace.folders import Workspace
 from components.workspace.records import (
     SETTLED,
@@ -67,8 +67,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     inputs = replace(inputs, rules=migration.rules_for(workspace, earlier_inputs, index) or inputs.rules)
     read = distinct(hashes_of(inputs.train, workspace))
     pairs = read[~is_among(read, hashes_of(inputs.exclude, workspace))]
-    corrections = corrections_of(inputs, workspace)
-    wanted = distinct(pairs, corrections) if len(corrections) else pairs
+    wanted = wanted_pairs(inputs, workspace) if inputs.corrections else pairs
     pretrained, warnings = choose_pretrained(workspace, served, fresh)
     inputs = replace(inputs, warnings=inputs.warnings + warnings)
     texts, found = hashes_of_texts(inputs.texts, workspace), find_second_models(workspace, fresh)
@@ -107,7 +106,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     )
     plan = replace(plan, corrects_memory=_lags_behind(plan, wanted))
     plan = plan if fresh else _with_standing_verdicts(plan, applied, last)
-    if served and not fresh and not plan.unchanged_because:
+    if served and not fresh and "weights" not in plan.standing:
         refuse_another_model(job, served, pretrained)
     if served and served.languages == job.languages and not allow_removal:
         refuse_a_large_loss(workspace, lineage, distinct(read, hashes_of(inputs.corrections, workspace)))
@@ -139,8 +138,13 @@ def _lags_behind(plan: Plan, pairs: np.ndarray) -> bool:
 
 
 def _with_standing_verdicts(plan: Plan, applied: dict[str, str], last: Record | None) -> Plan:
+    def is_lost(verdict: PartVerdict) -> bool:
+        """Whether it waits for the promotion of a candidate that is gone."""
+        has_candidate = verdict.run is None or (plan.workspace.candidates / str(verdict.run)).exists()
+        return verdict.outcome == "held" and not has_candidate
+
     verdicts = {part: standing_verdict(part, plan.fingerprint, applied, last) for part in PARTS}
-    standing = {part: verdict for part, verdict in verdicts.items() if verdict}
+    standing = {part: verdict for part, verdict in verdicts.items() if verdict and not is_lost(verdict)}
     if "weights" in standing:
         standing["weights"] = with_changes(standing["weights"], plan.changes)
     if plan.base or (len(standing) == len(PARTS) and not plan.changed):  # A first version needs all its parts.

@@ -57,7 +57,9 @@ def Publish(
     )
     if synthetic and (made := read_json(main_file(synthetic), dict[str, SyntheticResult])):
         draft = with_synthetic(draft, made, tokens.get_int_custom_property("synthetic"))
-    record = store_verdict(planned.workspace, draft, chosen, bool(found.publishes), None if is_whole else candidate)
+    record = store_verdict(
+        planned.workspace, draft, chosen if found.publishes else None, candidate if found.keeps_candidate else None
+    )
     if planned.pretrained:  # The version holds these weights now, and they are too large to keep for each run.
         remove(folder(weights) / WEIGHTS_FILE)
     if record.work != "export":  # Any other run leaves an unfinished training for the next one.
