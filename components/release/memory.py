@@ -57,8 +57,9 @@ class MemoryHashes:
         rows, known = {pair: row for row, pair in enumerate(given.tolist())}, self.corrections.tolist()
         unplaced, ordered = Counter(given.tolist()), []
         deleted = Counter(known) - unplaced
-        for pair, following in itertools.zip_longest(known, known[1:]):
-            if deleted[pair] and rows.get(pair, -1) > rows.get(following, len(given)):
+        for place, pair in enumerate(known):
+            others = (other for other in itertools.islice(known, place, None) if other != pair)
+            if deleted[pair] and pair in rows and rows[pair] > rows.get(next(others, None), len(given)):
                 deleted[pair] -= 1  # Of a repeated pair, a later row is the one that is left.
             elif unplaced[pair]:
                 unplaced[pair] -= 1

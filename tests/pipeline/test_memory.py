@@ -79,12 +79,12 @@ def test_new_pairs_join_the_memory_without_a_gain_and_a_harmful_drop_stays_out(c
     second = run("--set=cleaning={misaligned: false}", "--set=training.finetune_steps=60")
 
     assert (second["status"], second["kept_weights"], second["memory"]) == ("published", True, first["memory"])
-    assert second["reason"].endswith("a memory that leaves the new pairs out.")
+    assert "c.tsv seem shuffled, so they stay out of the memory" in second["parts"]["memory"]["reason"]
     assert Translator(config).translate([few[0][0]]) == ["Corrected."]
-    transloom("rollback", config)
-    assert Translator(config).translate([few[0][0]]) == [few[0][1]]
     promoted = json.loads(transloom("promote", config, "--run", second["run"], "--json").stdout)
-    assert promoted["memory"]["entries"] == first["memory"]["entries"] + len(sources)
+    assert (promoted["memory"], [pending["change"] for pending in promoted["pending"]]) == (first["memory"], ["memory"])
+    transloom("rollback", config)
+    assert Translator(config).translate([few[0][0]]) == ["Corrected."]
 
 
 @pytest.mark.slow
@@ -102,7 +102,7 @@ def test_a_new_entry_reaches_its_neighbours_without_training_and_a_test_pair_is_
 
     write_pairs(config.parent / "fixes/others.tsv", material.questions[60:])
     (config.parent / "fixes/test.tsv").unlink()
-    third = run()
+    third = run("--set=gate.tolerance=100")  # Corrections alone would not have it scored again.
 
     assert (third["status"], third["work"]) == ("published", "export")
     assert third["bleu"] != first["bleu"]  # A toy model gains little. The benchmarks have a real one's gain.

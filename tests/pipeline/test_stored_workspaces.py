@@ -1,6 +1,7 @@
 """What earlier releases wrote must keep working."""
 
 import itertools
+import json
 
 import pytest
 
@@ -48,10 +49,10 @@ def test_format_1_warm_starts_and_rolls_back_in_another_folder(tmp_path):
     assert restored == [2, 1]
 
 
-def test_format_2_opens_with_its_memory_corrections_glossary_engine_and_pretrained_model(tmp_path, generated):
-    job = load_job(unpack(2, tmp_path))
-    workspace = Workspace(job)
-    model = load_model(workspace.version(3).path, warm_up=False)
+@pytest.mark.parametrize("format_version", [2, 3])
+def test_the_default_project_opens_with_its_memory_corrections_glossary_and_engine(tmp_path, generated, format_version):
+    job = load_job(unpack(format_version, tmp_path))
+    model = load_model(Workspace(job).version(3).path, warm_up=False)
 
     approved, corrected, with_term = detailed(model, [generated[0].chinese, "你好 %s", "我爱咖啡。"])
 
@@ -59,6 +60,31 @@ def test_format_2_opens_with_its_memory_corrections_glossary_engine_and_pretrain
     assert (corrected.translation, corrected.origin) == ("Hello, %s", "memory")
     assert ("espresso" in with_term.translation, model.searched.total()) == (True, 1)
     record = local.run(job)
-    assert (record.status, record.corrections) == ("unchanged", {"given": 2, "served": 2})
-    restored = [workspace.version(rollback(workspace).version).manifest() for _ in range(2)]
-    assert [(kept.run, kept.pretrained.key) for kept in restored] == [(n, record.pretrained.key) for n in (2, 1)]
+    assert (record.status, record.corrections, record.pending) == ("unchanged", {"given": 2, "served": 2}, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("format_version", [2, 3])
+def test_the_default_project_trains_on_and_rolls_back_with_todays_memory(
+    tmp_path, generated, transloom, format_version
+):
+    config = unpack(format_version, tmp_path)
+    workspace = Workspace(load_job(config))
+    pretrained, trained = (workspace.version(number).weights_digest() for number in (1, 2))
+    write_pairs(tmp_path / "corpus/new.tsv", generated[3_000:3_600])
+    write_pairs(tmp_path / "corrections/more.tsv", [("再见", "Goodbye")])
+    settings = ["--set=training.finetune_steps=30", "--set=gate={require: no_regression, tolerance: 50}"]
+
+    result = json.loads(transloom("run", config, "--json", *settings).stdout)
+
+    assert (result["status"], result["work"], result["fell_back"], result["version"]) == (
+        "published",
+        "finetune",
+        False,
+        5,
+    )
+    assert result["sets"][-1]["pairs"] == read_records(workspace)[1].pairs["test"]  # No pair has moved between splits.
+    for weights in (trained, pretrained):
+        restored = workspace.version(json.loads(transloom("rollback", config, "--json").stdout)["version"])
+        answers = translate(load_model(restored.path, warm_up=False), ["再见", "你好 %s", generated[3_000].chinese])
+        assert (restored.weights_digest(), [*answers]) == (weights, ["Goodbye", "Hello, %s", generated[3_000].english])
