@@ -45,8 +45,7 @@ def launch_all(pipeline: Pipeline, run_id: str) -> None:
 
 def launch_node(compiled: pipeline_pb2.Pipeline, name: str) -> bool:
     """Runs one node, unless it has finished in this run already. Returns False if its condition skipped it."""
-    if (job := _job_of(compiled)) is None:
-        return _launch(compiled, name)
+    job = _job_of(compiled)
     check_metadata_store(job.metadata.mysql)  # For every node, since each may run on another machine.
     if name == "Plan":
         open_workspace(job, writing=True)
@@ -56,12 +55,10 @@ def launch_node(compiled: pipeline_pb2.Pipeline, name: str) -> bool:
         return _launch(compiled, name)
 
 
-def _job_of(compiled: pipeline_pb2.Pipeline) -> Job | None:
-    """Returns the configuration that Plan is given. A pipeline that a user has built may have no Plan."""
-    for node in (child.pipeline_node for child in compiled.nodes):
-        if node.node_info.id == "Plan" and "job" in node.parameters.parameters:
-            return TypeAdapter(Job).validate_json(node.parameters.parameters["job"].field_value.string_value)
-    return None
+def _job_of(compiled: pipeline_pb2.Pipeline) -> Job:
+    """Returns the configuration that Plan is given."""
+    plan = next(child.pipeline_node for child in compiled.nodes if child.pipeline_node.node_info.id == "Plan")
+    return TypeAdapter(Job).validate_json(plan.parameters.parameters["job"].field_value.string_value)
 
 
 def _launch(compiled: pipeline_pb2.Pipeline, name: str) -> bool:

@@ -37,7 +37,7 @@ def main(
     step: str,
     attempt: str,
     failed: str | None,
-    train_device: DeviceKind | None = None,
+    train_device: DeviceKind | None,
 ) -> None:
     with exiting_plainly(), showing_progress():
         job = with_train_device(load_job(config, overrides), train_device)

@@ -8,32 +8,30 @@ from dataclasses import dataclass
 
 from components.release.upkeep.kubeflow import RunInProgress, run_in_progress
 from components.settings import Job
-from components.steps.report.ending import fail, notify
+from components.steps.report.ending import fail
 from components.workspace.folders import Workspace
 from components.workspace.reachability import open_workspace
 from components.workspace.records import next_run_number, read_record
 from serving.files import read_json, remove, write_json
 
 ORCHESTRATOR = "Kubeflow"
-# The spec sets these in every container. Specs from the first release have neither.
+# The spec sets these in every container.
 STEP_VARIABLE = "TRANSLOOM_STEP"
 RETRIES_VARIABLE = "TRANSLOOM_RETRIES"
 
 
 @dataclass(frozen=True)
 class Task:
-    """One step of one run. `retries` is None where the spec does not say."""
+    """One step of one run."""
 
     job: Job
     attempt: str
     step: str
-    retries: int | None
+    retries: int
 
     @classmethod
-    def of_this_container(cls, job: Job, plan_uri: str, is_plan: bool) -> "Task":
-        retries = os.environ.get(RETRIES_VARIABLE)
-        step = os.environ.get(STEP_VARIABLE, "Plan" if is_plan else "A task")
-        return cls(job, attempt_of(job, plan_uri), step, None if retries is None else int(retries))
+    def of_this_container(cls, job: Job, plan_uri: str) -> "Task":
+        return cls(job, attempt_of(job, plan_uri), os.environ[STEP_VARIABLE], int(os.environ[RETRIES_VARIABLE]))
 
 
 def attempt_of(job: Job, plan_uri: str) -> str:
@@ -54,7 +52,7 @@ def tracking(task: Task) -> Iterator[None]:
     retry_follows = False  # If the workspace cannot be reached to count the tries, every failure is reported.
     try:
         workspace = open_workspace(task.job)
-        retry_follows = _count_try(workspace, task) <= (task.retries or 0)
+        retry_follows = _count_try(workspace, task) <= task.retries
         held = workspace.lease_for_run(task.attempt, ORCHESTRATOR, starts_run=task.step == "Plan")
         if task.step == "Plan":
             _begin_run(workspace, task.attempt)
@@ -62,12 +60,10 @@ def tracking(task: Task) -> Iterator[None]:
             yield
     except Exception as error:
         reason = f"{task.step}: {str(error).strip() or type(error).__name__}".partition("\n")[0]
-        if task.retries is None:
-            notify(task.job, {"status": "failed", "reason": reason})
-            with suppress(Exception):  # This may have been the last try. If not, the next takes the lease again.
-                Workspace(task.job).end_lease_of_run(ORCHESTRATOR, task.attempt)
-        elif not retry_follows:
-            _fail_run(task, reason)
+        if not retry_follows:
+            fail(task.job, reason)
+            with suppress(Exception):  # The workspace itself may be what failed.
+                end_run(task)
         raise
 
 
@@ -93,9 +89,3 @@ def _begin_run(workspace: Workspace, attempt: str) -> None:
     if earlier and earlier.attempt != attempt and not (record and record.is_final):
         fail(workspace.job, f"The Kubeflow run {earlier.attempt} was stopped, or one of its tasks was killed.")
     write_json(workspace.kubeflow_run, RunInProgress(attempt, next_run_number(workspace)))
-
-
-def _fail_run(task: Task, reason: str) -> None:
-    fail(task.job, reason)
-    with suppress(Exception):  # The workspace itself may be what failed.
-        end_run(task)

@@ -19,7 +19,7 @@ from pipeline.screen import showing_progress
 def main() -> None:
     job, invocation = TypeAdapter(Job).validate_json(sys.argv[1]), Invocation(sys.argv[2:])
     del sys.argv[1:]  # TFX's Beam executors would parse them as their own flags.
-    task = Task.of_this_container(job, invocation.plan_uri, invocation.is_plan)
+    task = Task.of_this_container(job, invocation.plan_uri)
     if invocation.is_plan:
         invocation.set_parameter("attempt", task.attempt)
     with exiting_plainly(), showing_progress(), tracking(task), explaining_store_errors(job):

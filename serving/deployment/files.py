@@ -16,11 +16,10 @@ from serving.deployment import compose, kubernetes
 from serving.deployment.containers import SERVER_IMAGE
 from serving.files import write_bytes
 
-IMAGE = SERVER_IMAGE
 _COPIED = ("batching.config", "monitoring.config", "serve.sh", "probe.sh", "follow.sh")
 
 
-def write_deployment(names: Sequence[str], out: Path, sources: Mapping[str, str] | None = None) -> None:
+def write_deployment(names: Sequence[str], out: Path, sources: Mapping[str, str]) -> None:
     """Writes every file of a deployment but the models.
 
     sources: for each model that follows its retraining, the folder where its new versions appear.
@@ -30,9 +29,9 @@ def write_deployment(names: Sequence[str], out: Path, sources: Mapping[str, str]
     for file in _COPIED:
         _write(out / "config" / file, (shipped / file).read_bytes())
     dockerfile = Template((shipped / "Dockerfile.template").read_text())
-    _write(out / "Dockerfile", dockerfile.substitute(image=IMAGE).encode())
-    _write_yaml(out / "compose.yaml", compose.HEADER, [compose.compose_file(names, sources or {})])
-    _write_yaml(out / "kubernetes.yaml", kubernetes.HEADER, kubernetes.kubernetes_objects(names, sources or {}))
+    _write(out / "Dockerfile", dockerfile.substitute(image=SERVER_IMAGE).encode())
+    _write_yaml(out / "compose.yaml", compose.HEADER, [compose.compose_file(names, sources)])
+    _write_yaml(out / "kubernetes.yaml", kubernetes.HEADER, kubernetes.kubernetes_objects(names, sources))
 
 
 def _model_config(names: Sequence[str]) -> str:

@@ -68,7 +68,7 @@ def make_application(models: Models, settings: ServerSettings, surroundings: Sur
 
     routes.add_open("/healthz", show_health)
     routes.add_open("/readyz", show_readiness)
-    routes.add("*", "/v1/{rest:.*}", RestApi(models, settings, metrics, service).handle)
+    routes.add("*", "/v1/{rest:.*}", RestApi(service, settings.cors).handle)
     routes.add("GET", settings.metrics_path, show_metrics)
     (libretranslate := LibreTranslateApi(service, suggestions, surroundings.columns)).add_to(routes)
     DeepLApi(service).add_to(routes)
@@ -115,14 +115,12 @@ async def _repeat(work: Callable[[], Awaitable], seconds: float) -> None:
             log.warning("Warning: a poll failed, so nothing changes (%s: %s)", type(error).__name__, error)
 
 
-async def serve(
-    models: Models, listener: socket.socket, settings: ServerSettings, surroundings: Surroundings | None = None
-) -> None:
+async def serve(models: Models, listener: socket.socket, settings: ServerSettings, surroundings: Surroundings) -> None:
     """Answers until SIGINT or SIGTERM, then finishes the requests that it has."""
     silent = logging.getLogger("transloom.http")
     silent.disabled = True  # aiohttp would quote a malformed request, with its key.
     runner = web.AppRunner(
-        make_application(models, settings, surroundings or Surroundings()),
+        make_application(models, settings, surroundings),
         access_log=None,
         logger=silent,
         auto_decompress=False,

@@ -16,13 +16,10 @@ from tensorflow_serving.apis import get_model_metadata_pb2
 
 from serving.server.admission import MAX_BODY_BYTES
 from serving.server.errors import ApiError
-from serving.server.metrics import Metrics
 from serving.server.model_source import Servable
-from serving.server.registry import Models
 from serving.server.rest_json import PredictRequest
 from serving.server.routes import CORS
 from serving.server.service import Service
-from serving.settings import ServerSettings
 
 _ROUTE = re.compile(
     r"/v1/models(?:/(?P<name>[^/:]+))?(?:/versions/(?P<version>[0-9]{1,18})|/labels/(?P<label>[^/:]+))?"
@@ -31,16 +28,13 @@ _ROUTE = re.compile(
 
 
 class RestApi:
-    """Answers the requests under /v1/models, as TF Serving does. service: one that other routes share."""
+    """Answers the requests under /v1/models, as TF Serving does."""
 
-    def __init__(
-        self, models: Models, settings: ServerSettings, metrics: Metrics, service: Service | None = None
-    ) -> None:
-        self._models, self._settings, self._metrics = models, settings, metrics
-        self._service = service or Service(models, settings, metrics)
+    def __init__(self, service: Service, cors: bool) -> None:
+        self._service, self._models, self._cors = service, service.models, cors
 
     async def handle(self, request: web.Request) -> web.Response:
-        headers = CORS if self._settings.cors else {}
+        headers = CORS if self._cors else {}
         started, route = time.monotonic(), _ROUTE.fullmatch(request.raw_path)
         if request.method == "OPTIONS":
             is_browser = request.headers.get("Origin", "").startswith(("http://", "https://"))
@@ -51,7 +45,7 @@ class RestApi:
             # An error may quote the request, lone surrogates included, so its characters are escaped.
             body, status = json.dumps({"error": str(error)}).encode(), error.status
         if route and route["action"] == ":predict" and (name := unquote(route["name"] or "")) in self._models.sources:
-            self._metrics.record(name, status, time.monotonic() - started)
+            self._service.metrics.record(name, status, time.monotonic() - started)
         return web.Response(body=body, status=status, headers=headers, content_type="application/json", charset="utf-8")
 
     async def _answer(self, request: web.Request, route: re.Match | None) -> bytes:

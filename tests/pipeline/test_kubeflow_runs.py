@@ -53,12 +53,6 @@ def test_a_run_that_was_killed_is_recorded_by_the_next(workspace):
     assert outcomes(workspace) == [(1, "failed", "The Kubeflow run a was stopped, or one of its tasks was killed.")]
 
 
-def test_a_spec_that_does_not_give_its_retries_reports_each_failure_and_records_none(workspace, webhook):
-    fail(workspace, "a", "Train", retries=None)
-
-    assert (outcomes(workspace), len(webhook.received)) == ([], 1)
-
-
 def test_pruning_and_erasing_spare_only_the_run_in_progress(workspace):
     def runs_with_artifacts():
         return [folder.name for folder in children(workspace.kubeflow / "transloom-toy")]

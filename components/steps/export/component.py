@@ -33,8 +33,8 @@ def Export(
     pairs: InputArtifact[SelectedPairs],
     vocabulary: InputArtifact[VocabularyModel],
     weights: InputArtifact[TrainedWeights],
+    tokens: InputArtifact[TokenIds],
     model: OutputArtifact[Model],
-    tokens: InputArtifact[TokenIds] = None,
     memory: InputArtifact[MemoryEntries] = None,
 ) -> None:
     """Writes the candidate's version folder, which has every part that the run builds.
@@ -49,7 +49,7 @@ def Export(
     # A list learnt from the team's pairs would take a pretrained model's general vocabulary away. And a new list for
     # the served weights would change the output for a second reason.
     has_list = kept and kept.manifest().decoding.shortlist
-    if manifest.decoding.shortlist and tokens and not planned.pretrained and not has_list:
+    if manifest.decoding.shortlist and not planned.pretrained and not has_list:
         train, dev = (read_first(folder(tokens) / f"{split}.parquet", SAMPLED_PAIRS) for split in ("train", "dev"))
         size = Tokenizer.read(folder(vocabulary)).size
         shortlist = learn_shortlist(TokenPairs.from_arrow(train), TokenPairs.from_arrow(dev), size)

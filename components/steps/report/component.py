@@ -27,7 +27,7 @@ def Report(
     statistics: InputArtifact[ExampleStatistics],
     anomalies: InputArtifact[ExampleAnomalies],
     pushed: InputArtifact[PushedModel],
-    evaluation: InputArtifact[ModelEvaluation] = None,
+    evaluation: InputArtifact[ModelEvaluation],
 ) -> None:
     """Adds the data checks' warnings to the run's record, writes the report, and ends the run.
 
@@ -42,19 +42,18 @@ def Report(
         )
         means = feature_means(local_statistics)
     record = write_record(planned.workspace, replace(record, warnings=warnings))
-    if evaluation:
-        name = pushed.get_string_custom_property("comparison")
-        sets = [read_table(folder(evaluation) / name / f"set-{number}.parquet") for number in range(len(record.sets))]
-        corrections = answered_corrections(planned, record)
-        others = {str(file.corpus): file.digest for file in (*planned.inputs.evaluated, *planned.inputs.exclude)}
-        seconds = seconds_by_step(planned.workspace.artifacts / planned.attempt)
-        bands = read_json(main_file(evaluation), Measurements).comparisons[name].by_closeness
-        details = Details(planned.job, sets, read_examples(planned.dropped), others, means, seconds, corrections, bands)
-        details = replace(
-            details,
-            checksums=checksums([*planned.inputs.trainable, *planned.inputs.evaluated, *planned.inputs.exclude]),
-            dropped_folder=str(planned.dropped),
-            new_pairs_kept=pushed.get_int_custom_property("new_pairs_kept"),
-        )
-        write_report(planned.workspace, record, details)
+    name = pushed.get_string_custom_property("comparison")
+    sets = [read_table(folder(evaluation) / name / f"set-{number}.parquet") for number in range(len(record.sets))]
+    corrections = answered_corrections(planned, record)
+    others = {str(file.corpus): file.digest for file in (*planned.inputs.evaluated, *planned.inputs.exclude)}
+    seconds = seconds_by_step(planned.workspace.artifacts / planned.attempt)
+    bands = read_json(main_file(evaluation), Measurements).comparisons[name].by_closeness
+    details = Details(planned.job, sets, read_examples(planned.dropped), others, means, seconds, corrections, bands)
+    details = replace(
+        details,
+        checksums=checksums([*planned.inputs.trainable, *planned.inputs.evaluated, *planned.inputs.exclude]),
+        dropped_folder=str(planned.dropped),
+        new_pairs_kept=pushed.get_int_custom_property("new_pairs_kept"),
+    )
+    write_report(planned.workspace, record, details)
     finish(planned.workspace, record)
