@@ -1,7 +1,6 @@
 """The whole model (figure 1)."""
 
-from dataclasses import asdict
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -30,7 +29,6 @@ class EncodedSource(NamedTuple):
 type Memory = tuple[EncodedSource, PerLayer]
 
 
-@keras.saving.register_keras_serializable("transloom")
 class Transformer(keras.Model):
     """The encoder-decoder Transformer. It has its weights as soon as it is made. Sentences are padded at their end."""
 
@@ -126,10 +124,3 @@ class Transformer(keras.Model):
     def _with_positions(self, embeddings: Tensor, positions: Tensor) -> Tensor:
         """Relative positions are not added here, but to the attention scores."""
         return embeddings if self.shape.positions == "relative" else self.positions(embeddings, positions)
-
-    def get_config(self) -> dict[str, Any]:
-        return {"shape": asdict(self.shape), "vocabulary_size": self.vocabulary_size, "dropout": self.dropout.rate}
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**{**config, "shape": Architecture(**config["shape"])})

@@ -12,7 +12,6 @@ from serving.stage_names import HIDDEN_ENTRIES
 from serving.text import masking, patterns, strings
 from serving.text.marks import FREE, SPAN, WHITE
 from serving.text.rules import Rules
-from serving.version import Manifest
 
 
 class Tables(NamedTuple):
@@ -85,12 +84,6 @@ class GraphMemory:
             templates = tf.where(is_found, tf.gather(tables.templates, places), "")
             found = tf.where(is_literal, rows_of(tables.targets, entries), _filled(templates, spans, masked.rows))
             return tf.where(is_found, entries, NO_ENTRY), found
-
-
-def answers(memory: TranslationMemory, manifest: Manifest, texts: list[str]) -> list[str]:
-    """Returns what a version with this memory answers from it for each whole text, or else ""."""
-    exact = GraphMemory(memory, Rules.of(manifest.decoding, manifest.languages))
-    return [text.decode() for text in exact.translations(tf.constant(texts, tf.string)).numpy()]
 
 
 def _stripped(text: tf.Tensor) -> tf.Tensor:

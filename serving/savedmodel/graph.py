@@ -128,14 +128,10 @@ class TranslationGraph:
         self.look_ups = look_ups(memory, self.rules)
         self.memory, self.fuzzy = self.look_ups
 
-    def translate(self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Translated:
-        """Runs all three stages. text: string [batch]; beam_size (0 for the default), n_best: int32 [batch]."""
-        return self.with_provenance(text, beam_size, n_best)[0]
-
     def with_provenance(
         self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor
     ) -> tuple[Translated, Provenance]:
-        """Does `translate`, and also says how the translations came about."""
+        """Runs all three stages. text: string [batch]; beam_size (0 for the default), n_best: int32 [batch]."""
         prepared = self.recall(self.prepare(text))
         resolved = self.resolve(prepared, beam_size, n_best)
         return (found := self.restore(prepared, resolved)), self.provenance(prepared, resolved, found)

@@ -77,11 +77,8 @@ class PredictRequest:
         """Frees the parsed body, which may be large, and which the reply does not need."""
         self._document = {}
 
-    def reply(self, outputs: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        return self._laid_out({name: plain(array) for name, array in outputs.items()})
-
     def encoded_reply(self, outputs: Mapping[str, np.ndarray]) -> bytes:
-        """Returns `reply` as JSON. Large arrays of numbers are written without a Python object for each."""
+        """Returns the reply as JSON. Large arrays of numbers are written without a Python object for each."""
         columns = {
             name: plain(array) if array.dtype == object or array.ndim < 2 else np.ascontiguousarray(array)
             for name, array in outputs.items()

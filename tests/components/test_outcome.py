@@ -94,6 +94,6 @@ def test_short_strings_are_scored_by_their_characters():
     }
     later = ScoredSet("a", pa.table(columns), "de")
 
-    assert first.by_length("chrf")[1]["candidate"] == [100, pytest.approx(0, abs=10)]
+    assert first.by_length()[1]["candidate"] == [100, pytest.approx(0, abs=10)]
     assert changes([later]) == (1, 1, 1)
     assert [len(listed) for listed in extremes([later])] == [1, 1]

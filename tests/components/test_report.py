@@ -44,11 +44,11 @@ def test_a_report_of_ten_thousand_sentences_is_small_and_shows_the_changes_as_te
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
 
 
-def test_bleu_by_length_puts_each_sentence_in_its_group():
+def test_chrf_by_length_puts_each_sentence_in_its_group():
     short, long = "one two three four", "one two three four five six seven eight nine"
     table = pa.table({"target": [short, long] * 5, "candidate": [short, "no"] * 5})
 
-    assert ScoredSet("a", table, "en").by_length() == (["4", "9"], {"candidate": [pytest.approx(100), 0]})
+    assert ScoredSet("a", table, "en").by_length() == (["4", "9"], {"candidate": [100, pytest.approx(0, abs=10)]})
 
 
 def test_differences_in_chinese_are_marked_by_character():

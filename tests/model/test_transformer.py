@@ -82,9 +82,9 @@ def test_the_loss_and_its_gradients_are_the_plain_formulas_in_each_precision(dty
         np.testing.assert_allclose(tf.convert_to_tensor(actual), expected, atol=tolerance)
 
 
-def test_saved_weights_and_config_rebuild_the_model(model):
+def test_saved_weights_rebuild_the_model(model):
     save_weights(weights_of(model), file := io.BytesIO())
-    rebuilt = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(model))
+    rebuilt = Transformer(model.shape, model.vocabulary_size)
     assign_weights(rebuilt, load_weights(io.BytesIO(file.getvalue())))
 
     assert len(weights_of(model)) == len(model.weights)  # No two share a name.

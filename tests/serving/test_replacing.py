@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from model.origin import Pretrained
 from model.pretrained.checkpoint import read_checkpoint
 from serving.engines.loading import load_model
 from serving.files import DamagedFileError, copy_folder, place
 from serving.memory.choosing import memory_of
-from serving.memory.exact import answers
+from serving.memory.exact import GraphMemory
 from serving.savedmodel.export import export_model
 from serving.savedmodel.replacing import entries_of, takes, with_memory
 from serving.settings import DecodingSettings, Languages
+from serving.text.rules import Rules
 from serving.version import Manifest, VersionFolder
 
 PAIRS = {"File": "Datei", "%d of 1.5 kg": "%d von 1,5 kg", "Please close the window now.": "Schließ es jetzt."}
@@ -93,6 +95,11 @@ def test_a_file_that_is_cut_off_is_reported(exported_with_memory, tmp_path, name
 
     with pytest.raises(DamagedFileError):
         with_memory(version, memory_with(PAIRS, version.manifest(), is_fuzzy=False), tmp_path / "2")
+
+
+def answers(memory, manifest, texts):
+    exact = GraphMemory(memory, Rules.of(manifest.decoding, manifest.languages))
+    return [text.decode() for text in exact.translations(tf.constant(texts, tf.string)).numpy()]
 
 
 def test_a_memory_answers_without_a_version(exported):

@@ -67,7 +67,8 @@ def test_a_model_with_two_vocabularies_and_a_prefix_is_stored_whole_and_translat
 
     model = folder.model()
     graph = TranslationGraph(model, folder.manifest())
-    found = tf.function(graph.translate, autograph=False)(tf.constant(["我爱数学"]), tf.constant([0]), tf.constant([1]))
+    translate = tf.function(graph.with_provenance, autograph=False)
+    found, _ = translate(tf.constant(["我爱数学"]), tf.constant([0]), tf.constant([1]))
     scored = tf.function(score, autograph=False)(graph, tf.constant(["我爱数学"]), tf.constant(["I love"]))
 
     assert (model.tokenizer, model.origin, folder.manifest().format_version) == (two_sided, Origin(3, {"steps": 1}), 3)

@@ -87,15 +87,10 @@ _WHOLE_SAMPLE, _ENOUGH_TO_REFUSE = 200, 200  # Texts, and bytes of their words.
 _SOME, _MOST = 25, 70  # Percentages of a column's text.
 
 
-def identify(texts: pa.ChunkedArray, own: str, other: str) -> np.ndarray:
-    """Returns a `LanguageGuess` for each text. own, other: the languages of this side and of the other one."""
-    return identify_with_doubts(texts, own, other)[0]
-
-
 def identify_with_doubts(texts: pa.ChunkedArray, own: str, other: str) -> tuple[np.ndarray, np.ndarray]:
-    """Does `identify`, and also returns whether each guess rests on a short text or is of a related language.
+    """Returns a `LanguageGuess` for each text, and whether it rests on a short text or is of a related language.
 
-    A doubtful UNCLEAR leans toward a related language.
+    A doubtful UNCLEAR leans toward a related language. own, other: the languages of this side and of the other one.
     """
     is_doubtful = np.zeros(len(texts), "bool")
     has_own, has_other = (matches(texts, _script_pattern(tag)) for tag in (own, other))

@@ -53,14 +53,13 @@ def differences(axes: Axes, sets: list[SetResult]) -> None:
 
 
 @_chart(NARROW)
-def by_length(axes: Axes, scored: ScoredSet, labels: dict[str, str] | None = None) -> None:
+def by_length(axes: Axes, scored: ScoredSet, labels: dict[str, str]) -> None:
     """Draws each system's chrF by the length of the reference. labels: by system."""
-    groups, systems = scored.by_length("chrf")
+    groups, systems = scored.by_length()
     width = 0.8 / len(systems)
     for index, (system, scores) in enumerate(systems.items()):
         centres = np.arange(len(groups)) + (index + 0.5) * width - 0.4
-        label = (labels or {}).get(system, system)
-        axes.bar(centres, scores, width, label=label, color=BLUE if system == "candidate" else GREY)
+        axes.bar(centres, scores, width, label=labels[system], color=BLUE if system == "candidate" else GREY)
     axes.set_xticks(range(len(groups)), groups)
     axes.set(title=_name(scored.name), xlabel="Tokens in the reference", ylabel="chrF")
     axes.margins(y=0.25)

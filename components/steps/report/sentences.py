@@ -4,13 +4,13 @@ import difflib
 import functools
 import re
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from sacrebleu.metrics import CHRF
 
-from components.metrics.scoring import bleu_from, sentence_statistics
+from components.metrics.scoring import sentence_statistics
 
 SHOWN = 6
 LONGEST_SHOWN = 600
@@ -62,24 +62,18 @@ class ScoredSet:
             system: np.array(list(map(score, texts, self._references))) for system, texts in self._translations.items()
         }
 
-    def by_length(self, metric: Literal["bleu", "chrf"] = "bleu") -> tuple[list[str], dict[str, list[float]]]:
+    def by_length(self) -> tuple[list[str], dict[str, list[float]]]:
         """Groups the sentences about evenly by reference length. Returns the groups' names and each system's score.
 
-        For chrF that is the mean of the sentences' own.
+        That is the mean of the sentences' own chrF.
         """
-        statistics = {
-            system: sentence_statistics(texts, [self._references], self._language)
-            for system, texts in self._translations.items()
-            if metric == "bleu" or system == "candidate"
-        }
-        lengths = statistics["candidate"][:, 1].astype(int)
+        statistics = sentence_statistics(self._translations["candidate"], [self._references], self._language)
+        lengths = statistics[:, 1].astype(int)
         edges = np.unique(np.quantile(lengths, np.arange(1, LENGTH_GROUPS) / LENGTH_GROUPS, method="lower"))
         numbers = np.searchsorted(edges, lengths)
         groups = [numbers == number for number in np.unique(numbers)]
         names = ["–".join(map(str, sorted({lengths[rows].min(), lengths[rows].max()}))) for rows in groups]
-        if metric == "chrf":
-            return names, {system: [scores[rows].mean() for rows in groups] for system, scores in self._chrf.items()}
-        return names, {system: [bleu_from(of[rows].sum(0)) for rows in groups] for system, of in statistics.items()}
+        return names, {system: [scores[rows].mean() for rows in groups] for system, scores in self._chrf.items()}
 
 
 def changes(sets: list[ScoredSet]) -> Changes | None:
