@@ -21,12 +21,12 @@ class DecoderLayer(Composite):
 
     def __init__(self, shape: Architecture, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.self_attention = MultiHeadAttention.of(shape, f"{self.name}_self")
-        self.around_self_attention = Residual.of(shape, dropout, f"{self.name}_self")
-        self.cross_attention = MultiHeadAttention.of(shape, f"{self.name}_cross")
-        self.around_cross_attention = Residual.of(shape, dropout, f"{self.name}_cross")
-        self.feed_forward = FeedForward.of(shape, f"{self.name}_feed_forward")
-        self.around_feed_forward = Residual.of(shape, dropout, f"{self.name}_feed_forward")
+        self.self_attention = MultiHeadAttention(shape, f"{self.name}_self")
+        self.around_self_attention = Residual(shape, dropout, f"{self.name}_self")
+        self.cross_attention = MultiHeadAttention(shape, f"{self.name}_cross")
+        self.around_cross_attention = Residual(shape, dropout, f"{self.name}_cross")
+        self.feed_forward = FeedForward(shape, f"{self.name}_feed_forward")
+        self.around_feed_forward = Residual(shape, dropout, f"{self.name}_feed_forward")
 
     def call(
         self,

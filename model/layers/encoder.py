@@ -18,10 +18,10 @@ class EncoderLayer(Composite):
 
     def __init__(self, shape: Architecture, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.attention = MultiHeadAttention.of(shape, f"{self.name}_self")
-        self.around_attention = Residual.of(shape, dropout, f"{self.name}_self")
-        self.feed_forward = FeedForward.of(shape, f"{self.name}_feed_forward")
-        self.around_feed_forward = Residual.of(shape, dropout, f"{self.name}_feed_forward")
+        self.attention = MultiHeadAttention(shape, f"{self.name}_self")
+        self.around_attention = Residual(shape, dropout, f"{self.name}_self")
+        self.feed_forward = FeedForward(shape, f"{self.name}_feed_forward")
+        self.around_feed_forward = Residual(shape, dropout, f"{self.name}_feed_forward")
 
     def call(self, states: Tensor, visible: Tensor, training: bool = False) -> Tensor:
         """states: [batch, source, width]; visible: the padding mask. Returns the shape of states."""

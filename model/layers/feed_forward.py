@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
 
 from keras import ops
 
@@ -22,27 +21,13 @@ ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
 class FeedForward(Composite):
     """Two linear maps with an activation between them. If it is gated, a third one multiplies the activations."""
 
-    def __init__(
-        self,
-        width: int,
-        inner_width: int,
-        activation: Activation = "relu",
-        gated: bool = False,
-        has_bias: bool = True,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        self.activation = ACTIVATIONS[activation]
-        is_relu = activation == "relu"
-        self.inner = Linear(
-            inner_width, has_bias=has_bias, relu="after" if is_relu else None, name=f"{self.name}_inner"
-        )
-        self.gate = Linear(inner_width, has_bias=has_bias, name=f"{self.name}_gate") if gated else None
-        self.outer = Linear(width, has_bias=has_bias, relu="before" if is_relu else None, name=f"{self.name}_output")
-
-    @classmethod
-    def of(cls, shape: Architecture, name: str) -> Self:
-        return cls(shape.width, shape.feed_forward, shape.activation, shape.gated, shape.linear_bias, name=name)
+    def __init__(self, shape: Architecture, name: str) -> None:
+        super().__init__(name=name)
+        self.activation = ACTIVATIONS[shape.activation]
+        is_relu, linear = shape.activation == "relu", partial(Linear, has_bias=shape.linear_bias)
+        self.inner = linear(shape.feed_forward, relu="after" if is_relu else None, name=f"{name}_inner")
+        self.gate = linear(shape.feed_forward, name=f"{name}_gate") if shape.gated else None
+        self.outer = linear(shape.width, relu="before" if is_relu else None, name=f"{name}_output")
 
     def call(self, states: Tensor) -> Tensor:
         """states: [..., width]. Returns the same shape."""

@@ -1,6 +1,6 @@
 """Multi-head attention (section 3.2.2)."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 from keras import ops
 
@@ -22,20 +22,16 @@ class MultiHeadAttention(Composite):
     Keys and values are projected by a separate call, so that a search can cache them from step to step.
     """
 
-    def __init__(self, width: int, heads: int, depth: int | None = None, has_bias: bool = True, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.width = width
-        self.heads = heads
-        self.depth = depth or width // heads
-        self.query = Linear(heads * self.depth, has_bias=has_bias, name=f"{self.name}_query")
+    def __init__(self, shape: Architecture, name: str) -> None:
+        super().__init__(name=name)
+        self.heads = shape.heads
+        self.depth = shape.depth
+        inner_width, has_bias = shape.heads * shape.depth, shape.linear_bias
+        self.query = Linear(inner_width, has_bias=has_bias, name=f"{name}_query")
         # The softmax cancels this bias. Its gradient would be only rounding error, which Adam magnifies.
-        self.key = Linear(heads * self.depth, learns_bias=False, has_bias=has_bias, name=f"{self.name}_key")
-        self.value = Linear(heads * self.depth, has_bias=has_bias, name=f"{self.name}_value")
-        self.merge = Linear(width, has_bias=has_bias, name=f"{self.name}_output")
-
-    @classmethod
-    def of(cls, shape: Architecture, name: str) -> Self:
-        return cls(shape.width, shape.heads, shape.depth, shape.linear_bias, name=name)
+        self.key = Linear(inner_width, learns_bias=False, has_bias=has_bias, name=f"{name}_key")
+        self.value = Linear(inner_width, has_bias=has_bias, name=f"{name}_value")
+        self.merge = Linear(shape.width, has_bias=has_bias, name=f"{name}_output")
 
     def project(self, states: Tensor) -> KeysAndValues:
         """Returns the keys and values of states [batch, keys, width]."""
