@@ -6,7 +6,7 @@ import os
 from dataclasses import replace
 from functools import cache
 
-from model.settings import Backend, ModelSettings, TrainingSettings
+from model.settings import ModelSettings, TrainingSettings
 from model.training.device_report import DeviceFinding, describe_devices
 from model.training.devices import attached_accelerators
 from model.training.host import has_remote_tpu
@@ -20,6 +20,7 @@ ON_AN_ACCELERATOR: dict[PresetName, int] = {"big": 20_000_000, "base": 500_000, 
 ON_MANY_CORES: dict[PresetName, int] = {"small": 100_000, "tiny": 0}
 MANY_CORES = 16
 CORE_FLOPS, ACCELERATOR_FLOPS = 2e10, 3e13
+_findings = cache(describe_devices)
 
 
 def is_accelerated(training: TrainingSettings) -> bool:
@@ -36,11 +37,6 @@ def _accelerators(training: TrainingSettings) -> list[DeviceFinding]:
     """
     kinds = {*attached_accelerators(), *(["tpu"] if has_remote_tpu() else [])}
     return [finding for finding in _findings(training.hardware().backend) if finding.kind in kinds] if kinds else []
-
-
-@cache
-def _findings(backend: Backend) -> list[DeviceFinding]:
-    return describe_devices(backend)
 
 
 def likely_flops(training: TrainingSettings) -> float:

@@ -9,6 +9,7 @@ from components.settings import GateSettings
 
 FEWEST_PAIRS_FOR_TOLERANCE = 200
 NOTHING_TO_TEST_ON = "There are no test pairs, so the pretrained model is not scored."
+NO_GAIN = "No test set is significantly better. The new pairs are tried again with the next drop."
 BY_CHANCE = (
     "Its translations fit other sentences' references about as well as their own, so the pairs may be misaligned, "
     "or too few to tell."
@@ -25,10 +26,31 @@ def decide(
 ) -> Verdict:
     """Returns whether the candidate passes and why."""
     sets = adjusted(sets, settings)
-    passes, reason = _judge(
-        sets, bleu, settings, has_baseline, must_improve and settings.require == "improvement", baseline
-    )
-    return Verdict(passes, reason, sets)
+    must_improve = must_improve and settings.require == "improvement"
+    if bleu is None:
+        has_floor = settings.min_bleu is not None
+        advice = " gate.min_bleu needs some, so set data.test." if has_floor else ""
+        return Verdict(not has_floor, NOTHING_TO_TEST_ON + advice, sets)
+    if settings.min_bleu is not None and bleu < settings.min_bleu:
+        return Verdict(False, f"BLEU {bleu:.2f} is below the floor of {settings.min_bleu:g} (gate.min_bleu).", sets)
+    if not has_baseline:
+        return Verdict(True, "This is the first model.", sets)
+    if not any(result.comparison for result in sets):
+        return Verdict(False, "The served model trained on every test sentence, so the two cannot be compared.", sets)
+    if regressions := [found for result in sets if (found := regression_on(result, settings, baseline))]:
+        return Verdict(False, " ".join(regressions), sets)
+    gains = [
+        f"{result.name} ({result.comparison.difference:+.2f} BLEU, p = {result.p_adjusted:.3f})"
+        for result in sets
+        if result.comparison and result.standing == "better"
+    ]
+    if gains:
+        return Verdict(True, f"Significantly better on {' and '.join(gains)}, with no regression.", sets)
+    if must_improve and all(result.by_chance for result in sets):
+        return Verdict(False, BY_CHANCE, sets)
+    if must_improve:
+        return Verdict(False, NO_GAIN, sets)
+    return Verdict(True, "No test set shows a regression, which is all that this run needs.", sets)
 
 
 def adjusted(sets: Sequence[SetResult], settings: GateSettings) -> list[SetResult]:
@@ -48,39 +70,6 @@ def with_standings(sets: Sequence[SetResult], settings: GateSettings) -> list[Se
         return replace(result, standing="better" if is_better and not result.by_chance else "same")
 
     return [judged(result) if result.comparison else result for result in sets]
-
-
-def _judge(
-    sets: list[SetResult],
-    bleu: float | None,
-    settings: GateSettings,
-    has_baseline: bool,
-    must_improve: bool,
-    baseline: str,
-) -> tuple[bool, str]:
-    if bleu is None:
-        has_floor = settings.min_bleu is not None
-        return not has_floor, NOTHING_TO_TEST_ON + " gate.min_bleu needs some, so set data.test." * has_floor
-    if settings.min_bleu is not None and bleu < settings.min_bleu:
-        return False, f"BLEU {bleu:.2f} is below the floor of {settings.min_bleu:g} (gate.min_bleu)."
-    if not has_baseline:
-        return True, "This is the first model."
-    if not any(result.comparison for result in sets):
-        return False, "The served model trained on every test sentence, so the two cannot be compared."
-    if regressions := [found for result in sets if (found := regression_on(result, settings, baseline))]:
-        return False, " ".join(regressions)
-    gains = [
-        f"{result.name} ({result.comparison.difference:+.2f} BLEU, p = {result.p_adjusted:.3f})"
-        for result in sets
-        if result.comparison and result.standing == "better"
-    ]
-    if gains:
-        return True, f"Significantly better on {' and '.join(gains)}, with no regression."
-    if must_improve and all(result.by_chance for result in sets):
-        return False, BY_CHANCE
-    if must_improve:
-        return False, "No test set is significantly better. The new pairs are tried again with the next drop."
-    return True, "No test set shows a regression, which is all that this run needs."
 
 
 def regression_on(result: SetResult, settings: GateSettings, baseline: str = "the served model") -> str | None:

@@ -5,7 +5,7 @@ import pytest
 import sentencepiece
 
 from components.steps.plan.glossary import read_glossary
-from components.steps.train.span_augmentation import SHARE, with_span_examples
+from components.steps.train.span_augmentation import SHARE, span_examples
 from components.steps.vocabulary.learn import learn_vocabulary
 from model.errors import InputError
 from model.tokenizer import Tokenizer
@@ -21,9 +21,7 @@ def test_a_corpus_without_spans_gets_span_examples_that_put_them_in_the_place_of
     source, target = (processor.encode(list(side)) for side in zip(*pairs, strict=True))
     table = pa.table({"source": source, "target": target, "weight": [1.0] * 1_000, "new": [False] * 1_000})
 
-    examples = (
-        with_span_examples(table, Tokenizer.joint(processor.serialized_model_proto()), seed=1).slice(1_000).to_pylist()
-    )
+    examples = span_examples(table, Tokenizer.joint(processor.serialized_model_proto()), seed=1).to_pylist()
 
     assert sum(example["weight"] for example in examples) == pytest.approx(1_000 * SHARE / (1 - SHARE))
     replaced = 0

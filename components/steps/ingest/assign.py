@@ -13,7 +13,7 @@ from components.dataset.ledger import Ledger, Split
 from components.dataset.lineage import Lineage
 from components.release.plan import Plan, folders_of, named_folders
 from components.steps.ingest.approved import approved_pairs, offered_rows, rows_before_cleaning
-from components.steps.ingest.cleaned import clean, cleaned_away
+from components.steps.ingest.cleaned import cleaned_away, drop_broken, judge_files
 from components.steps.ingest.conflicts import current_pairs
 from components.steps.ingest.corrections import doubts, overrule
 from components.steps.ingest.pair_filter import PairFilter
@@ -42,8 +42,9 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
     read, senses = kept["pair"], kept["sense"]
     before_cleaning = rows_before_cleaning(kept, corrections) if job.has_memory else None
     held_out = ledger.pair[ledger.split != Split.TRAIN]
-    files = named_folders(plan, plan.inputs.train)
-    warnings += clean(kept, files, job, held_out, corrections, plan.inputs.rules) + doubts(plan)
+    broken, of_files = judge_files(named_folders(plan, plan.inputs.train), job, plan.inputs.rules)
+    drop_broken(kept, broken, job, held_out, corrections)
+    warnings += of_files + doubts(plan)
     unused = cleaned_away(plan, kept, file_of_row)
     displaced = [dropped_by_new_cleaning(plan, read, kept)]
     kept["is_correction"] = is_among(kept["pair"], corrections)

@@ -35,29 +35,16 @@ def judge_files(files: Named, job: Job, rules: int = RULES_VERSION) -> tuple[np.
     return np.concatenate(broken), warnings
 
 
-def clean(
-    kept: PairFilter,
-    files: Named,
-    job: Job,
-    spared: np.ndarray,
-    corrections: np.ndarray | None = None,
-    rules: int = RULES_VERSION,
-) -> list[str]:
-    """Drops from `kept` the pairs that break a cleaning rule and the duplicates. Returns the warnings.
-
-    spared: the hashes of pairs that are held out already. Only `empty` and `too_long` drop these, so that their sets
-    stay comparable.
-    corrections: the hashes of pairs that no rule drops. Rows past those of `files` are the corrections' own.
-    """
-    broken, warnings = judge_files(files, job, rules)
-    drop_broken(kept, broken, job, spared, corrections)
-    return warnings
-
-
 def drop_broken(
     kept: PairFilter, broken: np.ndarray, job: Job, spared: np.ndarray, corrections: np.ndarray | None = None
 ) -> None:
-    """Does the dropping for `clean`. broken: the rule that each row breaks, as `judge_files` returns it."""
+    """Drops from `kept` the pairs that break a cleaning rule and the duplicates.
+
+    broken: the rule that each row breaks, as `judge_files` returns it.
+    spared: the hashes of pairs that are held out already. Only `empty` and `too_long` drop these, so that their sets
+    stay comparable.
+    corrections: the hashes of pairs that no rule drops. Rows past those of `broken` are the corrections' own.
+    """
     kept["broken"] = np.append(broken, np.uint8(0))[np.minimum(kept["row"], len(broken))]
     if corrections is not None:
         kept["broken"][kept["shorter"] == 0] = 1 + list(RULES).index("empty")

@@ -14,17 +14,22 @@ from serving.files import Place, place
 from serving.settings import Languages
 
 
-def describe(path: str, folder: str, languages: Languages) -> pa.Table:
-    """Writes the part to `folder` with its hashes and pair features, and returns it. It is safe to repeat."""
-    table, parsed = read_table(place(path)), place(folder) / place(path).name
+def describe(paths: tuple[str, str], languages: Languages, pattern: str) -> None:
+    """Writes a part with its hashes, its pair features and its masked keys. It is safe to repeat.
+
+    paths: of the part, and of the folder of its file's parsed pairs.
+    """
+    part, folder = map(place, paths)
+    table = read_table(part)
     if is_new := "key" not in table.column_names:
         table = with_source_hashes(table)
     with ThreadPoolExecutor(1) as beside:
-        writing = beside.submit(write_table, parsed, table, "lz4") if is_new else None
-        write_table(features_folder(parsed.parent, languages) / parsed.name, features.measure(table, languages))
+        writing = beside.submit(write_table, folder / part.name, table, "lz4") if is_new else None
+        write_table(features_folder(folder, languages) / part.name, features.measure(table, languages))
         if writing:
             writing.result()
-    return table
+    keys = pa.table({"masked_key": masked_keys(table, pattern)})
+    write_table(masked_keys_folder(folder, pattern) / part.name, keys, "lz4")
 
 
 def with_source_hashes(pairs: pa.Table) -> pa.Table:
@@ -32,12 +37,6 @@ def with_source_hashes(pairs: pa.Table) -> pa.Table:
     for name, hashed in {"key": source_key, "source_hash": text_hash}.items():
         pairs = pairs.append_column(name, [np.fromiter(map(hashed, sources), "uint64", len(pairs))])
     return pairs
-
-
-def write_masked_keys(pairs: pa.Table, path: str, folder: str, pattern: str) -> None:
-    """Stores the masked key of each pair. `pairs` is the part at `path`, as `describe` returns it."""
-    destination = masked_keys_folder(place(folder), pattern) / place(path).name
-    write_table(destination, pa.table({"masked_key": masked_keys(pairs, pattern)}), "lz4")
 
 
 def features_folder(folder: Place, languages: Languages) -> Place:

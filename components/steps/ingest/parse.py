@@ -9,9 +9,8 @@ from components.dataset.inputs import unparsed
 from components.overlapping import Overlapping
 from components.release.plan import Plan, folders_of
 from components.runners import running
-from components.steps.ingest.describe import describe, features_folder, write_masked_keys
+from components.steps.ingest.describe import describe, features_folder
 from serving.files import Place, copy_file, remove
-from serving.settings import Languages
 
 
 def parse_new_inputs(plan: Plan, pipeline: beam.Pipeline) -> None:
@@ -36,11 +35,6 @@ def parse_new_inputs(plan: Plan, pipeline: beam.Pipeline) -> None:
         return
     work = [(str(part), str(folder)) for folder in unfinished for part in parts.parts_of(snapshots.get(folder, folder))]
     with running(pipeline) as root:  # Only paths pass between workers, so a runner holds no text.
-        _ = root | beam.Create(work) | "Hash and measure" >> beam.ParDo(Overlapping(_process_part, languages, pattern))
+        _ = root | beam.Create(work) | "Hash and measure" >> beam.ParDo(Overlapping(describe, languages, pattern))
     for output in (output for folder in unfinished for output in outputs(folder)):
         parts.complete(output)
-
-
-def _process_part(paths: tuple[str, str], languages: Languages, pattern: str) -> None:
-    """Processes one part. `paths` holds the part's path and the folder of its file's parsed pairs."""
-    write_masked_keys(describe(*paths, languages), *paths, pattern)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from components.steps.train.match_examples import copy_examples, has_matches, with_and_without_matches
-from components.steps.train.span_augmentation import SAMPLED_PAIRS, with_span_examples
+from components.steps.train.span_augmentation import SAMPLED_PAIRS, span_examples
 from model.data.stream import ROW_GROUP, SIDES
 from model.tokenizer import Tokenizer
 
@@ -46,8 +46,8 @@ def write_shards(tables: Iterable[pa.Table], tokenizer: Tokenizer, seed: int, fo
     real = _write(keeping_the_first(), tokenizer, folder, "pairs")
     sample, examples = pa.concat_tables(head), list[Shard]()
     if not tokenizer.stand_ins:  # A pretrained model copies both stand-ins and text already.
-        with_examples = with_span_examples(sample.select([*SIDES, "weight", "new"]), tokenizer, seed)
-        examples += _write([with_examples.slice(len(sample))], tokenizer, folder, "spans")
+        spans = span_examples(sample.select([*SIDES, "weight", "new"]), tokenizer, seed)
+        examples += _write([spans], tokenizer, folder, "spans")
         if has_matches(sample):
             examples += _write([copy_examples(sample, tokenizer, seed)], tokenizer, folder, "copies")
     for shard in examples:

@@ -18,8 +18,8 @@ _SPACELESS_FROM = "\u0e00"  # From Thai on, scripts are taken to have no spaces,
 type Extent = tuple[int, int]
 
 
-def with_span_examples(table: pa.Table, tokenizer: Tokenizer, seed: int) -> pa.Table:
-    """Returns the table with a span example added for each of its first pairs that has no span of its own.
+def span_examples(table: pa.Table, tokenizer: Tokenizer, seed: int) -> pa.Table:
+    """Returns a span example for each of the table's first pairs that has no span of its own.
 
     table: as Tokenize writes it, in order of hash.
     """
@@ -28,13 +28,13 @@ def with_span_examples(table: pa.Table, tokenizer: Tokenizer, seed: int) -> pa.T
     pairs = list(zip(sample["source"].to_pylist(), sample["target"].to_pylist(), strict=True))
     rows = [row for row, (source, target) in enumerate(pairs) if min(source + target, default=0) >= FIRST_BYTE]
     if not rows:  # Every pair has spans of its own.
-        return table
+        return table.slice(0, 0)
     altered = [inserter.alter(*pairs[row]) for row in rows]
     sources, targets = map(TokenizerSide.encode, tokenizer.sides, zip(*altered, strict=True))
     weights = sample["weight"].to_numpy()[rows]
     weights = weights * SHARE / (1 - SHARE) * table["weight"].to_numpy().sum() / weights.sum()
     examples = {"source": sources, "target": targets, "weight": weights, "new": sample["new"].take(rows)}
-    return pa.concat_tables([table, pa.table(examples).cast(table.schema)])
+    return pa.table(examples).cast(table.schema)
 
 
 class _SpanInserter:
