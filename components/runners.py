@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from components.beam_options import set_runner_switches, to_flags, warn_of_unknown_option
 from components.settings import BeamSettings
@@ -57,43 +58,35 @@ def _fetched_java() -> dict[str, Any]:
     return {"job_server_java_launcher": java} if java.exists() else {}
 
 
-@contextmanager
-def _stopping_job_server(runner: Any) -> Iterator[None]:
-    """Stops the runner's job server after the block.
+def _stop_job_server_afterwards(runner: Any, stack: ExitStack) -> None:
+    """Stops the runner's job server when the stack closes.
 
     Beam would leave it and its open ports until this process exits.
     """
-    with ExitStack() as stack:
-        if make_server := getattr(runner, "default_job_server", None):
+    if make_server := getattr(runner, "default_job_server", None):
 
-            def stopped_afterwards(options: Any) -> Any:
-                server = make_server(options)
-                stack.callback(server.stop)
-                return server
+        def stopped_afterwards(options: Any) -> Any:
+            server = make_server(options)
+            stack.callback(server.stop)
+            return server
 
-            runner.default_job_server = stopped_afterwards
-            stack.callback(delattr, runner, "default_job_server")
-        yield
+        stack.enter_context(patch.object(runner, "default_job_server", stopped_afterwards))
 
 
-@contextmanager
-def _passing_runner_options(runner: Any) -> Iterator[None]:
+def _pass_runner_options(runner: Any, stack: ExitStack) -> None:
     """Warns of each option that the job server does not know. Beam would drop it without a word on the screen."""
-    with ExitStack() as stack:
-        if make_handle := getattr(runner, "create_job_service_handle", None):
+    if make_handle := getattr(runner, "create_job_service_handle", None):
 
-            def checked(job_service: Any, options: Any) -> Any:
-                names = set_runner_switches(options)
-                handle = make_handle(job_service, options)
-                accepted = handle.get_pipeline_options()
-                for name in dict.fromkeys(names):
-                    if f"beam:option:{name}:v1" not in accepted:
-                        warn_of_unknown_option(name)
-                return handle
+        def checked(job_service: Any, options: Any) -> Any:
+            names = set_runner_switches(options)
+            handle = make_handle(job_service, options)
+            accepted = handle.get_pipeline_options()
+            for name in dict.fromkeys(names):
+                if f"beam:option:{name}:v1" not in accepted:
+                    warn_of_unknown_option(name)
+            return handle
 
-            runner.create_job_service_handle = checked
-            stack.callback(delattr, runner, "create_job_service_handle")
-        yield
+        stack.enter_context(patch.object(runner, "create_job_service_handle", checked))
 
 
 def _check_java(pipeline: Any) -> None:
@@ -133,17 +126,14 @@ def running(pipeline: Any) -> Iterator[Any]:
 
     _check_java(pipeline)
     options = pipeline.options.view_as(PortableOptions)
-    if options.environment_type != "LOOPBACK":
-        with _stopping_job_server(pipeline.runner), _passing_runner_options(pipeline.runner), pipeline as root:
-            yield root
-        return
-    pool = grpc.server(ThreadPoolExecutor(_MOST_WORKER_REQUESTS))
-    beam_fn_api_pb2_grpc.add_BeamFnExternalWorkerPoolServicer_to_server(BeamFnExternalWorkerPoolServicer(), pool)
-    options.environment_type = "EXTERNAL"
-    options.environment_config = f"127.0.0.1:{pool.add_insecure_port('127.0.0.1:0')}"
-    pool.start()
-    try:
-        with _stopping_job_server(pipeline.runner), _passing_runner_options(pipeline.runner), pipeline as root:
-            yield root
-    finally:
-        pool.stop(1)
+    with ExitStack() as stack:
+        if options.environment_type == "LOOPBACK":
+            pool, workers = grpc.server(ThreadPoolExecutor(_MOST_WORKER_REQUESTS)), BeamFnExternalWorkerPoolServicer()
+            beam_fn_api_pb2_grpc.add_BeamFnExternalWorkerPoolServicer_to_server(workers, pool)
+            options.environment_type = "EXTERNAL"
+            options.environment_config = f"127.0.0.1:{pool.add_insecure_port('127.0.0.1:0')}"
+            pool.start()
+            stack.callback(pool.stop, 1)
+        _stop_job_server_afterwards(pipeline.runner, stack)
+        _pass_runner_options(pipeline.runner, stack)
+        yield stack.enter_context(pipeline)

@@ -1,5 +1,7 @@
 """The token ids that every vocabulary shares."""
 
+from model.tensor import Tensor
+
 PAD = 0
 UNKNOWN = 1  # SentencePiece requires it. It occurs only in a pretrained vocabulary without byte fallback.
 START = 2
@@ -12,3 +14,8 @@ RESERVED_PIECES = tuple(chr(0x10FF00 + number) for number in range(64))
 FIRST_RESERVED = 4
 FIRST_BYTE = FIRST_RESERVED + len(RESERVED_PIECES)
 FIRST_TEXT = FIRST_BYTE + 256
+
+
+def is_span(tokens: Tensor) -> Tensor:
+    """Whether an id, or each id of a tensor, is a reserved piece."""
+    return (tokens >= FIRST_RESERVED) & (tokens < FIRST_BYTE)

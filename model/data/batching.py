@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -59,20 +60,25 @@ class Sentences:
         lists = column.cast(pa.large_list(pa.int32())).combine_chunks()
         return cls(lists.values.to_numpy(), lists.offsets.to_numpy())
 
-    @property
+    @cached_property
     def lengths(self) -> np.ndarray:
         """The length of each sentence, counting the END that a batch adds."""
         return np.diff(self.offsets) + 1
 
-    def padded(self, rows: np.ndarray) -> np.ndarray:
-        """rows: int [batch]. Returns int32 [batch, longest + 1], each sentence followed by END."""
-        starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        columns = np.arange(lengths.max() + 1)
-        matrix = np.where(columns == lengths[:, None], END, PAD).astype("int32")
-        inside = columns < lengths[:, None]
-        matrix[inside] = self.ids[(starts[:, None] + columns)[inside]]
-        return matrix
+    def in_rows(self, members: np.ndarray, rows: np.ndarray, length: int) -> np.ndarray:
+        """Lays sentences end to end in their rows, each followed by END.
+
+        members: int [pairs], sorted by their `rows`. Returns int32 [rows, length].
+        """
+        lengths = self.lengths[members]
+        before = np.cumsum(lengths) - lengths
+        starts = rows * length + before - before[np.searchsorted(rows, rows)]
+        sizes = lengths - 1
+        within = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        flat = np.full((rows[-1] + 1) * length, PAD, "int32")
+        flat[np.repeat(starts, sizes) + within] = self.ids[np.repeat(self.offsets[members], sizes) + within]
+        flat[starts + sizes] = END
+        return flat.reshape(-1, length)
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,9 @@ class TokenPairs:
         return len(self.source.offsets) - 1
 
     def batch(self, rows: np.ndarray) -> Batch:
-        return Batch.of(self.source.padded(rows), self.target.padded(rows))
+        """Returns these pairs in a row each. rows: int [batch]."""
+        sides = self.source, self.target
+        return Batch.of(*(side.in_rows(rows, np.arange(len(rows)), side.lengths[rows].max()) for side in sides))
 
 
 def group_by_length(pairs: TokenPairs, rows: np.ndarray, batch_tokens: int) -> list[np.ndarray]:

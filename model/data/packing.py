@@ -5,8 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from model.data.batching import Batch, Sentences, TokenPairs
-from model.tokens import END, PAD
+from model.data.batching import Batch, TokenPairs
 
 CANDIDATES = 24  # How many waiting pairs a row chooses from at a time.
 PAIRS_IN_A_ROW = 4  # With fewer, rows do not fill up.
@@ -90,7 +89,7 @@ def packed_batches(
             row_of = random.permutation(rows)[row_of[members]]
             order = np.argsort(row_of, kind="stable")
             sides = ((pairs.source, shape.source), (pairs.target, shape.target))
-            whole = Batch.of(*(_matrix(side, members[order], row_of[order], length) for side, length in sides))
+            whole = Batch.of(*(side.in_rows(members[order], row_of[order], length) for side, length in sides))
             batches += whole.split(-(-rows // shape.rows))
     return [batches[index] for index in random.permutation(len(batches))]
 
@@ -153,19 +152,3 @@ class _Packer:
             chosen, winners = np.unique(chosen, return_index=True)
             row_of[chosen], self.is_waiting[chosen] = rows[winners], False
             room[:, winners] -= self.lengths[:, chosen]
-
-
-def _matrix(side: Sentences, members: np.ndarray, rows: np.ndarray, length: int) -> np.ndarray:
-    """Lays sentences end to end in their rows, each followed by END.
-
-    members: int [pairs], sorted by their `rows`. Returns int32 [rows, length].
-    """
-    lengths = side.lengths[members]
-    before = np.cumsum(lengths) - lengths
-    starts = rows * length + before - before[np.searchsorted(rows, rows)]
-    sizes = lengths - 1
-    within = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    flat = np.full((rows[-1] + 1) * length, PAD, "int32")
-    flat[np.repeat(starts, sizes) + within] = side.ids[np.repeat(side.offsets[members], sizes) + within]
-    flat[starts + sizes] = END
-    return flat.reshape(-1, length)

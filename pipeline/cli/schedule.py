@@ -8,7 +8,7 @@ import click
 
 from components.settings import Job, texts_in
 from components.steps.plan.checkpoint_names import is_folder
-from components.workspace.reachability import synthetic_places
+from components.workspace.reachability import data_places, other_input_places, output_places, synthetic_places
 from model.errors import InputError
 from pipeline.cli import options
 from pipeline.cli.each_target import targets_of
@@ -113,13 +113,10 @@ def _refuse_secrets(job: Job, orchestrator: str, overrides: tuple[str, ...]) -> 
 
 
 def _local_paths(job: Job) -> list[str]:
-    entries = job.data.entries
-    paths = [path for entry in entries for path in (entry.path, entry.source, entry.target)]
-    paths += [job.decoding.glossary, job.embeddings.file, *job.embeddings.monolingual]
-    paths += [location for _, location in synthetic_places(job)]
-    paths += [job.publish.to, job.training.job_folder]
+    places = (*data_places(job), *other_input_places(job), *synthetic_places(job), *output_places(job))
+    paths = [location for _, location in places]
     paths += [job.model.pretrained] if job.model.pretrained and is_folder(job.model.pretrained) else []
-    return [path for path in paths if path and "://" not in path]
+    return [path for path in paths if "://" not in path]
 
 
 def _kubeflow_advice(jobs: list[Job], cron: str) -> list[str]:

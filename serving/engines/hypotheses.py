@@ -4,12 +4,8 @@ from collections.abc import Collection, Sequence
 
 from model.search.constraints import DIGIT_ALLOWANCE, LONGEST_PHRASE_SAID_THRICE
 from model.tokenizer import Tokenizer
-from model.tokens import FIRST_BYTE, FIRST_RESERVED, RESERVED_PIECES
+from model.tokens import FIRST_BYTE, FIRST_RESERVED, RESERVED_PIECES, is_span
 from serving.text.stand_ins import stand_ins_of
-
-
-def _is_span(token: int) -> bool:
-    return FIRST_RESERVED <= token < FIRST_BYTE
 
 
 class Sentence:
@@ -19,9 +15,9 @@ class Sentence:
     """
 
     def __init__(self, marked: Sequence[int], tokenizer: Tokenizer) -> None:
-        self._marks = [token for token in marked if _is_span(token)]
+        self._marks = [token for token in marked if is_span(token)]
         numbers = iter(range(FIRST_RESERVED, FIRST_BYTE))
-        source = [next(numbers) if _is_span(token) else token for token in marked]
+        source = [next(numbers) if is_span(token) else token for token in marked]
         self._stand_ins, self._chosen = stand_ins_of(tokenizer) if tokenizer.stand_ins and self._marks else None, []
         if self._stand_ins:
             marks = [RESERVED_PIECES[mark - FIRST_RESERVED] for mark in self._marks]
@@ -34,7 +30,7 @@ class Sentence:
         tokens = self._with_spans(written) if self._stand_ins else list(written)
         if not tokens or loops(written, digits) or (bars_digits and not digits.isdisjoint(tokens)):
             return None
-        spans = [token - FIRST_RESERVED for token in tokens if _is_span(token)]
+        spans = [token - FIRST_RESERVED for token in tokens if is_span(token)]
         if sorted(spans) != list(range(len(self._marks))):
             return None
         ordered = [span for span in spans if self._marks[span] > FIRST_RESERVED]

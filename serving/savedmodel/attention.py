@@ -2,12 +2,11 @@
 
 import tensorflow as tf
 
-from model.tokens import END, FIRST_RESERVED, MATCH_FOLLOWS, PAD, START
+from model.tokens import END, FIRST_RESERVED, MATCH_FOLLOWS, PAD, START, is_span
 from serving.savedmodel.graph import Translated, TranslationGraph
 from serving.savedmodel.network import mask_of
 from serving.savedmodel.token_rows import ended, with_match, without_gaps
 from serving.settings import MAX_ATTENTION_TOKENS
-from serving.text.sentences import is_span
 
 
 def attention(graph: TranslationGraph, found: Translated, matches: tf.Tensor | None = None) -> dict[str, tf.Tensor]:

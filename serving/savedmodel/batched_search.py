@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from model.search.beam import Hypotheses, Network
 from model.search.constraints import ABSENT
-from model.tokens import FIRST_RESERVED, PAD
+from model.tokens import FIRST_RESERVED, PAD, is_span
 from serving.savedmodel.graph_search import GraphSearch
 from serving.savedmodel.guided_network import Guide, GuidedNetwork
 from serving.savedmodel.network import ServedNetwork
@@ -18,7 +18,6 @@ from serving.savedmodel.stand_in_search import GraphStandIns, StandInSearch
 from serving.savedmodel.threads import side_by_side
 from serving.savedmodel.token_rows import numbered, pack
 from serving.settings import DecodingSettings
-from serving.text.sentences import is_span
 from serving.text.tokenizer import GraphTokenizer
 
 # These bound the memory, however many rows a request has.

@@ -12,7 +12,7 @@ import tensorflow as tf
 from model.bundle import ModelBundle
 from model.search.beam import length_penalty
 from model.search.constraints import ABSENT
-from model.tokens import FIRST_RESERVED, PAD
+from model.tokens import FIRST_RESERVED, PAD, is_span
 from serving.memory.entries import TranslationMemory, use_of
 from serving.memory.fuzzy import LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
 from serving.memory.look_ups import look_ups
@@ -28,7 +28,6 @@ from serving.settings import MAX_BEAM_SIZE
 from serving.text import labels, masking, numbers, restoring, sentences, strings
 from serving.text.marks import FREE, SPAN, WHITE
 from serving.text.rules import Masked, Rules
-from serving.text.sentences import is_span
 from serving.text.stand_ins import stand_ins_of
 from serving.text.tokenizer import GraphTokenizer
 from serving.version import Manifest, has_plain_weights

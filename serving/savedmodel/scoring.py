@@ -3,14 +3,13 @@
 import tensorflow as tf
 
 from model.search.constraints import ABSENT
-from model.tokens import END, PAD, RESERVED_PIECES, START
+from model.tokens import END, PAD, RESERVED_PIECES, START, is_span
 from serving.savedmodel.graph import TranslationGraph
 from serving.savedmodel.network import mask_of
 from serving.text import masking, restoring, strings
 from serving.text.labels import plain
 from serving.text.marks import BOUNDARY, SYMBOL
 from serving.text.number_formats import SEPARATOR
-from serving.text.sentences import is_span
 
 _SPANS_COMPARED = 1_024  # The most spans of a target that are compared. A target with more is too long to score anyway.
 

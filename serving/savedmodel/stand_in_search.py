@@ -11,11 +11,10 @@ import tensorflow as tf
 
 from model.search.beam import Hypotheses, Network, State
 from model.search.constraints import ABSENT
-from model.tokens import FIRST_BYTE, FIRST_RESERVED, PAD, RESERVED_PIECES
+from model.tokens import FIRST_BYTE, FIRST_RESERVED, PAD, RESERVED_PIECES, is_span
 from serving.savedmodel.graph_search import GraphSearch
 from serving.savedmodel.token_rows import without_gaps
 from serving.text.marks import FREE
-from serving.text.sentences import is_span
 from serving.text.stand_ins import StandIns
 
 SPANS = len(RESERVED_PIECES)

@@ -2,9 +2,8 @@
 
 import tensorflow as tf
 
-from model.tokens import END, FIRST_RESERVED, MATCH_FOLLOWS, PAD
+from model.tokens import END, FIRST_RESERVED, MATCH_FOLLOWS, PAD, is_span
 from serving.stage_names import PACKING_OFFSET
-from serving.text.sentences import is_span
 
 
 def ended(tokens: tf.Tensor) -> tf.Tensor:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from model.tokens import FIRST_BYTE, FIRST_RESERVED, RESERVED_PIECES
+from model.tokens import RESERVED_PIECES, is_span
 from serving.settings import Languages, primary_language
 from serving.text import abbreviations, strings
 from serving.text.marks import BOUNDARY, CLOSING, CUT, KEEP, OPENING, ORDERED, SYMBOL, WHITE
@@ -29,10 +29,6 @@ _ENDS = [
 MAY_BE_SEVERAL = rf"(?:[{_STOPS}].*\p{{Z}}|[{_WIDE_STOPS}!?\t-\r])."  # A quick test for `of_plain_text`.
 
 type Tokenize = Callable[[tf.Tensor], tf.RaggedTensor]
-
-
-def is_span(tokens: tf.Tensor) -> tf.Tensor:
-    return (tokens >= FIRST_RESERVED) & (tokens < FIRST_BYTE)
 
 
 def split(
