@@ -9,13 +9,12 @@ from lxml import etree
 from model.errors import InputError
 from serving.documents.document import Document
 from serving.documents.inline import Code, Items, has_text, translate_items
-from serving.documents.xml_trees import Archive, Element, name_of
+from serving.documents.xml_trees import XML_SPACE, Archive, Element, name_of, tag_like
 
 _WITH_TEXT = re.compile(r"word/(?:document\d*|header\d*|footer\d*|footnotes|endnotes)\.xml")
 _AROUND_RUNS = ("hyperlink", "ins", "smartTag", "sdt", "sdtContent", "fldSimple", "moveTo", "customXml")
 _UNSEEN = ("lang", "noProof")  # These differ between runs that look the same.
 _BREAKS = ("br", "cr", "tab", "ptab")
-_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 def translate_docx(document: Document) -> bytes:
@@ -23,17 +22,13 @@ def translate_docx(document: Document) -> bytes:
     roots = dict(archive.roots(_WITH_TEXT.fullmatch))
     if not roots:
         raise InputError(f"{document.name}: it holds no Word document. Save it as .docx.")
-    found = (_Paragraph(element) for root in roots.values() for element in root.iter(_like(root, "p")))
+    found = (_Paragraph(element) for root in roots.values() for element in root.iter(tag_like(root, "p")))
     paragraphs = [paragraph for paragraph in found if has_text(paragraph.items)]
     translations = translate_items(document, [paragraph.items for paragraph in paragraphs])
     for paragraph, translation in zip(paragraphs, translations, strict=True):
         if translation.is_changed:
             paragraph.rewrite(translation.items)
     return archive.with_parts(roots)
-
-
-def _like(element: Element, name: str) -> str:
-    return etree.QName(etree.QName(element).namespace, name).text
 
 
 def _look(run: Element) -> tuple:
@@ -95,7 +90,9 @@ class _Paragraph:
         paragraph[:] = paragraph.findall("{*}pPr")
         for item in items:
             if isinstance(item, str):
-                text = etree.SubElement(self._run(parents[-1], models[-1]), _like(paragraph, "t"), {_SPACE: "preserve"})
+                text = etree.SubElement(
+                    self._run(parents[-1], models[-1]), tag_like(paragraph, "t"), {XML_SPACE: "preserve"}
+                )
                 text.text = item
             elif isinstance(item.value, tuple):
                 self._run(parents[-1], item.value[0]).append(item.value[1])
@@ -110,6 +107,6 @@ class _Paragraph:
                     parents.append(item.value)
 
     def _run(self, parent: Element, model: Element | None) -> Element:
-        run = etree.SubElement(parent, _like(self._element, "r"))
+        run = etree.SubElement(parent, tag_like(self._element, "r"))
         run.extend([] if model is None else map(copy.deepcopy, model.findall("{*}rPr")))
         return run

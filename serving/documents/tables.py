@@ -11,7 +11,7 @@ from lxml import etree
 
 from model.errors import InputError
 from serving.documents.document import SKIPPED, Columns, Document, Rows
-from serving.documents.xml_trees import Archive, Element, parsed
+from serving.documents.xml_trees import XML_SPACE, Archive, Element, parsed, tag_like
 
 _ROWS_JUDGED = 200
 _MOST_COLUMNS = 256
@@ -128,15 +128,12 @@ def _set_cell(row: Element, number: int, column: int, text: str) -> None:
     """The cell's type is text, so a spreadsheet never takes it for a formula."""
     from openpyxl.utils import get_column_letter
 
-    def named(name: str) -> str:
-        return etree.QName(etree.QName(row).namespace, name).text
-
     cell = next((cell for cell in row if _column(cell) == column), None)
     if cell is None:
-        row.insert(sum(_column(other) < column for other in row), cell := etree.Element(named("c")))
+        row.insert(sum(_column(other) < column for other in row), cell := etree.Element(tag_like(row, "c")))
     cell[:] = []
     cell.attrib.update({"r": f"{get_column_letter(column + 1)}{number + 1}", "t": "inlineStr"})
     row.attrib.pop("spans", None)
-    holder = etree.SubElement(etree.SubElement(cell, named("is")), named("t"))
+    holder = etree.SubElement(etree.SubElement(cell, tag_like(row, "is")), tag_like(row, "t"))
     holder.text = text
-    holder.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+    holder.set(XML_SPACE, "preserve")

@@ -8,7 +8,7 @@ from lxml import etree
 from model.errors import InputError
 from serving.documents.document import COPIED, FROM_MEMORY, SKIPPED, TRANSLATED, Document
 from serving.documents.inline import Items, translate_items
-from serving.documents.xml_trees import Element, fill, items_of, name_of, parsed, serialized
+from serving.documents.xml_trees import XML_SPACE, Element, fill, items_of, name_of, parsed, serialized, tag_like
 
 _STATES = {
     "trans-unit": {
@@ -23,7 +23,6 @@ _STATES = {
         COPIED: {"state": "translated"},
     },
 }
-_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _PAIRED_IN_ANGULAR = re.compile("(START|CLOSE)_")
 
 
@@ -60,8 +59,7 @@ def translate_xliff(document: Document) -> bytes:
 
 def _add_note(unit: Element, target: Element, text: str) -> None:
     """XLIFF 1.2 has notes after the target, and XLIFF 2 has them in a list before a unit's own other parts."""
-    namespace = etree.QName(unit).namespace
-    note = etree.Element(etree.QName(namespace, "note"))
+    note = etree.Element(tag_like(unit, "note"))
     note.text = text
     if name_of(unit) == "trans-unit":
         note.set("from", "transloom")
@@ -71,7 +69,7 @@ def _add_note(unit: Element, target: Element, text: str) -> None:
     note.set("category", "transloom:confidence")
     if (notes := unit.getparent().find("{*}notes")) is None:
         first = next(child for child in unit.getparent() if name_of(child) in ("originalData", "segment", "ignorable"))
-        first.addprevious(notes := etree.Element(etree.QName(namespace, "notes")))
+        first.addprevious(notes := etree.Element(tag_like(unit, "notes")))
         notes.tail = unit.getparent().text
     notes.append(note)
 
@@ -90,7 +88,7 @@ def _is_wanted(unit: Element) -> bool:
 
 def _items(source: Element) -> Items:
     items = items_of(source, _role)
-    spacing = next(filter(None, (element.get(_SPACE) for element in (source, *source.iterancestors()))), None)
+    spacing = next(filter(None, (element.get(XML_SPACE) for element in (source, *source.iterancestors()))), None)
     # A line break may be only the file's indentation.
     return [
         re.sub(r"\s*\n\s+", " ", item) if isinstance(item, str) and spacing != "preserve" else item for item in items
@@ -111,10 +109,10 @@ def _role(element: Element) -> str | None:
 def _target(unit: Element) -> Element:
     if (target := unit.find("{*}target")) is None:
         source = next(_sources(unit))
-        target = etree.Element(etree.QName(etree.QName(source).namespace, "target"))
+        target = etree.Element(tag_like(source, "target"))
         previous = source.getprevious()
         source.addnext(target)
         target.tail, source.tail = source.tail or target.tail, unit.text if previous is None else previous.tail
-        if _SPACE in source.attrib:
-            target.set(_SPACE, source.get(_SPACE))
+        if XML_SPACE in source.attrib:
+            target.set(XML_SPACE, source.get(XML_SPACE))
     return target

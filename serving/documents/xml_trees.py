@@ -18,6 +18,8 @@ from serving.unpacking import MOST_NESTING, check_archive
 
 type Element = Any
 
+XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+
 
 def parsed(name: str, content: bytes) -> Element:
     """Returns the root. External entities are never read."""
@@ -43,9 +45,14 @@ def serialized(root: Element, original: bytes) -> bytes:
     return mark * (marked == "utf_8") + text.encode(encoding, "xmlcharrefreplace")
 
 
+def tag_like(element: Element, name: str) -> str:
+    """Returns the tag of that name in the element's namespace."""
+    return etree.QName(etree.QName(element).namespace, name).text
+
+
 def name_of(element: Element) -> str:
     """Returns the name without its namespace, or "" for a comment."""
-    return etree.QName(element).localname if isinstance(element.tag, str) else ""
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
 def items_of(element: Element, role_of: Callable[[Element], str | None]) -> Items:

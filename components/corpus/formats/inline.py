@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from components.corpus.formats.markup import Element, is_deleted, name_of
+from components.corpus.formats.markup import is_deleted
+from serving.documents.xml_trees import Element, name_of
 from serving.text import patterns
 
 type Role = Literal["word", "opens", "closes", "format"]

@@ -1,16 +1,14 @@
-"""Streams the units of an XML file, and gives their plain text."""
+"""Streams the units of an XML file."""
 
 import re
 from collections.abc import Collection, Iterator
-from typing import Any
 
 from lxml import etree
 
 from components.corpus.formats.reading import Reading
 from model.errors import InputError
+from serving.documents.xml_trees import Element, name_of
 from serving.unpacking import MOST_NESTING
-
-type Element = Any
 
 _DECLARED = re.compile(r"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
 _ROOT = re.compile(
@@ -21,18 +19,11 @@ _CONTROL = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*(?:1[\da-fA-F]|[0-8bcefBCEF])|0*(?:[0-8]|1[124-9]|2\d|3[01]));"
 )
 _CUT_REFERENCE = re.compile(r"&(?:#x?\w{0,16})?\Z")
-_CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec", "sm", "em"}
-_BREAK = re.compile(r"<(?:br|/?p|/?li|/?div)\b|\\(?:line|par|tab)\b|mq:ch\b|^(?:lb|x-br|xlf:lb|x-tab)$", re.IGNORECASE)
-_SPACES = re.compile(r"[ \t\r\n]+")
 
 
 def root_name(head: str) -> str | None:
     """Returns the name of the root element, in lower case, if the text starts as XML."""
     return found[1].lower() if (found := _ROOT.match(head)) else None
-
-
-def name_of(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
 
 
 def children(element: Element, name: str) -> list[Element]:
@@ -88,24 +79,6 @@ def _without_control(match: re.Match) -> str:
     number = match[0][2:-1]
     code = int(number.removeprefix("x"), 16 if "x" in number else 10) if number else ord(match[0])
     return {0x0B: " ", 0x0C: " ", 0x1E: "-"}.get(code, "")
-
-
-def text_of(element: Element | None) -> str:
-    """Returns an element's text without inline codes and tracked deletions."""
-    return "" if element is None else _SPACES.sub(" ", "".join(_pieces(element)))
-
-
-def _pieces(element: Element) -> Iterator[str]:
-    yield element.text or ""
-    for child in element:
-        name, values = name_of(child), child.attrib.values()
-        if name == "cp" and re.fullmatch("0*[9aAdD]", child.get("hex", "")):
-            yield " "
-        elif name in _CODES:
-            yield " " if any(map(_BREAK.search, (child.text or "", *values))) else ""
-        elif not is_deleted(child):
-            yield from _pieces(child)
-        yield child.tail or ""
 
 
 def is_deleted(element: Element) -> bool:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from components.corpus.formats.markup import Element, children, name_of, units
+from components.corpus.formats.markup import children, units
 from components.corpus.formats.reading import Reading, Row, in_context, translated
+from serving.documents.xml_trees import Element, name_of
 
 _LEFT_OUT = {"unfinished": "unapproved", "obsolete": "obsolete", "vanished": "obsolete"}
 

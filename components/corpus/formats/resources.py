@@ -11,10 +11,11 @@ import openstep_plist
 from lxml import etree
 from ruamel.yaml import YAML, YAMLError
 
-from components.corpus.formats.markup import Element, name_of, units
+from components.corpus.formats.markup import units
 from components.corpus.formats.reading import Reading
 from model.errors import InputError
 from serving.documents.android import Unescaper
+from serving.documents.xml_trees import Element, name_of
 from serving.language_tags import language_of
 from serving.unpacking import MOST_NESTING
 

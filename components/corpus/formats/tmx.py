@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from components.corpus.formats.inline import texts_of
-from components.corpus.formats.markup import Element, children, units
+from components.corpus.formats.markup import children, units
 from components.corpus.formats.reading import MACHINE_USER, Reading, Row, in_context, translated
+from serving.documents.xml_trees import Element
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from html.parser import HTMLParser
 
-from components.corpus.formats.markup import name_of, text_of, units
+from components.corpus.formats.inline import texts_of
+from components.corpus.formats.markup import units
 from components.corpus.formats.reading import Reading, Row, translated
 from components.corpus.streams import Stream
 from model.errors import InputError
+from serving.documents.xml_trees import name_of
 from serving.language_tags import language_of
 
 SIDE_ROOTS = {"mteval", "srcset", "refset", "tstset"}
@@ -23,7 +25,7 @@ def read_wmt_xml(reading: Reading) -> Iterator[Row]:
         order = matcher.pick(tuple(side.get("lang", "") for side in sides)) or ()
         chosen = [{seg.get("id"): seg for seg in sides[index].iter("{*}seg")} for index in order]
         for number, segment in chosen[0].items() if chosen else ():
-            yield translated(segment.sourceline, text_of(segment), text_of(chosen[1].get(number)))
+            yield translated(segment.sourceline, *texts_of(segment, chosen[1].get(number)))
         for index, side in enumerate(sides):
             reason = "other_references" if order else "no_translation" if len(sides) == 1 else "other_languages"
             if index not in order:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from components.corpus.formats.inline import texts_of
-from components.corpus.formats.markup import Element, children, name_of, text_of, units
+from components.corpus.formats.markup import children, units
 from components.corpus.formats.reading import Reading, Row, in_context, translated
+from serving.documents.xml_trees import Element, name_of
 
 _STRUCTURE = {"xliff", "file", "body", "group"}
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -100,7 +101,7 @@ def _segments(unit: Element) -> Iterator[tuple[Element, Element | None, Element 
     for part in children(unit, "segment") if name_of(unit) == "unit" else [unit]:
         source, target = part.find("{*}source"), part.find("{*}target")
         sources, targets = (_marked(element) for element in (part.find("{*}seg-source"), target))
-        if sources and (targets or not text_of(target).strip()):
+        if sources and (targets or not texts_of(source, target)[1]):
             yield from ((part, mark, targets.get(number)) for number, mark in sources.items())
         else:
             yield part, source, target
