@@ -28,7 +28,7 @@ from components.release.memory import VersionMemory
 from components.release.plan import Plan
 from components.steps.tokenize.encode import MATCH, TRAIN_SCHEMA, dev_tokens, training_tokens
 from components.steps.tokenize.matches import MatchFinder
-from components.steps.tokenize.sample import first_of_each_kind, write_samples
+from components.steps.tokenize.sample import write_samples
 from components.steps.tokenize.synthetic import synthetic_tokens
 from components.tables import count_rows, read_in_parts, write_in_parts, write_table
 from model.tokenizer import Tokenizer
@@ -72,9 +72,8 @@ def Tokenize(
     tokens.set_int_custom_property("new_pairs_kept", counts["new"])
     tokens.set_int_custom_property("synthetic", count_rows(train) - counts["real"])
     with written_locally(folder(sample)) as local:
-        sample.split_names = json.dumps(
-            write_samples(first_of_each_kind(itertools.islice(read_in_parts(train), counts["parts"] or None)), local)
-        )
+        real_parts = itertools.islice(read_in_parts(train), counts["parts"] or None)
+        sample.split_names = json.dumps(write_samples(real_parts, local))
     write_bytes(main_file(schema), SCHEMA.read_bytes())
     if too_long:
         log.info(f"Not trained on: {too_long:,} too_long, over {planned.job.model.max_length} pieces")

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from components.corpus.parts import parts_of
-from components.tables import read_table
+from components.corpus.parts import rows_by_part
 from serving.files import Place
 
 BUCKET_ROWS = 50_000
@@ -20,19 +19,15 @@ def rows_in_order(folders: Iterable[Place], columns: Sequence[str], rows: np.nda
     Each row is first written to a temporary file for its table, so only one table is in memory at a time.
     """
     ranks = np.argsort(rows)
-    ascending = rows[ranks]
     with tempfile.TemporaryDirectory() as name:
         buckets = [Path(name, str(number)) for number in range(-(-len(rows) // BUCKET_ROWS))]
         start = 0
-        for part in (part for folder in folders for part in parts_of(folder)):
-            table = read_table(part, columns)
-            within = slice(*np.searchsorted(ascending, [start, start + len(table)]))
-            numbers = ranks[within] // BUCKET_ROWS
+        for table in rows_by_part(folders, columns, rows[ranks]):
+            of_part = ranks[start : start + len(table)]
+            table, numbers = table.append_column("rank", [of_part]), of_part // BUCKET_ROWS
             for number in np.unique(numbers):
-                chosen_rows, of_bucket = (values[within][numbers == number] for values in (ascending, ranks))
-                chosen = table.take(chosen_rows - start).append_column("rank", [of_bucket])
-                with buckets[number].open("ab") as file, pa.ipc.new_stream(file, chosen.schema) as writer:
-                    writer.write_table(chosen)
+                with buckets[number].open("ab") as file, pa.ipc.new_stream(file, table.schema) as writer:
+                    writer.write_table(table.filter(numbers == number))
             start += len(table)
         for bucket in buckets:
             yield pa.concat_tables(_streams_in(bucket)).sort_by("rank").drop_columns("rank")
