@@ -57,8 +57,10 @@ class Transformer(keras.Model):
 
         source: int [batch, source]; prefix: int [batch, target]. Returns [batch, target, vocabulary].
         """
-        states = self._decode(source, prefix, training)  # First, since the first pass makes the embedding table.
-        return self.output_layer.logits(states)
+        visible = padding_mask(source)
+        encoded = self.encoder(self._embed(source, training), visible, training=training)
+        states = self.decoder(self._embed(prefix, training), encoded, visible, training=training)
+        return self.output_layer.logits(states)  # Last, since the first pass makes the embedding table.
 
     def decode_packed(self, source: Tensor, prefix: Tensor, training: bool) -> Tensor:
         """Returns the decoder's states [batch, target, width] for rows that may each hold several pairs.
@@ -107,11 +109,6 @@ class Transformer(keras.Model):
         (source, cache), (batch, beam) = memory, ops.shape(parents)
         rows = ops.reshape(ops.arange(batch, dtype="int32")[:, None] * beam + parents, (-1,))
         return source, keras.tree.map_structure(lambda past: ops.take(past, rows, axis=0), cache)
-
-    def _decode(self, source: Tensor, prefix: Tensor, training: bool) -> Tensor:
-        visible = padding_mask(source)
-        encoded = self.encoder(self._embed(source, training), visible, training=training)
-        return self.decoder(self._embed(prefix, training), encoded, visible, training=training)
 
     def _embed(self, tokens: Tensor, training: bool, packed: Tensor | None = None) -> Tensor:
         """Embeds the tokens and adds their positions.

@@ -6,8 +6,9 @@ few executions gives the same answer.
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
+from unittest.mock import patch
 
 from tfx.orchestration.portable.input_resolution import channel_resolver
 from tfx.orchestration.portable.mlmd import execution_lib
@@ -29,11 +30,10 @@ def starting_from_the_run() -> Iterator[None]:
         found = _executions_of_one_run(metadata_handle.store, contexts := list(contexts))
         return for_retries(metadata_handle, contexts) if found is None else found
 
-    with ExitStack() as stack:
-        stack.callback(setattr, channel_resolver, "_get_executions_by_all_contexts", for_inputs)
-        stack.callback(setattr, execution_lib, "get_executions_associated_with_all_contexts", for_retries)
-        channel_resolver._get_executions_by_all_contexts = inputs
-        execution_lib.get_executions_associated_with_all_contexts = retries
+    with (
+        patch.object(channel_resolver, "_get_executions_by_all_contexts", inputs),
+        patch.object(execution_lib, "get_executions_associated_with_all_contexts", retries),
+    ):
         yield
 
 

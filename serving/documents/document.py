@@ -102,7 +102,7 @@ class Document:
     def translate(self, texts: Sequence[str]) -> list[Answer]:
         """Returns each text's answer, and counts them."""
         answers = self.ask(texts)
-        self.count(answers)
+        self.counts.update(answer.outcome for answer in answers)
         return answers
 
     def unsure_notes(self, confidences: Sequence[float]) -> list[str | None]:
@@ -115,9 +115,6 @@ class Document:
             f"Check this first: the machine's confidence is {confidence:.0%}." if entry in chosen else None
             for entry, confidence in enumerate(confidences)
         ]
-
-    def count(self, answers: Iterable[Answer]) -> None:
-        self.counts.update(answer.outcome for answer in answers)
 
     def ask(self, texts: Sequence[str]) -> list[Answer]:
         """Does `translate` without counting. A long text, or one with control characters, is asked for in parts."""

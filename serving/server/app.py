@@ -68,7 +68,7 @@ def make_application(models: Models, settings: ServerSettings, surroundings: Sur
 
     routes.add_open("/healthz", show_health)
     routes.add_open("/readyz", show_readiness)
-    routes.add("*", "/v1/{rest:.*}", RestApi(service, settings.cors).handle)
+    routes.add("*", "/v1/{rest:.*}", RestApi(service).handle)
     routes.add("GET", settings.metrics_path, show_metrics)
     (libretranslate := LibreTranslateApi(service, suggestions, surroundings.columns)).add_to(routes)
     DeepLApi(service).add_to(routes)

@@ -18,7 +18,6 @@ from serving.server.admission import MAX_BODY_BYTES
 from serving.server.errors import ApiError
 from serving.server.model_source import Servable
 from serving.server.rest_json import PredictRequest
-from serving.server.routes import CORS
 from serving.server.service import Service
 
 _ROUTE = re.compile(
@@ -30,15 +29,14 @@ _ROUTE = re.compile(
 class RestApi:
     """Answers the requests under /v1/models, as TF Serving does."""
 
-    def __init__(self, service: Service, cors: bool) -> None:
-        self._service, self._models, self._cors = service, service.models, cors
+    def __init__(self, service: Service) -> None:
+        self._service, self._models = service, service.models
 
     async def handle(self, request: web.Request) -> web.Response:
-        headers = CORS if self._cors else {}
         started, route = time.monotonic(), _ROUTE.fullmatch(request.raw_path)
         if request.method == "OPTIONS":
             is_browser = request.headers.get("Origin", "").startswith(("http://", "https://"))
-            return web.Response(status=200 if is_browser else 400, headers=headers)
+            return web.Response(status=200 if is_browser else 400)
         try:
             body, status = await self._answer(request, route), 200
         except ApiError as error:
@@ -46,7 +44,7 @@ class RestApi:
             body, status = json.dumps({"error": str(error)}).encode(), error.status
         if route and route["action"] == ":predict" and (name := unquote(route["name"] or "")) in self._models.sources:
             self._service.metrics.record(name, status, time.monotonic() - started)
-        return web.Response(body=body, status=status, headers=headers, content_type="application/json", charset="utf-8")
+        return web.Response(body=body, status=status, content_type="application/json", charset="utf-8")
 
     async def _answer(self, request: web.Request, route: re.Match | None) -> bytes:
         if not route or request.method != ("POST" if route["action"] == ":predict" else "GET"):
