@@ -3,7 +3,6 @@
 import struct
 import zipfile
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 from serving.files import Place
@@ -16,12 +15,8 @@ def find_damage(version: Place) -> tuple[Place, str] | None:
     """
     checks: dict[str, Callable[[Place], bool]] = {
         "saved_model.pb": _is_message,
-        "variables/variables.index": lambda file: bool(_sizes_of_shards(file)),
-        **{
-            f"variables/variables.data-{shard:05d}-of-{shards:05d}": partial(_is_whole_shard, shard, shards)
-            for shards in (1, 2)
-            for shard in range(shards)
-        },
+        "variables/variables.index": lambda file: bool(_size_of_data(file)),
+        "variables/variables.data-00000-of-00001": _has_all_tensors,
         "assets.extra/sentencepiece.model": _is_message,
         "assets.extra/weights.npz": _is_archive,
         "assets.extra/pair_hashes.npz": lambda file: not file.exists() or _is_archive(file),
@@ -68,13 +63,12 @@ def _has_whole_records(file: Place) -> bool:
     return offset == len(content) > 0
 
 
-def _is_whole_shard(shard: int, shards: int, file: Place) -> bool:
-    sizes = _sizes_of_shards(file.with_name("variables.index"))
-    return len(sizes) != shards or file.stat().st_size == sizes[shard]
+def _has_all_tensors(file: Place) -> bool:
+    return file.stat().st_size == _size_of_data(file.with_name("variables.index"))
 
 
-def _sizes_of_shards(index: Place) -> list[int]:
-    """Returns where each file's last tensor ends. The index is a LevelDB table, read here without TensorFlow."""
+def _size_of_data(index: Place) -> int:
+    """Returns where the last tensor ends. The index is a LevelDB table, read here without TensorFlow."""
     table, magic = index.read_bytes(), struct.pack("<Q", 0xDB4775248B80FB57)
     if not table.endswith(magic):
         raise ValueError("no table")
@@ -88,9 +82,8 @@ def _sizes_of_shards(index: Place) -> list[int]:
             yield table[offset - value_size : offset]
 
     blocks = values_in(*_varints(table, len(table) - 48, 4)[0][2:])
-    header, *entries = (_fields(entry) for block in blocks for entry in values_in(*_varints(block, 0, 2)[0]))
-    ends = [(entry.get(3, 0), entry.get(4, 0) + entry.get(5, 0)) for entry in entries]  # Its file, offset and size.
-    return [max(end for file, end in ends if file == shard) for shard in range(header.get(1, 0))]
+    entries = (_fields(entry) for block in blocks for entry in values_in(*_varints(block, 0, 2)[0]))
+    return max(entry.get(4, 0) + entry.get(5, 0) for entry in entries)  # Its offset and size.
 
 
 def _varints(content: bytes, offset: int, count: int) -> tuple[list[int], int]:

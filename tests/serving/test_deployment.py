@@ -304,7 +304,8 @@ def test_a_published_version_arrives_whole_and_a_pruned_one_goes(project, tmp_pa
 
 @pytest.mark.orchestrator
 def test_a_running_server_moves_to_a_real_version_that_is_published_on_s3(exported, bucket, tmp_path):
-    project, version = Project(tmp_path, to=f"{bucket}/m"), VersionFolder(exported)
+    project, version = Project(tmp_path, to=f"{bucket}/m"), VersionFolder(shutil.copytree(exported, tmp_path / "real"))
+    version.write_manifest(dataclasses.replace(version.manifest(), files=version.digests()))
     remove(project.serving)
     put_version(version, version.manifest(), project.serving, 1)
     deploy(out := tmp_path / "out", project.config)

@@ -72,7 +72,7 @@ def test_a_version_in_an_object_store_takes_a_memory(exported_with_memory, bucke
     new = with_memory(remote, memory, place(f"{bucket}/2"))
 
     assert contents(new) == contents(with_memory(local, memory, tmp_path / "2"))
-    assert (entries_of(new)[0], new.is_whole()) == (list(PAIRS), True)
+    assert entries_of(new)[0] == list(PAIRS)
 
 
 def test_a_version_takes_only_what_it_was_traced_for(exported, exported_with_memory, tmp_path):

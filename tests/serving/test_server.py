@@ -8,6 +8,7 @@ import subprocess
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import requests
@@ -21,6 +22,7 @@ from serving.server.bodies import MAX_NESTING
 from serving.server.registry import Models
 from serving.server.rest_api import MAX_BODY_BYTES
 from serving.server.rest_json import MAX_ROWS, MAX_TEXT_BYTES
+from serving.version import VersionFolder
 from tests.forking import TRANSLOOM, transloom_command
 from tests.loopback import listening
 from tests.serving.conftest import wait_for
@@ -106,7 +108,9 @@ def test_versions_come_and_go_and_no_request_fails(embedded, base, exported):
 
 
 def test_an_exported_deployment_is_served_with_its_own_flags_until_it_is_drained(base, transloom, tmp_path):
-    transloom("export", base / "1", "--format=tf-serving", f"--out={tmp_path}")
+    version = VersionFolder(shutil.copytree(base / "1", tmp_path / "1"))
+    version.write_manifest(replace(version.manifest(), files=version.digests()))
+    transloom("export", version.path, "--format=tf-serving", f"--out={tmp_path}")
     arguments = YAML().load(tmp_path / "compose.yaml")["services"]["translation"]["command"]
     deployment, _ = YAML().load_all(tmp_path / "kubernetes.yaml")
     assert deployment["spec"]["template"]["spec"]["containers"][0]["args"] == arguments
