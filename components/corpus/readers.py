@@ -53,6 +53,7 @@ BY_ROOT: dict[str | None, Reader] = {
     "dataset": wmt.read_wmt_xml,
     "ts": qt.read_qt,
 }
+# These functions' names are part of each file's digest, so they never change. tests/released holds them to that.
 BY_SUFFIX: dict[str, Reader] = {
     **dict.fromkeys((".tsv", ".tab", ".txt"), delimited.read_tsv),
     ".csv": delimited.read_csv,
@@ -70,16 +71,6 @@ BY_LATER_SUFFIX: dict[str, Reader] = {
     ".ts": _read_xml,
 }
 _OF_CATALOGUES = (_read_xml, po.read_po, po.read_mo, keyed.read_keyed)  # Tables are checked as their layout is chosen.
-# Part of each file's digest, so these never change, whatever the functions are called.
-_DIGEST_NAMES: dict[Reader, str] = {
-    delimited.read_tsv: "read_tsv",
-    delimited.read_csv: "read_csv",
-    _read_xlsx: "_read_xlsx",
-    _read_xml: "_read_xml",
-    po.read_po: "read_po",
-    records.read_json: "read_json",
-    records.read_parquet: "read_parquet",
-}
 _NOT_READ = {".xls": "xlsx", ".ods": "xlsx", ".sdltm": "TMX", ".tar": "zip", ".tgz": "zip"}
 
 
@@ -121,7 +112,7 @@ class Corpus:
         parts = [self.reader_version, self.columns, self.encoding, *(of_streams or map(Stream.digest, self.streams))]
         if self.languages:
             reader = BY_SUFFIX.get(self.streams[0].plain_name.suffix.lower(), delimited.read_tsv)
-            parts += [self.languages.source, self.languages.target, _DIGEST_NAMES.get(reader) or reader.__name__]
+            parts += [self.languages.source, self.languages.target, reader.__name__]
         return hashlib.sha256(repr(parts + ["unapproved"] * self.unapproved).encode()).hexdigest()[:32]
 
     def rows(self, layouts: list[str] | None = None) -> Iterator[Row]:
