@@ -7,6 +7,7 @@ from model.architecture import Architecture
 from model.layers.decoder import DecoderLayer
 from model.layers.embedding import TiedEmbedding
 from model.layers.encoder import EncoderLayer
+from model.layers.output import OutputLayer
 from model.layers.positions import SinusoidalPositions
 
 RANDOM = np.random.default_rng(0)
@@ -87,5 +88,5 @@ def test_embedding_is_scaled_by_root_width_and_tied_to_the_output():
     table = embedding.table.numpy()
 
     np.testing.assert_allclose(looked_up[0], 4 * table[[3, 7]], rtol=1e-6)
-    np.testing.assert_allclose(embedding.logits(SOURCE), SOURCE @ table.T, atol=1e-5)
+    np.testing.assert_allclose(OutputLayer(embedding.table).logits(SOURCE), SOURCE @ table.T, atol=1e-5)
     assert len(embedding.weights) == 1
