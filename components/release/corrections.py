@@ -1,8 +1,8 @@
 """Publishes corrections and removals on their own. They need no proof, so they wait for no training and no gate."""
 
+import itertools
 import logging
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +15,12 @@ from components.release.delivery import deliver
 from components.release.manifests import as_partial, kept_weights, with_fields
 from components.release.memory import MemoryHashes, VersionMemory, kinds_of
 from components.release.parts import key_of
-from components.release.plan import Plan, repeated_figures
+from components.release.plan import Plan
 from components.release.verdicts import lacking_of
 from components.release.versions import store_verdict
 from components.tables import read_hashes
 from components.workspace.decisions import PARTS, SERVED_WEIGHTS, Part, PartVerdict
-from components.workspace.records import PUBLISHING, VERDICTS, Record, latest_record, recent_records
+from components.workspace.records import PUBLISHING, VERDICTS, Record, latest_record, recent_records, repeated_figures
 from components.workspace.unused import summary_of
 from model.errors import InputError
 from serving.files import remove
@@ -87,14 +87,10 @@ def _texts_of(plan: Plan, files: list[Input], pairs: np.ndarray) -> pa.Table:
 
 def answered_corrections(plan: Plan, record: Record) -> list[dict[str, str]]:
     """Returns the `source` and `target` of each correction as they arrived, with the served version's `answer`."""
-    hashes = MemoryHashes.of(
-        plan.workspace.version(record.version) if record.status == "published" and record.version else None
-    )
+    hashes = MemoryHashes.of(plan.workspace.version(record.version or 0))
     pairs = np.array(list(dict.fromkeys(hashes.corrections.tolist())), "uint64")
     rows = _texts_of(plan, plan.inputs.corrections, pairs).select(["source", "target"]).to_pylist()
-    answers = {
-        row["source"]: row["target"] for row, won in zip(rows, is_among(pairs, hashes.pairs), strict=True) if won
-    }
+    answers = dict(row.values() for row in itertools.compress(rows, is_among(pairs, hashes.pairs)))
     return [row | {"answer": answers.get(row["source"], "")} for row in rows]
 
 
@@ -110,15 +106,14 @@ def verdicts_so_far(plan: Plan) -> dict[Part, PartVerdict]:
 
 def _record(plan: Plan, version: VersionFolder, reason: str, ends_run: bool) -> Record:
     """The test sets are not translated for it, so it repeats the scores that the served version was published with."""
-    own, figures = [scores["bleu"] for scores in version.manifest().scores.values()], repeated_figures(plan.workspace)
+    own = [scores["bleu"] for scores in version.manifest().scores.values()]
     published = recent_records(plan.workspace, PUBLISHING, RUNS_SEARCHED)[::-1]
-    scored = next((record for record in published if [result.bleu for result in record.sets] == own), None)
-    last = latest_record(plan.workspace, VERDICTS)
-    scores: dict[str, Any] = {name: getattr(scored, name, None) for name in ("bleu", "chrf", "signature")}
-    scores["sets"] = [result.alone() for result in scored.sets] if scored else []
-    scores["baselines"] = scored.baselines if scored else {}
-    corrections = {str(file.corpus): file.digest for file in plan.inputs.corrections}
-    figures["files"] = (last.files if last else {}) | corrections
+    figures = repeated_figures(next((old for old in published if [result.bleu for result in old.sets] == own), None))
+    figures["sets"] = [result.alone() for result in figures.get("sets", ())]
+    last = latest_record(plan.workspace, VERDICTS)  # Ingest goes by its files.
+    figures["files"] = (last.files if last else {}) | {
+        str(file.corpus): file.digest for file in plan.inputs.corrections
+    }
     return Record(
         run=plan.run,
         status="published",
@@ -135,6 +130,6 @@ def _record(plan: Plan, version: VersionFolder, reason: str, ends_run: bool) -> 
         unused_files=plan.inputs.unused,
         parts=verdicts_so_far(plan),
         is_final=ends_run,
-        **figures | scores,
+        **figures,
         **MemoryHashes.of(version).figures,
     )

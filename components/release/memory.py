@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from components.corpus.hashing import digest_of, distinct, is_among, source_key
-from components.tables import no_hashes, read_arrays, read_table, strings, write_arrays, write_table
+from components.tables import no_hashes, read_arrays, strings, write_arrays
 from serving.files import Place, read_json, write_json
 from serving.memory.choosing import memory_of, rows_with_spans
-from serving.memory.entries import MaskedSource, Template, TranslationMemory
+from serving.memory.entries import MaskedSource, TranslationMemory
 from serving.version import Manifest, VersionFolder
 
 
@@ -108,19 +108,13 @@ class VersionMemory:
         return cls(replace(text, is_fuzzy="fuzzy" in kinds, answering=answering), hashes)
 
     def write(self, folder: Place) -> None:
-        templates = [{"entry": entry, **template._asdict()} for entry, template in self.text.templates.items()]
-        write_table(folder / "entries.parquet", _sides(self.text.sources, self.text.targets), "lz4")
-        write_table(folder / "templates.parquet", pa.Table.from_pylist(templates), "lz4")
-        write_json(folder / "use.json", {"is_fuzzy": self.text.is_fuzzy, "answering": self.text.answering})
+        write_json(folder / "entries.json", self.text)
         self.hashes.write(folder / "hashes.npz")
 
     @classmethod
     def read(cls, folder: Place) -> Self:
-        entries, rows = read_table(folder / "entries.parquet"), read_table(folder / "templates.parquet").to_pylist()
-        templates = {row["entry"]: Template(row["key"], row["target"]) for row in rows}
-        use = read_json(folder / "use.json", dict)
-        text = TranslationMemory(strings(entries["source"]), strings(entries["target"]), templates, **use)
-        return cls(text, MemoryHashes(**read_arrays(folder / "hashes.npz")))
+        hashes = MemoryHashes(**read_arrays(folder / "hashes.npz"))
+        return cls(read_json(folder / "entries.json", TranslationMemory), hashes)
 
 
 def memory_of_versions(
@@ -135,8 +129,9 @@ def memory_of_versions(
     hashes, tables = list(map(MemoryHashes.of, versions)), []
     for version, own in zip(versions, hashes, strict=True):
         counts = own.counts if len(own.counts) else np.ones(len(own.pairs))
-        sources, targets = entries_of(version)
-        tables.append(_sides(sources, targets, pair=own.pairs, key=own.keys, count=counts.astype("int64")))
+        source, target = (pa.array(side, pa.large_string()) for side in entries_of(version))
+        columns = [source, target, own.pairs, own.keys, counts.astype("int64")]
+        tables.append(pa.table(columns, ["source", "target", "pair", "key", "count"]))
 
     def kept(pairs: np.ndarray) -> np.ndarray:
         firsts = np.sort(np.unique(pairs, return_index=True)[1])
@@ -172,8 +167,3 @@ def twin_keys(sources: Sequence[str], keys: np.ndarray, pattern: str) -> np.ndar
     masked = (MaskedSource(sources[row], pattern).with_one_mark for row in rows)
     keys[rows] = np.fromiter(map(source_key, masked), "uint64", len(rows))
     return keys
-
-
-def _sides(sources: Sequence[str], targets: Sequence[str], **columns: np.ndarray) -> pa.Table:
-    text = pa.large_string()
-    return pa.table({"source": pa.array(sources, text), "target": pa.array(targets, text), **columns})

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from components.dataset.caches import discard_damaged_hashes
 from components.dataset.inputs import wanted_pairs
 from components.dataset.intake import read_inputs
 from components.dataset.lineage import Lineage
@@ -31,6 +32,8 @@ def rollback(workspace: Workspace, to: int | None = None) -> Record:
     finish_commit(workspace)
     if (served := workspace.served_version()) is None:
         raise InputError(f"{workspace.name} has no published version. Run `transloom run` first.")
+    if to is None:
+        workspace.version(served).manifest()  # If it is damaged, that error says what to do.
     if to is None and (to := earlier_version(workspace, served)) is None:
         raise InputError(
             f"Version {served} has no parent with other weights or decoding to go back to. Name another version with "
@@ -53,8 +56,9 @@ def earlier_version(workspace: Workspace, number: int) -> int | None:
     def model_of(version: VersionFolder) -> tuple[str, str]:
         return version.weights_digest(), version.manifest().fingerprint["decoding"]
 
-    own, parent = workspace.version(number), workspace.version(number).manifest().parent
+    own, parent = workspace.version(number), None
     with suppress(DamagedFileError):
+        parent = own.manifest().parent
         while parent and model_of(workspace.version(parent)) == model_of(own):
             parent = workspace.version(parent).manifest().parent
     return parent
@@ -133,9 +137,8 @@ def _publish(
 
 
 def _current_pairs(workspace: Workspace) -> np.ndarray | None:
-    with suppress(DamagedFileError):
-        return read_hashes(workspace.current_pairs) if workspace.current_pairs.exists() else None
-    return None
+    discard_damaged_hashes(workspace)
+    return read_hashes(workspace.current_pairs) if workspace.current_pairs.exists() else None
 
 
 def _with_verdicts(workspace: Workspace, record: Record, manifest: Manifest, source: VersionFolder) -> Record:
@@ -143,9 +146,8 @@ def _with_verdicts(workspace: Workspace, record: Record, manifest: Manifest, sou
     last = latest_record(workspace, SETTLED)
     wanted = last.fingerprint if last and last.fingerprint else manifest.fingerprint
     pairs, lineage, weights = _current_pairs(workspace), Lineage.read(source.pair_hashes), source.weights_digest()
-    changes = changes_against(
-        workspace, lineage, manifest.fingerprint, wanted, lineage.train if pairs is None else pairs
-    )
+    pairs = lineage.train if pairs is None else pairs
+    changes = changes_against(workspace, lineage, manifest.fingerprint, wanted, pairs)
     lacking = {"weights": changes.described(), **LACKING}
     reason = f"Version {record.version} was chosen by a rollback or promotion. This is tried again when it changes."
     before = _with_todays_memory(workspace, manifest)

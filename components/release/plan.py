@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from components.corpus.masking import DEFAULT_PATTERN
 from components.dataset.inputs import RULES, Input, Inputs
@@ -22,7 +22,6 @@ from components.workspace.decisions import (
     PartVerdict,
 )
 from components.workspace.folders import Workspace
-from components.workspace.records import VERDICTS, latest_record
 from model.origin import Pretrained
 from serving.files import Place, place, read_json, write_json
 from serving.version import VersionFolder
@@ -110,13 +109,6 @@ class Plan:
     def span_pattern(self) -> str:
         """The regular expression for the protected spans that training masks."""
         return self.job.decoding.span_pattern if self.inputs.rules == RULES else DEFAULT_PATTERN
-
-
-def repeated_figures(workspace: Workspace) -> dict[str, Any]:
-    """Returns the fields that a run which neither ingests nor scores takes from the last one that did."""
-    verdict = latest_record(workspace, VERDICTS)
-    names = ("bleu", "chrf", "signature", "pairs", "dropped", "sets", "left_out", "baselines")
-    return {name: getattr(verdict, name) for name in names if verdict}
 
 
 def folders_of(plan: Plan, inputs: list[Input]) -> list[Place]:

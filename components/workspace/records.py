@@ -99,6 +99,12 @@ class Record:
         return stored.attempt == self.attempt and self.is_final and not stored.is_final
 
 
+def repeated_figures(record: Record | None) -> dict[str, Any]:
+    """Returns the fields that a run which neither ingests nor scores takes from one that did."""
+    names = ("bleu", "chrf", "signature", "pairs", "dropped", "sets", "left_out", "baselines")
+    return {name: getattr(record, name) for name in names if record}
+
+
 def record_path(workspace: Workspace, run: int) -> Place:
     return workspace.records / f"{run:06d}.json"
 

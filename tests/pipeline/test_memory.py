@@ -133,7 +133,7 @@ def test_a_dag_runs_on_when_the_configuration_gains_or_loses_a_memory(tmp_path, 
 
     steps = ("Plan", "Ingest", "Vocabulary", "Tokenize")
     assert [task(step, "--set=memory.exact=true") for step in steps] == [0] * 4
-    assert list(tmp_path.glob("workspace/state/toy/artifacts/a/Memory/*/*/entries.parquet"))
+    assert list(tmp_path.glob("workspace/state/toy/artifacts/a/Memory/*/*/entries.json"))
     assert task("Memory") == 0
 
 

@@ -13,7 +13,7 @@ from components.dataset.inputs import Inputs, weights_of_pairs
 from components.dataset.lineage import PairWeights
 from components.release.judging import HELD
 from components.release.memory import MemoryHashes
-from components.release.parts import IS_SERVED, LACKING, Fingerprint, key_of
+from components.release.parts import IS_SERVED, LACKING, key_of
 from components.settings import Job
 from components.tables import read_arrays, read_hashes, write_arrays
 from components.workspace.decisions import PARTS, Part, PartVerdict
@@ -31,8 +31,9 @@ from components.workspace.records import (
 from model.training.recipes import PRESETS, Preset, Recipe
 from serving.files import DamagedFileError, Place, children, remove
 from serving.settings import Languages
+from serving.version import VersionFolder
 
-_PART_OF: dict[str, Part] = {"decoding": "decoding", "memory": "memory", "corrections": "memory"}
+_NOT_OF_WEIGHTS = ("decoding", "memory", "corrections")  # Kinds of pending change.
 
 FIRST_PRESETS = {
     "tiny": Preset(PRESETS["tiny"].shape, Recipe(4_000, 2_048, 3e-3, 300, 0.1), 6_000, 35, {"dropout": 0.2}),
@@ -43,57 +44,38 @@ FIRST_PRESETS = {
 
 
 def migrate(workspace: Workspace) -> None:
-    """Gives the latest record a verdict for each part, so that nothing which was tried is tried again."""
+    """Gives a verdict for each part to the latest record and to those with a candidate, so none is tried again."""
     remove(workspace.state / "pretrained_translations")  # It holds text, and no other code knows of it.
     last, tried = latest_record(workspace, SETTLED), latest_record(workspace, FINISHED)
     if not last or not tried or last.parts:
         return
-    for folder in children(workspace.candidates):
-        if folder.name.isdecimal() and (record := read_record(workspace, int(folder.name))):
-            write_record(workspace, _with_candidate(record))
-    applied: dict[str, str] = {}
-    if last.version and workspace.version(last.version).is_whole():
-        applied = workspace.version(last.version).manifest().fingerprint
-    parts = {part: _verdict(workspace, part, last, tried.fingerprint, applied) for part in PARTS}
-    last = read_record(workspace, last.run) or last
-    parts |= {part: replace(parts[part], run=last.run) for part in last.parts_to_promote if not parts[part].is_served}
-    write_record(workspace, replace(last, fingerprint=tried.fingerprint, parts=parts))
+    served = workspace.version(last.version or 0)
+    runs = {int(folder.name) for folder in children(workspace.candidates) if folder.name.isdecimal()} - {last.run}
+    for record in filter(None, [*(read_record(workspace, run) for run in runs), last]):  # The last marks it as done.
+        is_held = record.reason.startswith(HELD.format("passes"))
+        record = replace(record, fingerprint=record.fingerprint or tried.fingerprint, awaits_approval=is_held)
+        parts = {part: _verdict(workspace, part, record, served if served.is_whole() else None) for part in PARTS}
+        write_record(workspace, replace(record, parts=parts))
 
 
-def _with_candidate(record: Record) -> Record:
-    """Says which parts `promote` takes from its candidate. The memory is among them if it waited for approval."""
-    is_held = record.reason.startswith(HELD.format("passes"))
-    has = {"weights": record.work != "export", "decoding": bool(_lacking(record, "decoding")), "memory": is_held}
-    parts = {
-        part: PartVerdict(
-            key_of(record.fingerprint, part), "rejected", record.reason, _lacking(record, part), record.run
-        )
-        for part in PARTS
-        if has[part]
-    }
-    return replace(record, parts=parts, awaits_approval=is_held)
-
-
-def _lacking(record: Record, part: Part) -> dict[str, str]:
-    return {change.change: change.what for change in record.pending if _PART_OF.get(change.change, "weights") == part}
-
-
-def _verdict(workspace: Workspace, part: Part, last: Record, tried: Fingerprint, applied: Fingerprint) -> PartVerdict:
-    key, verdict = key_of(tried, part), latest_record(workspace, VERDICTS)
-    if applied and key == key_of(applied, part):
+def _verdict(workspace: Workspace, part: Part, record: Record, served: VersionFolder | None) -> PartVerdict:
+    key, applied = key_of(record.fingerprint, part), served.manifest().fingerprint if served else {}
+    is_served = bool(applied) and key == key_of(applied, part)
+    if part == "memory" and served and record.fingerprint.get("memory") == applied.get("memory"):
+        # The manifest does not say whether the memory has the pairs that the weights lack.
+        is_offered = is_among(read_hashes(workspace.selected_pairs), MemoryHashes.of(served).offered)
+        is_served |= "memory" not in applied or bool(is_offered.all())
+    if is_served:
         return PartVerdict(key, "unchanged", IS_SERVED)
-    reason = "An earlier release tried this, and it is not served. It is tried again on a change."
-    if not applied or part == "weights":
-        return PartVerdict(key, "rejected", reason, _lacking(last, part))
-    if part == "decoding":  # If it fell with a training, it has never had a verdict of its own.
-        fell_with_weights = verdict is not None and verdict.status == "rejected" and verdict.work != "export"
-        return PartVerdict(key, "rejected", reason, LACKING[part], stands=not fell_with_weights)
-    # The manifest does not say whether the memory has the pairs that the weights lack.
-    offered = MemoryHashes.of(workspace.version(last.version or 0)).offered
-    has_pairs = "memory" not in tried or is_among(read_hashes(workspace.selected_pairs), offered).all()
-    if has_pairs and tried.get("memory") == applied.get("memory"):
-        return PartVerdict(key, "unchanged", IS_SERVED)
-    return PartVerdict(key, "held", "The next run applies this.", LACKING[part], stands=False)
+    # A memory or a glossary that fell with a training has never had a verdict of its own.
+    judged = latest_record(workspace, VERDICTS)
+    fell_with_weights = bool(judged and judged.status == "rejected" and judged.work != "export")
+    stands = not served or part == "weights" or (part == "decoding" and not fell_with_weights)
+    has_candidate = (workspace.candidates / str(record.run)).exists() and (part != "memory" or record.awaits_approval)
+    of_weights = {change.change: change.what for change in record.pending if change.change not in _NOT_OF_WEIGHTS}
+    reason = "An earlier release has not served this. " + ("It is tried again on a change." if stands else "Run again.")
+    run = record.run if has_candidate else None
+    return PartVerdict(key, "rejected" if stands else "held", reason, LACKING.get(part, of_weights), run, stands)
 
 
 def earlier_presets(name: str) -> list[Preset]:

@@ -56,9 +56,7 @@ def Evaluate(
         prove(choices.version(found.publishes), planned.base)
         choices.write(found.publishes, out / CHOSEN_VERSION, selection.dev)  # Only now is it worth calibrating.
     remove(out / "versions")
-    seconds = time.monotonic() - started
-    write_json(
-        main_file(evaluation), Measurements(comparisons.made, baselines, choices.memory_is_new, seconds, teacher)
-    )
+    measured = Measurements(comparisons.made, baselines, choices.memory_is_new, time.monotonic() - started, teacher)
+    write_json(main_file(evaluation), measured)
     if found.scores.bleu is not None:
         evaluation.set_float_custom_property("bleu", found.scores.bleu)

@@ -1,6 +1,5 @@
 """Scores one choice of parts against another, on the same sets and through the server's loader."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -24,8 +23,6 @@ from components.steps.evaluate.translating import TestTranslator, Translations
 from components.tables import strings, write_table
 from serving.files import Place
 from serving.version import VersionFolder
-
-log = logging.getLogger("transloom")
 
 SAMPLES = 3
 MOST_PAIRS_TO_MATCH = 200_000  # Each test sentence is compared with each of them.
@@ -95,9 +92,8 @@ class Comparisons:
             result = replace(result, by_closeness=by_closeness(headline.to_pydict(), answers, self._language))
         if has_engine:  # TF Serving runs the graph's own search.
             graph_sets = [self._result(test_set, table)[0] for test_set, _, table in named]
-            result = replace(
-                result, engine=EngineResult(decoding.engine, decoding.quantization, answers.searched, graph_sets)
-            )
+            engine = EngineResult(decoding.engine, decoding.quantization, answers.searched, graph_sets)
+            result = replace(result, engine=engine)
         return replace(result, confidence=_confidence(ours, headline, answers))
 
     def _result(self, test_set: TestSet, table: pa.Table) -> tuple[SetResult, pa.Table]:

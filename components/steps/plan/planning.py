@@ -20,7 +20,7 @@ from components.release.changes import changes_against
 from components.release.commit import finish_commit
 from components.release.memory import MemoryHashes
 from components.release.parts import standing_verdict, with_changes
-from components.release.plan import Plan, repeated_figures
+from components.release.plan import Plan
 from components.release.upkeep import migration
 from components.release.upkeep.repair import check_lineage_database, check_served_version, ensure_ledger
 from components.settings import Job
@@ -39,6 +39,7 @@ from components.workspace.records import (
     RunIndex,
     latest_record,
     now,
+    repeated_figures,
     write_record,
 )
 from components.workspace.unused import summary_of
@@ -175,6 +176,6 @@ def record_unchanged(plan: Plan) -> Record:
         unused_files=unused,
         parts=plan.standing,
         **MemoryHashes.of(plan.served).figures,
-        **repeated_figures(plan.workspace),
+        **repeated_figures(verdict),
     )
     return write_record(plan.workspace, record)

@@ -16,7 +16,6 @@ from components.artifacts import (
 )
 from components.dataset.selection import Selection
 from components.metrics.results import Measurements, SyntheticResult, comparison_name
-from components.release.manifests import candidate_choice
 from components.release.plan import Plan
 from components.release.verdicts import Conclusion
 from components.release.versions import store_verdict
@@ -44,8 +43,8 @@ def Publish(
     """
     planned, summary = Plan.read(plan.uri), Selection.read(folder(pairs)).summary
     found, candidate = read_json(main_file(blessing), Conclusion), VersionFolder(folder(model))
-    is_whole = found.publishes in (None, candidate_choice(planned, summary))
-    chosen = candidate if is_whole else VersionFolder(folder(evaluation) / CHOSEN_VERSION)
+    chosen = VersionFolder(folder(evaluation) / CHOSEN_VERSION)
+    version = (chosen if chosen.graph.exists() else candidate) if found.publishes else None
     draft = draft_record(
         planned,
         summary,
@@ -53,13 +52,11 @@ def Publish(
         read_json(main_file(weights), dict),
         read_json(main_file(evaluation), Measurements),
         found,
-        chosen if found.publishes else planned.served,
+        version or planned.served,
     )
     if synthetic and (made := read_json(main_file(synthetic), dict[str, SyntheticResult])):
         draft = with_synthetic(draft, made, tokens.get_int_custom_property("synthetic"))
-    record = store_verdict(
-        planned.workspace, draft, chosen if found.publishes else None, candidate if found.keeps_candidate else None
-    )
+    record = store_verdict(planned.workspace, draft, version, candidate if found.keeps_candidate else None)
     if planned.pretrained:  # The version holds these weights now, and they are too large to keep for each run.
         remove(folder(weights) / WEIGHTS_FILE)
     if record.work != "export":  # Any other run leaves an unfinished training for the next one.

@@ -1,7 +1,5 @@
 """A run's page in the workspace."""
 
-from contextlib import suppress
-
 from components.release.corrections import answered_corrections
 from components.release.overruling import earlier_version
 from components.release.plan import Plan
@@ -19,7 +17,8 @@ from components.workspace.records import (
     report_path,
 )
 from components.workspace.unused import latest_unused_files
-from serving.files import DamagedFileError, Place, children, write_bytes
+from serving.files import Place, children, write_bytes
+from serving.version import versions_in
 
 RUNS_SHOWN = 50
 
@@ -79,13 +78,6 @@ def _present(workspace: Workspace, record: Record, invocation: Invocation | None
         list(filter(None, later)),
         invocation or Invocation.read(workspace),
         (workspace.candidates / str(record.run)).exists(),
-        _can_roll_back(workspace),
+        earlier_version(workspace, workspace.served_version() or 0) in versions_in(workspace.serving),
         latest_unused_files(workspace.root, workspace.name) if is_newest else [],
     )
-
-
-def _can_roll_back(workspace: Workspace) -> bool:
-    with suppress(DamagedFileError):
-        served = workspace.served_version()
-        return served is not None and workspace.version(earlier_version(workspace, served) or 0).graph.exists()
-    return False
