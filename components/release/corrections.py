@@ -98,7 +98,7 @@ def verdicts_so_far(plan: Plan) -> dict[Part, PartVerdict]:
     """Returns each part's verdict before the run has built any."""
     parts = {}
     for part in PARTS:
-        reason = f"Run {plan.run} has not got to this. The next run does."
+        reason = f"Run {plan.run} has not finished this. The next run takes it up."
         unbuilt = PartVerdict(key_of(plan.fingerprint, part), "held", reason, lacking_of(part, plan), stands=False)
         parts[part] = plan.standing.get(part, unbuilt)
     return parts | ({"memory": plan.published_first} if plan.published_first and parts["memory"].is_served else {})

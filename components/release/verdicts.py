@@ -86,7 +86,9 @@ def lacking_of(part: Part, plan: Plan, summary: Summary | None = None) -> dict[s
     """Returns a phrase for each kind of change that the served version lacks if it does not get this part."""
     if part == "weights":
         return (summary or plan).changes.described()
-    return LACKING[part] if part == "memory" or plan.changes_decoding else {}
+    applied = plan.base.manifest().fingerprint if plan.base else {}
+    differs = key_of(applied, part) != key_of(plan.fingerprint, part)
+    return LACKING[part] if differs and (plan.base or part == "memory") else {}
 
 
 def _verdict(part: Part, plan: Plan, summary: Summary, found: Judgement, memory_is_new: bool) -> PartVerdict:
