@@ -23,6 +23,8 @@ from kfp.kubernetes.kubernetes_executor_config_pb2 import KubernetesExecutorConf
 from kfp.pipeline_spec import pipeline_spec_pb2 as specs
 from ruamel.yaml import YAML
 
+from tests import forking
+
 LOGS = "executor-logs"
 
 
@@ -54,6 +56,7 @@ class Cluster:
         self.executors = json_format.ParseDict(pipeline["deploymentSpec"], specs.PipelineDeploymentConfig()).executors
         self.platform = json_format.ParseDict(platform[0] if platform else {}, specs.PlatformSpec())
         self.secrets, self.python, self.artifact_ids = secrets or {}, Path(python), itertools.count(1)
+        self._has_started = set()
         if not re.fullmatch(r"(gs|s3|minio)://[^/ ?]+(/[^?]*)?(\?.+)?", self.spec.default_pipeline_root):
             raise DriverError(f"unsupported pipeline root: {self.spec.default_pipeline_root}")
 
@@ -124,6 +127,10 @@ class Cluster:
         # The launcher gets the message as an argument too, so Kubernetes expands variables in it.
         sent = expand(sent, environment)
         command = [expand(text, environment).replace("{{$}}", sent) for text in (*container.command, *container.args)]
+        if name in self._has_started:  # Its first pod has shown that it starts in a new interpreter.
+            assert command[:2] == ["python", "-P"]
+            command[:2] = forking.python("pipeline")
+        self._has_started.add(name)
         done = subprocess.run(command, env=environment, cwd=pod, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
 
         bucket, key = logs.uri.removeprefix("s3://").split("/", 1)
