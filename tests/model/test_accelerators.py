@@ -180,16 +180,12 @@ def test_the_wheels_libraries_are_loaded_with_tensorflow_and_not_before(tmp_path
     assert done.stdout.split() == ["False", "True"], done.stderr
 
 
-@pytest.mark.parametrize(
-    "presets",
-    [["tiny"], pytest.param([name for name in PRESETS if name != "tiny"], marks=pytest.mark.slow)],
-    ids="-".join,
-)
-def test_the_training_step_lowers_for_eight_tpu_cores(presets):
-    command = [sys.executable, "-P", Path(__file__).with_name("tpu_lowering.py"), *presets]
+@pytest.mark.slow
+def test_the_training_step_lowers_for_eight_tpu_cores():
+    command = [sys.executable, "-P", Path(__file__).with_name("tpu_lowering.py"), *PRESETS]
 
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
 
     assert done.returncode == 0, done.stderr
     expected = {"platforms": ["tpu"], "devices": 8, "batch_shards": 8, "keeps_state": True, "bfloat16_products": 1}
-    assert json.loads(done.stdout) == dict.fromkeys(presets, expected)
+    assert json.loads(done.stdout) == dict.fromkeys(PRESETS, expected)

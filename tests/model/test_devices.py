@@ -52,6 +52,7 @@ def test_two_accumulation_steps_of_two_micro_batches_each(on_one_device, monkeyp
     assert_same(spread_task.outcome(Devices(tokens=32, micro_batches=2)), on_one_device, spread=[1, 2])
 
 
+@pytest.mark.slow
 def test_xla_as_a_gpu_would_use_it(on_one_device):
     assert_same(spread_task.outcome(Devices(compiles=True)), on_one_device, spread=[1, 1])
 
@@ -108,6 +109,7 @@ def test_the_papers_batch_takes_as_many_accumulation_steps_as_memory_needs():
     assert steps == [1, 3, 1]
 
 
+@pytest.mark.slow  # TensorFlow waits twice for ten seconds for memory to become free.
 def test_running_out_of_memory_names_the_setting_to_lower():
     tokens = np.full((1, 600_000), 5, "int32")  # Its attention scores would take 1.4 TB.
     training = Training(

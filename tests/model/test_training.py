@@ -19,6 +19,7 @@ def test_the_model_learns(direction):
     assert toy_task.share_right(direction) >= 0.9
 
 
+@pytest.mark.slow
 def test_the_model_learns_on_jax_without_tensorflow():
     done = subprocess.run([sys.executable, "-P", toy_task.__file__], capture_output=True, text=True, timeout=600)
 

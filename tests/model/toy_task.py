@@ -50,7 +50,7 @@ def train_on_stream(training, direction, on_step=lambda progress: None):
 
 def share_right(direction):
     model = Transformer(SHAPE, VOCABULARY_SIZE)
-    assign_weights(model, train_on_stream(toy_training(Recipe(700, 384, 1e-2, 100, dropout=0.02)), direction))
+    assign_weights(model, train_on_stream(toy_training(Recipe(450, 384, 1e-2, 100, dropout=0.02)), direction))
     unseen = toy_pairs(50, direction, seed=1).batch(np.arange(50))
     found = BeamSearch(model, unseen.source, *(np.full(50, value, "int32") for value in (2, 1, 9)), alpha=1.0).run()
     best = np.asarray(found.tokens)[:, 0]

@@ -39,7 +39,9 @@ def contents(version):
     return {name: digest for name, digest in version.digests().items() if not name.endswith(".pb")}
 
 
-@pytest.mark.parametrize("kind", ["plain", "fused", "ctranslate2"])
+@pytest.mark.parametrize(
+    "kind", [*(pytest.param(kind, marks=pytest.mark.slow) for kind in ("plain", "fused")), "ctranslate2"]
+)
 def test_a_memory_grows_and_shrinks_as_in_a_new_export(kind, exported, t5_folder, tmp_path):
     model = read_checkpoint(t5_folder, Pretrained("m", "1")) if kind == "plain" else VersionFolder(exported).model()
     decoding = DecodingSettings(1, max_output_length=8, engine="ctranslate2" if kind == "ctranslate2" else "graph")

@@ -26,6 +26,7 @@ from serving.version import VersionFolder
 from tests.forking import TRANSLOOM, transloom_command
 from tests.loopback import listening
 from tests.serving.conftest import wait_for
+from tests.serving.projects import copy_without_warm_up
 
 
 def states(url):
@@ -92,7 +93,7 @@ def test_versions_come_and_go_and_no_request_fails(embedded, base, exported):
     with ThreadPoolExecutor() as pool:
         asking = pool.submit(keep_asking)
         try:
-            shutil.copytree(exported, base / "staged").rename(base / "2")
+            copy_without_warm_up(exported, base / "staged").path.rename(base / "2")
             wait_for(lambda: states(embedded) == {1: "END", 2: "AVAILABLE"})
             (base / "3").mkdir()
             (base / "3/saved_model.pb").write_bytes(b"broken")
