@@ -13,7 +13,6 @@ from rapidfuzz.distance import Levenshtein
 
 from model.tokens import RESERVED_PIECES
 from model.weights import EMBEDDINGS
-from pipeline.cli.demo import running_server
 from serving import client
 from serving.engines.session import LoadedModel
 from serving.memory import match_index
@@ -27,6 +26,7 @@ from serving.settings import Languages
 from serving.text import patterns
 from serving.text.rules import Rules
 from serving.version import VersionFolder
+from tests.forking import running_server
 from tests.serving.conftest import SIMILAR
 
 FIRST, SECOND = RESERVED_PIECES[:2]

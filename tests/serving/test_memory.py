@@ -6,10 +6,10 @@ import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.cli.demo import running_server
 from serving import client
 from serving.engines.session import LoadedModel
 from serving.version import VersionFolder
+from tests.forking import running_server
 from tests.serving.conftest import APPROVED
 
 

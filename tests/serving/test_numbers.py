@@ -4,6 +4,7 @@ import random
 import re
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pytest
@@ -91,20 +92,33 @@ def quantities(locale, count):
     return written
 
 
+@pytest.fixture(scope="module")
+def brief(exported):
+    """A graph that writes short translations, with the two parts traced that are the same for all languages.
+
+    Another graph can borrow those and run eagerly, which is much quicker than tracing it.
+    """
+    version, decoding = VersionFolder(exported), DecodingSettings(beam_size=1, max_output_length=4)
+    graph = TranslationGraph(version.model(), replace(version.manifest(), decoding=decoding, max_length=64))
+    traced, side = partial(tf.function, autograph=False, reduce_retracing=True), graph.tokenizer.source
+    graph.search, side.encode, side.decode = traced(graph.search), traced(side.encode), traced(side.decode)
+    return graph
+
+
 @pytest.mark.parametrize(("source", "target"), zip(LOCALES, LOCALES[1:] + LOCALES[:1], strict=True))
-def test_babel_reads_the_same_value_in_the_source_and_in_its_translation(exported, source, target):
+def test_babel_reads_the_same_value_in_the_source_and_in_its_translation(exported, brief, source, target):
     version, ones = VersionFolder(exported), np.ones(1, int)
-    decoding = DecodingSettings(beam_size=1, max_output_length=4)
-    manifest = replace(version.manifest(), languages=Languages(source, target), decoding=decoding, max_length=64)
+    manifest = replace(brief.manifest, languages=Languages(source, target))
     memory = memory_of(["Pay 500 euros"], ["Zahle 500 Euro"], ones, ones < 0, manifest.served_pattern).memory
     graph, ours, theirs = (
         TranslationGraph(version.model(), manifest, memory=memory),
         *(tag.replace("-", "_") for tag in (source, target)),
     )
+    graph.search, graph.tokenizer = brief.search, brief.tokenizer
     written = quantities(ours, 25)
     texts = tf.constant([form.format(number) for form in ("Pay {} euros", "It weighs {} kg") for number in written])
 
-    found, whence = tf.function(graph.with_provenance, autograph=False)(texts, *[tf.zeros_like(texts, tf.int32)] * 2)
+    found, whence = graph.with_provenance(texts, *[tf.zeros_like(texts, tf.int32)] * 2)
 
     assert decoded(whence.origin) == ["memory"] * len(written) + ["model"] * len(written)
     for number, translation in zip(written * 2, decoded(found.translations[:, 0]), strict=True):
