@@ -77,7 +77,7 @@ def trained_and_held_out(folder, result, name):
     ]
     sets = (
         artifact(folder, result, name, "Ingest", "dev.parquet"),
-        artifact(folder, result, name, "Evaluate", "set-0*"),
+        artifact(folder, result, name, "Ingest", "test-0.parquet"),
     )
     return trained, [(row["source"], row["target"]) for path in sets for row in pq.read_table(path).to_pylist()]
 
