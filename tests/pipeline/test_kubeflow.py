@@ -23,6 +23,7 @@ def test_a_first_run_an_unchanged_run_a_retraining_and_a_failure(bucket, materia
     quoted = data.replace("'", "''")
     settings = CONFIG.replace("corpus", f"'{quoted}/corpus'").replace("test.tsv", f"'{quoted}/test.tsv'")
     settings += f"workspace: {bucket}/mt\nkeep: {{runs: 1}}\nnotify: {{webhook: $HOOK}}\n"
+    settings += "gate: {tolerance: 5}\n"  # So short a fine-tuning forgets about one point, depending on the processor.
     (config := tmp_path / "job.yaml").write_text(settings)
     plain = ("AWS_ENDPOINT_URL", "AWS_DEFAULT_REGION", "AWS_EC2_METADATA_DISABLED")
     options = [f"--env={name}={os.environ[name]}" for name in plain]

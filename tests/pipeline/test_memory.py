@@ -98,7 +98,8 @@ def test_a_new_entry_reaches_its_neighbours_without_training_and_a_test_pair_is_
     assert (first["status"], first["work"]) == ("published", "retrain")
 
     write_pairs(config.parent / "fixes/test.tsv", asked.items())
-    assert run()["bleu"] == first["bleu"]
+    # Their own entries would give 100. Hidden ones can only change which of two equally close entries is found.
+    assert run()["bleu"] == pytest.approx(first["bleu"], abs=2)
 
     write_pairs(config.parent / "fixes/others.tsv", material.questions[60:])
     (config.parent / "fixes/test.tsv").unlink()
