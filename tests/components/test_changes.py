@@ -99,6 +99,7 @@ class Team:
         return {kind for kind, is_missing in missing.items() if is_missing}
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(st.lists(st.tuples(st.sets(st.sampled_from(CHANGES), max_size=3), st.booleans()), min_size=2, max_size=5))
 @example([({"drop", "exclude"}, True), ({"drop", "dropout"}, True)])

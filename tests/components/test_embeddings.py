@@ -88,6 +88,7 @@ def test_cbow_learns_from_monolingual_text_but_not_from_held_out_lines(tmp_path,
     assert closeness(table, vocabulary, "teacher doctor") > 0.95
 
 
+@pytest.mark.slow
 def test_cbow_puts_weekdays_and_colours_together_on_a_real_corpus(shared_data):
     text = gzip.decompress((shared_data / "tatoeba-zh-en/train.tsv.gz").read_bytes()).decode()
     english = [line.split("\t")[1] for line in text.splitlines()]

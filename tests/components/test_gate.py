@@ -74,7 +74,7 @@ def test_identical_outputs_never_pass(system):
     assert not passes(from_statistics(same, same))
 
 
-@pytest.mark.parametrize("sizes", [(2,), (60,), (5, 60, 250)])
+@pytest.mark.parametrize("sizes", [(2,), (60,), pytest.param((5, 60, 250), marks=pytest.mark.slow)])
 def test_equally_good_systems_pass_one_time_in_twenty_at_most(system, sizes, monkeypatch):
     monkeypatch.setattr(significance, "RESAMPLES", 119)  # The test is exact for any number. This one is quick.
     first, second, random, trials = system(0.3, seed=1), system(0.3, seed=2), np.random.default_rng(0), 300

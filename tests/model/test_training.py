@@ -14,7 +14,7 @@ from tests.model import toy_task
 pytestmark = pytest.mark.filterwarnings("ignore:You are using a softmax")
 
 
-@pytest.mark.parametrize("direction", [1, -1], ids=["copy", "reverse"])
+@pytest.mark.parametrize("direction", [pytest.param(1, marks=pytest.mark.slow), -1], ids=["copy", "reverse"])
 def test_the_model_learns(direction):
     assert toy_task.share_right(direction) >= 0.9
 

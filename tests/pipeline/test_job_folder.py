@@ -57,6 +57,7 @@ def test_the_pipeline_goes_on_from_the_weights_of_a_host_without_tensorflow(tmp_
     np.testing.assert_array_equal(served["positions/table"], trained["positions/table"])
 
 
+@pytest.mark.slow
 def test_a_new_model_for_a_corpus_of_some_size_starts_from_cbow_without_being_asked(tmp_path):
     (tmp_path / "job.yaml").write_text(CONFIG.replace("embeddings: {cbow: true}", ""))
     write_pairs(tmp_path / "corpus/a.tsv", itertools.islice(distinct_pairs(), 12_500))

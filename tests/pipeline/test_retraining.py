@@ -66,6 +66,7 @@ def test_new_material_is_learnt_and_published_and_can_be_rolled_back(config, mat
     assert workspace.version(3).weights.read_bytes() == workspace.version(1).weights.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_worse_candidate_is_rejected_kept_and_can_be_promoted(config, material, transloom):
     workspace = Workspace(load_job(config))
     before = answers(workspace.version(1).path, material.test)

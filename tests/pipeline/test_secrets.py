@@ -53,6 +53,7 @@ def site():
         yield site
 
 
+@pytest.mark.slow
 def test_no_output_file_or_webhook_has_it_after_success_or_failure(site, transloom, tmp_path, generated):
     config, shown = tmp_path / "job.yaml", []
     config.write_text(CONFIG)
