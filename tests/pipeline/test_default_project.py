@@ -82,6 +82,7 @@ def test_a_drop_that_trains_in_vain_joins_the_memory_after_its_correction(life):
     assert (outcomes(drop), drop["version"]) == (["rejected", "unchanged", "passed"], 3)
     assert (drop["memory"], [change["change"] for change in drop["pending"]]) == ({"entries": 2_001}, ["new_pairs"])
     assert [scored["name"] for scored in drop["engine"]["graph_sets"]] == ["held-out"]
+    assert "so version 3 has the weights that were served" in Path(drop["report"]).read_text()
 
 
 def test_the_memorys_gain_is_not_credited_to_the_weights(life):
@@ -103,6 +104,7 @@ def test_a_correction_takes_no_trace_no_new_weights_and_no_step_of_the_graph(lif
     assert not list(corrected.path.parents[2].glob("state/*/artifacts/*/Plan"))[2:]
     page.goto(Path(life.correction["report"]).as_uri())
     assert "<b>Not</b> so.\tServed" in page.inner_text("#memory")
+    assert "Read before these corrections" in page.inner_text("#data")
 
 
 def test_a_promotion_and_a_rollback_move_the_weights_and_keep_the_corrections(life, generated):

@@ -106,7 +106,7 @@ def _comparison(record: Record) -> list[str]:
     sentences = []
     if record.fell_back:
         weights = "the weights that were served already" if record.kept_weights else "the pretrained model"
-        sentences.append(f"Training did not help enough, so this version has {weights}.")
+        sentences.append(f"Training did not help enough, so version {record.version} has {weights}.")
     sets = judged_sets(record)
     phrases = [
         f"{phrase} {' and '.join(_MATERIAL.get(result.name, f'your test set {result.name}') for result in members)}"
