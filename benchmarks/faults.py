@@ -42,8 +42,8 @@ KILLS = [
     (f"{STATE}/artifacts/*/Evaluate", 2),
     (f"{STATE}/artifacts/*/Publish", 0),
     (f"{STATE}/publishing.json", 0),
-    (f"{SERVING}/.staged/assets.extra", 0),
-    (f"{SERVING}/.staged/saved_model.pb", 0),
+    (f"{SERVING}/.staged-*/assets.extra", 0),
+    (f"{SERVING}/.staged-*/saved_model.pb", 0),
     (f"{SERVING}/2", 0),
     (f"{STATE}/runs/000002.json", 0),
 ]
