@@ -14,7 +14,7 @@ from components.dataset.lineage import Lineage
 from components.release.assembly import prove, write_with_weights_of
 from components.release.changes import changes_against
 from components.release.commit import commit, finish_commit
-from components.release.manifests import as_partial, with_decoding, with_fields
+from components.release.manifests import as_partial, kept_weights, with_decoding, with_fields
 from components.release.memory import MemoryHashes, kinds_of, memory_of_versions
 from components.release.parts import IS_SERVED, LACKING, key_of
 from components.release.versions import numbered, with_scores
@@ -84,7 +84,7 @@ def promote(workspace: Workspace, run: int, reason: str, only: Collection[Part] 
     source, manifest = candidate, candidate.manifest()
     served = _with_todays_memory(workspace, manifest)
     if served and "weights" not in moved:
-        source, manifest = served, replace(served.manifest(), run=run, weights_digest=served.weights_digest())
+        source, manifest = served, kept_weights(served, run)
     manifest = with_decoding(manifest, (served if served and "decoding" not in moved else candidate).manifest())
     # Whoever overrules the gate accepts these scores. The earlier best ones would block every later candidate.
     if {*moved} - {"memory"}:
