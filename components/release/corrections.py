@@ -1,28 +1,21 @@
 """Publishes corrections and removals on their own. They need no proof, so they wait for no training and no gate."""
 
-import itertools
 import logging
 from dataclasses import replace
 
-import numpy as np
-import pyarrow as pa
-
 from components.corpus.hashing import distinct, is_among
-from components.corpus.parts import read_rows
-from components.dataset.inputs import Input, given_corrections, hashes_of
 from components.release.assembly import prove, write_with_weights_of
+from components.release.corrected_memory import corrected_memory
 from components.release.delivery import deliver
 from components.release.manifests import as_partial, kept_weights, with_fields
-from components.release.memory import MemoryHashes, VersionMemory, kinds_of
+from components.release.memory import MemoryHashes
 from components.release.parts import key_of
 from components.release.plan import Plan
 from components.release.verdicts import lacking_of
 from components.release.versions import store_verdict
-from components.tables import read_hashes
 from components.workspace.decisions import PARTS, SERVED_WEIGHTS, Part, PartVerdict
 from components.workspace.records import PUBLISHING, VERDICTS, Record, latest_record, recent_records, repeated_figures
 from components.workspace.unused import summary_of
-from model.errors import InputError
 from serving.files import remove
 from serving.version import VersionFolder
 
@@ -36,7 +29,7 @@ def publish_corrections(plan: Plan, ends_run: bool) -> Plan:
     assert plan.base is not None
     workspace, before = plan.workspace, MemoryHashes.of(plan.base)
     manifest = with_fields(kept_weights(plan.base, plan.run), plan.fingerprint, ("corrections",))
-    memory, removed = _corrected_memory(plan, before, kinds_of(manifest), manifest.served_pattern)
+    memory, removed = corrected_memory(workspace, plan.inputs, plan.base)
     manifest = as_partial(manifest) if removed else manifest
     remove(path := workspace.artifacts / plan.attempt / "corrected")
     prove(version := write_with_weights_of(plan.base, manifest, memory, path), plan.base)
@@ -49,49 +42,6 @@ def publish_corrections(plan: Plan, ends_run: bool) -> Plan:
     log.info("%s Version %s is served.", reason, record.version)
     deliver(workspace)
     return replace(plan, baseline=record.version, corrects_memory=False)
-
-
-def require_room(plan: Plan, offered: int) -> None:
-    if offered > (most := plan.job.memory.max_entries):
-        raise InputError(
-            f"{offered:,} pairs would go into the memory, and memory.max_entries is {most:,}. Raise that if the "
-            "server can hold them, or set `memory.exact` and `memory.fuzzy` to false, which keeps only the corrections."
-        )
-
-
-def _corrected_memory(plan: Plan, before: MemoryHashes, kinds: list[str], pattern: str) -> tuple[VersionMemory, int]:
-    """Also returns how many pairs have left it. The pairs that had lost to those can now win."""
-    workspace, inputs = plan.workspace, plan.inputs
-    corrections = before.arrivals(given_corrections(inputs, workspace))
-    pairs, counts = np.unique(hashes_of(inputs.train if kinds else [], workspace), return_counts=True)
-    is_wanted = is_among(before.offered, read_hashes(workspace.current_pairs))
-    stays = is_among(before.offered, corrections) | (is_wanted & is_among(before.offered, pairs))
-    offered = np.concatenate([before.offered[stays], distinct(corrections[~is_among(corrections, before.offered)])])
-    require_room(plan, len(distinct(corrections)))
-
-    rows = _texts_of(plan, inputs.trainable, offered)
-    places = np.searchsorted(pairs, offered)
-    rows = rows.append_column("count", [np.append(counts, 1)[places]])  # A correction's count is never looked at.
-    return VersionMemory.chosen_from(rows, corrections, kinds, pattern), int((~stays).sum())
-
-
-def _texts_of(plan: Plan, files: list[Input], pairs: np.ndarray) -> pa.Table:
-    """Returns the `source`, `target` and `pair` of each of these pairs, which must be in the files."""
-    if not len(pairs):
-        return pa.table({"source": pa.array([], pa.utf8()), "target": pa.array([], pa.utf8()), "pair": pairs})
-    excluded = hashes_of(plan.inputs.exclude, plan.workspace)
-    folders = [file.folder_of_text(plan.workspace, excluded) for file in files]
-    found, rows = np.unique(read_rows(folders, ["pair"])["pair"].to_numpy(), return_index=True)
-    return read_rows(folders, ["source", "target", "pair"], rows[np.searchsorted(found, pairs)])
-
-
-def answered_corrections(plan: Plan, record: Record) -> list[dict[str, str]]:
-    """Returns the `source` and `target` of each correction as they arrived, with the served version's `answer`."""
-    hashes = MemoryHashes.of(plan.workspace.version(record.version or 0))
-    pairs = np.array(list(dict.fromkeys(hashes.corrections.tolist())), "uint64")
-    rows = _texts_of(plan, plan.inputs.corrections, pairs).select(["source", "target"]).to_pylist()
-    answers = dict(row.values() for row in itertools.compress(rows, is_among(pairs, hashes.pairs)))
-    return [row | {"answer": answers.get(row["source"], "")} for row in rows]
 
 
 def verdicts_so_far(plan: Plan) -> dict[Part, PartVerdict]:

@@ -49,6 +49,7 @@ class Workspace:
         # What the latest run found.
         self.current_inputs = self.state / "current_inputs.json"
         self.current_pairs = self.state / "current_pairs.npz"
+        self.held = self.state / "held.json"
         self.selected_pairs = self.state / "selected_pairs.npz"
         self.current_second_models = self.state / "current_second_models.json"
         self.latest_attempt = self.state / "latest_attempt.json"

@@ -78,6 +78,7 @@ class Record:
     engine: EngineResult | None = None
     synthetic: dict[str, SyntheticResult] = field(default_factory=dict)  # By kind, if the run trained on any.
     teacher: TeacherResult | None = None
+    held: dict[str, int] = field(default_factory=dict)  # By file: the pairs that wait for a reviewer.
     unused_files: list[UnusedFile] = field(default_factory=list)
     parts: dict[Part, PartVerdict] = field(default_factory=dict)
     awaits_approval: bool = False  # The candidate passes, and `gate.publish` is manual.

@@ -42,6 +42,13 @@ def differ_in_pair(source: str, target: str) -> bool:
     return _arguments(sides[0]) != _arguments(sides[1])
 
 
+def breaks_placeholders(source: str, target: str, plural_form: str = "") -> bool:
+    """Whether a correction must be held. A form for few numbers may spell its number out, as Arabic does for two."""
+    ours, theirs = _arguments(source), _arguments(target)
+    spells_out = plural_form in ("zero", "one", "two") and not theirs - ours and (ours - theirs).total() == 1
+    return not spells_out and differ_in_pair(source, target)
+
+
 def _without_turkish_percentages(text: str, other: str) -> str:
     """A suffix makes `%30da` look like `%30d`. It is a percentage if the other side has its number, or that word."""
     numbers, has_the_word = set(_PLAIN_NUMBER.findall(other)), bool(_PER_CENT.search(other))

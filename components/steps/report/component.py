@@ -9,7 +9,7 @@ from tfx.types.standard_artifacts import ExampleAnomalies, ExampleStatistics, Mo
 from components.artifacts import RunPlan, folder, main_file
 from components.dataset.dropped import read_examples
 from components.metrics.results import Measurements
-from components.release.corrections import answered_corrections
+from components.release.corrected_memory import answered_corrections
 from components.release.plan import Plan
 from components.steps.report.data_checks import check_data, feature_means
 from components.steps.report.details import Details, seconds_by_step

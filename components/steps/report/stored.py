@@ -1,6 +1,6 @@
 """A run's page in the workspace."""
 
-from components.release.corrections import answered_corrections
+from components.release.corrected_memory import answered_corrections
 from components.release.overruling import earlier_version
 from components.release.plan import Plan
 from components.steps.report.details import Details
