@@ -12,7 +12,7 @@ from components.metrics.significance import Difference
 class SetResult:
     """The candidate's scores on one test set.
 
-    `bleu` and `chrf` cover all pairs. `comparison` omits the `left_out` pairs that the served model trained on.
+    `bleu` and `chrf` cover all pairs. The comparisons omit the `left_out` pairs that the served model trained on.
     """
 
     name: str
@@ -20,12 +20,24 @@ class SetResult:
     bleu: float
     chrf: float
     left_out: int = 0
-    comparison: Difference | None = None
+    comparison: Difference | None = None  # Of BLEU.
     digest: str | None = None  # The digest of the compared pairs. Only a user's own set has one.
     best_earlier: float | None = None  # The best BLEU on those pairs of the served version and its ancestors.
-    p_adjusted: float | None = None  # `p_better` after Holm's correction.
+    p_adjusted: float | None = None  # The `p_better` of `tested`, after Holm's correction.
     by_chance: bool = False  # The translations fit other sentences' references as well as they fit their own.
     standing: Literal["better", "worse", "same"] | None = None  # As the gate sees the comparison.
+    chrf_comparison: Difference | None = None  # Of the mean of the sentences' own chrF.
+
+    @property
+    def tested(self) -> Difference | None:
+        """The difference that must be significant for a gain. In the records of earlier releases, it is BLEU's."""
+        return self.chrf_comparison or self.comparison
+
+    @property
+    def change(self) -> str:
+        """Its differences in words, such as "+5.91 sentence chrF, +4.51 BLEU"."""
+        found = {"sentence chrF": self.chrf_comparison, "BLEU": self.comparison}
+        return ", ".join(f"{change.difference:+z.2f} {metric}" for metric, change in found.items() if change)
 
     def alone(self) -> "SetResult":
         """Returns the scores without the comparison."""

@@ -45,7 +45,16 @@ def sentence_statistics(hypotheses: Sequence[str], references: Sequence[Sequence
     )
 
 
-def bleu_from(totals: np.ndarray) -> float:
-    """Returns the BLEU for a sum of sentence statistics, [10]."""
-    length, reference_length, *ngrams = map(int, totals)
-    return BLEU.compute_bleu(ngrams[:4], ngrams[4:], length, reference_length, smooth_method="exp").score
+def bleu_from(totals: np.ndarray) -> np.ndarray:
+    """Returns sacreBLEU's score for sums of sentence statistics, [..., 10]. A test of significance needs thousands."""
+    length, reference_length, matched, written = totals[..., 0], totals[..., 1], totals[..., 2:6], totals[..., 6:]
+    smoothed = np.where(matched > 0, matched, 0.5 ** np.cumsum(matched == 0, -1))
+    brevity = np.minimum(0, 1 - reference_length / np.maximum(length, 1))
+    bleu = 100 * np.exp(brevity + np.log(smoothed / np.maximum(written, 1)).mean(-1))
+    return np.where(matched.any(-1) & written.all(-1), bleu, 0)
+
+
+def sentence_chrf(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
+    """Returns each sentence's own chrF, [sentences]."""
+    metric, rows = CHRF(), zip(hypotheses, *references, strict=True)
+    return np.array([metric.sentence_score(hypothesis, rest).score for hypothesis, *rest in rows], "float64")

@@ -1,5 +1,6 @@
 """The gate's rules."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -40,22 +41,27 @@ def decide(
     if regressions := [found for result in sets if (found := regression_on(result, settings, baseline))]:
         return Verdict(False, " ".join(regressions), sets)
     gains = [
-        f"{result.name} ({result.comparison.difference:+.2f} BLEU, p = {result.p_adjusted:.3f})"
+        f"{result.name} ({result.change}, {p_value(result.p_adjusted)})"
         for result in sets
-        if result.comparison and result.standing == "better"
+        if result.p_adjusted is not None and result.standing == "better"
     ]
     if gains:
         return Verdict(True, f"Significantly better on {' and '.join(gains)}, with no regression.", sets)
     if must_improve and all(result.by_chance for result in sets):
         return Verdict(False, BY_CHANCE, sets)
     if must_improve:
-        return Verdict(False, NO_GAIN, sets)
+        in_chrf_alone = [
+            f"{result.name} gains in chrF but loses in BLEU ({result.change}), which does not count."
+            for result in sets
+            if _is_significant(result, settings) and _loses_bleu(result)
+        ]
+        return Verdict(False, " ".join([*in_chrf_alone, NO_GAIN]), sets)
     return Verdict(True, "No test set shows a regression, which is all that this run needs.", sets)
 
 
 def adjusted(sets: Sequence[SetResult], settings: GateSettings) -> list[SetResult]:
     """Corrects the p-values for the number of test sets, and says of each set how it stands."""
-    corrected = iter(holm([result.comparison.p_better for result in sets if result.comparison]))
+    corrected = iter(holm([result.tested.p_better for result in sets if result.tested]))
     sets = [replace(result, p_adjusted=next(corrected)) if result.comparison else result for result in sets]
     return with_standings(sets, settings)
 
@@ -66,10 +72,23 @@ def with_standings(sets: Sequence[SetResult], settings: GateSettings) -> list[Se
     def judged(result: SetResult) -> SetResult:
         if regression_on(result, settings):
             return replace(result, standing="worse")
-        is_better = result.p_adjusted is not None and result.p_adjusted <= settings.significance
-        return replace(result, standing="better" if is_better and not result.by_chance else "same")
+        is_better = _is_significant(result, settings) and not _loses_bleu(result) and not result.by_chance
+        return replace(result, standing="better" if is_better else "same")
 
     return [judged(result) if result.comparison else result for result in sets]
+
+
+def _is_significant(result: SetResult, settings: GateSettings) -> bool:
+    return result.p_adjusted is not None and result.p_adjusted <= settings.significance
+
+
+def _loses_bleu(result: SetResult) -> bool:
+    """chrF favours recall, so a model can gain in it just by writing more. BLEU shows that."""
+    return result.comparison is not None and result.comparison.difference < 0
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def regression_on(result: SetResult, settings: GateSettings, baseline: str = "the served model") -> str | None:
@@ -80,10 +99,10 @@ def regression_on(result: SetResult, settings: GateSettings, baseline: str = "th
         if comparison.p_worse > settings.significance:
             return None
         return (
-            f"{result.name} is significantly worse ({comparison.difference:+.2f} BLEU, p = {comparison.p_worse:.3f})."
+            f"{result.name} is significantly worse ({comparison.difference:+.2f} BLEU, {p_value(comparison.p_worse)})."
         )
     best = max(comparison.baseline, result.best_earlier or 0)
-    if (drop := best - comparison.candidate) <= settings.tolerance:
+    if round(drop := best - comparison.candidate, 9) <= settings.tolerance:  # The two were summed differently.
         return None
-    since = baseline if best == comparison.baseline else "the best earlier score"
+    since = baseline if math.isclose(best, comparison.baseline) else "the best earlier score"
     return f"{result.name} lost {drop:.2f} BLEU against {since}, and the tolerance is {settings.tolerance:g}."

@@ -8,8 +8,8 @@ import click
 from components.corpus.plain_lines import plain_lines
 from components.corpus.readers import Corpus
 from components.corpus.streams import Stream
-from components.metrics.scoring import score, sentence_statistics
-from components.metrics.significance import compare
+from components.metrics.scoring import score, sentence_chrf, sentence_statistics
+from components.metrics.significance import compare, compare_means
 from model.errors import InputError
 from pipeline.cli import options
 from pipeline.cli.each_target import Target, for_each, targets_of
@@ -90,15 +90,19 @@ def _print_scores(
         found = compare(
             sentence_statistics(outputs, expected, language), sentence_statistics(others, expected, language)
         )
+        in_chrf = compare_means(sentence_chrf(outputs, expected), sentence_chrf(others, expected))
         fields |= {
             "baseline_bleu": found.baseline,
             "difference": found.difference,
             "interval": found.interval,
             "p_value": found.p_better,
+            "sentence_chrf_difference": in_chrf.difference,
+            "sentence_chrf_p_value": in_chrf.p_better,
         }
         text += (
             f"\nAgainst the baseline's {found.baseline:.4f}: {found.difference:+.2f} BLEU, 95% interval "
             f"{found.interval[0]:+.2f} to {found.interval[1]:+.2f}, p = {found.p_better:.4f} for being better"
+            f"\nIn mean sentence chrF, which the gate tests: {in_chrf.difference:+.2f}, p = {in_chrf.p_better:.4f}"
         )
     click.echo(target.json_line(fields) if as_json else text)
 

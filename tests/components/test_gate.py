@@ -1,28 +1,34 @@
 import numpy as np
 import pytest
+from pydantic import TypeAdapter
 
 from components.metrics import significance
 from components.metrics.results import SetResult
-from components.metrics.scoring import bleu_from, score, sentence_statistics
-from components.metrics.significance import Difference, compare, holm
+from components.metrics.scoring import bleu_from, score, sentence_chrf, sentence_statistics
+from components.metrics.significance import Difference, compare, compare_means, holm
 from components.metrics.verdict import decide
 from components.settings import GateSettings
 
 
 @pytest.fixture(scope="module")
 def system(generated):
-    """The sentence statistics of a simulated system that gets each word wrong with some probability."""
+    """The `measured` sentences of a simulated system that gets each word wrong with some probability."""
     references = [target for _, target in generated]
 
-    def system(error_rate, seed, sentences=3_000):
+    def system(error_rate, seed, sentences=1_000):
         random = np.random.default_rng(seed)
         outputs = [
             " ".join("wrong" if random.random() < error_rate else word for word in reference.split())
             for reference in references[:sentences]
         ]
-        return sentence_statistics(outputs, [references[:sentences]], "en")
+        return measured(outputs, references[:sentences])
 
     return system
+
+
+def measured(outputs, references):
+    """Each sentence's statistics for BLEU, and then its chrF."""
+    return np.c_[sentence_statistics(outputs, [references], "en"), sentence_chrf(outputs, [references])]
 
 
 def compared(difference, p_better, pairs=1_000, p_worse=0.5, name="set", **fields):
@@ -35,19 +41,27 @@ def passes(*sets, must_improve=True, **settings):
 
 
 def from_statistics(candidate, baseline):
-    found = compare(candidate, baseline)
-    return SetResult("set", len(candidate), found.candidate, 0, comparison=found)
+    found, in_chrf = compare(candidate[:, :-1], baseline[:, :-1]), compare_means(candidate[:, -1], baseline[:, -1])
+    return SetResult("set", len(candidate), found.candidate, 0, comparison=found, chrf_comparison=in_chrf)
 
 
-def test_summed_statistics_give_sacrebleus_own_score():
-    outputs, references = (
+@pytest.mark.parametrize(
+    "outputs",
+    [
         ["The cat sat on the mat.", "", "A dog"],
-        [["The cat sat on a mat.", "Yes", "A big dog barks."]],
-    )
+        ["The cat sat on a mat all day long.", "Yes", "A big dog barks."],
+        ["mat a on sat cat", "No", "dog"],  # No longer n-gram matches, so they are smoothed.
+        ["The cat", "Yes", "A big dog"],  # There is no 4-gram.
+        ["u v w x", "y", "z"],
+        ["", "", ""],
+    ],
+)
+def test_summed_statistics_give_sacrebleus_own_score(outputs):
+    references = [["The cat sat on a mat.", "Yes", "A big dog barks."]]
 
     total = sentence_statistics(outputs, references, "en").sum(axis=0)
 
-    assert 0 < bleu_from(total) == score(outputs, references, "en").bleu
+    assert bleu_from(total) == pytest.approx(score(outputs, references, "en").bleu, abs=1e-10)
 
 
 @pytest.mark.parametrize(
@@ -59,10 +73,11 @@ def test_the_tokenizer_follows_the_target_language(language, tokenizer):
 
 def test_a_real_gain_passes_and_a_real_loss_does_not(system):
     better, worse = system(0.2, seed=1, sentences=500), system(0.3, seed=2, sentences=500)
-    gain = compare(better, worse)
+    result = from_statistics(better, worse)
 
-    assert 0 < gain.interval[0] < gain.difference < gain.interval[1]
-    assert gain == compare(better, worse)
+    for gain in (result.comparison, result.chrf_comparison):
+        assert 0 < gain.interval[0] < gain.difference < gain.interval[1]
+    assert result == from_statistics(better, worse)
     assert passes(from_statistics(better, worse))
     assert not passes(from_statistics(worse, better), must_improve=False)
 
@@ -70,8 +85,45 @@ def test_a_real_gain_passes_and_a_real_loss_does_not(system):
 def test_identical_outputs_never_pass(system):
     same = system(0.3, seed=1, sentences=300)
 
-    assert compare(same, same).p_better == 1
-    assert not passes(from_statistics(same, same))
+    result = from_statistics(same, same)
+
+    assert result.comparison.p_better == result.chrf_comparison.p_better == 1
+    assert not passes(result)
+
+
+def test_a_gain_on_short_strings_passes_although_bleu_cannot_see_it():
+    words = ["Dateiname", "Seitenrand", "Zeilenhöhe", "Schriftart", "Textfarbe", "Fußzeile", "Bildgröße", "Kopfzeile"]
+    long = "Die Datei wurde nicht gefunden ."
+    better, worse = (measured([long, *outputs], [long, *words]) for outputs in ([f"{w}n" for w in words], ["x"] * 8))
+
+    verdict = decide([result := from_statistics(better, worse)], 50, GateSettings(), True, True)
+
+    assert result.comparison.p_better == 1
+    assert verdict.passes
+    assert f"({result.chrf_comparison.difference:+.2f} sentence chrF, +0.00 BLEU, p = 0.00" in verdict.reason
+
+
+def test_a_gain_in_chrf_never_publishes_a_loss_in_bleu(generated):
+    references = [target for _, target in generated[:100]]
+    terse = [" ".join(reference.split()[:-1]) for reference in references]
+    wordy = [f"{reference} a a a a" for reference in references]
+    result = from_statistics(measured(wordy, references), measured(terse, references))
+    assert result.chrf_comparison.p_better < 0.001
+    assert result.comparison.difference < 0
+    assert not passes(result)
+
+    slight = decide([compared(-0.3, 0.7, chrf_comparison=result.chrf_comparison)], 30, GateSettings(), True, True)
+    assert not slight.passes  # Although it is within the tolerance.
+    assert "gains in chrF but loses in BLEU" in slight.reason
+
+
+def test_a_result_of_an_earlier_release_loads_and_is_judged_by_its_bleu():
+    stored = TypeAdapter(SetResult).dump_python(compared(2, 0.01), exclude={"chrf_comparison"})
+
+    result = TypeAdapter(SetResult).validate_python(stored)
+
+    assert result.change == "+2.00 BLEU"
+    assert passes(result)
 
 
 @pytest.mark.parametrize("sizes", [(2,), (60,), pytest.param((5, 60, 250), marks=pytest.mark.slow)])

@@ -13,8 +13,8 @@ from components.metrics.baselines import nearest_matches
 from components.metrics.calibration import ConfidenceResult, judge_confidence
 from components.metrics.chance import fit_by_chance, seem_shuffled
 from components.metrics.results import EngineResult, Evaluation, SetResult, comparison_name
-from components.metrics.scoring import Scores, score, sentence_statistics
-from components.metrics.significance import compare
+from components.metrics.scoring import Scores, score, sentence_chrf, sentence_statistics
+from components.metrics.significance import compare, compare_means
 from components.release.judging import SERVED, Choice
 from components.release.plan import Plan, folders_of
 from components.steps.evaluate.choices import Choices
@@ -105,9 +105,10 @@ class Comparisons:
             result = replace(result, left_out=len(table) - len(compared))
         if "served" in table.column_names and len(compared):
             references = [strings(compared["target"])]
-            sides = (strings(compared[column]) for column in ("candidate", "served"))
+            sides = [strings(compared[column]) for column in ("candidate", "served")]
             statistics = (sentence_statistics(side, references, self._language) for side in sides)
-            result = replace(result, comparison=compare(*statistics))
+            in_chrf = compare_means(*(sentence_chrf(side, references) for side in sides))
+            result = replace(result, comparison=compare(*statistics), chrf_comparison=in_chrf)
         return result, compared
 
     def _judged(self, test_set: TestSet, table: pa.Table, is_against_pretrained: bool) -> SetResult:
