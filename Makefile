@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test test-slow airflow flink mysql deployment-tools test-orchestrators test-pretrained test-clients lint lock check-cuda bench-decode bench-train bench-ingest
+.PHONY: setup demo test test-slow airflow flink mysql deployment-tools test-orchestrators test-pretrained test-clients lint lock check-cuda bench-decode bench-train bench-ingest bench-weeks
 
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode
 
@@ -113,6 +113,12 @@ $(OPUSFILTER)/installed: benchmarks/requirements-opusfilter.txt | setup
 
 bench-ingest: $(OPUSFILTER)/installed
 	@$(BIN)/python benchmarks/ingest.py "$(DATA)/kyoto-ja-en" --opusfilter $(OPUSFILTER)/bin/python
+
+# It goes on where it stopped, so delete WEEKS to start again. OPTIONS are the script's, such as "--strings 500".
+WEEKS ?= .toolchain/weeks
+
+bench-weeks: setup
+	@$(BIN)/python benchmarks/weeks.py "$(DATA)/software-en-de/train.tsv.gz" "$(WEEKS)" $(OPTIONS)
 
 lint: setup
 	$(BIN)/ruff check .
