@@ -1,5 +1,6 @@
 """Translating with a model that is either loaded here or behind a server's REST API."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol
@@ -8,6 +9,7 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from model.errors import InputError
+from serving.segments import DRAFT, DRAFT_CONFIDENCE, NO_TERMS, Segment, Sense
 from serving.urls import RequestError, Url
 
 KEY_VARIABLE = "TRANSLOOM_API_KEY"
@@ -32,7 +34,7 @@ class Detailed(NamedTuple):
     """A translation, with where it comes from and with the memory's closest entry."""
 
     translation: str
-    origin: str  # `copy`, `memory`, `model` or `failed`
+    origin: str  # `copy`, `memory`, `draft`, `model` or `failed`
     confidence: float  # From 0 to 1, for the text's least sure sentence.
     match_source: str
     match_target: str
@@ -125,6 +127,28 @@ def detailed(model: Predictor, texts: Iterable[str]) -> Iterator[Detailed]:
     for batch in _requests(texts):
         outputs = model.predict("detailed", {"text": batch})
         yield from map(Detailed, *(outputs[name] for name in Detailed._fields))
+
+
+def segments(model: Predictor, wanted: Iterable[Segment]) -> Iterator[Detailed]:
+    """Does `detailed` for texts with their contexts and plural forms."""
+    wanted, texts = itertools.tee(wanted)
+    for batch in _requests(segment.text for segment in texts):
+        rows = list(itertools.islice(wanted, len(batch)))
+        if any(row.terms for row in rows):
+            raise ModelError(NO_TERMS)
+        senses = {"context": [row.context for row in rows], "plural_form": [row.plural_form for row in rows]}
+        try:
+            outputs = model.predict("segments", {"text": batch, **senses, "terms": [""] * len(rows)})
+            yield from map(Detailed, *(outputs[name] for name in Detailed._fields))
+        except MissingSignatureError:
+            yield from map(_without_its_sense, rows, detailed(model, batch))
+
+
+def _without_its_sense(segment: Segment, answer: Detailed) -> Detailed:
+    """A version before format 4 has one translation for all the uses of a source."""
+    if answer.origin == "memory" and (Sense(segment.context).binds or segment.plural_form):
+        return answer._replace(origin=DRAFT, confidence=DRAFT_CONFIDENCE)
+    return answer
 
 
 def look_up(model: Predictor, texts: Iterable[str]) -> Iterator[MemoryLookup]:

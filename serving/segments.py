@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 PLURAL_FORMS = ("zero", "one", "two", "few", "many", "other")  # CLDR's categories.
 DRAFT = "draft"  # The origin of an approved translation that nobody has approved for this use.
+DRAFT_CONFIDENCE = 0.5
+MOST_CONTEXT_BYTES = 4_096
+NO_TERMS = "This model takes no terms with a request. Leave `terms` empty, and list them in decoding.glossary."
 
 
 class Sense(NamedTuple):
@@ -13,6 +16,11 @@ class Sense(NamedTuple):
 
     context: str = ""  # A `msgctxt`, a unit's id or a resource's key.
     plural_form: str = ""
+
+    @property
+    def binds(self) -> bool:
+        """Whether a translation is for this context alone. A running number only tells the units of a file apart."""
+        return bool(self.context) and not self.context.isdecimal()
 
 
 class Segment(NamedTuple):

@@ -17,18 +17,23 @@ from serving.engines.gpu import usable_device
 from serving.engines.hypotheses import Sentence
 from serving.engines.pools import made_in_background
 from serving.engines.session import LoadedModel
-from serving.stage_names import DETAILED, PACKING_OFFSET, PREPARE, RESTORE, SEARCH
+from serving.segments import Segment
+from serving.stage_names import ATTENTION, DETAILED, PACKING_OFFSET, PREPARE, RESTORE, SEARCH
 from serving.version import VersionFolder
 
 SENTENCES_PER_SEARCH, TOKENS_PER_SEARCH = 32, 8_192  # The second is source tokens times the beam size.
 # A lone sentence's search may gain from up to this many threads, but only if the model is at least this wide.
 MOST_THREADS_FOR_A_SENTENCE, NARROWEST_FOR_THREADS = 4, 512
 TRIAL_LENGTH, TRIAL_TURNS = 6, 3
-_TRANSLATING = ("serving_default", "with_origin", "n_best", "detailed")
+_LAST_STAGES = {
+    **dict.fromkeys(("serving_default", "with_origin", "n_best"), RESTORE),
+    **dict.fromkeys(("detailed", "segments"), DETAILED),
+    "attention": ATTENTION,
+}
 
 
 class CTranslate2Model(LoadedModel):
-    """A version that answers the same signatures as its graph. `score` and `attention` are the graph's own.
+    """A version that answers the same signatures as its graph. `score` is the graph's own.
 
     `searched` counts the sentences by who translated them: `engine`, `fallback`, or `guided` for the graph's search
     of those with a fuzzy match, whose bonus only the graph can give.
@@ -61,16 +66,15 @@ class CTranslate2Model(LoadedModel):
 
     def _warm_up(self, requests: Any) -> None:
         super()._warm_up(requests)
-        prepared = self._stage(PREPARE, {"text": ["Warm up."], "beam_size": [1], "n_best": [1]})
+        prepared = self._prepared({"text": ["Warm up."]})
         self._stage(SEARCH, prepared | {"sentences": np.arange(len(prepared["marked"]))})
 
     def run(
         self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0, in_background: bool = False
     ) -> dict[str, np.ndarray]:
-        if signature not in _TRANSLATING:
+        if (last := _LAST_STAGES.get(signature, "")) not in self._definitions:  # Before format 4, `attention` has none.
             return super().run(signature, inputs, timeout_ms, in_background)
-        how, defaults = (timeout_ms, in_background), np.zeros(len(inputs["text"]), "int32")
-        prepared = self._stage(PREPARE, {"beam_size": defaults, "n_best": defaults, **inputs}, *how)
+        prepared = self._prepared(inputs, *(how := (timeout_ms, in_background)))
         shape = len(prepared["marked"]), int(prepared["width"])
         tokens, scores = np.full(shape, b"", object), np.full(shape, ABSENT, "float32")
         is_found = np.zeros(len(tokens), bool)
@@ -84,11 +88,15 @@ class CTranslate2Model(LoadedModel):
             guided = int(prepared["has_match"].sum())
             self.searched.update(engine=len(tokens) - len(left), guided=guided, fallback=len(left) - guided)
 
-        last = DETAILED if signature == "detailed" else RESTORE
         outputs = self._stage(last, prepared | {"tokens": tokens, "scores": scores}, *how)
         if last == RESTORE:
             outputs["translation"] = outputs["translations"][:, 0]
         return {name: outputs[name] for name in self.signatures[signature].outputs}
+
+    def _prepared(self, inputs: Mapping[str, Any], *how: Any) -> dict[str, np.ndarray]:
+        rows = len(inputs["text"])
+        defaults = {"beam_size": [0] * rows, "n_best": [0] * rows, **{name: [b""] * rows for name in Segment._fields}}
+        return self._stage(PREPARE, {**defaults, **inputs}, *how)
 
     def _stage(self, name: str, inputs: Mapping[str, Any], *how: Any) -> dict[str, np.ndarray]:
         return super().run(name, inputs, *how)

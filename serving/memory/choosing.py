@@ -1,13 +1,17 @@
-"""Chooses, among approved pairs, the one translation that the memory gives for each source."""
+"""Chooses the memory's entries: all the approved pairs that no correction overrules."""
 
-from collections import Counter
-from collections.abc import Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from serving.memory.entries import MaskedSource, Template, TranslationMemory
+from serving.memory.entries import MaskedSource, TranslationMemory
+from serving.segments import Sense
 from serving.text.python_masking import has
+
+_VOTES_OF_A_CORRECTION = 2**40
 
 
 class Chosen(NamedTuple):
@@ -16,33 +20,63 @@ class Chosen(NamedTuple):
 
 
 def memory_of(
-    sources: Sequence[str], targets: Sequence[str], counts: np.ndarray, is_correction: np.ndarray, pattern: str
+    sources: Sequence[str],
+    targets: Sequence[str],
+    counts: np.ndarray,
+    is_correction: np.ndarray,
+    pattern: str,
+    senses: Sequence[Sense] | None = None,
 ) -> Chosen:
-    """Returns the memory of these distinct pairs, which are in their order of arrival.
+    """Returns the memory of these pairs, which are in their order of arrival and distinct within each sense.
 
-    The latest correction wins, then the most frequent translation, then the latest. counts, is_correction: [pairs].
+    A correction overrules the other translations of its source in its own sense, also of those with other spans.
+    counts, is_correction: [pairs].
     """
-    counts = np.where(is_correction, 0, counts)
-    ranked = np.lexsort((counts, is_correction)).tolist()  # It is stable, so the latest of equals comes last.
-    winners = sorted({sources[pair]: pair for pair in ranked}.values())
-    with_spans = [winners[index] for index in rows_with_spans([sources[pair] for pair in winners], pattern)]
-    masked = {pair: MaskedSource(sources[pair], pattern) for pair in with_spans}
+    senses = senses or [Sense()] * len(sources)
+    masked = {pair: MaskedSource(sources[pair], pattern) for pair in rows_with_spans(sources, pattern)}
     templates = {pair: template for pair in masked if (template := masked[pair].template(targets[pair]))}
 
-    corrected = {template.key for pair, template in templates.items() if is_correction[pair]}
-    overruled = {pair for pair in masked if corrected and not is_correction[pair] and corrected & {*masked[pair].keys}}
-    winners = [pair for pair in winners if pair not in overruled]
+    corrections = np.flatnonzero(is_correction).tolist()
+    by_source = {pair: sources[pair] for pair in corrections}
+    overruled = _overruled(by_source, enumerate(sources), senses)
+    by_key = {pair: templates[pair].key for pair in corrections if pair in templates and pair not in overruled}
+    shapes = ((pair, key) for pair, source in masked.items() for key in source.keys)
+    for pair in _overruled(by_key, shapes, senses):
+        if is_correction[pair]:  # It still holds for its very own source.
+            templates.pop(pair, None)
+        else:
+            overruled.add(pair)
 
-    templates = {pair: template for pair, template in templates.items() if pair not in overruled}
-    votes = Counter[Template]()
-    for pair, template in templates.items():
-        votes[template] += counts[pair]
-    best = set(
-        {templates[pair].key: pair for pair in sorted(templates, key=lambda pair: votes[templates[pair]])}.values()
+    kept = [pair for pair in range(len(sources)) if pair not in overruled]
+    memory = TranslationMemory(
+        [sources[pair] for pair in kept],
+        [targets[pair] for pair in kept],
+        {entry: templates[pair] for entry, pair in enumerate(kept) if pair in templates},
+        senses={entry: senses[pair] for entry, pair in enumerate(kept) if any(senses[pair])},
+        votes=np.where(is_correction, _VOTES_OF_A_CORRECTION, counts)[kept].tolist(),
     )
-    by_entry = {entry: templates[pair] for entry, pair in enumerate(winners) if pair in best}
-    memory = TranslationMemory([sources[pair] for pair in winners], [targets[pair] for pair in winners], by_entry)
-    return Chosen(memory, np.array(winners, int))
+    return Chosen(memory, np.array(kept, int))
+
+
+def _overruled(corrections: Mapping[int, str], keys: Iterable[tuple[int, str]], senses: Sequence[Sense]) -> set[int]:
+    """Returns the pairs that lose to a correction with the same key. Among corrections, the later one wins."""
+    rivals = {key: list[int]() for key in corrections.values()}
+    for pair, key in keys if rivals else ():
+        if key in rivals:
+            rivals[key].append(pair)
+    latest, overruled = {(key, senses[pair]): pair for pair, key in corrections.items()}, set[int]()
+    for key, pairs in rivals.items():
+        forms = defaultdict[str, set[str]](set)
+        for context, form in (senses[pair] for pair in pairs):
+            forms[context] |= {form} - {""}
+        for pair in pairs:
+            context, form = sense = senses[pair]
+            # A correction need not name a running number, or the only plural form that its source has.
+            contexts, own_forms = {context, context * sense.binds}, {form, form * (len(forms[context]) > 1)}
+            wider = map(Sense._make, itertools.product(contexts, own_forms))
+            if max(latest.get((key, other), -1) for other in wider) > (pair if pair in corrections else -1):
+                overruled.add(pair)
+    return overruled
 
 
 def rows_with_spans(sources: Sequence[str], pattern: str) -> list[int]:

@@ -1,19 +1,13 @@
-"""Approved translations, and the keys under which the exported model finds them. Imports no TensorFlow.
-
-A source is looked up under three keys in turn:
-1. its literal text;
-2. its text with a mark for the kind of each span, which finds the entries whose translation reorders the spans;
-3. its text with one mark for any span, which finds the other entries.
-So a translation that swaps `{a}` and `{b}` is never used for `%s` and `%d`, which must keep their order.
-"""
+"""Approved translations, and their templates for other spans. Imports no TensorFlow."""
 
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from model.tokens import RESERVED_PIECES
+from serving.segments import Sense
 from serving.settings import MemoryUse
 from serving.text import patterns
 from serving.text.marks import FREE
@@ -33,13 +27,18 @@ class Template(NamedTuple):
 
 @dataclass(frozen=True)
 class TranslationMemory:
-    """The entries that a version answers from. No two have the same source, and no two templates the same key."""
+    """The entries that a version answers from. A source may have several."""
 
     sources: Sequence[str]
     targets: Sequence[str]
     templates: dict[int, Template]  # By entry.
     is_fuzzy: bool = False  # Whether similar sentences get help from the entries.
     answering: Sequence[int] | None = None  # The entries that give exact matches, if not all of them do.
+    senses: dict[int, Sense] = field(default_factory=dict)  # By entry, for those that have one.
+    votes: Sequence[int] = ()  # By entry: its weight against other translations of its source.
+
+    def sense_of(self, entry: int) -> Sense:
+        return self.senses.get(entry, Sense())
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -62,7 +61,7 @@ class MaskedSource:
 
     @property
     def keys(self) -> tuple[str, str]:
-        """Its second and third key."""
+        """Its second and third shape, as `serving.memory.keys` lists them."""
         return BY_KIND + _joined(self._between, list(map(_mark_of, self._spans))), ANY_SPAN + self.with_one_mark
 
     def template(self, target: str) -> Template | None:

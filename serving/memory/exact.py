@@ -1,4 +1,4 @@
-"""The translation memory inside the graph. `serving.memory.entries` explains its keys."""
+"""The translation memory inside the graph. `serving.memory.keys` explains how it is searched."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,9 @@ import numpy as np
 import tensorflow as tf
 
 from model.tokens import RESERVED_PIECES
+from serving.memory import plurals
 from serving.memory.entries import ANY_SPAN, BY_KIND, LITERAL, TranslationMemory
+from serving.memory.keys import IN_CONTEXT, IN_FORM, Doubt, Key, keys_of
 from serving.memory.tables import NO_ENTRY, rows_of, table
 from serving.stage_names import HIDDEN_ENTRIES
 from serving.text import masking, patterns, strings
@@ -15,14 +17,34 @@ from serving.text.rules import Rules
 
 
 class Tables(NamedTuple):
-    """An exact memory's variables, in the order in which every version stores them."""
+    """An exact memory's variables, in the order in which every version stores them. Format 4 added the last three."""
 
     hashes: tf.Variable  # int64 [keys], ascending
     entries: tf.Variable  # int32 [keys]: the entry of each key
-    templates: tf.Variable  # string [keys], empty for a literal key
+    templates: tf.Variable  # string [keys]: that entry's, if it has one
     sources: tf.Variable  # string [entries]
     targets: tf.Variable  # string [entries]
     hidden: tf.Variable  # bool [entries]. Only Evaluate sets any.
+    doubts: tf.Variable  # int32 [keys]
+    contexts: tf.Variable  # string [entries]
+    plural_forms: tf.Variable  # string [entries]
+
+
+class Senses(NamedTuple):
+    """The use that each text is wanted for."""
+
+    contexts: tf.Tensor  # string [count]
+    plural_forms: tf.Tensor  # string [count]
+
+    @classmethod
+    def none_for(cls, text: tf.Tensor) -> "Senses":
+        return cls(tf.zeros_like(text), tf.zeros_like(text))
+
+
+class Answers(NamedTuple):
+    entries: tf.Tensor  # int32 [count], or else NO_ENTRY
+    translations: tf.Tensor  # string [count], with each text's own spans and outer white space, or else ""
+    is_draft: tf.Tensor  # bool [count]: nobody has approved it for this use
 
 
 class GraphMemory:
@@ -30,60 +52,78 @@ class GraphMemory:
 
     def __init__(self, memory: TranslationMemory, rules: Rules) -> None:
         self.rules = rules
-        answering = range(len(memory)) if memory.answering is None else memory.answering
-        with_template = {entry: memory.templates[entry] for entry in answering if entry in memory.templates}
         # The first key is no text's, so that the tables of keys are never empty.
-        keys = ["", *(LITERAL + memory.sources[entry] for entry in answering)]
-        templates = np.array([""] * len(keys) + [template.target for template in with_template.values()], object)
-        keys += [template.key for template in with_template.values()]
-        entries = np.array([NO_ENTRY, *answering, *with_template], "int32")
+        shapes, of_senses, entries, doubts = zip(Key("", "", NO_ENTRY, 0), *keys_of(memory), strict=True)
+        templates = [memory.templates[entry].target if entry in memory.templates else "" for entry in entries]
+        senses = np.full((2, len(memory)), "", object)
+        senses[:, list(memory.senses)] = np.array(list(memory.senses.values()), object).reshape(-1, 2).T
         with tf.device("CPU"):
-            hashes = strings.hashed(tf.constant(keys)).numpy()
+            hashes = strings.hashed(tf.constant(shapes)).numpy() ^ strings.hashed(tf.constant(of_senses)).numpy()
             order = hashes.argsort()
             self.tables = Tables(
                 table(hashes[order], tf.int64),
-                table(entries[order], tf.int32),
-                table(templates[order], tf.string),
+                table(np.array(entries, "int32")[order], tf.int32),
+                table(np.array(templates, object)[order], tf.string),
                 table(np.array(memory.sources, object), tf.string),
                 table(np.array(memory.targets, object), tf.string),
                 table(np.zeros(len(memory), bool), tf.bool, HIDDEN_ENTRIES),
+                table(np.array(doubts, "int32")[order], tf.int32),
+                *(table(part, tf.string) for part in senses),
             )
 
     def masked(self, text: tf.Tensor) -> tf.Tensor:
         """Returns the text, string [count], with one mark for each span."""
         return tf.strings.regex_replace(text, self.rules.pattern, FREE)
 
-    def entries(self, text: tf.Tensor) -> tf.Tensor:
-        """Returns the entry that `translations` answers each text with, int32 [count], or else NO_ENTRY."""
-        return self._look_up(_stripped(text))[0]
+    def answers(self, text: tf.Tensor, senses: Senses | None = None, rows: tf.Tensor | None = None) -> Answers:
+        """Returns the approved translation of each text.
 
-    def translations(self, text: tf.Tensor) -> tf.Tensor:
-        """Returns the approved translation of each text, with its own spans and outer white space, or else "".
-
-        text: string [count], valid UTF-8.
+        text: string [count], valid UTF-8. rows: int32 [count], which of the senses each has, if they are shared.
         """
-        _, found = self._look_up(stripped := _stripped(text))
+        rows = tf.range(tf.size(text)) if rows is None else rows
+        found = self._look_up(stripped := _stripped(text), senses or Senses.none_for(text), rows)
         before = tf.strings.regex_replace(text, f"(?s)^([{WHITE}]*).*", r"\1")
         after = tf.strings.substr(text, tf.strings.length(before + stripped), tf.strings.length(text))
-        return tf.where(found != "", before + found + after, "")
+        return found._replace(translations=tf.where(found.translations != "", before + found.translations + after, ""))
 
-    def _look_up(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Returns the entry and the translation of each text, under the first of its three keys that has one."""
+    def _look_up(self, text: tf.Tensor, senses: Senses, rows: tf.Tensor) -> Answers:
+        """Answers each text from the first of its keys that has an entry."""
         masked, spans = masking.mask(text, self.rules)
-        one_mark = tf.strings.regex_replace(masked.text, SPAN, FREE)
-        wanted = strings.hashed(tf.concat([LITERAL + text, BY_KIND + masked.text, ANY_SPAN + one_mark], 0))
+        shapes = LITERAL + text, BY_KIND + masked.text, ANY_SPAN + tf.strings.regex_replace(masked.text, SPAN, FREE)
+        context, form = senses.contexts + IN_CONTEXT, senses.plural_forms + IN_FORM
+        uses = context + form, context, form, tf.zeros_like(form)
+        of_shapes, of_uses = strings.hashed(tf.stack(shapes, 1)), tf.gather(strings.hashed(tf.stack(uses, 1)), rows)
+        wanted = tf.reshape(tf.bitwise.bitwise_xor(of_shapes[:, :, None], of_uses[:, None]), (-1,))
         with tf.device("CPU"):
             # Gathering from the variable itself would make every later read of it a copy.
             tables, hashes = self.tables, tf.convert_to_tensor(self.tables.hashes)
             places = tf.minimum(tf.searchsorted(hashes, wanted), tf.size(hashes) - 1)
-            is_hidden = rows_of(tables.hidden, tf.gather(tables.entries, places))
-            is_literal, is_by_kind, is_any = tf.split((tf.gather(hashes, places) == wanted) & ~is_hidden, 3)
-            literal, by_kind, any_span = tf.split(places, 3)
-            places = tf.where(is_literal, literal, tf.where(is_by_kind, by_kind, any_span))
-            entries, is_found = tf.gather(tables.entries, places), is_literal | is_by_kind | is_any
-            templates = tf.where(is_found, tf.gather(tables.templates, places), "")
-            found = tf.where(is_literal, rows_of(tables.targets, entries), _filled(templates, spans, masked.rows))
-            return tf.where(is_found, entries, NO_ENTRY), found
+            is_hit = (tf.gather(hashes, places) == wanted) & ~rows_of(tables.hidden, tf.gather(tables.entries, places))
+            is_hit, places = (tf.reshape(values, (-1, len(shapes) * len(uses))) for values in (is_hit, places))
+            first = tf.math.top_k(tf.cast(is_hit, tf.int32)).indices[:, 0]
+            places, is_found = tf.gather(places, first, batch_dims=1), tf.reduce_any(is_hit, 1)
+            entries = tf.where(is_found, tf.gather(tables.entries, places), NO_ENTRY)
+            is_template = first >= len(uses)
+            filled = _filled(tf.where(is_template, tf.gather(tables.templates, places), ""), spans, masked.rows)
+            theirs = rows_of(tables.sources, tf.where(is_template, entries, NO_ENTRY))
+            counting = tf.gather(self._doubts_that_count(senses), rows)
+            is_doubted = tf.bitwise.bitwise_and(tf.gather(tables.doubts, places), counting) > 0
+            is_doubted |= is_template & (self._forms_of_numbers(text) != self._forms_of_numbers(theirs))
+            return Answers(
+                entries, tf.where(is_template, filled, rows_of(tables.targets, entries)), is_found & is_doubted
+            )
+
+    def _doubts_that_count(self, senses: Senses) -> tf.Tensor:
+        is_plural = (senses.plural_forms != "") & (senses.plural_forms != "one")
+        conditions = {Doubt.WITH_A_CONTEXT: senses.contexts != "", Doubt.WITH_A_FORM: senses.plural_forms != ""}
+        if plurals.has_several_plurals(self.rules.languages.target):
+            conditions[Doubt.WITH_ONE_OF_SEVERAL_PLURALS] = is_plural
+        return sum((tf.where(holds, int(doubt), 0) for doubt, holds in conditions.items()), int(Doubt.ALWAYS))
+
+    def _forms_of_numbers(self, text: tf.Tensor) -> tf.Tensor:
+        parts = strings.around(text, self.rules.pattern)
+        spans = (tf.boolean_mask(values, parts.rank % 2 == 1) for values in (parts.text, parts.owner))
+        return plurals.forms_of_numbers(*spans, tf.size(text), self.rules.languages)
 
 
 def _stripped(text: tf.Tensor) -> tf.Tensor:

@@ -9,6 +9,7 @@ import tensorflow as tf
 from serving.memory import match_index, slots
 from serving.memory.entries import TranslationMemory
 from serving.memory.exact import GraphMemory
+from serving.memory.keys import best_entries
 from serving.memory.tables import NO_ENTRY, rows_of, table
 from serving.memory.words import words_of
 from serving.settings import Languages, primary_language
@@ -107,8 +108,11 @@ def _characters(text: tf.Tensor) -> tf.RaggedTensor:
 
 def _units(memory: TranslationMemory, languages: Languages) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Returns the entry, source and translation of each unit. The first ones are the entries themselves."""
-    sides = [np.array(side, object) for side in (memory.sources, memory.targets)]
-    several = np.flatnonzero(has(memory.sources, sentences.MAY_BE_SEVERAL))
+    sides, best = [np.full(len(memory), "", object), np.array(memory.targets, object)], best_entries(memory)
+    sides[0][list(best.values())] = np.array(
+        list(best), object
+    )  # A source's other entries have no words to be found by.
+    several = np.flatnonzero(has(sides[0].tolist(), sentences.MAY_BE_SEVERAL))
     cut = [
         _sentences(side[several], language)
         for side, language in zip(sides, (languages.source, languages.target), strict=True)

@@ -1,18 +1,25 @@
-"""The `detailed` and `in_memory` signatures: where a translation comes from, and what the memory has for a text."""
+"""The `detailed`, `segments` and `in_memory` signatures: where a translation comes from, and what the memory has."""
 
 import tensorflow as tf
 
 from serving.confidence import Calibration
+from serving.memory.exact import Senses
 from serving.memory.tables import NO_ENTRY, rows_of
 from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
 from serving.savedmodel.token_rows import pack_rows
+from serving.segments import DRAFT_CONFIDENCE
 from serving.text import strings
 
 ALMOST_EQUAL = 0.99  # The similarity of an entry that has a text's words, and is yet not that text.
 
 
 def detailed(
-    graph: TranslationGraph, calibration: Calibration | None, text: tf.Tensor, found: Translated, whence: Provenance
+    graph: TranslationGraph,
+    calibration: Calibration | None,
+    text: tf.Tensor,
+    senses: Senses,
+    found: Translated,
+    whence: Provenance,
 ) -> dict[str, tf.Tensor]:
     """Returns the outputs of the `detailed` signature, each [batch].
 
@@ -21,12 +28,13 @@ def detailed(
     confidences = tf.exp(whence.evidence[:, 0])
     if calibration:
         confidences = tf.sigmoid(tf.reduce_sum(whence.evidence * calibration.weights, 1) + calibration.bias)
-    least = tf.minimum(tf.math.unsorted_segment_min(confidences, found.rows, tf.size(text)), 1.0)
+    least = tf.math.unsorted_segment_min(confidences, found.rows, tf.size(text))
+    least = tf.minimum(least, tf.where(whence.has_draft, DRAFT_CONFIDENCE, 1.0))
     return {
         "translation": found.translations[:, 0],
         "origin": whence.origin,
         "confidence": tf.where(found.failed, 0.0, least),
-        **_closest_entries(graph, text),
+        **_closest_entries(graph, text, senses),
     }
 
 
@@ -46,13 +54,13 @@ def in_memory(graph: TranslationGraph, text: tf.Tensor) -> dict[str, tf.Tensor]:
     return {"digest": tf.where(by_row != "", strings.hashed(by_row), 0), **_closest_entries(graph, text)}
 
 
-def _closest_entries(graph: TranslationGraph, text: tf.Tensor) -> dict[str, tf.Tensor]:
+def _closest_entries(graph: TranslationGraph, text: tf.Tensor, senses: Senses | None = None) -> dict[str, tf.Tensor]:
     """Returns the entry that is closest to each whole row. Without fuzzy matches, only an exact one is found."""
     if not graph.memory:
         nothing = tf.fill(tf.shape(text), "")
         return {"match_source": nothing, "match_target": nothing, "match_score": tf.zeros_like(text, tf.float32)}
     text, tables = strings.valid_utf8(text), graph.memory.tables
-    entries = graph.memory.entries(text)
+    entries = graph.memory.answers(text, senses).entries
     scores = tf.cast(entries != NO_ENTRY, tf.float32)
     if graph.fuzzy:
         matches = graph.fuzzy.find(graph.memory.masked(text))

@@ -12,13 +12,15 @@ from model.bundle import ModelBundle
 from serving.confidence import Calibration
 from serving.files import Place, written_locally
 from serving.memory.entries import TranslationMemory, use_of
+from serving.memory.exact import Senses
 from serving.savedmodel import attention, details, scoring
 from serving.savedmodel.calibrating import DevPairs, calibrate
 from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
-from serving.savedmodel.limits import checked_attention_rows
+from serving.savedmodel.limits import checked_attention_rows, checked_segments
 from serving.savedmodel.replacing import write_weights_index
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.stages import stage_signatures
+from serving.segments import Segment
 from serving.version import TEXT_RULES, Manifest, VersionFolder, has_plain_weights
 
 _WARM_UP_TEXT = ["Warm up.", ""]
@@ -28,6 +30,7 @@ _WARM_UP_REQUESTS: dict[str, dict[str, list]] = {
     "score": {"source": _WARM_UP_TEXT, "target": _WARM_UP_TEXT},
     "attention": {"text": _WARM_UP_TEXT},
     "detailed": {"text": _WARM_UP_TEXT},
+    "segments": {"text": _WARM_UP_TEXT, **{name: ["", ""] for name in Segment._fields[1:]}},
     "in_memory": {"text": _WARM_UP_TEXT},
     "with_origin": {"text": _WARM_UP_TEXT},
 }
@@ -49,7 +52,7 @@ def export_model(
     """
     shortlist = None if has_plain_weights(model) else shortlist
     graph = TranslationGraph(model, manifest, shortlist, memory)
-    translate = _traced(graph.with_provenance, "n_best")
+    translate = _traced_translation(graph)
     if dev and not manifest.calibration:
         manifest = replace(manifest, calibration=calibrate(graph, partial(_with_defaults, translate), dev))
     signatures = _signatures(graph, translate, manifest.calibration)
@@ -107,8 +110,15 @@ def _traced(function: Callable, signature: str) -> Callable:
     return tf.function(function, input_signature=specs, autograph=False)
 
 
-def _with_defaults(translate: Callable, text: tf.Tensor) -> tuple[Translated, Provenance]:
-    return translate(text, tf.zeros_like(text, tf.int32), tf.zeros_like(text, tf.int32))
+def _traced_translation(graph: TranslationGraph) -> Callable:
+    texts, numbers = tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)
+    specs = [texts, numbers, numbers, Senses(texts, texts)]
+    return tf.function(graph.with_provenance, input_signature=specs, autograph=False)
+
+
+def _with_defaults(translate: Callable, text: tf.Tensor, senses: Senses | None = None) -> tuple[Translated, Provenance]:
+    defaults = tf.zeros_like(text, tf.int32)
+    return translate(text, defaults, defaults, senses or Senses.none_for(text))
 
 
 def _signatures(graph: TranslationGraph, translate: Callable, calibration: Calibration | None) -> dict[str, Callable]:
@@ -116,12 +126,18 @@ def _signatures(graph: TranslationGraph, translate: Callable, calibration: Calib
     with_defaults = partial(_with_defaults, translate)
 
     def n_best(text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Outputs:
-        found, _ = translate(text, beam_size, n_best)
+        found, _ = translate(text, beam_size, n_best, Senses.none_for(text))
         return {"translations": found.translations, "scores": found.scores}
 
     def with_origin(text: tf.Tensor) -> Outputs:
         found, whence = with_defaults(text)
         return {"translation": found.translations[:, 0], "origin": whence.origin}
+
+    def detailed(text: tf.Tensor, senses: Senses) -> Outputs:
+        return details.detailed(graph, calibration, text, senses, *with_defaults(text, senses))
+
+    def segments(text: tf.Tensor, context: tf.Tensor, plural_form: tf.Tensor, terms: tf.Tensor) -> Outputs:
+        return detailed(checked_segments(text, context, plural_form, terms), Senses(context, plural_form))
 
     def attention_maps(text: tf.Tensor) -> Outputs:
         found, whence = with_defaults(checked_attention_rows(text))
@@ -132,7 +148,8 @@ def _signatures(graph: TranslationGraph, translate: Callable, calibration: Calib
         "n_best": n_best,
         "score": lambda source, target: scoring.score(graph, source, target),
         "attention": attention_maps,
-        "detailed": lambda text: details.detailed(graph, calibration, text, *with_defaults(text)),
+        "detailed": lambda text: detailed(text, Senses.none_for(text)),
+        "segments": segments,
     }
     if graph.memory:
         functions |= {"in_memory": lambda text: details.in_memory(graph, text), "with_origin": with_origin}

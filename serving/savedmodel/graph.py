@@ -14,6 +14,7 @@ from model.search.beam import length_penalty
 from model.search.constraints import ABSENT
 from model.tokens import FIRST_RESERVED, PAD, is_span
 from serving.memory.entries import TranslationMemory, use_of
+from serving.memory.exact import Senses
 from serving.memory.fuzzy import LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
 from serving.memory.look_ups import look_ups
 from serving.savedmodel.batched_search import BatchedSearch, SentenceMatches
@@ -24,6 +25,7 @@ from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.stand_in_search import GraphStandIns
 from serving.savedmodel.threads import head_partitions_for
 from serving.savedmodel.token_rows import numbered, unpack
+from serving.segments import DRAFT
 from serving.settings import MAX_BEAM_SIZE
 from serving.text import labels, masking, numbers, restoring, sentences, strings
 from serving.text.marks import FREE, SPAN, WHITE
@@ -40,11 +42,13 @@ class Prepared(NamedTuple):
     """A batch of rows, cut into parts. The parts that need translating are its sentences, and the rest are copied."""
 
     text: tf.Tensor  # string [batch], as it came
+    senses: Senses
     masked: Masked
     translated: tf.Tensor  # string [spans]: what each mark becomes in the translation
     parts: strings.Parts
     copies: tf.Tensor  # string [parts]: what each becomes unless the search translates it
     is_recalled: tf.Tensor  # bool [parts]: whether that comes from the memory
+    is_draft: tf.Tensor  # bool [parts]: whether the memory has it only for another use
     # For each sentence:
     part: tf.Tensor  # int32 [sentences]: its index among the parts
     rows: tf.Tensor  # int32 [sentences]
@@ -92,7 +96,8 @@ class Translated(NamedTuple):
 class Provenance(NamedTuple):
     """How a batch's best translations came about."""
 
-    origin: tf.Tensor  # string [batch]: `copy`, `memory`, `model` or `failed`
+    origin: tf.Tensor  # string [batch]: `copy`, `memory`, `draft`, `model` or `failed`
+    has_draft: tf.Tensor  # bool [batch]
     evidence: tf.Tensor  # float32 [sentences, 4]: what each sentence's confidence is computed from
     matches: tf.Tensor  # int32 [sentences, length], padded: what the network read beside each sentence
 
@@ -128,14 +133,14 @@ class TranslationGraph:
         self.memory, self.fuzzy = self.look_ups
 
     def with_provenance(
-        self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor
+        self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor, senses: Senses | None = None
     ) -> tuple[Translated, Provenance]:
         """Runs all three stages. text: string [batch]; beam_size (0 for the default), n_best: int32 [batch]."""
-        prepared = self.recall(self.prepare(text))
+        prepared = self.recall(self.prepare(text, senses))
         resolved = self.resolve(prepared, beam_size, n_best)
         return (found := self.restore(prepared, resolved)), self.provenance(prepared, resolved, found)
 
-    def prepare(self, text: tf.Tensor) -> Prepared:
+    def prepare(self, text: tf.Tensor, senses: Senses | None = None) -> Prepared:
         """Masks the protected spans, splits each row into sentences, and tokenizes them. text: string [batch]."""
         manifest, has_stand_ins = self.manifest, self.stand_ins is not None
         encode = self.tokenizer.source.encode
@@ -150,7 +155,8 @@ class TranslationGraph:
         spans_before = tf.cumsum(mark_bytes // len(FREE.encode()), exclusive=True)
         of_sentences = (tf.gather(of_parts, chosen) for of_parts in (parts.owner, tokens, spans_before))
         copies = restoring.filled(parts.text, translated)
-        return Prepared(text, masked, translated, parts, copies, tf.zeros_like(copies, tf.bool), chosen, *of_sentences)
+        senses, none = senses or Senses.none_for(text), tf.zeros_like(copies, tf.bool)
+        return Prepared(text, senses, masked, translated, parts, copies, none, none, chosen, *of_sentences)
 
     def recall(self, prepared: Prepared) -> Prepared:
         """Answers each row, or else each part, that is in the memory. Only the other sentences are left to search."""
@@ -158,7 +164,8 @@ class TranslationGraph:
             return prepared
         parts, batch = prepared.parts, tf.size(prepared.text)
         originals = restoring.filled(parts.text, prepared.masked.spans)
-        found = self.memory.translations(tf.concat([strings.valid_utf8(prepared.text), originals], 0))
+        texts = tf.concat([strings.valid_utf8(prepared.text), originals], 0)
+        _, found, is_draft = self.memory.answers(texts, prepared.senses, tf.concat([tf.range(batch), parts.owner], 0))
         of_row, of_part = tf.gather(found, parts.owner), found[batch:]
         answers = tf.where(of_row == "", of_part, tf.where(parts.rank == 0, of_row, ""))
         is_recalled = (of_row != "") | (of_part != "")
@@ -166,6 +173,7 @@ class TranslationGraph:
         prepared = prepared._replace(
             copies=tf.where(is_recalled, answers, prepared.copies),
             is_recalled=is_recalled,
+            is_draft=tf.where(of_row == "", is_draft[batch:], tf.gather(is_draft, parts.owner)),
             **{name: tf.gather(getattr(prepared, name), left) for name in ("part", "rows", "tokens", "first_span")},
         )
         return prepared._replace(matches=self._matches(prepared, self.fuzzy)) if self.fuzzy else prepared
@@ -243,12 +251,15 @@ class TranslationGraph:
         similarities = prepared.matches.similarities if prepared.matches else tf.zeros_like(means)
         evidence = tf.stack([means, tf.math.log1p(-means * lengths), tf.math.log(lengths), similarities], 1)
 
-        recalled = tf.gather(prepared.parts.owner, strings.indices_where(prepared.is_recalled))
-        origin = tf.where(_any_in_row(recalled, batch), "memory", "copy")
+        has_recalled, has_draft = (
+            _any_in_row(tf.gather(prepared.parts.owner, strings.indices_where(is_so)), batch)
+            for is_so in (prepared.is_recalled, prepared.is_draft)
+        )
+        origin = tf.where(has_draft, DRAFT, tf.where(has_recalled, "memory", "copy"))
         origin = tf.where(found.failed, "failed", tf.where(_any_in_row(prepared.rows, batch), "model", origin))
         if prepared.matches and self.reads_matches:
-            return Provenance(origin, evidence, prepared.matches.tokens.to_tensor(PAD))
-        return Provenance(origin, evidence, tf.zeros((tf.size(prepared.rows), 0), tf.int32))
+            return Provenance(origin, has_draft, evidence, prepared.matches.tokens.to_tensor(PAD))
+        return Provenance(origin, has_draft, evidence, tf.zeros((tf.size(prepared.rows), 0), tf.int32))
 
     def _texts(self, packed: tf.Tensor, prepared: Prepared) -> tf.Tensor:
         """Decodes packed tokens into text, with the spans put back. Both are string [sentences, width]."""

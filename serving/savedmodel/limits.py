@@ -2,6 +2,8 @@
 
 import tensorflow as tf
 
+from serving.segments import MOST_CONTEXT_BYTES, NO_TERMS, PLURAL_FORMS
+
 MOST_ROWS_FOR_ATTENTION = 16
 # With n_best over 1, every part of a batch's text is held that many times.
 MOST_PARTS_FOR_N_BEST = 1_000_000
@@ -15,6 +17,18 @@ def checked_attention_rows(text: tf.Tensor) -> tf.Tensor:
     """
     message = f"attention takes up to {MOST_ROWS_FOR_ATTENTION} rows in a batch. Send fewer at a time."
     return _required(tf.size(text) <= MOST_ROWS_FOR_ATTENTION, message, text)
+
+
+def checked_segments(text: tf.Tensor, context: tf.Tensor, plural_form: tf.Tensor, terms: tf.Tensor) -> tf.Tensor:
+    """Returns `text`, or fails if a segment asks for what cannot be given. All are string [batch]."""
+    has_rows = tf.reduce_all(tf.stack([*map(tf.size, (context, plural_form, terms))]) == tf.size(text))
+    text = _required(has_rows, "text, context, plural_form and terms need a value for each row.", text)
+    is_known = tf.reduce_all(tf.strings.regex_full_match(plural_form, "|".join(("", *PLURAL_FORMS))))
+    text = _required(is_known, f"A plural_form is empty, or one of {', '.join(PLURAL_FORMS)}.", text)
+    is_short = tf.reduce_all(tf.strings.length(context) <= MOST_CONTEXT_BYTES)
+    text = _required(is_short, f"A context may have up to {MOST_CONTEXT_BYTES:,} bytes.", text)
+    has_no_terms = tf.reduce_all(tf.strings.regex_full_match(terms, r"(?:\{\s*\})?"))
+    return _required(has_no_terms, NO_TERMS, text)
 
 
 def checked_n_best(n_best: tf.Tensor, text: tf.Tensor, parts: tf.Tensor) -> tf.Tensor:

@@ -14,9 +14,11 @@ from serving.files import Place, copy_file, copy_folder, files_under, link_file,
 from serving.memory.entries import TranslationMemory, use_of
 from serving.memory.exact import Tables
 from serving.memory.look_ups import look_ups
+from serving.segments import Sense
 from serving.text.rules import Rules
 from serving.version import NEWEST_FORMAT_VERSION, REPLACE_VERSION, TEXT_RULES, VersionFolder
 
+_FIRST_FORMAT_WITH_SENSES = 4
 _OBJECTS = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _TABLE = "memory/{}/.ATTRIBUTES/VARIABLE_VALUE"
 
@@ -48,11 +50,21 @@ def with_memory(version: VersionFolder, memory: TranslationMemory | None, path: 
 
 def entries_of(version: VersionFolder) -> tuple[list[str], list[str]]:
     """Returns the sources and the targets of a version's memory, in the order of its entries."""
-    if not version.manifest().memory_entries:
-        return [], []
-    keys = [_TABLE.format(Tables._fields.index(side)) for side in ("sources", "targets")]
-    sources, targets = ([text.decode() for text in side.numpy()] for side in _read(version, keys))
+    sources, targets = _columns(version, "sources", "targets")
     return sources, targets
+
+
+def senses_of(version: VersionFolder) -> list[Sense]:
+    if (manifest := version.manifest()).format_version < _FIRST_FORMAT_WITH_SENSES:
+        return [Sense()] * manifest.memory_entries
+    return list(map(Sense, *_columns(version, "contexts", "plural_forms")))
+
+
+def _columns(version: VersionFolder, *names: str) -> list[list[str]]:
+    if not version.manifest().memory_entries:
+        return [[] for _ in names]
+    keys = [_TABLE.format(Tables._fields.index(name)) for name in names]
+    return [[text.decode() for text in column.numpy()] for column in _read(version, keys)]
 
 
 def write_weights_index(weights: Mapping[str, tf.Variable], version: VersionFolder) -> None:

@@ -9,11 +9,14 @@ from typing import Any
 import tensorflow as tf
 
 from serving.confidence import Calibration
-from serving.savedmodel import details
+from serving.memory.exact import Senses
+from serving.savedmodel import attention, details
 from serving.savedmodel.batched_search import SentenceMatches
 from serving.savedmodel.graph import Prepared, Provenance, Resolved, Translated, TranslationGraph
+from serving.savedmodel.limits import checked_attention_rows, checked_segments
 from serving.savedmodel.token_rows import pack_rows
-from serving.stage_names import DETAILED, PREPARE, RESTORE, SEARCH, STATE
+from serving.segments import Segment
+from serving.stage_names import ATTENTION, DETAILED, PREPARE, RESTORE, SEARCH, STATE
 
 type Tensors = dict[str, tf.Tensor]
 
@@ -21,9 +24,10 @@ type Tensors = dict[str, tf.Tensor]
 def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -> dict[str, Callable]:
     example: list[Prepared] = []
 
-    def prepare(text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Tensors:
-        example[:] = [prepared := graph.recall(graph.prepare(text))]
-        options, matches = graph.search_options(prepared, beam_size, n_best), prepared.matches
+    def prepare(inputs: Tensors) -> Tensors:
+        text = checked_segments(*(inputs[name] for name in Segment._fields))
+        example[:] = [prepared := graph.recall(graph.prepare(text, Senses(inputs["context"], inputs["plural_form"])))]
+        options, matches = graph.search_options(prepared, inputs["beam_size"], inputs["n_best"]), prepared.matches
         has_match = matches.similarities > 0 if matches else tf.zeros_like(prepared.rows, tf.bool)
         state = {name: tensor for name, tensor in _flattened(prepared).items() if tensor is not None}
         return {"marked": pack_rows(prepared.tokens), "has_match": has_match, **options._asdict(), **state}
@@ -38,16 +42,22 @@ def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -
         tokens, scores = graph.search(tf.gather(prepared.tokens, chosen), *options, inputs["width"], matches)
         return {"tokens": tokens, "scores": scores}
 
-    def restored(inputs: Tensors) -> tuple[tf.Tensor, Translated, Provenance]:
+    def restored(inputs: Tensors) -> tuple[tf.Tensor, Senses, Translated, Provenance]:
         prepared, resolved = unflattened(inputs), Resolved(inputs["tokens"], inputs["scores"], inputs["row_n_best"])
-        return prepared.text, (found := graph.restore(prepared, resolved)), graph.provenance(prepared, resolved, found)
+        found = graph.restore(prepared, resolved)
+        return prepared.text, prepared.senses, found, graph.provenance(prepared, resolved, found)
 
-    def outputs(_: tf.Tensor, found: Translated, whence: Provenance) -> Tensors:
+    def outputs(inputs: Tensors) -> Tensors:
+        *_, found, whence = last(inputs)
         return {"translations": found.translations, "scores": found.scores, "origin": whence.origin}
 
-    first = _signature(
-        lambda inputs: prepare(**inputs), text=(tf.string, 1), beam_size=(tf.int32, 1), n_best=(tf.int32, 1)
-    )
+    def attention_maps(inputs: Tensors) -> Tensors:
+        *_, found, whence = last(inputs)
+        found = found._replace(scores=checked_attention_rows(found.scores[:, 0]))
+        return attention.attention(graph, found, whence.matches if graph.reads_matches else None)
+
+    segments = dict.fromkeys(Segment._fields, (tf.string, 1))
+    first = _signature(prepare, **segments, beam_size=(tf.int32, 1), n_best=(tf.int32, 1))
     state = {
         name: (tensor.dtype, tensor.shape.rank or 1)
         for name, tensor in first.structured_outputs.items()
@@ -59,8 +69,9 @@ def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -
     return {
         PREPARE: first,
         SEARCH: _signature(search, **state, **per_sentence, width=(tf.int32, 0)),
-        RESTORE: _signature(lambda inputs: outputs(*last(inputs)), **state, **found),
+        RESTORE: _signature(outputs, **state, **found),
         DETAILED: _signature(lambda inputs: details.detailed(graph, calibration, *last(inputs)), **state, **found),
+        ATTENTION: _signature(attention_maps, **state, **found),
     }
 
 

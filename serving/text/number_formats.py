@@ -42,15 +42,21 @@ class NumberFormat(NamedTuple):
 
 
 @functools.cache
-def format_of(tag: str) -> NumberFormat | None:
-    """Returns the format of a language tag with its region, or None for a language that CLDR lacks."""
+def locale_of(tag: str) -> babel.Locale | None:
+    """Returns CLDR's data for a language tag with its region, or None for a language that it lacks."""
     language = langcodes.Language.get(tag).prefer_macrolanguage()
     for script, territory in ((language.script, language.territory), (language.script, None), (None, None)):
         with suppress(babel.UnknownLocaleError, ValueError):
-            locale = babel.Locale.parse("_".join(filter(None, (language.language, script, territory))))
-            size = locale.decimal_formats[None].grouping[1]
-            return NumberFormat(get_group_symbol(locale), get_decimal_symbol(locale), 2 if size == 2 else 3)
+            return babel.Locale.parse("_".join(filter(None, (language.language, script, territory))))
     return None
+
+
+@functools.cache
+def format_of(tag: str) -> NumberFormat | None:
+    if not (locale := locale_of(tag)):
+        return None
+    size = locale.decimal_formats[None].grouping[1]
+    return NumberFormat(get_group_symbol(locale), get_decimal_symbol(locale), 2 if size == 2 else 3)
 
 
 def with_whole_numbers(protected: str, tag: str, own: Sequence[str] = ()) -> str:

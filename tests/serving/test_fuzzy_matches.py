@@ -227,6 +227,6 @@ def test_without_exact_matches_only_the_listed_entries_answer():
 
     def answers(answering):
         found = GraphMemory(replace(memory, answering=answering), Rules(patterns.protected(), Languages("en", "de")))
-        return found.translations(tf.constant(["Open", "Close", ""])).numpy().tolist()
+        return found.answers(tf.constant(["Open", "Close", ""])).translations.numpy().tolist()
 
     assert (answers([1]), answers([])) == ([b"", b"Zu", b""], [b""] * 3)

@@ -133,6 +133,6 @@ def test_an_entry_whose_number_was_converted_answers_for_other_numbers(exported)
     memory = memory_of(list(pairs), list(pairs.values()), ones, ones < 0, manifest.served_pattern).memory
     graph = TranslationGraph(version.model(), manifest, memory=memory)
 
-    answers = graph.memory.translations(tf.constant(["Take 1,250.75 mg of {x}", "Version 2.500 is out"]))
+    answers = graph.memory.answers(tf.constant(["Take 1,250.75 mg of {x}", "Version 2.500 is out"])).translations
 
     assert decoded(answers) == ["Nimm 1.250,75 mg {x}", "Version 2.500 ist da"]

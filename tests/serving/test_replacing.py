@@ -101,7 +101,7 @@ def test_a_file_that_is_cut_off_is_reported(exported_with_memory, tmp_path, name
 
 def answers(memory, manifest, texts):
     exact = GraphMemory(memory, Rules.of(manifest.decoding, manifest.languages))
-    return [text.decode() for text in exact.translations(tf.constant(texts, tf.string)).numpy()]
+    return [text.decode() for text in exact.answers(tf.constant(texts, tf.string)).translations.numpy()]
 
 
 def test_a_memory_answers_without_a_version(exported):

@@ -18,6 +18,7 @@ from components.steps.tokenize.words import IDS
 from components.tables import strings
 from model.data.stream import SIDES
 from model.tokenizer import Tokenizer
+from serving.memory.keys import best_entries
 from serving.memory.look_ups import look_ups
 from serving.memory.tables import NO_ENTRY
 from serving.text import patterns
@@ -35,7 +36,7 @@ class MatchFinder:
 
     def __init__(self, plan: Plan, selection: Selection, tokenizer: Tokenizer, memory: VersionMemory) -> None:
         self._plan, self._training, self._tokenizer = plan, selection.train, tokenizer
-        self._entry_of = {source: entry for entry, source in enumerate(memory.text.sources)}
+        self._entry_of = best_entries(memory.text)
         self._rules = Rules.of(plan.job.decoding, plan.job.languages, tokenizer)
         exact, fuzzy = look_ups(replace(memory.text, is_fuzzy=True), self._rules)
         assert exact
