@@ -145,6 +145,7 @@ class CleaningSettings:
     held_out: Literal["source", "either"] = "source"
     garbled: bool = True
     max_unchanged: float = bounded(0.4, ge=0, le=1)
+    doubtful: bool = True  # New pairs that seem to be no translations are held for review.
 
 
 @dataclass(frozen=True)

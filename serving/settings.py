@@ -93,3 +93,4 @@ class ServerSettings:
     api_key_file: Path | None = None
     no_keys: bool = False  # It may go without keys beyond loopback, and answers under any name.
     access_log: bool = False
+    corrections: bool = False  # Whether it takes them. It serves the stored ones either way.

@@ -6,7 +6,7 @@ import os
 import socket
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import filelock
@@ -43,6 +43,7 @@ class Workspace:
         self.intent = self.state / "publishing.json"
         self.staged = self.state / "staged"
         self.leases = self.state / "leases"
+        self.footing = self.state / "footing.json"
         # For people, and for as many runs as `keep.runs` says.
         self.dropped = self.state / "dropped"
         self.reports = self.state / "reports"
@@ -98,7 +99,13 @@ class Workspace:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Excludes every other command that writes this name, and refuses while an orchestrator's run is under way."""
+        """Excludes every other writer of this name, and refuses while an orchestrator's run is under way."""
+        with self.running(), self.publishing():
+            yield
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Does the same as `locked`, but lets corrections be published meanwhile."""
         with self._file_lock():
             if isinstance(self.state, Path):  # Whoever can reach a disk can see its lock, so it needs no lease.
                 lease.require_free(self.leases)
@@ -110,6 +117,19 @@ class Workspace:
                     yield
             finally:
                 held.release()
+
+    def publishing(self) -> AbstractContextManager:
+        """Waits until no other process on this machine plans, publishes or prunes. A thread may hold it repeatedly."""
+        return self._short_lock("publishing.lock")
+
+    def storing(self) -> AbstractContextManager:
+        """Waits until no one else writes the project's corrections and removals."""
+        return self._short_lock("storing.lock")
+
+    def _short_lock(self, name: str) -> filelock.BaseFileLock:
+        if not self.on_this_machine.is_dir():
+            self.create()
+        return filelock.FileLock(self.on_this_machine / name, is_singleton=True)
 
     def lease_for_run(self, attempt: str, orchestrator: str, starts_run: bool) -> lease.Held:
         """Takes or renews the lease that an orchestrator's run keeps from its first task to its last."""

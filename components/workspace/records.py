@@ -79,6 +79,8 @@ class Record:
     synthetic: dict[str, SyntheticResult] = field(default_factory=dict)  # By kind, if the run trained on any.
     teacher: TeacherResult | None = None
     held: dict[str, int] = field(default_factory=dict)  # By file: the pairs that wait for a reviewer.
+    # How many `corrections` and other `entries` are new in its version's memory, and how many entries are `removed`.
+    memory_changes: dict[str, int] = field(default_factory=dict)
     unused_files: list[UnusedFile] = field(default_factory=list)
     parts: dict[Part, PartVerdict] = field(default_factory=dict)
     awaits_approval: bool = False  # The candidate passes, and `gate.publish` is manual.
@@ -102,7 +104,7 @@ class Record:
 
 def repeated_figures(record: Record | None) -> dict[str, Any]:
     """Returns the fields that a run which neither ingests nor scores takes from one that did."""
-    names = ("bleu", "chrf", "signature", "pairs", "dropped", "sets", "left_out", "baselines")
+    names = ("bleu", "chrf", "signature", "pairs", "dropped", "sets", "left_out", "baselines", "held")
     return {name: getattr(record, name) for name in names if record}
 
 

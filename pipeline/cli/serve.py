@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from components.workspace.correction_files import CorrectionFiles
 from components.workspace.folders import suggestions_in
 from components.workspace.reachability import open_workspace
 from components.workspace.unused import latest_unused_files
@@ -18,6 +19,7 @@ from model.errors import InputError
 from pipeline.cli import options
 from pipeline.cli.each_target import targets_of
 from pipeline.config import load_job
+from pipeline.correcting import StoredCorrections
 from pipeline.models import LocalModel, find_local_model
 from pipeline.screen import quiet, showing_progress
 from serving.engines.latency import prefer_low_latency
@@ -58,6 +60,9 @@ def _setting(flag: str, name: str, **details: Any) -> Callable:
 @click.option(
     "--suggestions", is_flag=True, help="Let people suggest corrections, which go to a file in the workspace."
 )
+@_setting(
+    "--corrections", "corrections", is_flag=True, help="Take corrections, which are served at once, and offer /review."
+)
 @options.overrides
 @options.verbose
 def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbose: bool, **flags: Any) -> None:
@@ -77,6 +82,9 @@ def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbos
         )
     found = {} if config_file else _by_name(models, overrides, flags["model_name"])
     suggestion_files = _suggestion_files(found) if flags["suggestions"] else None
+    projects = _projects(() if config_file else models, overrides, flags["model_name"], flags["corrections"])
+    if flags["corrections"] and (not found or projects.keys() != found.keys()):
+        raise InputError("--corrections keeps them in each model's project, so give each MODEL as its configuration.")
     if flags["api_key_file"]:
         ApiKeys(flags["api_key_file"])  # A fault in it should not wait for the models.
     port = flags["port"] if flags["rest_api_port"] is None else flags["rest_api_port"]
@@ -97,7 +105,9 @@ def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbos
         given |= settings_in(flags["batching_parameters_file"], flags["monitoring_config_file"])
         settings = ServerSettings(**given if flags["enable_batching"] else given | {"batch_rows": 0})
         policy, may_wait = Policy(flags["versions"]), len(found) > 1
-        sources = [ModelSource(name, model.versions, policy, may_wait) for name, model in found.items()]
+        sources = [
+            ModelSource(name, model.versions, policy, may_wait, projects.get(name)) for name, model in found.items()
+        ]
         if not (served := Models(*sources, config_file=config_file)).newest_versions():
             raise InputError("\n".join(cause for source in sources for cause in source.ended.values()))
         surroundings = server.Surroundings(suggestion_files, column_finder, partial(_unused_files, found))
@@ -128,6 +138,20 @@ def _by_name(models: tuple[str, ...], overrides: tuple[str, ...], own_name: str 
     if not any(model.versions() for _, model in found):
         raise InputError(f"{found[0][1].path} holds no model. `transloom run CONFIG` trains and publishes one.")
     return dict(found)
+
+
+def _projects(
+    models: tuple[str, ...], overrides: tuple[str, ...], own_name: str | None, is_required: bool
+) -> dict[str, StoredCorrections]:
+    """Returns the stored corrections of the models that are given as configurations, by their served names."""
+    projects = {}
+    for config in (Path(model).absolute() for model in models if "://" not in model and Path(model).is_file()):
+        for target in targets_of(config, overrides):
+            workspace = open_workspace(load_job(config, target.overrides))
+            if files := CorrectionFiles.required(workspace) if is_required else CorrectionFiles.of(workspace):
+                name = target.name or own_name or LocalModel(workspace.serving).newest.manifest().name
+                projects[name] = StoredCorrections(files, config, target.overrides)
+    return projects
 
 
 def _suggestion_files(found: dict[str, LocalModel]) -> dict[str, Place]:

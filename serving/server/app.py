@@ -13,6 +13,7 @@ from aiohttp import web
 from model.errors import InputError
 from serving.documents.document import ColumnFinder, first_two_columns
 from serving.files import Place
+from serving.server.corrections import Corrections
 from serving.server.deepl import DeepLApi
 from serving.server.errors import ApiError
 from serving.server.keys import ApiKeys, current_access
@@ -31,7 +32,7 @@ from serving.settings import Languages, ServerSettings
 
 log = logging.getLogger("transloom")
 
-KEY_POLL_SECONDS, EXPIRY_POLL_SECONDS = 1, 60
+KEY_POLL_SECONDS, EXPIRY_POLL_SECONDS, CORRECTION_POLL_SECONDS = 1, 60, 0.25
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ def make_application(models: Models, settings: ServerSettings, surroundings: Sur
     metrics, keys = Metrics(), ApiKeys(settings.api_key_file) if settings.api_key_file else None
     service = Service(models, settings, metrics)
     suggestions = Suggestions(surroundings.suggestion_files) if surroundings.suggestion_files else None
+    corrections = Corrections(models) if settings.corrections else None
     guards = [] if keys else [refusing_web_pages(settings)]
     application = web.Application(middlewares=[accounting(settings.access_log), *guards])
     routes = Routes(application, service, keys, settings.cors)
@@ -72,14 +74,16 @@ def make_application(models: Models, settings: ServerSettings, surroundings: Sur
     routes.add("GET", settings.metrics_path, show_metrics)
     (libretranslate := LibreTranslateApi(service, suggestions, surroundings.columns)).add_to(routes)
     DeepLApi(service).add_to(routes)
+    if corrections:
+        corrections.add_to(routes)
     if settings.playground:
         Playground(service, bool(keys), bool(suggestions)).add_to(routes)
-    application.cleanup_ctx.append(lambda _: _polling(models, settings, keys, libretranslate.kept))
+    application.cleanup_ctx.append(lambda _: _polling(models, settings, keys, libretranslate.kept, corrections))
     return application
 
 
 async def _polling(
-    models: Models, settings: ServerSettings, keys: ApiKeys | None, kept: KeptFiles
+    models: Models, settings: ServerSettings, keys: ApiKeys | None, kept: KeptFiles, corrections: Corrections | None
 ) -> AsyncIterator[None]:
     changing = asyncio.Lock()
 
@@ -93,14 +97,18 @@ async def _polling(
     polls: list[tuple[Callable[[], Awaitable], float]] = [
         (partial(change, models.poll), settings.poll_seconds),
         (partial(change, models.read_config), settings.config_poll_seconds),
+        (partial(asyncio.to_thread, models.follow_projects), min(settings.poll_seconds, CORRECTION_POLL_SECONDS)),
         (expire, EXPIRY_POLL_SECONDS),
     ]
     if keys:
         polls.append((partial(asyncio.to_thread, keys.reload), KEY_POLL_SECONDS))
     tasks = [asyncio.create_task(_repeat(*poll)) for poll in polls]
+    if corrections:
+        tasks.append(asyncio.create_task(corrections.publish_for_ever()))
     yield
     for task in tasks:
         task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
     kept.close()
 
 

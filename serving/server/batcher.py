@@ -10,9 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from serving.engines.session import LoadedModel
 from serving.server import slices
 from serving.server.errors import ApiError
+from serving.server.served_model import ServedModel
 
 RUNNERS = 2  # Batches that may run at once. As many slices may run beside them.
 BATCH_BYTES = 16_384  # A sentence should not wait for a book that it was merged with.
@@ -22,7 +22,7 @@ BATCH_BYTES = 16_384  # A sentence should not wait for a book that it was merged
 class _Task:
     """One waiting request. Only tasks of the same `kind` may share a batch."""
 
-    model: LoadedModel
+    model: ServedModel
     signature: str
     inputs: dict[str, list]
     answer: asyncio.Future
@@ -51,7 +51,7 @@ class Batcher:
         self._running: set[asyncio.Task] = set()
         self._threads, self._background = ThreadPoolExecutor(RUNNERS), ThreadPoolExecutor(RUNNERS)
 
-    async def run(self, model: LoadedModel, signature: str, inputs: dict[str, list]) -> dict[str, np.ndarray]:
+    async def run(self, model: ServedModel, signature: str, inputs: dict[str, list]) -> dict[str, np.ndarray]:
         if not slices.is_quick(signature, inputs):
             return await self._in_slices(model, signature, inputs)
         task = _Task(model, signature, inputs, asyncio.get_running_loop().create_future())
@@ -59,7 +59,7 @@ class Batcher:
         self._start_next()
         return await task.answer
 
-    async def _in_slices(self, model: LoadedModel, signature: str, inputs: dict[str, list]) -> dict[str, np.ndarray]:
+    async def _in_slices(self, model: ServedModel, signature: str, inputs: dict[str, list]) -> dict[str, np.ndarray]:
         """Each request queues one slice at a time, so large requests take turns."""
         answers, spent = slices.Answers(), 0.0
 

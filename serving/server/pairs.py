@@ -7,9 +7,9 @@ from typing import NamedTuple
 import langcodes
 import pycld2
 
-from serving.engines.session import LoadedModel
 from serving.language_tags import distance, language_of
 from serving.server.registry import Models
+from serving.server.served_model import ServedModel
 from serving.settings import Languages
 
 SAMPLE_CHARACTERS = 4_000
@@ -21,7 +21,7 @@ class Pair(NamedTuple):
     """The newest loaded version of a model."""
 
     name: str
-    model: LoadedModel
+    model: ServedModel
     languages: Languages
 
 

@@ -33,6 +33,10 @@ class Models:
         for source in self.sources.values():
             source.poll()
 
+    def follow_projects(self) -> None:
+        for source in self.sources.values():
+            source.follow_project()
+
     def allowed(self) -> dict[str, ModelSource]:
         """Returns the models that the current request's key may use."""
         return {name: source for name, source in self.sources.items() if current_access.get().allows(name)}

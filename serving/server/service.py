@@ -11,18 +11,19 @@ import tensorflow as tf
 
 from model.errors import InputError
 from serving.client import MissingSignatureError, Predictor
-from serving.engines.session import LoadedModel, plain
+from serving.engines.session import plain
 from serving.server.admission import Admission
 from serving.server.batcher import Batcher
 from serving.server.errors import ApiError
 from serving.server.metrics import Metrics
+from serving.server.overlay import TRANSLATING
 from serving.server.registry import Models
+from serving.server.served_model import ServedModel
 from serving.server.usage import current_usage
 from serving.settings import MAX_TEXT_BYTES, ServerSettings
 
 SMALL_BYTES = 10_000
 _SMALL_JOBS_AT_ONCE, _LARGE_JOBS_AT_ONCE = 64, 2
-_TRANSLATING = ("serving_default", "detailed", "n_best")
 
 
 class Service:
@@ -43,7 +44,7 @@ class Service:
         return await asyncio.get_running_loop().run_in_executor(self._aside, in_this_request, function, *arguments)
 
     async def predict(
-        self, name: str, model: LoadedModel, signature: str, inputs: dict[str, list], counts: bool = True
+        self, name: str, model: ServedModel, signature: str, inputs: dict[str, list], counts: bool = True
     ) -> dict[str, np.ndarray]:
         """Runs a signature on checked inputs. counts: whether the text is new to the metrics."""
         current_usage().model = name
@@ -53,25 +54,25 @@ class Service:
             raise ApiError(error.message, 504) from None
         except tf.errors.OpError as error:
             raise ApiError(error.message, 400 if isinstance(error, tf.errors.InvalidArgumentError) else 500) from None
-        if counts and signature in _TRANSLATING and "text" in inputs:
+        if counts and signature in TRANSLATING and "text" in inputs:
             characters = sum(len(text.decode(errors="replace")) for text in inputs["text"])
             current_usage().characters += characters
             self.metrics.count(name, len(inputs["text"]), characters, list(outputs.get("origin", ())).count(b"memory"))
         return {output: outputs[output] for output in model.signatures[signature].outputs}
 
     async def ask(
-        self, name: str, model: LoadedModel, signature: str, inputs: Mapping[str, list], counts: bool = True
+        self, name: str, model: ServedModel, signature: str, inputs: Mapping[str, list], counts: bool = True
     ) -> dict[str, list]:
         """Does `predict` with plain lists, and with text as `str`."""
         if signature not in model.signatures:
             raise MissingSignatureError(signature)
-        texts = [text.encode() for text in inputs["text"]]
-        if (size := max(map(len, texts))) > MAX_TEXT_BYTES:
+        encoded = {key: [one.encode() if isinstance(one, str) else one for one in inputs[key]] for key in inputs}
+        if (size := max(map(len, encoded["text"]))) > MAX_TEXT_BYTES:
             raise ApiError(f"Invalid request: request ({size}) exceeds text limit ({MAX_TEXT_BYTES})")
-        outputs = await self.predict(name, model, signature, {**inputs, "text": texts}, counts)
+        outputs = await self.predict(name, model, signature, encoded, counts)
         return {output: plain(array) for output, array in outputs.items()}
 
-    async def with_predictor[T](self, name: str, model: LoadedModel, size: int, job: Callable[[Predictor], T]) -> T:
+    async def with_predictor[T](self, name: str, model: ServedModel, size: int, job: Callable[[Predictor], T]) -> T:
         """Runs blocking code that asks the model, as the document formats do. size: of its input, in bytes."""
         loop = asyncio.get_running_loop()
         predictor = _BlockingPredictor(loop, lambda signature, inputs: self.ask(name, model, signature, inputs))

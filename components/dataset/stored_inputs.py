@@ -1,0 +1,66 @@
+"""A project's stored corrections and removals as inputs of a run.
+
+A server may append to them at any moment, so each is read once, and never waited for.
+"""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from components.corpus.readers import READER_VERSION, Corpus
+from components.corpus.streams import Stream
+from components.dataset.inputs import Input, Inputs, hashes_of
+from components.tables import no_hashes
+from components.workspace.correction_files import CorrectionFiles, Lines, as_line
+from components.workspace.folders import Workspace
+from model.errors import InputError
+from serving.files import printable
+
+
+def stored_removals(workspace: Workspace) -> list[Input]:
+    """Returns the file of removals, if it has any. As in `data.exclude`, a fault in it is an error."""
+    if not (files := CorrectionFiles.of(workspace)):
+        return []
+    if (lines := files.removals.read()).faulty:
+        raise InputError(_fault(files.removals.path, lines))
+    return _snapshot(workspace, files.removals.path, lines, None)
+
+
+def stored_corrections(workspace: Workspace, excluded: np.ndarray, warnings: list[str]) -> list[Input]:
+    """Returns the file of corrections, if it has any. A line that a kill has cut off costs only a warning."""
+    if not (files := CorrectionFiles.of(workspace)):
+        return []
+    if (lines := files.corrections.read()).faulty:
+        warnings.append(f"Skipped {_fault(files.corrections.path, lines)}")
+    return _snapshot(workspace, files.corrections.path, lines, excluded)
+
+
+def stored_hashes(workspace: Workspace, inputs: Inputs) -> np.ndarray:
+    """Returns the hash of each stored correction that these inputs have."""
+    if not (files := CorrectionFiles.of(workspace)):
+        return no_hashes()
+    path = str(files.corrections.path)
+    return hashes_of([file for file in inputs.corrections[-1:] if file.corpus.paths == [path]], workspace)
+
+
+def _fault(path: Path, lines: Lines) -> str:
+    example = '{"source": "Yes", "target": "Ja"}'
+    more = f" and {len(lines.faulty) - 1:,} more" * bool(lines.faulty[1:])
+    return f"{printable(path)}:{lines.faulty[0]}{more}: this is no line like {example}. Mend or delete it."
+
+
+def _snapshot(workspace: Workspace, path: Path, lines: Lines, excluded: np.ndarray | None) -> list[Input]:
+    """excluded: None if only the hashes of its pairs are needed."""
+    if not lines.by_number:
+        return []
+    pairs = map(lines.by_number.get, range(1, max(lines.by_number) + 1))
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder, path.name)).write_bytes(b"\n".join(as_line(pair) if pair else b"" for pair in pairs))
+        corpus = Corpus((Stream(str(copy)),), ("source", "target"), "utf-8", workspace.job.languages)
+        corpus = replace(corpus, reader_version=READER_VERSION)
+        file = Input(corpus, corpus.digest(), 1.0)
+        if not (file.has_file_hashes(workspace) if excluded is None else file.is_held(workspace, excluded)):
+            file.take_snapshot(workspace)
+    return [replace(file, corpus=replace(corpus, streams=(Stream(str(path)),)))]
