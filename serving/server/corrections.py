@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +14,6 @@ from serving.corrections import Correction
 from serving.files import printable_lines
 from serving.server.bodies import Fields
 from serving.server.errors import ApiError
-from serving.server.model_source import ModelSource
 from serving.server.registry import Models
 from serving.server.routes import PLAIN, Routes
 
@@ -30,7 +29,7 @@ class Corrections:
     """Stores corrections and removals in the served models' projects, and serves them at once."""
 
     def __init__(self, models: Models) -> None:
-        self._models = models
+        self._models, self._published = models, dict[str, Hashable]()
 
     def add_to(self, routes: Routes) -> None:
         routes.add_form("POST", "/corrections", self._post, PLAIN)
@@ -69,16 +68,21 @@ class Corrections:
         """One version is made at a time, by a process of its own that gives way to the requests."""
         while True:
             await asyncio.sleep(LOOK_SECONDS)
-            sources = [source for source in self._models.sources.values() if source.lacks_corrections()]
-            if outcomes := [await _publish(source) for source in sources]:
+            outcomes = []
+            for name, source in self._models.sources.items():
+                if not (project := source.project) or not source.lacks_corrections():
+                    continue
+                # A version that is published may take a while to load.
+                if (stamp := (project.stamp(), max(source.loaded))) != self._published.get(name):
+                    outcomes.append(await _publish(name, project.publishing_command()))
+                    self._published[name] = stamp if outcomes[-1] else None
+            if outcomes:
                 await asyncio.sleep(REST_SECONDS if any(outcomes) else REST_AFTER_A_FAILURE)
 
 
-async def _publish(source: ModelSource) -> bool:
-    assert source.project is not None
+async def _publish(name: str, command: list[str]) -> bool:
     pipes: dict[str, Any] = {"stdin": asyncio.subprocess.DEVNULL, "stdout": asyncio.subprocess.DEVNULL}
     try:
-        command = source.project.publishing_command()
         child = await asyncio.create_subprocess_exec(*command, stderr=asyncio.subprocess.PIPE, **pipes)
         try:
             with suppress(OSError):
@@ -94,5 +98,5 @@ async def _publish(source: ModelSource) -> bool:
         cause = said.strip().rpartition("\n")[2] or f"It ended with status {child.returncode}."
     except OSError as error:
         cause = str(error)
-    log.warning("Warning: %s has its corrections, but publishing them failed. %s", source.name, printable_lines(cause))
+    log.warning("Warning: %s has its corrections, but publishing them failed. %s", name, printable_lines(cause))
     return False
