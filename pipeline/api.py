@@ -2,10 +2,10 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from components.settings import Job
 from components.workspace.folders import Workspace
@@ -16,15 +16,17 @@ from model.errors import InputError
 from pipeline import local
 from pipeline.config import load_job
 from pipeline.models import open_model
+from pipeline.segments import segment_of
 from serving import client
 from serving.client import Alternative, Detailed
+from serving.segments import Segment
 
 if TYPE_CHECKING:
     from tfx.orchestration.pipeline import Pipeline
 
     from pipeline.graph import Extension
 
-__all__ = ["Alternative", "Detailed", "InputError", "Result", "Translator", "build_pipeline", "run"]
+__all__ = ["Alternative", "Detailed", "InputError", "Result", "Segment", "Translator", "build_pipeline", "run"]
 
 type Config = str | os.PathLike[str] | Job
 
@@ -89,6 +91,12 @@ class Translator:
     def detailed(self, texts: Iterable[str]) -> list[Detailed]:
         """Returns each translation with its origin, its confidence and the memory's closest entry."""
         return list(client.detailed(self._model, _several(texts)))
+
+    def segments(self, segments: Iterable[Segment | Mapping[str, Any]]) -> list[Detailed]:
+        """Does `detailed` for texts with their context and plural form. A mapping has the fields of a `Segment`."""
+        given = (one._asdict() if isinstance(one, Segment) else one for one in segments)
+        checked = [segment_of(fields, f"Segment {number}") for number, fields in enumerate(given, 1)]
+        return list(client.segments(self._model, checked))
 
 
 def _several(texts: Iterable[str]) -> Iterable[str]:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from unicodedata import normalize
 
+from components.corpus.cleaning.placeholders import spells_its_number_out
 from components.corpus.formats import aligned, delimited, keyed, markup, po, qt, records, tmx, wmt, xliff
 from components.corpus.formats.markers import without_marker
 from components.corpus.formats.reading import (
     BLANK,
     MOST_BLANK_LINES,
+    ONLY_FOR_THE_MEMORY,
     UNAPPROVED,
     Reading,
     Row,
@@ -22,7 +24,7 @@ from components.corpus.streams import MAX_LINE_CHARACTERS, Stream
 from model.errors import InputError
 from serving.settings import Languages
 
-READER_VERSION = 3  # Raise it when the same bytes would give other pairs. A workspace keeps its earlier readings.
+READER_VERSION = 4  # Raise it when the same bytes would give other entries. A workspace keeps its earlier readings.
 
 type Reader = Callable[[Reading], Iterator[Row]]
 
@@ -71,6 +73,7 @@ BY_LATER_SUFFIX: dict[str, Reader] = {
     ".ts": _read_xml,
 }
 _OF_CATALOGUES = (_read_xml, po.read_po, po.read_mo, keyed.read_keyed)  # Tables are checked as their layout is chosen.
+_OF_PROGRAMS = (po.read_po, po.read_mo, keyed.read_keyed)
 _NOT_READ = {".xls": "xlsx", ".ods": "xlsx", ".sdltm": "TMX", ".tar": "zip", ".tgz": "zip"}
 
 
@@ -104,6 +107,11 @@ class Corpus:
     def paths(self) -> list[str]:
         return [stream.path for stream in self.streams]
 
+    @property
+    def is_a_programs(self) -> bool:
+        """Whether a program shows these very texts. Its sides are then joined by key, and their white space counts."""
+        return self._reader() in _OF_PROGRAMS
+
     def digest(self, of_streams: list[str] | None = None) -> str:
         """Returns a digest of the files' bytes and of everything that decides how they are read.
 
@@ -134,15 +142,16 @@ class Corpus:
                 yield row
                 continue
             line, source, target, left_out = row
-            if left_out:
+            if left_out and left_out != ONLY_FOR_THE_MEMORY:
                 yield Row(line, left_out=left_out)
             elif not (source or target):
                 yield row if (blank_lines := blank_lines + 1) <= MOST_BLANK_LINES else BLANK
             elif len(source) + len(target) > 2 * MAX_LINE_CHARACTERS:
                 raise InputError(f"{self}:{line}: a side is over {MAX_LINE_CHARACTERS:,} characters. Split it.")
+            elif reader in _OF_PROGRAMS or isinstance(row, RowInContext):
+                yield _tidied_in_context(row, keeps_spelling=reader in _OF_PROGRAMS)
             else:
-                tidy = Row(line, normalize("NFC", source.strip()), normalize("NFC", target.strip()))
-                yield in_context(tidy, row.context) if isinstance(row, RowInContext) else tidy
+                yield Row(line, tidied(source), tidied(target))
 
     def pairs(self) -> Iterator[Pair]:
         return (Pair(row.source, row.target) for row in self.rows() if not row.left_out)
@@ -159,3 +168,21 @@ class Corpus:
         if reader := (BY_SUFFIX | BY_LATER_SUFFIX).get(suffix):
             return reader
         return BY_ROOT.get(root_of(self.streams[0], self.encoding), delimited.read_tsv)
+
+
+def tidied(text: str) -> str:
+    return normalize("NFC", text.strip())
+
+
+def _tidied_in_context(row: Row, keeps_spelling: bool) -> Row:
+    """The memory puts a request's outer white space around its answer, so only other spellings need to be kept."""
+    context, source, target = context_of(row), tidied(row.source), tidied(row.target)
+    spells_out = source and target and spells_its_number_out(source, target, context.sense.plural_form)
+    left_out = ONLY_FOR_THE_MEMORY if spells_out else row.left_out
+    if not (source and target) or (left_out and not context.sense.plural_form):
+        context = context._replace(written=None)
+    elif keeps_spelling and row.source.replace(source, target, 1) != row.target:
+        context = context._replace(written=(row.source, row.target))
+    elif left_out:
+        context = context._replace(written=(source, target))
+    return in_context(Row(row.line, source, target, left_out), context)

@@ -3,13 +3,14 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterator
-from operator import attrgetter
 
 import numpy as np
 import pyarrow as pa
 
 from components.corpus import parts
-from components.corpus.formats.reading import Row, RowInContext, context_of
+from components.corpus.cleaning.placeholders import placeholders_differ
+from components.corpus.entries import Extras, sense_columns
+from components.corpus.formats.reading import Context, Row, RowInContext, context_of
 from components.corpus.hashing import pair_hash, text_hash
 from components.corpus.readers import Corpus, Pair
 from components.tables import write_table
@@ -22,22 +23,29 @@ _SCHEMA = pa.schema({"source": pa.large_string(), "target": pa.large_string(), "
 
 def split(corpus: Corpus, folder: Place) -> Iterator[pa.Table]:
     """Writes the corpus to `folder` in parts, and yields each part once it is written. An empty corpus has one part."""
-    left_out: Counter[str] = Counter()
-    for number, table in enumerate(in_parts(corpus, left_out)):
+    left_out, extras = Counter[str](), Extras()
+    for number, table in enumerate(in_parts(corpus, left_out, extras=extras)):
         write_table(parts.part_path(folder, number), table, "lz4")  # It is read once.
         yield table
+    extras.write(folder)
     write_json(folder / LEFT_OUT, dict(left_out))
 
 
-def in_parts(corpus: Corpus, left_out: Counter[str], layouts: list[str] | None = None) -> Iterator[pa.Table]:
+def in_parts(
+    corpus: Corpus, left_out: Counter[str], layouts: list[str] | None = None, extras: Extras | None = None
+) -> Iterator[pa.Table]:
     """Yields the corpus's pairs in tables, and counts its other entries in `left_out`. layouts: as for `rows`."""
 
     def pairs() -> Iterator[Row]:
-        for reason, rows in itertools.groupby(corpus.rows(layouts), attrgetter("left_out")):
-            if reason:
-                left_out[reason] += sum(1 for _ in rows)
+        count = 0
+        for row in corpus.rows(layouts):
+            if row.left_out:
+                left_out[row.left_out] += 1
             else:
-                yield from rows
+                count += 1
+                yield row
+            if extras and isinstance(row, RowInContext) and row.context.written:
+                extras.add(row, count)
 
     batches = itertools.batched(pairs(), PAIRS_PER_PART)
     for rows in itertools.chain([next(batches, ())], batches):
@@ -45,9 +53,18 @@ def in_parts(corpus: Corpus, left_out: Counter[str], layouts: list[str] | None =
         hashes = np.fromiter(map(pair_hash, map(Pair, sources, targets)), "uint64", len(lines))
         table = pa.table([sources, targets, lines, hashes], schema=_SCHEMA)
         if RowInContext in map(type, rows):
-            contexts = (text_hash(context) if context else 0 for context in map(context_of, rows))
-            table = table.append_column("context", [np.fromiter(contexts, "uint64", len(rows))])
+            table = _with_contexts(table, list(map(context_of, rows)))
+        if corpus.is_a_programs:  # Its pairs cannot have slipped, so odd lengths do not speak against them.
+            table = table.append_column("any_length", [~placeholders_differ(table["source"], table["target"])])
         yield table
+
+
+def _with_contexts(table: pa.Table, contexts: list[Context]) -> pa.Table:
+    units = (context.unit + context.sense.plural_form for context in contexts)
+    table = table.append_column("context", [np.array([text_hash(unit) if unit else 0 for unit in units], "uint64")])
+    for name, column in sense_columns([context.sense for context in contexts]).items():
+        table = table.append_column(name, column)
+    return table
 
 
 def left_out_of(folder: Place) -> dict[str, int]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 
 from components.corpus import parts
+from components.corpus.entries import extras_in
 from components.corpus.hashing import text_hash
 from components.corpus.masking import pattern_suffix
 from components.corpus.split import LEFT_OUT, left_out_of
@@ -56,8 +57,11 @@ def discard_damaged_caches(workspace: Workspace, files: list[Input]) -> bool:
 
 def _is_whole(workspace: Workspace, file: Input) -> bool:
     """Each of a file's caches must have the same parts, with a row for every pair."""
-    fewest_rows, layouts = len(file.file_hashes(workspace).hashes), []
+    hashes, layouts = file.file_hashes(workspace), []
     try:
+        with_text = filter(parts.is_complete, (workspace.snapshots / file.digest, workspace.pairs / file.digest))
+        if any(len(extras_in(folder)) != len(hashes.extras) for folder in with_text):
+            return False
         for folder in filter(parts.is_complete, _folders(workspace, file)):
             left_out_of(folder)
             layouts.append({part.name: len(read_table(part)) for part in parts.parts_of(folder)})
@@ -66,7 +70,7 @@ def _is_whole(workspace: Workspace, file: Input) -> bool:
     snapshot = workspace.snapshots / file.digest
     if parts.is_complete(snapshot) and not (snapshot / LEFT_OUT).exists():
         return False
-    return all(layout and layout == layouts[0] and sum(layout.values()) >= fewest_rows for layout in layouts)
+    return all(layout and layout == layouts[0] and sum(layout.values()) >= len(hashes.hashes) for layout in layouts)
 
 
 def _folders(workspace: Workspace, file: Input) -> Iterator[Place]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from components.corpus.formats.reading import context_of
 from components.corpus.hashing import distinct, is_among, pair_hash
 from components.corpus.locate import Located
 from components.corpus.readers import READER_VERSION, Corpus
@@ -96,5 +97,15 @@ class EarlierReadings:
             return f"{file.corpus} would now be refused. {HOW} The cause is {error}"
         gone, new = np.count_nonzero(~is_among(before, now)), np.count_nonzero(~is_among(now, before))
         if not gone and not new:
-            return ""
+            lacks_senses = self._is_in_the_memory(file) and any(map(_has_senses, today))
+            return f"{file.corpus} has contexts or plural forms that the memory lacks. {HOW}" * lacks_senses
         return f"{file.corpus} would now be read differently: {gone:,} pair(s) would go, and {new:,} would come. {HOW}"
+
+    def _is_in_the_memory(self, file: Input) -> bool:
+        assert self._inputs is not None
+        files = self._inputs.trainable if self._workspace.job.memory.kinds else self._inputs.corrections
+        return file.digest in {other.digest for other in files}
+
+
+def _has_senses(corpus: Corpus) -> bool:
+    return any(any(context.sense) or context.written for context in map(context_of, corpus.rows()))

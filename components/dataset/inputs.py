@@ -8,17 +8,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from components.corpus import parts
+from components.corpus.cleaning.placeholders import placeholders_differ, spells_its_number_out
+from components.corpus.entries import ENTRIES, entries_in, entry_hashes, extras_in
 from components.corpus.hashing import distinct, is_among
 from components.corpus.readers import Corpus
 from components.corpus.split import split
 from components.dataset.lineage import PairWeights
 from components.dataset.texts import Texts
-from components.tables import read_arrays, read_hashes, write_arrays
+from components.tables import no_hashes, read_arrays, read_hashes, write_arrays
 from components.workspace.folders import Workspace
 from components.workspace.unused import UnusedFile
 from serving.files import DamagedFileError, Place, read_json, remove
 
 ERASED = "erased.npz"  # In a folder of parsed pairs: those whose text `prune --removed` blanked.
+_OF_EXTRAS = ("extras", "origins")
 RULES = 2  # From 2 on, twins of held-out pairs are dropped, own patterns are masked, and cleaning keeps `OK`.
 
 
@@ -27,6 +30,9 @@ class FileHashes(NamedTuple):
 
     hashes: np.ndarray  # Of every line that is not blank.
     whole: np.ndarray  # bool, for each of them: whether both sides have text.
+    entries: np.ndarray = no_hashes()  # Of those that the memory knows more about than their pair.
+    extras: np.ndarray = no_hashes()  # The pair of each extra, which `components.corpus.entries` explains.
+    origins: np.ndarray = no_hashes()  # For each extra: the pair that it is excluded with.
 
 
 @dataclass(frozen=True)
@@ -53,10 +59,7 @@ class Input:
             for stream in snapshot.streams:
                 stream.make_copy()
             if snapshot.digest() == self.digest:
-                found = zip(*map(_hash_part, split(snapshot, folder)), strict=True)
-                write_arrays(
-                    workspace.file_hashes / f"{self.digest}.npz", FileHashes(*map(np.concatenate, found))._asdict()
-                )
+                write_arrays(workspace.file_hashes / f"{self.digest}.npz", _split(snapshot, folder)._asdict())
                 parts.complete(folder)
         finally:
             if not parts.is_complete(folder):
@@ -130,9 +133,19 @@ def latest_inputs(workspace: Workspace) -> Inputs | None:
         return None
 
 
-def _hash_part(part: pa.Table) -> FileHashes:
+def _split(corpus: Corpus, folder: Place) -> FileHashes:
+    """Writes the corpus's parts, and returns their hashes."""
+    hashes, whole, entries = map(np.concatenate, zip(*map(_hash_part, split(corpus, folder)), strict=True))
+    extras = extras_in(folder)
+    entries = np.concatenate([entries, entry_hashes(extras)])
+    return FileHashes(hashes, whole, entries, extras["pair"].to_numpy(), extras["origin"].to_numpy())
+
+
+def _hash_part(part: pa.Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     has_text = np.array([pc.binary_length(part[side]).to_numpy() > 0 for side in ("source", "target")])
-    return FileHashes(part["pair"].to_numpy()[has_text.any(axis=0)], has_text.all(axis=0)[has_text.any(axis=0)])
+    pairs, is_filled, names = part["pair"].to_numpy(), has_text.any(axis=0), part.column_names
+    senses = part["sense"].to_numpy() if "sense" in names else np.zeros_like(pairs)
+    return pairs[is_filled], has_text.all(axis=0)[is_filled], (pairs ^ senses)[(senses != 0) | ("any_length" in names)]
 
 
 def hashes_of(inputs: list[Input], workspace: Workspace, whole_only: bool = True) -> np.ndarray:
@@ -146,20 +159,54 @@ def hashes_of(inputs: list[Input], workspace: Workspace, whole_only: bool = True
     )
 
 
+def extras_of(files: list[Input], workspace: Workspace, excluded: np.ndarray) -> np.ndarray:
+    """Returns the pair hashes of these files' extras that are not excluded."""
+    found = [file.file_hashes(workspace) for file in files]
+    extras, origins = (np.concatenate([no_hashes(), *(getattr(of, name) for of in found)]) for name in _OF_EXTRAS)
+    return extras[~is_among(extras, excluded) & ~is_among(origins, excluded)]
+
+
+def read_corrections(inputs: Inputs, workspace: Workspace) -> pa.Table:
+    """Returns the corrections that are not excluded, as they stand in their files.
+
+    It has the columns of `entries_in`, the number of each one's `file`, and `is_held` if it breaks its placeholders.
+    """
+    excluded = hashes_of(inputs.exclude, workspace) if inputs.corrections else no_hashes()
+    tables = [entries_in(file.folder_of_text(workspace, excluded)) for file in inputs.corrections]
+    table = pa.concat_tables([ENTRIES.empty_table(), *tables])
+    table = table.append_column("file", [np.repeat(np.arange(len(tables)), np.array(list(map(len, tables)), int))])
+    table = table.filter(~is_among(table["pair"], excluded) & ~is_among(table["origin"], excluded))
+    return table.append_column("is_held", [are_broken(table)])
+
+
+def are_broken(entries: pa.Table) -> np.ndarray:
+    """Does `breaks_placeholders` for each entry."""
+    differ = placeholders_differ(entries["source"], entries["target"])
+    rows = entries.filter(differ).select(["source", "target", "plural_form"]).to_pylist()
+    differ[differ.copy()] = [not spells_its_number_out(**row) for row in rows]
+    return differ
+
+
+def usable_corrections(inputs: Inputs, workspace: Workspace) -> pa.Table:
+    return (table := read_corrections(inputs, workspace)).filter(pc.invert(table["is_held"]))
+
+
 def given_corrections(inputs: Inputs, workspace: Workspace) -> np.ndarray:
-    """Returns the hashes of the corrections that are not excluded, as they stand in their files."""
-    given = hashes_of(inputs.corrections, workspace)
-    return given[~is_among(given, hashes_of(inputs.exclude, workspace))] if len(given) else given
+    """Returns the entry hashes of the corrections that are neither excluded nor held, as they stand in their files."""
+    return entry_hashes(usable_corrections(inputs, workspace))
 
 
 def corrections_of(inputs: Inputs, workspace: Workspace) -> np.ndarray:
-    return distinct(given_corrections(inputs, workspace))
+    """Returns the distinct pair hashes of the corrections that may be trained on."""
+    table = usable_corrections(inputs, workspace)
+    return distinct(table.filter(pc.invert(table["is_extra"]))["pair"].to_numpy())
 
 
 def wanted_pairs(inputs: Inputs, workspace: Workspace) -> np.ndarray:
-    """Returns the distinct hashes of the training pairs and corrections that are not excluded."""
-    read = distinct(hashes_of(inputs.trainable, workspace))
-    return read[~is_among(read, hashes_of(inputs.exclude, workspace))]
+    """Returns the distinct hashes of the training pairs, the corrections and their extras that are not excluded."""
+    excluded = hashes_of(inputs.exclude, workspace)
+    read = distinct(hashes_of(inputs.trainable, workspace), extras_of(inputs.trainable, workspace, excluded))
+    return read[~is_among(read, excluded)]
 
 
 def weights_of_pairs(inputs: list[Input], workspace: Workspace) -> PairWeights:

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from components.corpus.languages import MissingLanguagesError
 from components.corpus.locate import InputProblem, locate
 from components.corpus.readers import READER_VERSION, Corpus
+from components.dataset.caches import discard_damaged_caches
 from components.dataset.earlier_readings import EarlierReadings
+from components.dataset.held_corrections import held_warnings
 from components.dataset.inputs import RULES, Input, Inputs, hashes_of, latest_inputs
 from components.dataset.texts import read_texts
 from components.settings import CorpusEntry
@@ -32,7 +32,11 @@ def read_inputs(workspace: Workspace, fresh: bool = False) -> Inputs:
         intake.strictly(entries, lambda file: file.is_held(workspace, excluded[:0]))
         for entries in (data.dev, *([entry] for entry in data.test))
     )
-    train, corrections = (intake.leniently(entries, excluded) for entries in (data.train, data.corrections))
+    train = intake.leniently(data.train, lambda file: file.is_held(workspace, excluded))
+    corrections = intake.leniently(  # Planning reads their text, so any damage must be found now.
+        data.corrections,
+        lambda file: file.is_held(workspace, excluded) and not discard_damaged_caches(workspace, [file]),
+    )
 
     # Some models need no training files. But files without a single pair are more likely a mistake.
     required = [("data.train", train)] if train or workspace.job.needs_pairs else []
@@ -42,9 +46,10 @@ def read_inputs(workspace: Workspace, fresh: bool = False) -> Inputs:
     texts = read_texts(workspace, intake.warnings)
     outdated = intake.earlier_readings.outdated
     warnings = [*intake.warnings, *filter(None, outdated.values())]
-    return Inputs(
+    found = Inputs(
         train, dev, tests, exclude, warnings, RULES, corrections, READER_VERSION, outdated, texts, intake.unused
     )
+    return replace(found, warnings=warnings + held_warnings(workspace, found))
 
 
 def require_pairs(name: str, inputs: list[Input], workspace: Workspace, warnings: list[str]) -> None:
@@ -80,10 +85,10 @@ class _Intake:
             raise InputError(troubles[0].message)
         return inputs
 
-    def leniently(self, entries: Sequence[CorpusEntry], excluded: np.ndarray) -> list[Input]:
+    def leniently(self, entries: Sequence[CorpusEntry], is_held: Callable[[Input], bool]) -> list[Input]:
         """Reads training entries. An unfinished file is only a warning, as is a broken one once a model is served."""
         workspace = self._workspace
-        inputs, troubles = self._read(entries, lambda file: file.is_held(workspace, excluded))
+        inputs, troubles = self._read(entries, is_held)
         earlier = latest_inputs(workspace)
         for trouble in troubles:
             if not trouble.unfinished and workspace.served_version() is None:
@@ -94,14 +99,15 @@ class _Intake:
                 for file in (earlier.trainable if earlier else [])
                 if {stream.path for stream in file.corpus.streams} & set(trouble.paths)
                 and file.corpus not in [taken.corpus for taken in inputs]
-                and file.is_held(workspace, excluded)
+                and is_held(file)
             ]
             inputs += stand_ins
             verb = "Deferred" if trouble.unfinished else "Set aside"
             self.warnings.append(f"{verb} {trouble.message}{' Its earlier contents are used.' if stand_ins else ''}")
             self.unused.append(UnusedFile(printable(trouble.paths[0]), self.warnings[-1]))
         for file in inputs:
-            if not file.file_hashes(workspace).whole.any() and _has_bytes(file):
+            hashes = file.file_hashes(workspace)
+            if not (hashes.whole.any() or len(hashes.extras)) and _has_bytes(file):
                 self.warnings.append(f"{file.corpus}: it has no pair. `transloom inspect` shows what it holds.")
                 self._note_arrival(str(file.corpus), self.warnings[-1])
         return inputs

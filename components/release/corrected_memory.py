@@ -1,13 +1,16 @@
 """A version's memory with today's corrections and removals."""
 
-import itertools
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from components.corpus.entries import ENTRIES, entries_in, entry_hashes
 from components.corpus.hashing import distinct, is_among
-from components.corpus.parts import read_rows
-from components.dataset.inputs import Input, Inputs, given_corrections, hashes_of, wanted_pairs
+from components.dataset.held_corrections import described, use_of
+from components.dataset.held_corrections import held_corrections as held_corrections
+from components.dataset.inputs import Inputs, are_broken, extras_of, hashes_of, read_corrections, usable_corrections
 from components.release.memory import MemoryHashes, VersionMemory, kinds_of
 from components.release.plan import Plan
 from components.settings import Job
@@ -28,35 +31,43 @@ def require_room(job: Job, offered: int) -> None:
 def corrected_memory(workspace: Workspace, inputs: Inputs, base: VersionFolder) -> tuple[VersionMemory, int]:
     """Also returns how many pairs have left it. The pairs that had lost to those can now win."""
     before, kinds, pattern = MemoryHashes.of(base), kinds_of(base.manifest()), base.manifest().served_pattern
-    corrections = before.arrivals(given_corrections(inputs, workspace))
-    pairs, counts = np.unique(hashes_of(inputs.train if kinds else [], workspace), return_counts=True)
-    is_wanted = is_among(before.offered, wanted_pairs(inputs, workspace))
-    stays = is_among(before.offered, corrections) | (is_wanted & is_among(before.offered, pairs))
-    offered = np.concatenate([before.offered[stays], distinct(corrections[~is_among(corrections, before.offered)])])
-    require_room(workspace.job, len(distinct(corrections)))
-
-    rows = _texts_of(workspace, inputs, inputs.trainable, offered)
-    places = np.searchsorted(pairs, offered)
-    rows = rows.append_column("count", [np.append(counts, 1)[places]])  # A correction's count is never looked at.
-    return VersionMemory.chosen_from(rows, corrections, kinds, pattern), int((~stays).sum())
+    given, excluded = usable_corrections(inputs, workspace), hashes_of(inputs.exclude, workspace)
+    require_room(workspace.job, len(distinct(entry_hashes(given))))
+    files = inputs.train if kinds else []
+    read = np.concatenate([hashes_of(files, workspace), extras_of(files, workspace, excluded)])
+    stays = is_among(before.offered, read) & ~is_among(before.offered, excluded)
+    rows = entries_of_pairs(workspace, inputs, before.offered[stays], given)
+    stays |= is_among(before.offered, given["pair"])
+    return VersionMemory.chosen_from(rows, before.arrivals(entry_hashes(given)), kinds, pattern), int((~stays).sum())
 
 
-def _texts_of(workspace: Workspace, inputs: Inputs, files: list[Input], pairs: np.ndarray) -> pa.Table:
-    """Returns the `source`, `target` and `pair` of each of these pairs, which must be in the files."""
-    if not len(pairs):
-        return pa.table({"source": pa.array([], pa.utf8()), "target": pa.array([], pa.utf8()), "pair": pairs})
-    excluded = hashes_of(inputs.exclude, workspace)
-    folders = [file.folder_of_text(workspace, excluded) for file in files]
-    found, rows = np.unique(read_rows(folders, ["pair"])["pair"].to_numpy(), return_index=True)
-    return read_rows(folders, ["source", "target", "pair"], rows[np.searchsorted(found, pairs)])
+def entries_of_pairs(workspace: Workspace, inputs: Inputs, pairs: np.ndarray, corrections: pa.Table) -> pa.Table:
+    """Returns these pairs in each sense that a training file gives them, and then the corrections.
+
+    The entries are distinct and in the order of `pairs`, each with its `count`.
+    """
+    excluded, files = hashes_of(inputs.exclude, workspace), inputs.train if len(pairs) else []
+    tables = [entries_in(file.folder_of_text(workspace, excluded), pairs) for file in files]
+    rows = pa.concat_tables([ENTRIES.empty_table(), *tables])
+    rows = rows.take(pc.sort_indices(pc.index_in(rows["pair"], pa.array(pairs, pa.uint64()))))
+    is_unfit = is_among(rows["origin"], excluded)
+    extras = np.flatnonzero(rows["is_extra"].to_numpy())  # Cleaning has not seen these.
+    is_unfit[extras] |= are_broken(rows.take(extras))
+    rows = pa.concat_tables([rows.filter(~is_unfit), corrections.select(ENTRIES.names)])
+    _, firsts, counts = np.unique(entry_hashes(rows), return_index=True, return_counts=True)
+    return rows.take(np.sort(firsts)).append_column("count", [counts[np.argsort(firsts)]])
 
 
-def answered_corrections(plan: Plan, record: Record) -> list[dict[str, str]]:
-    """Returns the `source` and `target` of each correction as they arrived, with the served version's `answer`."""
+def answered_corrections(plan: Plan, record: Record) -> list[dict[str, Any]]:
+    """Returns each distinct correction as they arrived, with the held ones last.
+
+    Each has `source`, `target`, `context`, `plural_form`, `file`, `line`, `is_held`, and the `answer` that the served
+    version has from a correction of that sense, or else "".
+    """
     hashes = MemoryHashes.of(plan.workspace.version(record.version or 0))
-    pairs = np.array(list(dict.fromkeys(hashes.corrections.tolist())), "uint64")
-    rows = (
-        _texts_of(plan.workspace, plan.inputs, plan.inputs.corrections, pairs).select(["source", "target"]).to_pylist()
-    )
-    answers = dict(row.values() for row in itertools.compress(rows, is_among(pairs, hashes.pairs)))
-    return [row | {"answer": answers.get(row["source"], "")} for row in rows]
+    table = read_corrections(plan.inputs, plan.workspace)
+    rows = dict(zip(entry_hashes(table).tolist(), described(table, plan.inputs), strict=True))
+    order = dict.fromkeys([*hashes.corrections.tolist(), *(entry for entry, row in rows.items() if row["is_held"])])
+    served = hashes.entries[is_among(hashes.entries, hashes.corrections)].tolist()
+    answers = {use_of(rows[entry]): rows[entry]["target"] for entry in served if entry in rows}
+    return [rows[entry] | {"answer": answers.get(use_of(rows[entry]), "")} for entry in order if entry in rows]

@@ -15,8 +15,10 @@ from pipeline.cli import options
 from pipeline.cli.each_target import Target, for_each, targets_of
 from pipeline.models import languages_of, open_model
 from pipeline.screen import quiet, showing_progress
+from pipeline.segments import segments_in
 from serving import client
 from serving.language_tags import distance, language_of
+from serving.segments import Segment
 from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES, Languages
 from serving.urls import is_url
 
@@ -30,6 +32,7 @@ log = logging.getLogger("transloom")
 @click.argument("model")
 @click.option("--beam", type=click.IntRange(1, MAX_BEAM_SIZE), help="Beam size; 1 is greedy. Default: the model's.")
 @click.option("--n-best", type=click.IntRange(1, MAX_BEAM_SIZE), default=1, help="Translations a line, tab-separated.")
+@click.option("--segments", is_flag=True, help="Read a JSON object a line, with a text and its context; write JSON.")
 @click.option("--file", type=click.Path(path_type=Path), help="A document, or a folder of them, to translate.")
 @click.option("--out", type=click.Path(path_type=Path), help="Where to write the translation of --file.")
 @click.option("--overwrite", is_flag=True, help="Replace a file at --out that differs from the translation.")
@@ -47,6 +50,7 @@ def translate(
     overrides: tuple[str, ...],
     as_json: bool,
     verbose: bool,
+    segments: bool = False,
     file: Path | None = None,
     out: Path | None = None,
     overwrite: bool = False,
@@ -61,6 +65,8 @@ def translate(
     """
     if bool(file) != bool(out) or (source and not target) or (target and not source and is_url(model)):
         raise click.UsageError("--file and --out go together, and so do --source and --target.")
+    if segments and (file or beam or n_best > 1):
+        raise click.UsageError("--segments reads standard input, and goes with none of --file, --beam and --n-best.")
     targets = targets_of(model, overrides, target)
     if target and not source:
         _require_target(languages_of(model, targets[0].overrides), target)
@@ -89,6 +95,9 @@ def translate(
         predictors = [open_model(model, one.overrides) for one in targets]
         # A file of its own, since Python aborts at exit if a thread is still reading sys.stdin.
         lines = read_lines(open(0, "rb", closefd=False), "standard input", on_bad_bytes=_warn)  # noqa: SIM115
+        if segments:
+            _translate_segments(predictors, targets, lines)
+            return
         has_columns = not as_json and n_best * len(targets) > 1
         for batch in _as_they_arrive(_checked(lines, is_url(model), has_columns)):
             answers = [
@@ -96,6 +105,18 @@ def translate(
                 for one, predictor in zip(targets, predictors, strict=True)
             ]
             click.echo("\n".join(map(("\n" if as_json else "\t").join, zip(*answers, strict=True))).encode())
+
+
+def _translate_segments(models: list[client.Predictor], targets: Sequence[Target], lines: Iterator[str]) -> None:
+    def answers(model: client.Predictor, target: Target, batch: list[Segment]) -> Iterator[str]:
+        for segment, found in zip(batch, client.segments(model, batch), strict=True):
+            fields = {"source": segment.text, "context": segment.context, "plural_form": segment.plural_form}
+            # The signature has no search's score to give.
+            yield target.json_line(fields | found._asdict() | {"translations": [found.translation], "scores": [None]})
+
+    for batch in _as_they_arrive(segments_in(lines, "standard input")):
+        by_target = [list(answers(model, target, batch)) for model, target in zip(models, targets, strict=True)]
+        click.echo("\n".join(map("\n".join, zip(*by_target, strict=True))).encode())
 
 
 def _require_target(languages: Languages | None, wanted: str) -> None:
@@ -139,9 +160,9 @@ def _warn(where: str) -> None:
     log.warning("Warning: %s: bytes that are not UTF-8 were read as U+FFFD.", where)
 
 
-def _as_they_arrive(lines: Iterator[str]) -> Iterator[list[str]]:
+def _as_they_arrive[T](lines: Iterator[T]) -> Iterator[list[T]]:
     """Yields batches of the lines that have arrived: full ones from a file, single lines from a slow pipe."""
-    arrived: queue.Queue[str | Exception | None] = queue.Queue(client.ROWS_PER_REQUEST)
+    arrived: queue.Queue[T | Exception | None] = queue.Queue(client.ROWS_PER_REQUEST)
 
     def read() -> None:
         try:
@@ -155,7 +176,7 @@ def _as_they_arrive(lines: Iterator[str]) -> Iterator[list[str]]:
     while True:
         items = [arrived.get()]
         items += [arrived.get() for _ in range(min(arrived.qsize(), client.ROWS_PER_REQUEST - 1))]
-        if batch := [item for item in items if isinstance(item, str)]:
+        if batch := [item for item in items if item is not None and not isinstance(item, Exception)]:
             yield batch
         if isinstance(items[-1], Exception):
             raise items[-1]

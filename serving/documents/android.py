@@ -5,7 +5,9 @@ import re
 from model.errors import InputError
 from serving.documents.document import SKIPPED, Document
 from serving.documents.inline import Items, has_text, translate_items
+from serving.documents.senses import android_sense
 from serving.documents.xml_trees import Element, fill, items_of, name_of, parsed, serialized
+from serving.segments import Sense
 
 _ESCAPE = re.compile(r'\\u([0-9A-Fa-f]{4})|\\(.)|"|[ \t\r\n]+', re.DOTALL)
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", '"': r"\"", "\n": r"\n", "\t": r"\t"})
@@ -25,11 +27,20 @@ def translate_android(document: Document) -> bytes:
         and has_text(items := _unescaped(items_of(string, _role)))
     ]
     document.counts[SKIPPED] += len(strings) - len(wanted)
-    translations = translate_items(document, [items for _, items in wanted])
+    senses = _senses(root)
+    translations = translate_items(document, [items for _, items in wanted], senses=[senses[key] for key, _ in wanted])
     for (string, _), translation in zip(wanted, translations, strict=True):
         if translation.is_changed:
             fill(string, [_escaped(item) if isinstance(item, str) else item for item in translation.items])
     return serialized(root, document.content)
+
+
+def _senses(root: Element) -> dict[Element, Sense]:
+    senses = {string: android_sense(string.get("name", ""), None, None) for string in root.xpath("string")}
+    for unit in root.xpath("string-array | plurals"):
+        for index, item in enumerate(unit.findall("item")):
+            senses[item] = android_sense(unit.get("name", ""), item.get("quantity"), index)
+    return senses
 
 
 def _role(element: Element) -> str | None:

@@ -13,13 +13,16 @@ from charset_normalizer.utils import identify_sig_or_bom
 from model.errors import InputError
 from serving import client
 from serving.documents import long_texts
+from serving.segments import DRAFT, MOST_CONTEXT_BYTES, Segment, Sense
 from serving.settings import MAX_TEXT_BYTES, Languages, primary_language
 
 log = logging.getLogger("transloom")
 
-COPIED, FROM_MEMORY, TRANSLATED, SKIPPED = OUTCOMES = ("copied", "from_memory", "translated", "skipped")
+OUTCOMES = ("copied", "from_memory", "drafted", "translated", "skipped")
+COPIED, FROM_MEMORY, DRAFTED, TRANSLATED, SKIPPED = OUTCOMES
+DRAFT_NOTE = "Draft: the memory has this translation for another context, plural form or number, or has several."
 UNSURE_SHARE, SURE_FROM = 0.1, 0.5  # Of the machine's translations, this share is marked, unless they are so sure.
-_OF_ORIGIN = {"copy": COPIED, "memory": FROM_MEMORY, "model": TRANSLATED, "failed": SKIPPED}
+_OF_ORIGIN = {"copy": COPIED, "memory": FROM_MEMORY, DRAFT: DRAFTED, "model": TRANSLATED, "failed": SKIPPED}
 
 type Rows = Sequence[Sequence[str]]
 
@@ -99,9 +102,9 @@ class Document:
                 f"{self.name}: it is a translation into {tag}, and this model writes {ours}. Leave it out."
             )
 
-    def translate(self, texts: Sequence[str]) -> list[Answer]:
-        """Returns each text's answer, and counts them."""
-        answers = self.ask(texts)
+    def translate(self, texts: Sequence[str], senses: Sequence[Sense] = ()) -> list[Answer]:
+        """Returns each text's answer, and counts them. senses: one for each text, if the format has any."""
+        answers = self.ask(texts, senses)
         self.counts.update(answer.outcome for answer in answers)
         return answers
 
@@ -116,21 +119,23 @@ class Document:
             for entry, confidence in enumerate(confidences)
         ]
 
-    def ask(self, texts: Sequence[str]) -> list[Answer]:
+    def ask(self, texts: Sequence[str], senses: Sequence[Sense] = ()) -> list[Answer]:
         """Does `translate` without counting. A long text, or one with control characters, is asked for in parts."""
         cut = {text: long_texts.cut(text) for text in dict.fromkeys(texts)}
-        wanted, answers = list(dict.fromkeys(part for parts in cut.values() for part in parts[::2])), {}
-        if too_long := next((part for part in wanted if len(part.encode()) > MAX_TEXT_BYTES), None):
+        uses = list(zip(texts, map(_sendable, senses) if senses else [Sense()] * len(texts), strict=True))
+        wanted, answers = list(dict.fromkeys((part, sense) for text, sense in uses for part in cut[text][::2])), {}
+        if too_long := next((part for part, _ in wanted if len(part.encode()) > MAX_TEXT_BYTES), None):
             raise InputError(
                 f"{self.name}: the text that begins {too_long[:40]!r} has over {MAX_TEXT_BYTES:,} bytes without a "
                 "space or a sentence's end. Split it, or mark it as not to be translated."
             )
-        for done, (text, answer) in enumerate(zip(wanted, self._answers(wanted), strict=True), 1):
-            answers[text] = answer._replace(text=long_texts.CONTROL.sub("", answer.text))
+        segments = [Segment(part, *sense) for part, sense in wanted]
+        for done, (use, answer) in enumerate(zip(wanted, self._answers(segments), strict=True), 1):
+            answers[use] = answer._replace(text=long_texts.CONTROL.sub("", answer.text))
             if done % client.ROWS_PER_REQUEST == 0 or done == len(wanted):
                 log.debug(self.name, extra={"progress": (done, len(wanted), "Text")})
-        self.untranslated += [text for text in wanted if answers[text].outcome == SKIPPED]
-        return [_joined(cut[text], answers) for text in texts]
+        self.untranslated += dict.fromkeys(part for (part, _), answer in answers.items() if answer.outcome == SKIPPED)
+        return [_joined(cut[text], [answers[part, sense] for part in cut[text][::2]]) for text, sense in uses]
 
     def require_translated(self) -> None:
         """Raises `InputError` if a text is still in the source language because the model found nothing for it."""
@@ -140,20 +145,25 @@ class Document:
                 f"first begins {self.untranslated[0][:40]!r}. Translate these by hand."
             )
 
-    def _answers(self, texts: list[str]) -> Iterable[Answer]:
+    def _answers(self, segments: list[Segment]) -> Iterable[Answer]:
         try:
-            for row in client.detailed(self.model, texts):
+            for row in client.segments(self.model, segments):
                 yield Answer(row.translation, _OF_ORIGIN[row.origin], row.confidence)
         except client.MissingSignatureError:  # It fails on the first request, if at all.
+            texts = [segment.text for segment in segments]
             for text, translation in zip(texts, client.translate(self.model, texts), strict=True):
                 yield Answer(translation, TRANSLATED if any(map(str.isalpha, text)) else COPIED)
 
 
-def _joined(parts: list[str], answers: dict[str, Answer]) -> Answer:
+def _sendable(sense: Sense) -> Sense:
+    """A context that no server would take is cut. It then finds no entry of its own, which is safe."""
+    return sense._replace(context=sense.context.encode(errors="replace")[:MOST_CONTEXT_BYTES].decode(errors="ignore"))
+
+
+def _joined(parts: list[str], found: list[Answer]) -> Answer:
     """Returns a text's answer from those of its parts, as `long_texts.cut` gives them."""
-    found = [answers[part] for part in parts[::2]]
-    outcome = min((answer.outcome for answer in found), key=(SKIPPED, TRANSLATED, FROM_MEMORY, COPIED).index)
-    texts = parts if outcome == SKIPPED else (part if n % 2 else answers[part].text for n, part in enumerate(parts))
+    outcome = min((answer.outcome for answer in found), key=(SKIPPED, TRANSLATED, DRAFTED, FROM_MEMORY, COPIED).index)
+    texts = parts if outcome == SKIPPED else (part if n % 2 else found[n // 2].text for n, part in enumerate(parts))
     return Answer("".join(texts), outcome, min(answer.confidence for answer in found))
 
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from serving.documents.document import COPIED, FROM_MEMORY, SKIPPED, TRANSLATED, Answer, Document
+from serving.documents.document import COPIED, DRAFTED, FROM_MEMORY, SKIPPED, TRANSLATED, Answer, Document
+from serving.segments import Sense
 
 _SHOWN = {"word": "{{c{}}}", "mark": "<x{}/>", "break": '<br id="{}"/>', "opens": "<g{}>", "closes": "</g{}>"}
 _ANY_SHOWN = re.compile(r'(\{c\d+\}|<x\d+/>|<br id="\d+"/>|</?g\d+>)')
@@ -33,7 +34,10 @@ class Translation(NamedTuple):
 
 
 def translate_items(
-    document: Document, texts: Sequence[Items], is_sound: Callable[[Items, Items], bool] = lambda *_: True
+    document: Document,
+    texts: Sequence[Items],
+    is_sound: Callable[[Items, Items], bool] = lambda *_: True,
+    senses: Sequence[Sense] = (),
 ) -> list[Translation]:
     """Returns each text's translation, with all of its codes.
 
@@ -42,7 +46,7 @@ def translate_items(
     """
     shown = [_Shown(_joined(items)) for items in texts]
     results: list[Translation | None] = []
-    for text, answer in zip(shown, document.ask([text.text for text in shown]), strict=True):
+    for text, answer in zip(shown, document.ask([text.text for text in shown], senses), strict=True):
         items = text.items if answer.text == text.text else text.parsed(answer.text)
         is_good = items is text.items or (items and _keeps_elements(text.items, items) and is_sound(text.items, items))
         is_changed = items is not text.items
@@ -139,5 +143,7 @@ def _piecewise(text: Items, answers: list[Answer], is_sound: Callable[[Items, It
     if not is_sound(text, items):
         return Translation(text, SKIPPED, False)
     outcomes = {answer.outcome for answer in answers}
-    outcome = TRANSLATED if outcomes & {TRANSLATED, FROM_MEMORY} else SKIPPED if SKIPPED in outcomes else COPIED
+    outcome = (
+        TRANSLATED if outcomes & {TRANSLATED, DRAFTED, FROM_MEMORY} else SKIPPED if SKIPPED in outcomes else COPIED
+    )
     return Translation(items, outcome, items != text, min((answer.confidence for answer in answers), default=1.0))

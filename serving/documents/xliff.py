@@ -6,19 +6,23 @@ from collections.abc import Iterator
 from lxml import etree
 
 from model.errors import InputError
-from serving.documents.document import COPIED, FROM_MEMORY, SKIPPED, TRANSLATED, Document
+from serving.documents.document import COPIED, DRAFT_NOTE, DRAFTED, FROM_MEMORY, SKIPPED, TRANSLATED, Document
 from serving.documents.inline import Items, translate_items
+from serving.documents.senses import context_of_id
 from serving.documents.xml_trees import XML_SPACE, Element, fill, items_of, name_of, parsed, serialized, tag_like
+from serving.segments import Sense
 
 _STATES = {
     "trans-unit": {
         TRANSLATED: {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"},
+        DRAFTED: {"state": "needs-review-translation", "state-qualifier": "tm-suggestion"},
         FROM_MEMORY: {"state": "translated", "state-qualifier": "exact-match"},
         COPIED: {"state": "translated"},
     },
     # XLIFF 2 has no state for a draft, and `translated` is not yet `reviewed`.
     "segment": {
         TRANSLATED: {"state": "initial", "subState": "transloom:mt-suggestion"},
+        DRAFTED: {"state": "initial", "subState": "transloom:tm-suggestion"},
         FROM_MEMORY: {"state": "translated", "subState": "transloom:exact-match"},
         COPIED: {"state": "translated"},
     },
@@ -43,7 +47,8 @@ def translate_xliff(document: Document) -> bytes:
     empty = [unit for unit in units if _is_wanted(unit)]
     document.counts[SKIPPED] += len(units) - len(empty)
     texts = [_items(next(_sources(unit))) for unit in empty]
-    translations = translate_items(document, texts)
+    names = (name_of_unit(unit.getparent() if name_of(unit) == "segment" else unit) for unit in empty)
+    translations = translate_items(document, texts, senses=[Sense(context_of_id(name)) for name in names])
     notes = document.unsure_notes([translation.confidence for translation in translations])
     for unit, translation, note in zip(empty, translations, notes, strict=True):
         if translation.outcome != SKIPPED:
@@ -52,12 +57,14 @@ def translate_xliff(document: Document) -> bytes:
             for stale in ("subState", "state-qualifier"):
                 marked.attrib.pop(stale, None)
             marked.attrib.update(_STATES[name_of(unit)][translation.outcome])
-            if note:
-                _add_note(unit, target, note)
+            if translation.outcome == DRAFTED:
+                _add_note(unit, target, DRAFT_NOTE, "draft")
+            elif note:
+                _add_note(unit, target, note, "confidence")
     return serialized(root, document.content)
 
 
-def _add_note(unit: Element, target: Element, text: str) -> None:
+def _add_note(unit: Element, target: Element, text: str, kind: str) -> None:
     """XLIFF 1.2 has notes after the target, and XLIFF 2 has them in a list before a unit's own other parts."""
     note = etree.Element(tag_like(unit, "note"))
     note.text = text
@@ -66,7 +73,7 @@ def _add_note(unit: Element, target: Element, text: str) -> None:
         target.addnext(note)
         note.tail, target.tail = target.tail, unit.text
         return
-    note.set("category", "transloom:confidence")
+    note.set("category", f"transloom:{kind}")
     if (notes := unit.getparent().find("{*}notes")) is None:
         first = next(child for child in unit.getparent() if name_of(child) in ("originalData", "segment", "ignorable"))
         first.addprevious(notes := etree.Element(tag_like(unit, "notes")))
@@ -95,13 +102,21 @@ def _items(source: Element) -> Items:
     ]
 
 
+def is_line_break(code: Element) -> bool:
+    return bool(re.search(r"\b(?:lb|x-br|LINE_BREAK)\b", " ".join(code.attrib.values())))
+
+
+def name_of_unit(unit: Element) -> str:
+    return unit.get("resname") or unit.get("name") or unit.get("id") or ""
+
+
 def _role(element: Element) -> str | None:
     name, said = name_of(element), " ".join(element.attrib.values())
     if name == "mrk" and (element.get("mtype") == "protected" or element.get("translate") == "no"):
         return "word"
     if name in ("g", "pc", "mrk"):
         return None
-    if re.search(r"\b(?:lb|x-br|LINE_BREAK)\b", said):
+    if is_line_break(element):
         return "break"
     return "word" if name in ("x", "ph") and not _PAIRED_IN_ANGULAR.search(said) else "mark"
 

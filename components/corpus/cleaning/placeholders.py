@@ -43,10 +43,20 @@ def differ_in_pair(source: str, target: str) -> bool:
 
 
 def breaks_placeholders(source: str, target: str, plural_form: str = "") -> bool:
-    """Whether a correction must be held. A form for few numbers may spell its number out, as Arabic does for two."""
+    """Whether a correction must be held."""
+    return differ_in_pair(source, target) and not spells_its_number_out(source, target, plural_form)
+
+
+def spells_its_number_out(source: str, target: str, plural_form: str) -> bool:
+    """Whether one side has a word for the number, as Arabic has for two, and the other a placeholder.
+
+    The source may be that side only for `one`: Russian uses that form for 21 too, so it needs a number in `an hour`.
+    """
+    if plural_form not in ("zero", "one", "two") or not differ_in_pair(source, target):
+        return False
     ours, theirs = _arguments(source), _arguments(target)
-    spells_out = plural_form in ("zero", "one", "two") and not theirs - ours and (ours - theirs).total() == 1
-    return not spells_out and differ_in_pair(source, target)
+    lost, added = (ours - theirs).total(), (theirs - ours).total()
+    return lost + added == 1 and (lost == 1 or plural_form == "one") and ours["closing tag"] == theirs["closing tag"]
 
 
 def _without_turkish_percentages(text: str, other: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from components.corpus.formats.markup import is_deleted
+from serving.documents.xliff import is_line_break
 from serving.documents.xml_trees import Element, name_of
 from serving.text import patterns
 
@@ -34,12 +35,15 @@ class _Code(NamedTuple):
     native: str  # What it was in the original document, if the file says.
 
 
-def texts_of(source: Element | None, target: Element | None, data: Mapping[str, str] | None = None) -> tuple[str, str]:
+def texts_of(
+    source: Element | None, target: Element | None, data: Mapping[str, str] | None = None, with_breaks: bool = False
+) -> tuple[str, str]:
     """Returns both texts. A code that only one of them has is removed, unless it is a placeholder as it stands.
 
     data: the original text of the codes, by id, where the unit keeps that apart.
+    with_breaks: a line break is a tag, as when a document is translated, and not a space.
     """
-    sides = [[] if element is None else list(_pieces(element, data or {}, {})) for element in (source, target)]
+    sides = [[] if side is None else list(_pieces(side, data or {}, {}, with_breaks)) for side in (source, target)]
     codes = [Counter(piece[:2] for piece in side if isinstance(piece, _Code)) for side in sides]
     shown = _shown([piece for piece in sides[0] if isinstance(piece, _Code)], codes[0] & codes[1]) if codes[0] else {}
     ours, theirs = (_SPACES.sub(" ", _joined(side, shown)) for side in sides)
@@ -86,22 +90,24 @@ def _joined(pieces: list[str | _Code], shown: dict[tuple, list[str]]) -> str:
     return "".join(texts)
 
 
-def _pieces(element: Element, data: Mapping[str, str], opened: dict[str, str]) -> Iterator[str | _Code]:
+def _pieces(element: Element, data: Mapping[str, str], opened: dict[str, str], breaks: bool) -> Iterator[str | _Code]:
     """opened: the name of each code that has been opened, by the id through which its end refers to it."""
     yield element.text or ""
     for child in element:
         tag = name_of(child)
         if tag == "cp":
             yield " " if re.fullmatch("0*[9aAdD]", child.get("hex", "")) else ""
+        elif breaks and tag in _ROLES and is_line_break(child):
+            yield "<br/>"
         elif tag in _ROLES:
             yield _code(child, _ROLES[tag], data, opened)
         elif tag in _AROUND_TEXT:
             name = f"around {child.get('id')}"
             yield _Code("opens", name, data.get(child.get("dataRefStart"), ""))
-            yield from _pieces(child, data, opened)
+            yield from _pieces(child, data, opened, breaks)
             yield _Code("closes", name, data.get(child.get("dataRefEnd"), ""))
         elif not is_deleted(child):
-            yield from _pieces(child, data, opened)
+            yield from _pieces(child, data, opened, breaks)
         yield child.tail or ""
 
 

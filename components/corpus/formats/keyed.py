@@ -9,7 +9,7 @@ from components.corpus.cleaning.language import LanguageGuess
 from components.corpus.formats import po, resources, xliff
 from components.corpus.formats.contents import FEWEST_ROWS_TO_REFUSE, ROWS_JUDGED, Column, Kind, is_key
 from components.corpus.formats.markup import root_name
-from components.corpus.formats.reading import Reading, Row, in_context, translated
+from components.corpus.formats.reading import Context, Reading, Row, in_context, translated
 from components.corpus.formats.resources import Text, Texts
 from components.corpus.streams import Stream
 from model.errors import InputError
@@ -24,25 +24,25 @@ def _gettext_texts(reading: Reading) -> Iterator[Text]:
     # A template, or the catalogue of the language that the program is written in, has its texts as msgids.
     is_template = not any(text for message in catalogue.messages for text in message.translations)
     for message in catalogue.messages:
-        for is_plural, row in catalogue.forms(message):
+        for is_plural, row, sense in catalogue.forms(message):
             key = f"{message.context or ''}\4{message.msgid}{'\4' * is_plural}"
             if is_template and not is_key(row.source):
-                yield Text(key, row.source, row.line)
+                yield Text(key, row.source, row.line, sense=sense)
             else:
-                yield Text(key, row.target, row.line, None if row.left_out == "no_translation" else row.left_out)
+                yield Text(key, row.target, row.line, None if row.left_out == "no_translation" else row.left_out, sense)
 
 
 def _xliff_texts(reading: Reading) -> Iterator[Text]:
-    segments, seen = list(xliff.segments(reading)), Counter[str | None]()
+    segments, seen = list(xliff.segments(reading)), Counter[str]()
     is_monolingual = not any(segment.row.target for segment in segments)
     by_source = Column((segment.row.source for segment in segments[:ROWS_JUDGED]), None).holds_no_words
-    for row, _, unit in segments:
+    for row, _, (unit, sense, _) in segments:
         key = row.source if by_source else unit
         seen[key] += 1
         if is_monolingual:
-            yield Text(f"{key} {seen[key]}", "" if by_source else row.source, row.line)
+            yield Text(f"{key} {seen[key]}", "" if by_source else row.source.strip(), row.line, sense=sense)
         else:
-            yield Text(f"{key} {seen[key]}", row.target, row.line, row.left_out)
+            yield Text(f"{key} {seen[key]}", row.target.strip(), row.line, row.left_out, sense)
 
 
 ONE_LANGUAGE: dict[str, Texts] = {
@@ -83,7 +83,8 @@ def read_keyed(reading: Reading) -> Iterator[Row]:
             yield Row(target.line, left_out="repeated_key")
         else:
             row = translated(target.line, source.text, target.text)
-            yield in_context(row._replace(left_out=target.left_out or source.left_out or row.left_out), target.key)
+            row = row._replace(left_out=target.left_out or source.left_out or row.left_out)
+            yield in_context(row, Context(target.key, target.sense))
     yield from (Row(by_key[key].line, left_out=by_key[key].left_out or "no_translation") for key in unused)
 
 

@@ -32,5 +32,5 @@ def without_marker(row: Row) -> Row:
     if is_translation or word.casefold() in source.casefold():
         return row
     if marker["draft"] and (rest := target[marker.end() :]):
-        return in_context(Row(row.line, row.source, rest, "unapproved"), context_of(row))
+        return in_context(Row(row.line, row.source, rest, "unapproved"), context_of(row)._replace(written=None))
     return Row(row.line, left_out="no_translation")

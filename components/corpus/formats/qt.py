@@ -1,16 +1,21 @@
 """Qt Linguist's .ts files."""
 
+import functools
+import itertools
 from collections.abc import Iterator
 
 from components.corpus.formats.markup import children, units
-from components.corpus.formats.reading import Reading, Row, in_context, translated
+from components.corpus.formats.reading import Context, Reading, Row, in_context, translated
+from serving.documents.plural_forms import PluralForms
 from serving.documents.xml_trees import Element, name_of
+from serving.segments import Sense
 
 _LEFT_OUT = {"unfinished": "unapproved", "obsolete": "obsolete", "vanished": "obsolete"}
 
 
 def read_qt(reading: Reading) -> Iterator[Row]:
-    matcher, context = reading.matcher(), ""
+    matcher, context, plurals_of = reading.matcher(), "", functools.cache(functools.partial(PluralForms, ""))
+    wanted = reading.languages.target if reading.languages else ""
     for unit in units(reading, {"name", "message"}):
         if name_of(unit) == "name":
             context = unit.text or ""
@@ -18,11 +23,14 @@ def read_qt(reading: Reading) -> Iterator[Row]:
         root = unit.getroottree().getroot()
         order = matcher.pick((root.get("sourcelanguage", ""), root.get("language", "")))
         source, translation = _text(unit.find("source")), unit.find("translation")
-        for form in [None] if translation is None else children(translation, "numerusform") or [translation]:
+        forms = [] if translation is None else children(translation, "numerusform")
+        categories = plurals_of(root.get("language", ""), wanted).categories(len(forms)) if order == (0, 1) else []
+        name = f"{context} {unit.findtext('comment', '')}".strip()
+        for form, category in itertools.zip_longest(forms or [translation], categories):
             row = translated(unit.sourceline, *((source, _text(form))[side] for side in order or (0, 1)))
             state = None if translation is None else _LEFT_OUT.get(translation.get("type"))
             row = row._replace(left_out=row.left_out or state if order else "other_languages")
-            yield in_context(row, f"{context} {unit.findtext('comment', '')}".strip())
+            yield in_context(row, Context(name, Sense(name, category or "")))
     matcher.require_a_match()
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from components.corpus.languages import Matcher
 from components.corpus.streams import Stream
+from serving.segments import Sense
 from serving.settings import Languages
 
 type Columns = tuple[int | str, int | str]
@@ -25,24 +26,36 @@ class Row(NamedTuple):
 
 MOST_BLANK_LINES = 1_000  # The further ones of a file are only counted, as this row.
 BLANK = Row(0, left_out="blank")
+ONLY_FOR_THE_MEMORY = "plural_form"  # A form that spells its number out would teach a model to drop placeholders.
+
+
+class Context(NamedTuple):
+    """What a catalogue knows about a pair besides its two texts."""
+
+    unit: str = ""  # Its `msgctxt`, id or key. A later translation replaces only those of its own unit.
+    sense: Sense = Sense()
+    written: tuple[str, str] | None = None  # The two texts as a document has them, if the memory needs those.
 
 
 class RowInContext(Row):
-    """A row whose entry has a `msgctxt` or a unit id. That tells the senses of one source apart."""
+    """A row of a catalogue. Other rows carry no context, since millions of them may be read."""
 
-    context: str
+    context: Context
 
 
-def in_context(row: Row, context: str | None) -> Row:
-    if not context:
+def in_context(row: Row, context: Context) -> Row:
+    if context == _NO_CONTEXT:
         return row
     placed = RowInContext(*row)
     placed.context = context
     return placed
 
 
-def context_of(row: Row) -> str:
-    return row.context if isinstance(row, RowInContext) else ""
+def context_of(row: Row) -> Context:
+    return row.context if isinstance(row, RowInContext) else _NO_CONTEXT
+
+
+_NO_CONTEXT = Context()
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """JSON, JSON Lines and Parquet: records that are flat or have a nested `translation`."""
 
+import functools
 import io
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -15,10 +16,11 @@ from components.corpus.formats.header import Cells, header_choice
 from components.corpus.formats.json_lists import documents, list_items, shallow_events
 from components.corpus.formats.keyed import JOIN_THEM
 from components.corpus.formats.layout import BY_LANGUAGE, Layout, by_language, checked, tables_to_read
-from components.corpus.formats.reading import Reading, Row
+from components.corpus.formats.reading import Context, Reading, Row, in_context
 from components.corpus.formats.table import table_rows
 from components.corpus.streams import MAX_LINE_CHARACTERS
 from model.errors import InputError
+from serving.segments import PLURAL_FORMS, Sense
 from serving.unpacking import MOST_NESTING, check_growth
 
 type Numbered = Iterable[tuple[int, Any]]
@@ -112,19 +114,20 @@ def _rows(reading: Reading, numbered: Numbered) -> Iterator[Row]:
         yield from _table_rows(reading, name, itertools.chain(first, records))
         return
 
-    samples = dict[tuple[str, ...], list[list[str]]]()
-    for fields in (_flattened(record) for _, record in first if isinstance(record, dict)):
+    samples, split = dict[tuple[str, ...], list[list[str]]](), _sense_splitter(reading)
+    for fields, _ in (split(record) for _, record in first if isinstance(record, dict)):
         cells = ["" if value is None or isinstance(value, dict | list) else str(value) for value in fields.values()]
         samples.setdefault(tuple(fields), []).append(cells)
     matcher, choices = reading.matcher(), dict[tuple[str, ...], Choice | None]()
     for number, record in itertools.chain(first, records):
-        fields = _flattened(_as(dict, record, f"{name}:{number}"))
+        fields, said = split(_as(dict, record, f"{name}:{number}"))
         if (keys := tuple(fields)) not in choices:
             choices[keys] = _choice(reading, keys, samples.get(keys, []), f"{name}:{number}")
         if (choice := choices[keys]) and max(choice.source, choice.target) < len(keys):
             read = (choice.source, choice.target, *(choice.tags or ()))
             cells = [_text(value, name, number) if index in read else "" for index, value in enumerate(fields.values())]
-            yield choice.row(number, cells, matcher)
+            row = choice.row(number, cells, matcher)
+            yield in_context(row, _context(said, name, number)) if said else row
         else:
             yield Row(number, left_out="other_languages")
     if choices and not any(choices.values()):
@@ -138,6 +141,40 @@ def _rows(reading: Reading, numbered: Numbered) -> Iterator[Row]:
             else error
         )
     matcher.require_a_match()
+
+
+def _sense_splitter(reading: Reading) -> Callable[[dict], tuple[dict[str, Any], dict[str, Any]]]:
+    """Returns what divides a record into the fields that may be its sides, and those that give its sense."""
+
+    @functools.cache
+    def name_the_sides(keys: tuple[str, ...]) -> bool:
+        if any(isinstance(column, int) for column in reading.columns or ()):
+            return False
+        try:
+            return bool(named_columns(reading, keys, ""))
+        except InputError:  # Several fit, and their contents will tell.
+            return True
+
+    def split(record: dict) -> tuple[dict[str, Any], dict[str, Any]]:
+        fields = _flattened(record)
+        if said := {key: record[key] for key in Sense._fields if key in record}:
+            others = {key: value for key, value in fields.items() if key not in said}
+            if name_the_sides(tuple(others)):
+                return others, said
+        return fields, {}
+
+    return split
+
+
+def _context(said: dict[str, Any], name: str, number: int) -> Context:
+    """Some data sets list the sentences around a pair as its `context`, and those are no name for its use."""
+    context, form = said.get("context"), said.get("plural_form") or ""
+    if form and form not in PLURAL_FORMS:
+        raise InputError(
+            f"{name}:{number}: its plural_form is {str(form)[:30]!r}. Give one of {', '.join(PLURAL_FORMS)}, or none."
+        )
+    context = "" if isinstance(context, dict | list) else _text(context, name, number)
+    return Context(context, Sense(context, form))
 
 
 def _choice(reading: Reading, keys: tuple[str, ...], sample: list[list[str]], where: str) -> Choice | None:

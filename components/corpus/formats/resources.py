@@ -15,12 +15,14 @@ from components.corpus.formats.markup import units
 from components.corpus.formats.reading import Reading
 from model.errors import InputError
 from serving.documents.android import Unescaper
+from serving.documents.senses import android_sense, is_language_root, sense_of_key
 from serving.documents.xml_trees import Element, name_of
-from serving.language_tags import language_of
+from serving.segments import Sense
 from serving.unpacking import MOST_NESTING
 
 _TEXT_FIELDS = ("message", "defaultMessage")  # Browser extensions and FormatJS keep notes beside each text.
 _APPLE_TEXT = re.compile(r'"(?:[^"\\]++|\\.)*+"?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)  # Strings and comments.
+_LENGTH = re.compile(r"(?<=\d)/\d+$")
 _ANDROID_WRAPPER = re.compile(r"</?xliff:g\b[^>]*>|\sxmlns:\w+=\"[^\"]*\"")
 
 
@@ -29,6 +31,7 @@ class Text(NamedTuple):
     text: str
     line: int  # Or its number, in a format without lines.
     left_out: str | None = None
+    sense: Sense = Sense()
 
 
 type Texts = Callable[[Reading], Iterator[Text]]
@@ -55,11 +58,9 @@ def yaml_texts(reading: Reading) -> Iterator[Text]:
 
 def _leaves(reading: Reading, document: Any, size: int) -> Iterator[Text]:
     """Yields the texts of a nested document. size: its characters, which only aliases can outnumber its values by."""
-    if isinstance(document, dict) and len(document) == 1:  # Rails puts everything under the language.
+    if isinstance(document, dict) and len(document) == 1:
         ((key, inner),) = document.items()
-        document = (
-            inner if isinstance(inner, dict) and re.match(r"[a-z]{2}\b", str(key)) and language_of(key) else document
-        )
+        document = inner if isinstance(inner, dict) and is_language_root(key) else document
     waiting: list[tuple[tuple[str, ...], Any]] = [((), document)]
     count = 0
     while waiting:
@@ -73,7 +74,8 @@ def _leaves(reading: Reading, document: Any, size: int) -> Iterator[Text]:
         elif isinstance(value, list):  # Lists of different lengths share no key, since their items may not correspond.
             waiting += [((*path, f"{index}/{len(value)}"), item) for index, item in reversed(list(enumerate(value)))]
         else:
-            yield Text(".".join(path), value if isinstance(value, str) else "", count)
+            sense = sense_of_key([_LENGTH.sub("", key) for key in path])
+            yield Text(".".join(path), value if isinstance(value, str) else "", count, sense=sense)
 
 
 def properties_texts(reading: Reading) -> Iterator[Text]:
@@ -83,7 +85,7 @@ def properties_texts(reading: Reading) -> Iterator[Text]:
             if isinstance(element, javaproperties.KeyValue):
                 # A text with an argument goes through MessageFormat, for which an apostrophe is written twice.
                 text = element.value.replace("''", "'") if re.search(r"\{\d", element.value) else element.value
-                yield Text(element.key, text, line)
+                yield Text(element.key, text, line, sense=sense_of_key([element.key]))
             line += element.source.count("\n")
     except javaproperties.InvalidUEscapeError as error:
         raise InputError(f"{reading.stream}:{line}: {error}. Write a backslash twice.") from None
@@ -105,7 +107,7 @@ def resx_texts(reading: Reading) -> Iterator[Text]:
     for unit in units(reading, {"data"}):
         name = unit.get("name", "")
         is_text = not (unit.get("mimetype") or name.startswith(">>")) and "String" in unit.get("type", "String")
-        yield Text(name, unit.findtext("value", "") if is_text else "", unit.sourceline)
+        yield Text(name, unit.findtext("value", "") if is_text else "", unit.sourceline, sense=sense_of_key([name]))
 
 
 def android_texts(reading: Reading) -> Iterator[Text]:
@@ -116,13 +118,14 @@ def android_texts(reading: Reading) -> Iterator[Text]:
         items = [unit] if name_of(unit) == "string" else unit.findall("item")
         for index, item in enumerate(items):
             place = item.get("quantity") or f"{name_of(unit)} {index}/{len(items)}"
-            yield Text(f"{key} {place}", _android_text(item), item.sourceline, left_out)
+            sense = android_sense(unit.get("name", ""), item.get("quantity"), None if item is unit else index)
+            yield Text(f"{key} {place}", _android_text(item), item.sourceline, left_out, sense)
 
 
 def _android_text(element: Element) -> str:
     """Returns the text as the program sees it, with its style tags. A reference to another resource has none."""
     tags = (html.unescape(_ANDROID_WRAPPER.sub("", etree.tostring(child, encoding="unicode"))) for child in element)
-    text, unescaped = "".join([element.text or "", *tags]), Unescaper()
+    text, unescaped = "".join([element.text or "", *tags]).strip(" \t\r\n"), Unescaper()
     if re.fullmatch(r"\s*[@?][\w:+.]+/[\w.]+\s*", text):
         return ""
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from components.corpus.formats.inline import texts_of
 from components.corpus.formats.markup import children, units
-from components.corpus.formats.reading import MACHINE_USER, Reading, Row, in_context, translated
+from components.corpus.formats.reading import MACHINE_USER, Context, Reading, Row, in_context, translated
+from serving.documents.senses import context_of_id
 from serving.documents.xml_trees import Element
+from serving.segments import Sense
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
@@ -18,7 +20,8 @@ def read_tmx(reading: Reading) -> Iterator[Row]:
             row = translated(unit.sourceline, *texts_of(*(variants[index].find("{*}seg") for index in order)))
             if not row.left_out and any(map(_is_unapproved, (unit, variants[order[1]]))):
                 row = row._replace(left_out="unapproved")
-            yield in_context(row, unit.get("tuid"))
+            context = context_of_id(name := unit.get("tuid", ""))  # No document asks by a memory's running numbers.
+            yield in_context(row, Context(name, Sense("" if context.isdecimal() else context)))
         else:
             yield Row(unit.sourceline, left_out="other_languages")
     matcher.require_a_match()

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 from components.corpus.formats.inline import texts_of
 from components.corpus.formats.markup import children, units
-from components.corpus.formats.reading import Reading, Row, in_context, translated
+from components.corpus.formats.reading import Context, Reading, Row, in_context, translated
+from serving.documents.senses import context_of_id
+from serving.documents.xliff import is_line_break, name_of_unit
 from serving.documents.xml_trees import Element, name_of
+from serving.segments import Sense
 
 _STRUCTURE = {"xliff", "file", "body", "group"}
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -27,16 +30,18 @@ class Segment(NamedTuple):
 
     row: Row
     languages: tuple[str, ...]
-    key: str | None  # The name or id of its unit.
+    context: Context
 
 
 def read_xliff(reading: Reading) -> Iterator[Row]:
     matcher = reading.matcher()
-    for row, languages, key in segments(reading):
+    for row, languages, context in segments(reading):
         if not (order := matcher.pick(languages)):
             yield Row(row.line, left_out="other_languages")
+        elif order == (0, 1):
+            yield in_context(row, context)
         else:
-            yield in_context(row if order == (0, 1) else row._replace(source=row.target, target=row.source), key)
+            yield in_context(row._replace(source=row.target, target=row.source), context._replace(written=None))
     matcher.require_a_match()
 
 
@@ -46,7 +51,7 @@ def segments(reading: Reading) -> Iterator[Segment]:
         ancestors = list(unit.iterancestors())
         if not _STRUCTURE.issuperset(map(name_of, ancestors)):
             continue
-        languages, key = _languages(unit, ancestors), unit.get("resname") or unit.get("name") or unit.get("id")
+        languages, key = _languages(unit, ancestors), name_of_unit(unit)
         data = {datum.get("id"): datum.text or "" for datum in unit.iterfind("{*}originalData/{*}data")}
         levels = {segment.get("id"): segment.get("conf") for segment in unit.iterfind("{*}seg-defs/{*}seg")}
         is_meant = next(filter(None, (element.get("translate") for element in (unit, *ancestors))), "yes") != "no"
@@ -63,7 +68,10 @@ def segments(reading: Reading) -> Iterator[Segment]:
                 row = row._replace(left_out="not_a_translation")
             elif not row.left_out and (level not in _CONFIRMED_IN_TRADOS or _is_unapproved(said)):
                 row = row._replace(left_out="unapproved")
-            yield Segment(row, languages, key)
+            has_break = source is not None and any(map(is_line_break, source.iterdescendants("{*}x", "{*}ph")))
+            written = texts_of(source, target, data, with_breaks=True) if has_break else None
+            written = written and (written[0].strip(), written[1].strip())
+            yield Segment(row, languages, Context(key, Sense(context_of_id(key)), written))
 
 
 def _attributes(*elements: Element | None) -> dict[str, str]:

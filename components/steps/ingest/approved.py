@@ -12,14 +12,19 @@ def rows_before_cleaning(kept: PairFilter, corrections: np.ndarray) -> pa.Table:
     """Returns the rows of `kept`, each with how often its pair occurs."""
     _, places, counts = np.unique(kept["pair"], return_inverse=True, return_counts=True)
     is_correction = is_among(kept["pair"], corrections)
-    return pa.table({"row": kept["row"], "pair": kept["pair"], "count": counts[places], "is_correction": is_correction})
+    columns = {name: kept[name] for name in ("row", "pair", "any_length")}
+    return pa.table(columns | {"count": counts[places], "is_correction": is_correction})
 
 
 def offered_rows(rows: pa.Table, cleaned: PairFilter, takes_all: bool) -> pa.Table:
-    """Returns the rows of the corrections and, if `takes_all`, of the clean pairs."""
+    """Returns the rows of the corrections and, if `takes_all`, of the clean pairs.
+
+    A program's own text counts as clean if only its length is odd, as where `GIS` is spelt out.
+    """
     if not takes_all:
         return rows.filter(rows["is_correction"])
-    return rows.filter(np.isin(rows["row"], cleaned["row"]))
+    has_odd_length = np.isin(rows["row"], cleaned.dropped_rows.get("length_ratio", []))
+    return rows.filter(np.isin(rows["row"], cleaned["row"]) | (has_odd_length & rows["any_length"].to_numpy()))
 
 
 def approved_pairs(offered: pa.Table, superseded: np.ndarray, ledger: Ledger) -> pa.Table:

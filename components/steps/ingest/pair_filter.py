@@ -8,6 +8,7 @@ from components.tables import no_hashes, read_table
 from serving.files import Place
 
 _HASHES = ("pair", "key", "source_hash")
+_OTHERS = {"file": "uint32", "weight": "float32", "any_length": "bool"}
 
 
 class RowFilter:
@@ -55,7 +56,7 @@ class PairFilter(RowFilter):
             for part in parts.parts_of(folder)
         ]
         nothing = dict.fromkeys((*_HASHES, "sense", "shorter"), no_hashes())
-        found = found or [nothing | {"file": np.empty(0, "uint32"), "weight": np.empty(0, "float32")}]
+        found = found or [nothing | {name: np.empty(0, kind) for name, kind in _OTHERS.items()}]
         super().__init__({name: np.concatenate([part[name] for part in found]) for name in found[0]})
 
 
@@ -69,4 +70,7 @@ def _describe(part: Place, file: int, weight: float) -> dict[str, np.ndarray]:
         "shorter": np.minimum(*lengths),
         "file": np.full(len(table), file, "uint32"),
         "weight": np.full(len(table), weight, "float32"),
+        "any_length": table["any_length"].to_numpy()
+        if "any_length" in table.column_names
+        else np.zeros(len(table), bool),
     }

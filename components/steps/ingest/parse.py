@@ -3,6 +3,7 @@
 import apache_beam as beam
 
 from components.corpus import parts
+from components.corpus.entries import EXTRAS
 from components.corpus.split import LEFT_OUT
 from components.dataset.caches import forget_tokens, masked_keys_folder
 from components.dataset.inputs import unparsed
@@ -26,6 +27,8 @@ def parse_new_inputs(plan: Plan, pipeline: beam.Pipeline) -> None:
         remove(folder)
         forget_tokens(workspace, folder.name)
         copy_file(snapshot / LEFT_OUT, folder / LEFT_OUT)
+        if (snapshot / EXTRAS).exists():
+            copy_file(snapshot / EXTRAS, folder / EXTRAS)
 
     def outputs(folder: Place) -> list[Place]:
         return [folder, features_folder(folder, languages), masked_keys_folder(folder, pattern)]

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from components.corpus.hashing import digest_of
+from components.corpus.hashing import digest_of, distinct
 from components.corpus.streams import Stream
-from components.dataset.inputs import Inputs, corrections_of, hashes_of
+from components.dataset.inputs import Inputs, extras_of, given_corrections, hashes_of
 from components.dataset.lineage import PairWeights
 from components.dataset.texts import hashes_of_texts
 from components.models.second_models import SecondModel
+from components.release.parts import fields_of
 from components.settings import Job, Synthesis
 from components.workspace.folders import Workspace
 from model.origin import Pretrained
@@ -36,8 +37,8 @@ def fingerprint_of(
     pairs: the distinct hashes of the training files' pairs, without the excluded ones.
     """
     workspace = Workspace(job)
-    corrections = corrections_of(inputs, workspace)
-    return {
+    corrections = distinct(given_corrections(inputs, workspace))
+    fingerprint = {
         "train": digest_of(pairs) + job.data.conflicts,
         "dev": digest_of(hashes_of(inputs.dev, workspace, whole_only=False)),
         "test": ",".join(digest_of(hashes_of(test, workspace, whole_only=False)) for test in inputs.tests),
@@ -46,6 +47,15 @@ def fingerprint_of(
         **_settings_fingerprint(job, weights, glossary, pretrained),
         **(_synthetic_fingerprint(workspace, inputs, second_models) if second_models else {}),
     }
+    if job.memory.kinds and len(entries := _entries(inputs, workspace)):  # Their senses change no weights.
+        fingerprint["approved"] = fields_of(fingerprint, ["approved"])["approved"] + digest_of(entries)
+    return fingerprint
+
+
+def _entries(inputs: Inputs, workspace: Workspace) -> np.ndarray:
+    """Returns the hashes of what the training files give the memory besides their pairs."""
+    extras = extras_of(inputs.train, workspace, hashes_of(inputs.exclude, workspace))
+    return distinct(extras, *(file.file_hashes(workspace).entries for file in inputs.train))
 
 
 def _synthetic_fingerprint(
