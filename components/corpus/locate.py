@@ -25,6 +25,7 @@ from serving.urls import is_url
 
 _SIDE_SUFFIXES = {".txt", ".sgm", ".sgml", ".xml"}
 _ROLE = re.compile(r"[-_.](?:src|ref)$")
+_STORED = re.compile(r"\.?transloom-(?:corrections|removals)\.")
 _TEMPORARY_SUFFIXES = {".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download", ".swp"}
 _MAY_HOLD_TRANSLATIONS = {".txt", ".xls", ".xlsb", ".ods", ".numbers", ".doc", ".docx", ".odt", ".rtf", ".pdf", ".tbx"}
 _MAY_HOLD_TRANSLATIONS |= {".sdltm", ".sdlppx", ".sdlrpx", ".mqxlz", ".ttx", ".tar", ".tgz", ".rar", ".7z", ".zst"}
@@ -110,6 +111,8 @@ def _streams(location: str, workspace: Workspace, found: Located) -> tuple[list[
         our_own = our_own[:2]
     for name, file in sorted(files.items()):
         if name != str(named) and name.startswith(our_own):  # The workspace may lie inside the corpus's folder.
+            continue
+        if name != str(named) and _STORED.match(file.name):  # Intake reads those of its own languages.
             continue
         if name != str(named) and file.suffix.lower() in _TEMPORARY_SUFFIXES:
             found.notes.append(f"Deferred {printable(name)}: it has a temporary name.")

@@ -166,12 +166,17 @@ def extras_of(files: list[Input], workspace: Workspace, excluded: np.ndarray) ->
     return extras[~is_among(extras, excluded) & ~is_among(origins, excluded)]
 
 
+def excluded_entries(inputs: Inputs, workspace: Workspace) -> np.ndarray:
+    """Returns the excluded pairs with their files' extras, so that a form which is no pair can be excluded too."""
+    return np.concatenate([hashes_of(inputs.exclude, workspace), extras_of(inputs.exclude, workspace, no_hashes())])
+
+
 def read_corrections(inputs: Inputs, workspace: Workspace) -> pa.Table:
     """Returns the corrections that are not excluded, as they stand in their files.
 
     It has the columns of `entries_in`, the number of each one's `file`, and `is_held` if it breaks its placeholders.
     """
-    excluded = hashes_of(inputs.exclude, workspace) if inputs.corrections else no_hashes()
+    excluded = excluded_entries(inputs, workspace) if inputs.corrections else no_hashes()
     tables = [entries_in(file.folder_of_text(workspace, excluded)) for file in inputs.corrections]
     table = pa.concat_tables([ENTRIES.empty_table(), *tables])
     table = table.append_column("file", [np.repeat(np.arange(len(tables)), np.array(list(map(len, tables)), int))])
@@ -204,9 +209,9 @@ def corrections_of(inputs: Inputs, workspace: Workspace) -> np.ndarray:
 
 def wanted_pairs(inputs: Inputs, workspace: Workspace) -> np.ndarray:
     """Returns the distinct hashes of the training pairs, the corrections and their extras that are not excluded."""
-    excluded = hashes_of(inputs.exclude, workspace)
-    read = distinct(hashes_of(inputs.trainable, workspace), extras_of(inputs.trainable, workspace, excluded))
-    return read[~is_among(read, excluded)]
+    extras = extras_of(inputs.trainable, workspace, excluded_entries(inputs, workspace))
+    read = distinct(hashes_of(inputs.trainable, workspace), extras)
+    return read[~is_among(read, hashes_of(inputs.exclude, workspace))]
 
 
 def weights_of_pairs(inputs: list[Input], workspace: Workspace) -> PairWeights:

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from components.corpus.languages import MissingLanguagesError
 from components.corpus.locate import InputProblem, locate
 from components.corpus.readers import READER_VERSION, Corpus
@@ -11,6 +13,7 @@ from components.dataset.caches import discard_damaged_caches
 from components.dataset.earlier_readings import EarlierReadings
 from components.dataset.held_corrections import held_warnings
 from components.dataset.inputs import RULES, Input, Inputs, hashes_of, latest_inputs
+from components.dataset.stored_inputs import stored_corrections, stored_removals
 from components.dataset.texts import read_texts
 from components.settings import CorpusEntry
 from components.workspace.folders import Workspace
@@ -26,17 +29,14 @@ def read_inputs(workspace: Workspace, fresh: bool = False) -> Inputs:
     fresh: no file keeps the reading that an earlier release gave it.
     """
     data, intake = workspace.job.data, _Intake(workspace, fresh)
-    exclude = intake.strictly(data.exclude, lambda file: file.has_file_hashes(workspace))
+    exclude = intake.exclusions()
     excluded = hashes_of(exclude, workspace)
     dev, *tests = (
         intake.strictly(entries, lambda file: file.is_held(workspace, excluded[:0]))
         for entries in (data.dev, *([entry] for entry in data.test))
     )
     train = intake.leniently(data.train, lambda file: file.is_held(workspace, excluded))
-    corrections = intake.leniently(  # Planning reads their text, so any damage must be found now.
-        data.corrections,
-        lambda file: file.is_held(workspace, excluded) and not discard_damaged_caches(workspace, [file]),
-    )
+    corrections = intake.corrections(excluded)
 
     # Some models need no training files. But files without a single pair are more likely a mistake.
     required = [("data.train", train)] if train or workspace.job.needs_pairs else []
@@ -50,6 +50,14 @@ def read_inputs(workspace: Workspace, fresh: bool = False) -> Inputs:
         train, dev, tests, exclude, warnings, RULES, corrections, READER_VERSION, outdated, texts, intake.unused
     )
     return replace(found, warnings=warnings + held_warnings(workspace, found))
+
+
+def with_todays_corrections(workspace: Workspace, inputs: Inputs) -> Inputs:
+    """Reads only the corrections and the excluded pairs again. The warnings are those of this reading."""
+    intake = _Intake(workspace, fresh=False)
+    exclude = intake.exclusions()
+    found = replace(inputs, exclude=exclude, corrections=intake.corrections(hashes_of(exclude, workspace)))
+    return replace(found, warnings=intake.warnings + held_warnings(workspace, found))
 
 
 def require_pairs(name: str, inputs: list[Input], workspace: Workspace, warnings: list[str]) -> None:
@@ -74,6 +82,22 @@ class _Intake:
         if warning not in self._told:
             self.unused.append(UnusedFile(file, warning))
             self._told.add(warning)
+
+    def exclusions(self) -> list[Input]:
+        workspace = self._workspace
+        listed = self.strictly(workspace.job.data.exclude, lambda file: file.has_file_hashes(workspace))
+        return listed + stored_removals(workspace)
+
+    def corrections(self, excluded: np.ndarray) -> list[Input]:
+        """The stored ones come last, so that they win. Planning reads the text of all, so damage must be found now."""
+        workspace = self._workspace
+
+        def is_held(file: Input) -> bool:
+            return file.is_held(workspace, excluded) and not discard_damaged_caches(workspace, [file])
+
+        listed = self.leniently(workspace.job.data.corrections, is_held)
+        stored = stored_corrections(workspace, excluded, self.warnings)
+        return listed + (stored if all(map(is_held, stored)) else stored_corrections(workspace, excluded, []))
 
     def strictly(self, entries: Sequence[CorpusEntry], is_held: Callable[[Input], bool]) -> list[Input]:
         """Reads entries in which any fault is an error.

@@ -9,8 +9,15 @@ import pyarrow.compute as pc
 from components.corpus.entries import ENTRIES, entries_in, entry_hashes
 from components.corpus.hashing import distinct, is_among
 from components.dataset.held_corrections import described, use_of
-from components.dataset.held_corrections import held_corrections as held_corrections
-from components.dataset.inputs import Inputs, are_broken, extras_of, hashes_of, read_corrections, usable_corrections
+from components.dataset.inputs import (
+    Inputs,
+    are_broken,
+    excluded_entries,
+    extras_of,
+    hashes_of,
+    read_corrections,
+    usable_corrections,
+)
 from components.release.memory import MemoryHashes, VersionMemory, kinds_of
 from components.release.plan import Plan
 from components.settings import Job
@@ -28,17 +35,23 @@ def require_room(job: Job, offered: int) -> None:
         )
 
 
-def corrected_memory(workspace: Workspace, inputs: Inputs, base: VersionFolder) -> tuple[VersionMemory, int]:
-    """Also returns how many pairs have left it. The pairs that had lost to those can now win."""
+def corrected_memory(
+    workspace: Workspace, inputs: Inputs, base: VersionFolder, latest: VersionFolder | None = None
+) -> tuple[VersionMemory, int]:
+    """Also returns how many pairs have left it. The pairs that had lost to those can now win.
+
+    latest: the version that knows the corrections' order of arrival, if that is not `base`.
+    """
     before, kinds, pattern = MemoryHashes.of(base), kinds_of(base.manifest()), base.manifest().served_pattern
-    given, excluded = usable_corrections(inputs, workspace), hashes_of(inputs.exclude, workspace)
+    given, excluded = usable_corrections(inputs, workspace), excluded_entries(inputs, workspace)
     require_room(workspace.job, len(distinct(entry_hashes(given))))
     files = inputs.train if kinds else []
     read = np.concatenate([hashes_of(files, workspace), extras_of(files, workspace, excluded)])
     stays = is_among(before.offered, read) & ~is_among(before.offered, excluded)
     rows = entries_of_pairs(workspace, inputs, before.offered[stays], given)
     stays |= is_among(before.offered, given["pair"])
-    return VersionMemory.chosen_from(rows, before.arrivals(entry_hashes(given)), kinds, pattern), int((~stays).sum())
+    arrivals = (MemoryHashes.of(latest) if latest else before).arrivals(entry_hashes(given))
+    return VersionMemory.chosen_from(rows, arrivals, kinds, pattern), int((~stays).sum())
 
 
 def entries_of_pairs(workspace: Workspace, inputs: Inputs, pairs: np.ndarray, corrections: pa.Table) -> pa.Table:
@@ -46,7 +59,7 @@ def entries_of_pairs(workspace: Workspace, inputs: Inputs, pairs: np.ndarray, co
 
     The entries are distinct and in the order of `pairs`, each with its `count`.
     """
-    excluded, files = hashes_of(inputs.exclude, workspace), inputs.train if len(pairs) else []
+    excluded, files = excluded_entries(inputs, workspace), inputs.train if len(pairs) else []
     tables = [entries_in(file.folder_of_text(workspace, excluded), pairs) for file in files]
     rows = pa.concat_tables([ENTRIES.empty_table(), *tables])
     rows = rows.take(pc.sort_indices(pc.index_in(rows["pair"], pa.array(pairs, pa.uint64()))))

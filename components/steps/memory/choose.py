@@ -4,7 +4,7 @@ import numpy as np
 
 from components.corpus.entries import entry_hashes
 from components.corpus.hashing import is_among
-from components.dataset.inputs import extras_of, hashes_of, usable_corrections
+from components.dataset.inputs import excluded_entries, extras_of, hashes_of, usable_corrections
 from components.dataset.selection import Selection
 from components.release.corrected_memory import entries_of_pairs, require_room
 from components.release.manifests import candidate_choice, manifest_of
@@ -31,7 +31,7 @@ def _extras_beside(plan: Plan, approved: np.ndarray) -> np.ndarray:
     workspace, found = plan.workspace, [no_hashes()]
     files = [file for file in plan.inputs.train if len(file.file_hashes(workspace).extras)]
     read = hashes_of(plan.inputs.train if files else [], workspace)
-    excluded = hashes_of(plan.inputs.exclude, workspace)
+    excluded = excluded_entries(plan.inputs, workspace)
     for hashes in (file.file_hashes(workspace) for file in files):
         is_sound = 2 * is_among(hashes.hashes, approved).sum() >= (~is_among(hashes.hashes, excluded)).sum()
         found.append(hashes.extras[is_among(hashes.origins, approved) | (~is_among(hashes.origins, read) & is_sound)])

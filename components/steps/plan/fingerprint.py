@@ -10,7 +10,7 @@ import numpy as np
 
 from components.corpus.hashing import digest_of, distinct
 from components.corpus.streams import Stream
-from components.dataset.inputs import Inputs, extras_of, given_corrections, hashes_of
+from components.dataset.inputs import Inputs, excluded_entries, extras_of, given_corrections, hashes_of
 from components.dataset.lineage import PairWeights
 from components.dataset.texts import hashes_of_texts
 from components.models.second_models import SecondModel
@@ -54,7 +54,7 @@ def fingerprint_of(
 
 def _entries(inputs: Inputs, workspace: Workspace) -> np.ndarray:
     """Returns the hashes of what the training files give the memory besides their pairs."""
-    extras = extras_of(inputs.train, workspace, hashes_of(inputs.exclude, workspace))
+    extras = extras_of(inputs.train, workspace, excluded_entries(inputs, workspace))
     return distinct(extras, *(file.file_hashes(workspace).entries for file in inputs.train))
 
 
