@@ -166,9 +166,9 @@ def extras_of(files: list[Input], workspace: Workspace, excluded: np.ndarray) ->
     return extras[~is_among(extras, excluded) & ~is_among(origins, excluded)]
 
 
-def excluded_entries(inputs: Inputs, workspace: Workspace) -> np.ndarray:
+def excluded_entries(exclude: list[Input], workspace: Workspace) -> np.ndarray:
     """Returns the excluded pairs with their files' extras, so that a form which is no pair can be excluded too."""
-    return np.concatenate([hashes_of(inputs.exclude, workspace), extras_of(inputs.exclude, workspace, no_hashes())])
+    return np.concatenate([hashes_of(exclude, workspace), extras_of(exclude, workspace, no_hashes())])
 
 
 def read_corrections(inputs: Inputs, workspace: Workspace) -> pa.Table:
@@ -176,7 +176,7 @@ def read_corrections(inputs: Inputs, workspace: Workspace) -> pa.Table:
 
     It has the columns of `entries_in`, the number of each one's `file`, and `is_held` if it breaks its placeholders.
     """
-    excluded = excluded_entries(inputs, workspace) if inputs.corrections else no_hashes()
+    excluded = excluded_entries(inputs.exclude, workspace) if inputs.corrections else no_hashes()
     tables = [entries_in(file.folder_of_text(workspace, excluded)) for file in inputs.corrections]
     table = pa.concat_tables([ENTRIES.empty_table(), *tables])
     table = table.append_column("file", [np.repeat(np.arange(len(tables)), np.array(list(map(len, tables)), int))])
@@ -209,7 +209,7 @@ def corrections_of(inputs: Inputs, workspace: Workspace) -> np.ndarray:
 
 def wanted_pairs(inputs: Inputs, workspace: Workspace) -> np.ndarray:
     """Returns the distinct hashes of the training pairs, the corrections and their extras that are not excluded."""
-    extras = extras_of(inputs.trainable, workspace, excluded_entries(inputs, workspace))
+    extras = extras_of(inputs.trainable, workspace, excluded_entries(inputs.exclude, workspace))
     read = distinct(hashes_of(inputs.trainable, workspace), extras)
     return read[~is_among(read, hashes_of(inputs.exclude, workspace))]
 
@@ -225,7 +225,7 @@ def weights_of_pairs(inputs: list[Input], workspace: Workspace) -> PairWeights:
 
 def unparsed(inputs: Inputs, workspace: Workspace) -> list[Input]:
     """Returns the files that Ingest has yet to parse, and whose snapshots pruning must therefore keep."""
-    excluded = hashes_of([file for file in inputs.exclude if file.has_file_hashes(workspace)], workspace)
+    excluded = excluded_entries([file for file in inputs.exclude if file.has_file_hashes(workspace)], workspace)
     return [
         *(file for file in inputs.trainable if not file.is_parsed(workspace, excluded)),
         *(file for file in inputs.evaluated if not file.is_parsed(workspace, excluded[:0])),  # Exclusions spare these.

@@ -12,7 +12,7 @@ from components.corpus.readers import READER_VERSION, Corpus
 from components.dataset.caches import discard_damaged_caches
 from components.dataset.earlier_readings import EarlierReadings
 from components.dataset.held_corrections import held_warnings
-from components.dataset.inputs import RULES, Input, Inputs, hashes_of, latest_inputs
+from components.dataset.inputs import RULES, Input, Inputs, excluded_entries, hashes_of, latest_inputs
 from components.dataset.stored_inputs import stored_corrections, stored_removals
 from components.dataset.texts import read_texts
 from components.settings import CorpusEntry
@@ -30,7 +30,7 @@ def read_inputs(workspace: Workspace, fresh: bool = False) -> Inputs:
     """
     data, intake = workspace.job.data, _Intake(workspace, fresh)
     exclude = intake.exclusions()
-    excluded = hashes_of(exclude, workspace)
+    excluded = excluded_entries(exclude, workspace)
     dev, *tests = (
         intake.strictly(entries, lambda file: file.is_held(workspace, excluded[:0]))
         for entries in (data.dev, *([entry] for entry in data.test))
@@ -56,7 +56,7 @@ def with_todays_corrections(workspace: Workspace, inputs: Inputs) -> Inputs:
     """Reads only the corrections and the excluded pairs again. The warnings are those of this reading."""
     intake = _Intake(workspace, fresh=False)
     exclude = intake.exclusions()
-    found = replace(inputs, exclude=exclude, corrections=intake.corrections(hashes_of(exclude, workspace)))
+    found = replace(inputs, exclude=exclude, corrections=intake.corrections(excluded_entries(exclude, workspace)))
     return replace(found, warnings=intake.warnings + held_warnings(workspace, found))
 
 

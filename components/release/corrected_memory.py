@@ -43,7 +43,7 @@ def corrected_memory(
     latest: the version that knows the corrections' order of arrival, if that is not `base`.
     """
     before, kinds, pattern = MemoryHashes.of(base), kinds_of(base.manifest()), base.manifest().served_pattern
-    given, excluded = usable_corrections(inputs, workspace), excluded_entries(inputs, workspace)
+    given, excluded = usable_corrections(inputs, workspace), excluded_entries(inputs.exclude, workspace)
     require_room(workspace.job, len(distinct(entry_hashes(given))))
     files = inputs.train if kinds else []
     read = np.concatenate([hashes_of(files, workspace), extras_of(files, workspace, excluded)])
@@ -59,7 +59,7 @@ def entries_of_pairs(workspace: Workspace, inputs: Inputs, pairs: np.ndarray, co
 
     The entries are distinct and in the order of `pairs`, each with its `count`.
     """
-    excluded, files = excluded_entries(inputs, workspace), inputs.train if len(pairs) else []
+    excluded, files = excluded_entries(inputs.exclude, workspace), inputs.train if len(pairs) else []
     tables = [entries_in(file.folder_of_text(workspace, excluded), pairs) for file in files]
     rows = pa.concat_tables([ENTRIES.empty_table(), *tables])
     rows = rows.take(pc.sort_indices(pc.index_in(rows["pair"], pa.array(pairs, pa.uint64()))))

@@ -4,12 +4,16 @@ import json
 
 import pytest
 
+from components.corpus.entries import extras_in
 from components.dataset.held_corrections import held_corrections
 from components.release.corrected_memory import answered_corrections
 from components.release.memory import memory_of_versions
+from components.release.upkeep.erase import erase_removed
 from components.steps.plan.planning import make_plan
+from components.workspace.folders import Workspace
 from model.errors import InputError
 from serving.documents.plural_forms import PluralForms
+from serving.files import children
 from serving.savedmodel.replacing import entries_of, senses_of
 
 RUSSIAN = "nplurals=4; plural=n%10==1 && n%100!=11 ? 0 : n%10>=2 && n%10<=4 && (n%100<12 || n%100>14) ? 1 : 2;"
@@ -67,6 +71,9 @@ def test_each_sense_is_an_entry_and_a_form_that_spells_its_number_out_is_not_tra
     team.write("unwanted.tsv", [("%d 个文件", "One file")])
     team.run_whole("data.exclude=unwanted.tsv")
     assert served(team, "%d 个文件") == [("other", "%d files")]
+    erase_removed(workspace := Workspace(team.job("data.exclude=unwanted.tsv")))
+    folders = [*children(workspace.pairs), *children(workspace.snapshots)]
+    assert [target for folder in folders for target in extras_in(folder)["target"].to_pylist()] == [""]
 
 
 def test_the_latest_correction_wins_in_its_own_sense_alone(team, generated):

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import polib
 import pytest
 from hypothesis import given
@@ -12,6 +13,12 @@ from hypothesis import strategies as st
 from lxml import etree
 from markdown_it import MarkdownIt
 
+from pipeline import api
+from serving.engines.session import LoadedModel
+from serving.memory.choosing import memory_of
+from serving.savedmodel.replacing import with_memory
+from serving.segments import Sense
+from serving.version import VersionFolder
 from tests.documents.translators import translated
 
 WORDS = st.sampled_from(["tea", "She likes it", "我爱你", "2 cups"])
@@ -105,10 +112,32 @@ def test_a_folder_goes_on_past_a_broken_file_and_no_input_is_overwritten(exporte
     local, remote = run(exported, "local"), run(embedded, "remote", "--source=zh", "--target=en", "--json")
 
     assert "bad.json:1: this is not JSON" in local.stderr
-    assert local.stdout == "Wrote 2 file(s). Texts: 1 copied, 0 from the memory, 2 translated, 0 skipped.\n"
+    assert local.stdout == "Wrote 2 file(s). Texts: 1 copied, 0 from the memory, 0 drafted, 2 translated, 0 skipped.\n"
     assert json.loads(remote.stdout)["not_documents"] == ["in/x.png"]
     assert sorted(path.name for path in (tmp_path / "local").rglob("*.*")) == ["ok.json", "t.csv"]
     for name in ("a/ok.json", "t.csv"):
         assert (tmp_path / "local" / name).read_text() == (tmp_path / "remote" / name).read_text() != files[name]
     assert "never overwritten" in run(exported, "in/a", file="in/a/ok.json").stderr
     assert "outside" in run(exported, "in/de").stderr
+
+
+@pytest.mark.slow
+def test_files_and_segments_get_the_translation_of_their_own_sense(exported_with_memory, transloom, tmp_path):
+    base, senses = VersionFolder(exported_with_memory), [Sense("verb"), Sense("state"), Sense()]
+    sides = ["开", "开", "满<br/>换箱"], ["Open", "On", "Full<br/>Change it"]
+    memory = memory_of(*sides, np.ones(3, int), np.zeros(3, bool), base.manifest().served_pattern, senses).memory
+    model = with_memory(base, memory, tmp_path / "2").path
+    lines = "".join(json.dumps({"text": "开", "context": context}) + "\n" for context in ("verb", "state", "door"))
+
+    answers = map(json.loads, transloom("translate", model, "--segments", input=lines).stdout.splitlines())
+
+    expected = [("verb", "Open", "memory"), ("state", "On", "memory"), ("door", "On", "draft")]
+    assert [(row["context"], row["translation"], row["origin"]) for row in answers] == expected
+    translator = api.Translator(model)
+    assert [row.translation for row in translator.segments([api.Segment("开", "verb"), {"text": "开"}])] == [
+        "Open",
+        "On",
+    ]
+    unit = '<trans-unit id="1"><source>满<x id="1" ctype="lb"/>换箱</source></trans-unit>'
+    result, counts = translated("a.xlf", f"<xliff><file><body>{unit}</body></file></xliff>", LoadedModel(model), "en")
+    assert ('Full<x id="1" ctype="lb"/>Change it' in result, counts) == (True, {"from_memory": 1})

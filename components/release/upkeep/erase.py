@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from components.corpus import parts
+from components.corpus.entries import erase_extras
 from components.corpus.hashing import distinct, is_among, pair_hash
 from components.corpus.readers import Pair
 from components.dataset.caches import discard_damaged_caches, forget_tokens
-from components.dataset.inputs import ERASED, hashes_of, wanted_pairs
+from components.dataset.inputs import ERASED, excluded_entries, hashes_of, wanted_pairs
 from components.dataset.intake import read_inputs
 from components.dataset.texts import hashes_of_texts
 from components.models.second_models import erase_texts
@@ -35,10 +36,11 @@ def erase_removed(workspace: Workspace) -> list[str]:
     remove(workspace.translations)
     remove(workspace.reports)
 
-    excluded = hashes_of(inputs.exclude, workspace)
+    excluded = excluded_entries(inputs.exclude, workspace)
     evaluated = {file.digest for file in inputs.evaluated}  # No pair is ever dropped from the user's own sets.
     for file in inputs.trainable:
-        unwanted = np.intersect1d(file.file_hashes(workspace).hashes, excluded)
+        hashes = file.file_hashes(workspace)
+        unwanted = np.intersect1d(np.concatenate([hashes.hashes, hashes.extras]), excluded)
         if len(unwanted) and file.digest not in evaluated:
             remove(workspace.snapshots / file.digest)
             forget_tokens(workspace, file.digest)
@@ -80,6 +82,7 @@ def holding_removed_text(workspace: Workspace) -> list[VersionFolder]:
 def _blank(folder: Place, unwanted: np.ndarray) -> None:
     """Replaces the text of these pairs with empty strings. The rows stay, since later steps count them."""
     write_hashes(folder / ERASED, np.union1d(read_hashes(folder / ERASED), unwanted))
+    erase_extras(folder, unwanted)
     for part in parts.parts_of(folder):
         table = read_table(part)
         if (hit := np.isin(table["pair"], unwanted)).any():

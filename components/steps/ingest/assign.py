@@ -15,7 +15,7 @@ from components.release.plan import Plan, folders_of, named_folders
 from components.steps.ingest.approved import approved_pairs, offered_rows, rows_before_cleaning
 from components.steps.ingest.cleaned import cleaned_away, drop_broken, judge_files
 from components.steps.ingest.conflicts import current_pairs
-from components.steps.ingest.corrections import doubts, overrule
+from components.steps.ingest.corrections import doubts, drop_held_corrections, overrule
 from components.steps.ingest.pair_filter import PairFilter
 from components.steps.ingest.shuffled import without_shuffled
 from components.steps.ingest.texts import seen_as_text
@@ -44,6 +44,7 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
     held_out = ledger.pair[ledger.split != Split.TRAIN]
     broken, of_files = judge_files(named_folders(plan, plan.inputs.train), job, plan.inputs.rules)
     drop_broken(kept, broken, job, held_out, corrections)
+    drop_held_corrections(plan, kept)
     warnings += of_files + doubts(plan)
     unused = cleaned_away(plan, kept, file_of_row)
     displaced = [dropped_by_new_cleaning(plan, read, kept)]

@@ -31,7 +31,7 @@ def _extras_beside(plan: Plan, approved: np.ndarray) -> np.ndarray:
     workspace, found = plan.workspace, [no_hashes()]
     files = [file for file in plan.inputs.train if len(file.file_hashes(workspace).extras)]
     read = hashes_of(plan.inputs.train if files else [], workspace)
-    excluded = excluded_entries(plan.inputs, workspace)
+    excluded = excluded_entries(plan.inputs.exclude, workspace)
     for hashes in (file.file_hashes(workspace) for file in files):
         is_sound = 2 * is_among(hashes.hashes, approved).sum() >= (~is_among(hashes.hashes, excluded)).sum()
         found.append(hashes.extras[is_among(hashes.origins, approved) | (~is_among(hashes.origins, read) & is_sound)])

@@ -54,7 +54,7 @@ def fingerprint_of(
 
 def _entries(inputs: Inputs, workspace: Workspace) -> np.ndarray:
     """Returns the hashes of what the training files give the memory besides their pairs."""
-    extras = extras_of(inputs.train, workspace, excluded_entries(inputs, workspace))
+    extras = extras_of(inputs.train, workspace, excluded_entries(inputs.exclude, workspace))
     return distinct(extras, *(file.file_hashes(workspace).entries for file in inputs.train))
 
 
