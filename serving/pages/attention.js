@@ -1,6 +1,7 @@
 const { sentences, view } = JSON.parse(byId("data").textContent);
 const range = (count) => [...Array(count).keys()];
-const pinned = sentences.map(() => null);
+// For each side, the word that is pinned in each sentence. Two of the kinds have the translation's words.
+const pins = { Source: sentences.map(() => null), Translation: sentences.map(() => null) };
 const KINDS = {
   encoder: { sides: ["Source", "Source that it draws on"], meaning: "How each piece of the source draws on the others while the model reads it." },
   decoder: { sides: ["Translation", "What was written before it"], meaning: "How each piece of the translation draws on those before it. It cannot see the later ones." },
@@ -42,17 +43,18 @@ function draw() {
   const { sides, meaning } = KINDS[kind];
   const allWeights = sentences.map((sentence) => chosenWeights(sentence.maps[kind]));
   const most = Math.max(...allWeights.flat().map((row) => Math.max(...row)));
-  const views = [];
+  const [views, pinned] = [[], pins[sides[0]]];
   sentences.forEach((sentence, number) => {
     const [map, weights] = [sentence.maps[kind], allWeights[number]];
     const table = heatMap(map, weights, most);
-    const words = wordsOf(map.queries.pieces);
+    const [words, keys] = [map.queries, map.keys].map(({ pieces }, side) => wordsOf(pieces, sides[side].startsWith("Source") ? sentence.text : sentence.translation));
     const markRows = (word) => [...table.tBodies[0].rows].forEach((row, q) => row.classList.toggle("picked", word.positions.includes(q)));
-    // Where another sentence has the same word in the same place, it is pinned there too.
-    const pinAll = (index) => views.forEach((other, otherNumber) => {
-      if (index === null || other.words[index]?.text === words[index].text) other.pin((pinned[otherNumber] = index));
+    // Where another sentence has the same word in the same place, it is pinned and let go there too.
+    const pinAll = (index, isPinned) => views.forEach((other, otherNumber) => {
+      const follows = other.words[index]?.text === words[index].text && (isPinned || pinned[otherNumber] === index);
+      if (follows) other.pin((pinned[otherNumber] = isPinned ? index : null));
     });
-    const linked = linkedWords([{ queries: words, keys: wordsOf(map.keys.pieces) }], sides, (q, k) => weights[q][k], markRows, pinAll);
+    const linked = linkedWords([{ queries: words, keys }], sides, (q, k) => weights[q][k], markRows, pinAll);
     linked.pin(pinned[number]);
     const node = element("section", {},
       element("h2", { dir: "auto" }, sentence.text), element("p", { dir: "auto" }, sentence.translation), linked.node,
@@ -71,7 +73,6 @@ function showKind(layer, head) {
   const [layers, heads] = sentences[0].maps[byId("kind").value].shape;
   offer(byId("layer"), layers, layer);
   offer(byId("head"), heads, head);
-  pinned.fill(null);
   draw();
 }
 

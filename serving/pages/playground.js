@@ -1,7 +1,7 @@
 const PAUSE_MS = 400;
 const SLOW_SECONDS = 2;
 const QUICK_MS = 500; // A panel whose parts all come within this appears at once, and does not jump.
-const REMEMBERED = ["text", "key", "model"];
+const REMEMBERED = ["text", "model"];
 let running = new AbortController();
 let timer;
 let wantedModel = sessionStorage.getItem("model") ?? "";
@@ -31,6 +31,8 @@ async function choose(signal) {
 }
 
 async function translate(text, signal, isAsked) {
+  settings = await call("?settings", signal);
+  byId("asks-for-key").hidden = !settings.needsKey;
   if (settings.needsKey && !byId("key").value.trim()) return { status: "This server needs an API key. Enter yours above." };
   const { model, versions } = await choose(signal);
   if (!text.trim()) return { status: isAsked ? `Type or paste a text in ${model.source.name} first.` : "" };
@@ -48,8 +50,9 @@ async function update(isAsked = false) {
     if (++seconds >= SLOW_SECONDS && !signal.aborted) byId("status").textContent = `Still waiting for the server, after ${seconds} seconds. Change the text to start again.`;
   }, 1_000);
   byId("results").ariaBusy = "true";
+  byId("problem").hidden = true;
   const { nodes = [], status = "", problem = "" } = await translate(byId("text").value.toWellFormed(), signal, isAsked)
-    .catch((error) => ({ problem: error.message }));
+    .catch((error) => ({ problem: error.message + (error.status ? ` (The server answered ${error.status}.)` : "") }));
   clearInterval(clock);
   if (signal.aborted) return;
   byId("results").replaceChildren(...nodes);
@@ -58,14 +61,12 @@ async function update(isAsked = false) {
   Object.assign(byId("problem"), { textContent: problem, hidden: !problem });
 }
 
-byId("asks-for-key").hidden = !settings.needsKey;
-for (const id of ["text", "key"]) {
-  byId(id).value ||= sessionStorage.getItem(id) ?? "";
-  byId(id).oninput = () => {
-    clearTimeout(timer);
-    timer = setTimeout(update, PAUSE_MS);
-  };
-}
+byId("text").value ||= sessionStorage.getItem("text") ?? "";
+byId("text").oninput = byId("key").oninput = () => {
+  clearTimeout(timer);
+  timer = setTimeout(update, PAUSE_MS);
+  if (byId("correction").hidden) byId("correcting").hidden = true;
+};
 addEventListener("pagehide", () => REMEMBERED.forEach((id) => sessionStorage.setItem(id, byId(id).value)));
 byId("form").onsubmit = (event) => {
   event.preventDefault();

@@ -3,9 +3,7 @@ const ABSENT_BELOW = -1e8;
 const CONTEXT_WORDS = 6; // That an alternative shows on each side of a difference.
 const MOST_COMPARED = 1_000_000; // The product of two texts' numbers of words.
 
-const soft = (...children) => element("p", { className: "soft" }, ...children);
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-const percent = (share) => `${Math.round(100 * share)}%`;
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 const segmentsOf = (text) => Array.from(segmenter.segment(text), (part) => part.segment);
 
@@ -55,19 +53,20 @@ function alternatives(found, translation) {
 }
 
 // Cuts one side's pieces at each end of a sentence, and returns each sentence's words.
-function sentencesOf(pieces) {
+function sentencesOf(pieces, whole) {
   const sentences = [[]];
-  for (const word of wordsOf(pieces)) word.text === "</s>" ? sentences.push([]) : sentences.at(-1).push(word);
+  for (const word of wordsOf(pieces, whole)) word.text === "</s>" ? sentences.push([]) : sentences.at(-1).push(word);
   return sentences.slice(0, -1);
 }
 
-function alignment(seen, model) {
+function alignment(seen, model, text, translation) {
   const spans = seen.spans.filter(Boolean).map((span) => element("code", { className: "word", dir: "auto" }, span));
-  const sources = sentencesOf(seen.source_tokens);
-  const blocks = sentencesOf(seen.target_tokens).map((queries, number) => ({ queries, keys: sources[number] ?? [] }));
+  const sources = sentencesOf(seen.source_tokens, text);
+  const blocks = sentencesOf(seen.target_tokens, seen.translation).map((queries, number) => ({ queries, keys: sources[number] ?? [] }));
   const labels = [`Translation (${model.target.name})`, `Source (${model.source.name})`];
   const nodes = blocks.length ? [soft("Point at a word of the translation, or tap it, to see where it comes from."),
     linkedWords(blocks, labels, (q, k) => seen.weights[q][k]).node] : [];
+  if (blocks.length && seen.translation !== translation) nodes.unshift(soft("This version can align only a translation that differs from the one above."));
   if (seen.sentences_left_out) nodes.push(soft(`${seen.sentences_left_out} sentence(s) are not aligned, since the text is too long for that.`));
   return [
     element("h3", {}, "Protected spans"),
@@ -77,65 +76,40 @@ function alignment(seen, model) {
   ];
 }
 
-function provenance(found, version) {
-  const fromModel = version.isCalibrated
-    ? `Translated by the model. The chance that it needs little editing is ${percent(found.confidence)}.`
-    : `Translated by the model, with a confidence of ${percent(found.confidence)} that is not calibrated.`;
-  const origin = { model: fromModel, memory: "An approved translation from your memory or your corrections.", copy: "Copied, since it has nothing to translate.", failed: "The model found no translation for the part that is marked \ufffd." }[found.origin];
-  const match = found.match_score && found.origin === "model" ? [
-    element("h3", {}, `Closest entry of your memory, ${percent(found.match_score)} alike`),
-    ...[found.match_source, found.match_target].map((text) => element("p", { className: "match", dir: "auto" }, text)),
-  ] : [];
-  return { origin: origin ? [element("p", { className: "soft origin" }, origin)] : [], match };
-}
-
-function actions(model, text, translation, shown) {
+function actions(model, text, found, shown) {
   const told = element("span", { className: "soft", ariaLive: "polite" });
   const copy = element("button", { type: "button" }, "Copy");
   copy.onclick = async () => {
     try {
-      await navigator.clipboard.writeText(translation);
+      await navigator.clipboard.writeText(found.translation);
       told.textContent = "Copied.";
     } catch { // A browser has no clipboard for a page that is neither local nor under TLS.
       getSelection().selectAllChildren(shown);
       told.textContent = document.execCommand("copy") ? "Copied." : "It is selected. Copy it with your keyboard.";
     }
   };
-  if (!settings.takesSuggestions) return [element("div", { className: "controls" }, copy, told)];
-  const correction = element("textarea", { value: translation, dir: "auto", rows: 2, ariaLabel: "Your correction" });
-  const form = element("form", { className: "suggestion", hidden: true }, correction, element("button", {}, "Send the correction"));
-  const open = element("button", { type: "button" }, "Suggest a correction");
-  open.onclick = () => {
-    form.hidden = false;
-    correction.focus();
-  };
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    try {
-      if (!correction.value.trim()) throw new Error("Write the right translation first.");
-      await call("suggest", null, { q: text, s: correction.value, source: model.source.tag, target: model.target.tag, model: model.name });
-      form.hidden = true;
-      told.textContent = "Saved. It is used once the model's owner takes the suggestions into a run.";
-    } catch (error) {
-      told.textContent = error.message;
-    }
-  };
-  return [element("div", { className: "controls" }, copy, open, told), form];
+  const open = element("button", { type: "button" }, settings.takesSuggestions ? "Suggest a correction" : "Correct it");
+  open.onclick = () => openCorrection(model, text, found, open);
+  return element("div", { className: "controls" }, copy, ...(settings.takesSuggestions || settings.takesCorrections ? [open] : []), told);
 }
 
 // Returns one version's section once its translation is there. `complete` then adds the parts that may fail alone.
 async function panel(model, version, text, signal) {
   const path = predictPath(model, version);
-  const ask = async (signature_name, instance) => (await call(path, signal, { signature_name, instances: [instance] })).predictions[0];
+  const askAll = async (signature_name, instances) => (await call(path, signal, { signature_name, instances })).predictions;
+  const ask = async (signature, instance) => (await askAll(signature, [instance]))[0];
   const found = version.hasDetails ? await ask("detailed", text) : { translation: await ask("serving_default", text) };
   const shown = element("p", { className: "translation", dir: "auto", lang: model.target.tag }, found.translation);
-  const { origin, match } = provenance(found, version);
+  const parts = version.hasMemory ? await partsOf(text, found, model, (texts) => askAll("detailed", texts)) : [{ ...found, text }];
+  const { origin, matches } = provenance(found, parts, version);
   const [others, aligned] = [element("div", {}, soft("Loading…")), element("div")];
   const key = settings.needsKey ? `-H "Authorization: Bearer $TRANSLOOM_API_KEY" ` : "";
   const node = element("section", {},
-    element("h2", {}, `Version ${version.number}`), shown, ...origin, ...actions(model, text, found.translation, shown), ...match,
+    element("h2", {}, `Version ${version.number}`), shown, element("p", { className: "soft origin" }, origin ?? ""),
+    actions(model, text, found, shown), ...matches,
     element("h3", {}, "Alternatives"), others, aligned,
     element("h3", {}, "From a shell"),
+    ...(key ? [soft("First set ", element("code", {}, "TRANSLOOM_API_KEY"), " to your key.")] : []),
     element("pre", { tabIndex: 0 }, `curl ${key}--data-raw ${quoted(JSON.stringify({ instances: [text] }))} ${quoted(addressOf(path))}`));
 
   async function fill(place, what, make) {
@@ -147,7 +121,7 @@ async function panel(model, version, text, signal) {
   }
   const complete = () => Promise.all([
     fill(others, "alternatives", async () => alternatives(await ask("n_best", { text, beam_size: 0, n_best: ALTERNATIVES }), found.translation)),
-    fill(aligned, "word alignment", async () => alignment(await call("playground/alignment", signal, { model: model.name, version: version.number, text }), model)),
+    fill(aligned, "word alignment", async () => alignment(await call("playground/alignment", signal, { model: model.name, version: version.number, text }), model, text, found.translation)),
   ]);
   return { node, complete };
 }

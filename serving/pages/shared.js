@@ -8,10 +8,15 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
+const soft = (...children) => element("p", { className: "soft" }, ...children);
+
 const SPACELESS = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 
 // Groups the model's pieces into words: [{text, positions}]. A run of byte pieces becomes its characters.
-function wordsOf(pieces) {
+// whole: the text that they spell. A protected span's piece does not say whether a space comes before it.
+function wordsOf(pieces, whole) {
+  const spaced = whole.replaceAll(/\s+/g, " ");
+  const standApart = (left, right) => spaced.includes(`${left} ${right}`) && !spaced.includes(left + right);
   const words = [];
   const decoder = new TextDecoder();
   let positions = [];
@@ -22,7 +27,7 @@ function wordsOf(pieces) {
     if (!text || text === "▁") return;
     const last = words.at(-1);
     const follows = last && pieces[positions[0]][0] !== "▁" && /^[\p{L}\p{N}\u200c\u200d]/u.test(text) && /[\p{L}\p{M}\p{N}\u200c\u200d]$/u.test(last.text);
-    if ((follows && !SPACELESS.test(text + last.text)) || (last && /^\p{M}/u.test(text))) {
+    if ((follows && !SPACELESS.test(text + last.text) && !standApart(last.text, text)) || (last && /^\p{M}/u.test(text))) {
       last.text += text;
       last.positions.push(...positions);
     } else {
@@ -70,7 +75,7 @@ function linkedWords(blocks, labels, weightOf, onShow = () => {}, onPin = () => 
       button.onmouseenter = button.onfocus = () => pinned === null && show(index);
       button.onclick = () => {
         pin(pinned === index ? null : index);
-        onPin(pinned);
+        onPin(index, pinned === index);
       };
       return button;
     });
@@ -82,6 +87,12 @@ function linkedWords(blocks, labels, weightOf, onShow = () => {}, onPin = () => 
   if (items.length) show(0);
   return { node: element("div", {}, ...nodes, told), show, pin };
 }
+
+addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  // Letting one word go may let its twin go too, which a click would pin again.
+  for (const word of document.querySelectorAll("button.word")) if (word.ariaPressed === "true") word.click();
+});
 
 // Goes by most of the letters, since a row may begin with a mark such as <s> or with a Latin name.
 function directionOf(text) {

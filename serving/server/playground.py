@@ -15,12 +15,18 @@ from serving.settings import MAX_TEXT_BYTES
 
 
 class Playground:
-    """The page itself needs no key, so it names no model."""
+    """The page and its settings need no key, so they name no model."""
 
-    def __init__(self, service: Service, needs_key: bool, takes_suggestions: bool) -> None:
-        self._service = service
-        settings = {"needsKey": needs_key, "takesSuggestions": takes_suggestions, "maxBytes": MAX_TEXT_BYTES}
-        self._page = render("serving.pages", "playground", connects=True, settings=settings)
+    def __init__(
+        self, service: Service, needs_key: bool, takes_suggestions: bool, takes_corrections: bool = False
+    ) -> None:
+        self._service, self._page = service, render("serving.pages", "playground", connects=True)
+        self._settings = {
+            "needsKey": needs_key,
+            "takesSuggestions": takes_suggestions,
+            "takesCorrections": takes_corrections,
+            "maxBytes": MAX_TEXT_BYTES,
+        }
 
     def add_to(self, routes: Routes) -> None:
         routes.add_open("/", self._show)
@@ -28,6 +34,8 @@ class Playground:
         routes.add_form("POST", "/playground/alignment", self._alignment, PLAIN)
 
     async def _show(self, request: web.Request) -> web.Response:
+        if "settings" in request.query:  # An open page asks again and again, since it may outlast a restart.
+            return web.json_response(self._settings)
         return web.Response(text=self._page, content_type="text/html", headers={"X-Frame-Options": "SAMEORIGIN"})
 
     async def _models(self, request: web.Request, fields: Fields) -> list[dict[str, Any]]:
@@ -40,6 +48,7 @@ class Playground:
                 {
                     "number": str(number),
                     "hasDetails": "detailed" in model.signatures,
+                    "hasMemory": bool(model.manifest and model.manifest.memory_entries),
                     "isCalibrated": bool(model.manifest and model.manifest.calibration),
                 }
                 for number, model in loaded
@@ -59,5 +68,5 @@ class Playground:
         found = await self._service.predict(name, model, "attention", {"text": texts})
         layers = found["cross_attention"][0]
         weights = layers[max(len(layers) - 2, 0)].mean(axis=0)  # The last layer but one aligns best.
-        names = ("spans", "source_tokens", "target_tokens", "sentences_left_out")
+        names = ("translation", "spans", "source_tokens", "target_tokens", "sentences_left_out")
         return {"weights": plain(weights.round(4)), **{name: plain(found[name])[0] for name in names}}

@@ -98,3 +98,46 @@ def test_a_pinned_word_stays_and_back_returns_to_the_map_that_was_drawn(loaded, 
     page.go_back()
     assert [page.input_value(name) for name in ("#kind", "#head")] == ["encoder", "2"]
     assert page.locator("td").evaluate_all("cells => cells.map(cell => cell.dataset.weight)") == before
+
+
+def test_pins_are_let_go_one_by_one_and_outlast_a_change_of_kind(loaded, tmp_path, page):
+    texts = [attend(loaded, text) for text in ("我爱你。", "我喝茶。")]
+    (file := tmp_path / "a.html").write_text(attention_page(texts, View("encoder")))
+    page.goto(file.as_uri())
+    first, second = (page.locator("#sentences section").nth(number).get_by_role("button") for number in (0, 1))
+    pinned = page.locator("[aria-pressed=true]")
+
+    first.nth(1).click()
+    second.nth(1).click()
+    first.nth(1).click()
+    expect(pinned).to_have_text([second.nth(1).text_content()])
+
+    page.select_option("#kind", "cross")
+    first.last.click()
+    word = first.last.text_content()
+    page.select_option("#kind", "decoder")
+    expect(pinned.first).to_have_text(word)
+    page.keyboard.press("Escape")
+    expect(pinned).to_have_count(0)
+    page.select_option("#kind", "encoder")
+    expect(pinned).to_have_text([second.nth(1).text_content()])
+
+
+def test_a_protected_span_is_a_word_of_its_own_and_the_shown_translation_is_aligned(root, page):
+    page.goto(root)
+    page.fill("#text", "Wait XJ-20 for the cat")
+
+    expect(source_rows(page).locator(".word")).to_have_text(["Wait", "XJ-20", "for", "the", "cat"])
+    expect(page.get_by_text("can align only")).to_have_count(0)
+
+
+def test_a_refusal_goes_as_soon_as_another_text_is_sent(root, page):
+    page.goto(root)
+    page.fill("#text", "长" * 40_000)
+    expect(page.get_by_role("alert")).to_contain_text("too long")
+    page.faults.clear()  # The browser logs the failed request.
+
+    page.route("**/*:predict", lambda route: None)
+    page.fill("#text", "我爱你。")
+
+    expect(page.get_by_role("alert")).to_be_hidden()
