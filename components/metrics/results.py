@@ -34,10 +34,15 @@ class SetResult:
         return self.chrf_comparison or self.comparison
 
     @property
+    def differences(self) -> dict[str, Difference]:
+        """Its comparisons by measure, the tested one first."""
+        found = {"sentence chrF": self.chrf_comparison, "BLEU": self.comparison}
+        return {measure: difference for measure, difference in found.items() if difference}
+
+    @property
     def change(self) -> str:
         """Its differences in words, such as "+5.91 sentence chrF, +4.51 BLEU"."""
-        found = {"sentence chrF": self.chrf_comparison, "BLEU": self.comparison}
-        return ", ".join(f"{change.difference:+z.2f} {metric}" for metric, change in found.items() if change)
+        return ", ".join(f"{found.difference:+z.2f} {measure}" for measure, found in self.differences.items())
 
     def alone(self) -> "SetResult":
         """Returns the scores without the comparison."""

@@ -5,15 +5,18 @@ from pathlib import Path
 
 import click
 
+from components.metrics.verdict import p_value
 from components.release import overruling
+from components.release.stamps import recorded_version
 from components.release.upkeep.migration import migrate
 from components.release.upkeep.monitoring import health, removed_pairs_seen, unfinished_since
 from components.steps.report.ending import finish
+from components.steps.report.news import corrections_on_hold, held_pairs, memory_news, named_corrections, only_corrects
 from components.workspace.decisions import PARTS, Part
 from components.workspace.folders import Workspace
 from components.workspace.invocation import Invocation
 from components.workspace.reachability import open_for_publishing, open_workspace
-from components.workspace.records import IDLE, PUBLISHING, Record, public_fields, read_records
+from components.workspace.records import IDLE, PUBLISHING, VERDICTS, Record, public_fields, read_records
 from pipeline.cli import options
 from pipeline.cli.each_target import Target, for_each, targets_of
 from pipeline.config import load_job
@@ -47,9 +50,14 @@ def _print_history(config: Path, target: Target, as_json: bool) -> None:
         return
     for record in records:
         click.echo(printable_lines("\n    ".join(_describe(record, removed))))
+    for sentence in named_corrections(corrections_on_hold(workspace)):
+        click.echo(printable_lines(sentence))
     if started := unfinished_since(workspace, records):
         click.echo(f"A run that began at {started:%Y-%m-%d %H:%M} UTC has not ended. It is under way, or was killed.")
-    click.echo(f"Version {served} is served." if served else "No version is served.")
+    if served and served not in damaged and (recorded := recorded_version(workspace, served)) != served:
+        click.echo(f"Version {served} is served. It is version {recorded} with later corrections.")
+    else:
+        click.echo(f"Version {served} is served." if served else "No version is served.")
 
 
 @click.command()
@@ -98,14 +106,16 @@ def _describe(record: Record, removed: dict[int, int]) -> list[str]:
     head += f"  version {record.version}" if record.status in PUBLISHING else ""
     head += f"  parent {record.parent}" if record.parent else ""
     lines = [head, record.reason]
-    if record.status in ("published", "rejected"):
+    lines += [sentence for sentence in memory_news(record) if sentence != record.reason]
+    if record.status in VERDICTS and not only_corrects(record):
         lines.append(
             f"{record.pairs.get('train', 0):,} training pairs from {len(record.files)} file(s): "
             f"{record.new_pairs:,} new, {record.removed_pairs:,} removed. {record.training['description']}"
         )
         for result in record.sets:
-            change = f" ({result.comparison.difference:+.2f}, p = {result.p_adjusted:.3f})" if result.comparison else ""
-            lines.append(f"{result.name}: BLEU {result.bleu:.2f}{change} on {result.pairs:,} pairs")
+            change = "" if result.p_adjusted is None else f" ({result.change}, {p_value(result.p_adjusted)})"
+            lines.append(f"{result.name}: BLEU {result.bleu:.2f} on {result.pairs:,} pairs{change}")
+        lines += held_pairs(record)
     lines += map(str, record.pending) if record.status not in IDLE else ()
     if record.status in PUBLISHING and (count := removed.get(record.version or 0)):
         lines.append(f"! Version {record.version} trained on {count:,} pairs that have since been removed or excluded.")

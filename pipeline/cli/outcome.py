@@ -12,6 +12,8 @@ from rich.table import Table
 
 from components.metrics.baselines import described
 from components.metrics.results import SetResult
+from components.metrics.verdict import p_value
+from components.steps.report.news import changes_for_users, corrections_on_hold, held_pairs, named_corrections
 from components.workspace.folders import Workspace
 from components.workspace.records import IDLE, Record, public_fields
 from serving.files import printable_lines
@@ -51,8 +53,12 @@ def print_outcome(console: Console, record: Record) -> None:
     if record.corrections.get("given"):
         console.print("Corrections: {served:,} of {given:,} are served.".format(**record.corrections))
     console.print(f"{record.training['description']}\n")
-    style = "bold green" if record.status == "published" and not record.unused_files else "bold yellow"
+    style = "bold green" if record.status == "published" and not (record.unused_files or record.held) else "bold yellow"
     console.print(f"{record.status}: {record.reason} {_what_is_served(record)}", style=style)
+    if record.status == "published" and (
+        changes := [new for new in changes_for_users(record) if new not in record.reason]
+    ):
+        console.print(f"Changed: {' '.join(changes)}")
     _print_pending(console, record)
 
 
@@ -67,8 +73,12 @@ def print_next_steps(
     # Only these decide where the model is.
     deciding = ("name=", "workspace=", "languages=", "languages.target=")
     where = [config, *(f"--set={override}" for override in overrides if override.startswith(deciding))]
+    if held := held_pairs(record) + named_corrections(corrections_on_hold(workspace)):
+        console.print(printable_lines("\n".join(held)), style="bold yellow")
     if record.status != "waiting":
         console.print(f"\nReport:    {public_fields(workspace, record)['report']}")
+    if held:
+        console.print(f"Review:    {command_line('serve', *where, '--corrections')}   (at {PLAYGROUND}review)")
     if record.status == "rejected" and record.candidate_dir:
         console.print(f"Try it:    {command_line('translate', workspace.root / record.candidate_dir)}")
         console.print(f"Overrule:  {command_line('promote', *where, '--run', record.run)}")
@@ -90,18 +100,19 @@ def _what_is_served(record: Record) -> str:
 
 
 def _print_sets(console: Console, sets: list[SetResult], parent: int | None) -> None:
-    compared = (
-        [f"Version {parent}", "Difference", "95% interval", "p"] if any(result.comparison for result in sets) else []
-    )
+    is_compared = any(result.comparison for result in sets)
+    compared = [f"BLEU of version {parent}", "Difference", "95% interval"] * is_compared
     table = Table("Test set", "Pairs", "BLEU", "chrF", *compared, box=None, pad_edge=False)
     for result in sets:
         cells = [result.name, f"{result.pairs:,}", f"{result.bleu:.2f}", f"{result.chrf:.2f}"]
         if found := result.comparison:
-            interval = "{:+.2f} to {:+.2f}".format(*found.interval)
-            cells += [f"{found.baseline:.2f}", f"{found.difference:+.2f}", interval, f"{result.p_adjusted:.3f}"]
+            cells += [f"{found.baseline:.2f}", f"{found.difference:+.2f}", "{:+.2f} to {:+.2f}".format(*found.interval)]
         table.add_row(*cells)
     console.print(table)
     for result in sets:
+        if (found := result.chrf_comparison) and result.p_adjusted is not None:
+            scores = f"{found.candidate:.2f} against {found.baseline:.2f}, {p_value(result.p_adjusted)}"
+            console.print(f"{result.name}: mean sentence chrF, which the gate tests, is {scores}.")
         if result.left_out:
             console.print(
                 f"{result.name}: the comparison leaves out {result.left_out:,} that the served model trained on."

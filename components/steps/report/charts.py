@@ -41,15 +41,16 @@ def _name(text: str) -> str:
 
 @_chart((WIDE[0], 1.9))
 def differences(axes: Axes, sets: list[SetResult]) -> None:
-    """Draws each test set's BLEU difference from the served model, with its 95% interval, in the gate's colour."""
+    """Draws the difference that the gate tests on each set, with its 95% interval, in the gate's colour."""
     for index, result in enumerate(sets):
-        if found := result.comparison:
+        if found := result.tested:
             colour = {"better": GOOD, "worse": BAD}.get(result.standing or "", GREY)
             axes.plot(found.interval, [index] * 2, color=colour, linewidth=3)
             axes.plot(found.difference, index, "o", color=colour, markersize=8)
     axes.axvline(0, color=GREY, linewidth=1, linestyle=":")
     axes.set_yticks(range(len(sets)), [_name(result.name) for result in sets])
-    axes.set(xlabel="Change in BLEU, with its 95% interval", ylim=(len(sets) - 0.4, -0.6))
+    measure = next(measure for result in sets for measure in result.differences)
+    axes.set(xlabel=f"Change in {measure}, with its 95% interval", ylim=(len(sets) - 0.4, -0.6))
 
 
 @_chart(NARROW)
@@ -86,16 +87,23 @@ def learning_rate(axes: Axes, training: dict[str, Any]) -> None:
     axes.set(title="Learning rate", xlabel="Step", ylim=(0, None))
 
 
+def scores_by_set(history: list[Record]) -> dict[str, list[tuple[Record, float]]]:
+    """Returns each set's BLEU by run. It begins with the version that the set's first scores were compared with."""
+    by_set: dict[str, list[tuple[Record, float]]] = {}
+    publishers = {record.version: record for record in history if record.status != "rejected"}
+    for record, result in ((past, scores) for past in history for scores in past.sets):
+        # What a first run holds out is what later runs call the earlier pairs.
+        name = "held-out earlier" if result.name == "held-out" and history[1:] else result.name
+        if name not in by_set and result.comparison and record.parent in publishers:
+            by_set[name] = [(publishers[record.parent], result.comparison.baseline)]
+        by_set.setdefault(name, []).append((record, result.bleu))
+    return dict(sorted(by_set.items(), key=lambda points: -points[1][-1][0].run))
+
+
 @_chart(WIDE)
 def scores_over_time(axes: Axes, history: list[Record]) -> None:
     """Draws the BLEU on each test set by run."""
-    lines = []
-    by_set: dict[str, list[tuple[Record, float]]] = {}
-    for record, result in ((past, scores) for past in reversed(history) for scores in past.sets):
-        # What a first run holds out is what later runs call the earlier pairs.
-        by_set.setdefault("held-out earlier" if result.name == "held-out" and history[1:] else result.name, []).append(
-            (record, result.bleu)
-        )
+    lines, by_set = [], scores_by_set(history)
     names = list(by_set)[:MOST_LINES]
     for number, points in enumerate(map(by_set.__getitem__, names)):
         for is_rejected, style in ((True, "x"), (False, "o-")):

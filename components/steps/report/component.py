@@ -14,7 +14,8 @@ from components.release.plan import Plan
 from components.steps.report.data_checks import check_data, feature_means
 from components.steps.report.details import Details, seconds_by_step
 from components.steps.report.ending import finish
-from components.steps.report.repeating import checksums
+from components.steps.report.news import with_memory_changes
+from components.steps.report.repeating import checksums, with_files_as_read
 from components.steps.report.stored import write_report
 from components.tables import read_table
 from components.workspace.records import read_record, write_record
@@ -41,19 +42,20 @@ def Report(
             dict.fromkeys(record.warnings + check_data(local_statistics, local_anomalies, bool(planned.pretrained)))
         )
         means = feature_means(local_statistics)
-    record = write_record(planned.workspace, replace(record, warnings=warnings))
+    record = write_record(planned.workspace, with_memory_changes(planned.workspace, replace(record, warnings=warnings)))
     name = pushed.get_string_custom_property("comparison")
     sets = [read_table(folder(evaluation) / name / f"set-{number}.parquet") for number in range(len(record.sets))]
     corrections = answered_corrections(planned, record)
     others = {str(file.corpus): file.digest for file in (*planned.inputs.evaluated, *planned.inputs.exclude)}
     seconds = seconds_by_step(planned.workspace.artifacts / planned.attempt)
     bands = read_json(main_file(evaluation), Measurements).comparisons[name].by_closeness
-    details = Details(planned.job, sets, read_examples(planned.dropped), others, means, seconds, corrections, bands)
+    job = with_files_as_read(planned)
+    details = Details(job, sets, read_examples(planned.dropped), others, means, seconds, corrections, bands)
     details = replace(
         details,
         checksums=checksums([*planned.inputs.trainable, *planned.inputs.evaluated, *planned.inputs.exclude]),
         dropped_folder=str(planned.dropped),
-        new_pairs_kept=pushed.get_int_custom_property("new_pairs_kept"),
+        translations_folder=str(folder(evaluation) / name),
     )
     write_report(planned.workspace, record, details)
     finish(planned.workspace, record)

@@ -7,9 +7,8 @@ import tensorflow_data_validation as tfdv
 from tensorflow_metadata.proto.v0 import anomalies_pb2, statistics_pb2
 
 from components.artifacts import SCHEMA
-from components.steps.report.details import DRIFT, MISFIT
+from components.steps.report.details import DRIFT, FEWEST_PAIRS_FOR_DRIFT, MISFIT
 
-FEWEST_PAIRS_FOR_DRIFT = 200  # The histograms of fewer differ by chance.
 NOTABLE_BYTE_SHARE = 0.05
 SAME_MEAN_WITHIN = 0.05
 
@@ -28,8 +27,11 @@ def check_data(statistics_folder: Path, anomalies_folder: Path, is_pretrained: b
 
 
 def feature_means(statistics_folder: Path) -> dict[str, dict[str, float]]:
-    """Returns the mean of each feature, for the new and for the earlier pairs."""
-    return {split: _means(statistics) for split, statistics in _by_split(statistics_folder).items()}
+    """Returns the mean of each feature and the `count` of pairs, for the new and for the earlier pairs."""
+    return {
+        split: _means(statistics) | {"count": statistics.datasets[0].num_examples}
+        for split, statistics in _by_split(statistics_folder).items()
+    }
 
 
 def _by_split(folder: Path) -> dict[str, statistics_pb2.DatasetFeatureStatisticsList]:

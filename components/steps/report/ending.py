@@ -10,11 +10,11 @@ from components.release.commit import finish_commit
 from components.release.delivery import deliver, verify
 from components.release.upkeep.prune import prune
 from components.settings import Job
-from components.steps.report.stored import ensure_report, refresh_reports, reported_run
+from components.steps.report.stored import ensure_report, refresh_report, refresh_reports, reported_run
 from components.workspace.decisions import Pending
 from components.workspace.folders import Workspace
 from components.workspace.records import FINISHED, Record, next_run_number, public_fields, write_record
-from components.workspace.unused import latest_unused_files, note_unused_files
+from components.workspace.unused import note_unused_files
 from serving.files import printable
 from serving.urls import RequestError, Url
 
@@ -28,15 +28,16 @@ def finish(workspace: Workspace, record: Record) -> None:
 
     An unchanged run does this too, and so completes whatever an earlier run left undone.
     """
-    had_unused = latest_unused_files(workspace.root, workspace.name)
     if record.status in FINISHED:
         note_unused_files(workspace, record.unused_files)
     prune(workspace)
     deliver(workspace)
     if made := reported_run(workspace, record):
         ensure_report(workspace, made)
-    if record.status != "unchanged" or had_unused:
+    if record.status != "unchanged":
         refresh_reports(workspace)
+    elif made:  # An unused file or a held correction may have come or gone.
+        refresh_report(workspace, made)
     fields = public_fields(workspace, record)
     del fields["samples"]  # The corpus's text stays in the workspace.
     notify(workspace.job, fields)

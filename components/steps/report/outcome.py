@@ -1,24 +1,23 @@
-"""What a run means and what to do next, in words for someone who knows no statistics."""
+"""What a run has changed and what to do next, in words for someone who knows no statistics."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from components.dataset.held import HeldPair
 from components.metrics.baselines import unbeaten
 from components.metrics.results import SetResult
 from components.metrics.verdict import with_standings
 from components.release.verdicts import NOTHING_TO_LEARN
 from components.settings import GateSettings
+from components.steps.report import news
 from components.workspace.invocation import Invocation
 from components.workspace.records import PUBLISHING, Record
 from components.workspace.unused import UnusedFile, summary_of
 
 LOWEST_USEFUL_BLEU = 10
-_MATERIAL = {
-    "held-out earlier": "your older material",
-    "held-out new": "the new files",
-    "held-out": "your files",
-}
-_STANDINGS = {"better": "better on", "worse": "worse on", "same": "no measurable change on"}
+MOST_UNUSED = 10
+_SERVE = "To serve it"
+_REVIEW = "Approve, edit or refuse what is held on the page `/review`, or mend the files and run again."
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,9 @@ class Present:
     has_candidate: bool = True  # The run's candidate has not been pruned.
     has_parent: bool = True  # Nor has the version that a rollback goes to.
     unused: list[UnusedFile] = field(default_factory=list)  # Of the latest run, if this page is the one that it shows.
+    held_corrections: list[HeldPair] = field(default_factory=list)  # Likewise.
+    current_report: str | None = None  # The file name of the newest page, if this is an older one.
+    amendment: int | None = None  # The served version, if corrections outside of any run have made it.
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Outcome:
     sentences: list[str]
     advice: str
     commands: dict[str, str]  # By what each is for.
-    unused: list[UnusedFile] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)  # What has changed for users.
+    needs: list[str] = field(default_factory=list)  # What needs a person.
 
 
 def judged_sets(record: Record) -> list[SetResult]:
@@ -50,16 +53,36 @@ def judged_sets(record: Record) -> list[SetResult]:
 
 def outcome_of(record: Record, present: Present) -> Outcome:
     outcome = _of_the_model(record, present)
-    if not (unused := present.unused or (record.unused_files if outcome.tone != "past" else [])):
+    if record.status == "published":
+        outcome = replace(outcome, changes=news.changes_for_users(record))
+    if present.current_report:  # That page says what is still open.
         return outcome
-    advice = "Mend or remove what could not be used, and run again."
-    if record.reason.startswith(NOTHING_TO_LEARN):
+    if present.amendment:
+        amended = f"Version {present.amendment} is served now. It adds later corrections and removals."
+        outcome = replace(outcome, sentences=[*outcome.sentences, amended])
+    unused = present.unused or (record.unused_files if outcome.tone != "past" else [])
+    held = news.held_pairs(record) + news.named_corrections(present.held_corrections)
+    if not (unused or held):
+        return outcome
+
+    count = sum(record.held.values()) + len(present.held_corrections)
+    summary = " ".join(filter(None, [summary_of(unused), f"A reviewer is needed for {count:,} pair(s)." * bool(held)]))
+    advice = " ".join(["Mend or remove what could not be used, and run again."] * bool(unused) + [_REVIEW] * bool(held))
+    needs = [*(file.reason for file in unused[:MOST_UNUSED]), *held, *outcome.needs]
+    review = {"To review them": present.invocation.command("serve", "--corrections")} if held else {}
+    had_nothing_to_judge = record.reason.startswith(NOTHING_TO_LEARN) or (held and record.work == "export")
+    if outcome.tone == "bad" and had_nothing_to_judge and not any(result.standing == "worse" for result in record.sets):
         served = f"Version {record.version} stays in service."
-        return Outcome("attention", f"Nothing was published. {summary_of(unused)}", [served], advice, {}, unused)
-    outcome = replace(outcome, heading=f"{outcome.heading}. {summary_of(unused)}", unused=unused)
-    if outcome.tone == "good":
-        return replace(outcome, tone="attention", advice=advice)
-    return replace(outcome, advice=f"{advice} {outcome.advice}")
+        return Outcome("attention", f"Nothing was published. {summary}", [served], advice, review, needs=needs)
+    commands = review | {purpose: line for purpose, line in outcome.commands.items() if not held or purpose != _SERVE}
+    return replace(
+        outcome,
+        tone="bad" if outcome.tone == "bad" else "attention",
+        heading=f"{outcome.heading}. {summary}",
+        advice=advice if outcome.tone == "good" else f"{advice} {outcome.advice}",
+        commands=commands,
+        needs=needs,
+    )
 
 
 def _of_the_model(record: Record, present: Present) -> Outcome:
@@ -67,6 +90,7 @@ def _of_the_model(record: Record, present: Present) -> Outcome:
     promotion = next((later for later in present.later if later.report_run == record.run), None)
     own = promotion or (record if record.status in PUBLISHING else None)
     newest = present.later[-1] if present.later else record
+    since = f"Version {newest.version} was published on {newest.finished:%Y-%m-%d}."
     promote = {}
     if present.has_candidate and not promotion:
         promote = {"To publish it anyway": command("promote", "--run", record.run)}
@@ -78,10 +102,16 @@ def _of_the_model(record: Record, present: Present) -> Outcome:
         heading = f"Version {own.version} " + (
             f"is served again, as version {newest.version}" if is_restored else f"was {fate}"
         )
-        advice = f"Since {newest.finished:%Y-%m-%d}, version {newest.version} is served."
-        return Outcome("past", heading, sentences, advice, {"To see what happened": command("history")})
+        if not any(news.has_new_weights(later) for later in present.later if later.run > own.run):
+            heading = f"The weights of version {own.version} are still served, in version {newest.version}"
+        return Outcome("past", heading, sentences, since, {"To see what happened": command("history")})
+    approve = {"To approve it": command("promote", "--run", record.run)} if promote else {}
+    waits = [f"The candidate of run {record.run} passes the gate, and waits for your approval."]
+    if own and record.awaits_approval and not promotion:  # Only its corrections are published.
+        heading, advice = f"Published as version {own.version}", "Read its scores and sentences below."
+        return Outcome("attention", heading, sentences, advice, approve, needs=waits)
     if own:
-        commands = {"To serve it": command("serve")}
+        commands = {_SERVE: command("serve")}
         commands |= {"To undo it": command("rollback")} if own.parent and present.has_parent else {}
         if promote and (record.fell_back or record.parts_to_promote):
             what = "the trained model" if record.fell_back else "the other parts"
@@ -90,31 +120,23 @@ def _of_the_model(record: Record, present: Present) -> Outcome:
         heading = f"{'Promoted by hand to' if promotion else 'Published as'} version {own.version}"
         return Outcome("attention" if doubts else "good", heading, sentences, advice, commands)
     if present.later:
-        advice = f"Since {newest.finished:%Y-%m-%d}, version {newest.version} is served."
-        return Outcome("past", "Not published", sentences, advice, promote)
+        return Outcome("past", "Not published", sentences, since, promote)
     served = f"version {record.version} stays in service" if record.version else "no version is served"
     if record.awaits_approval:
-        advice = f"It passes the gate. Until you approve it, {served}."
-        commands = {"To approve it": command("promote", "--run", record.run)} if promote else {}
-        return Outcome("attention", "Waiting for your approval", sentences, advice, commands)
+        advice = f"Until you approve it, {served}."
+        return Outcome("attention", "Waiting for your approval", sentences, advice, approve, needs=waits)
     return Outcome("bad", f"Rejected: {served}", sentences, _after_a_rejection(record), promote)
 
 
 def _comparison(record: Record) -> list[str]:
-    if record.decision and record.evaluation_seconds is None:
-        return [f"Only the memory's corrections and removals are new. The scores are those of version {record.parent}."]
+    if news.only_corrects(record):
+        return [f"The weights and the scores are those of version {record.parent}."]
     sentences = []
     if record.fell_back:
         weights = "the weights that were served already" if record.kept_weights else "the pretrained model"
         sentences.append(f"Training did not help enough, so version {record.version} has {weights}.")
-    sets = judged_sets(record)
-    phrases = [
-        f"{phrase} {' and '.join(_MATERIAL.get(result.name, f'your test set {result.name}') for result in members)}"
-        for standing, phrase in _STANDINGS.items()
-        if (members := [result for result in sets if result.standing == standing])
-    ]
-    if phrases:
-        return [*sentences, f"Compared with version {record.parent}: {', and '.join(phrases)}."]
+    if compared := news.standings(judged_sets(record)):
+        return [*sentences, f"Compared with version {record.parent}: {compared}."]
     if record.parent:
         return [*sentences, f"No test sentence was left to compare it with version {record.parent}."]
     scored = (
@@ -122,7 +144,10 @@ def _comparison(record: Record) -> list[str]:
         if record.bleu is None
         else f"It scores {record.bleu:.1f} of 100 in BLEU"
     )
-    return [*sentences, f"This is the first model. {scored}."]
+    sentences.append(f"This is the first model. {scored}.")
+    if not record.fell_back and (compared := news.standings(record.against_pretrained)):
+        sentences.append(f"Compared with the pretrained model: {compared}.")
+    return sentences
 
 
 def _doubts(record: Record) -> list[str]:

@@ -4,10 +4,10 @@ from typing import Any
 
 from components.metrics.baselines import described
 from components.steps.report import charts, tables
-from components.steps.report.details import DRIFT, MISFIT, Details
+from components.steps.report.details import DRIFT, FEWEST_PAIRS_FOR_DRIFT, MISFIT, Details
 from components.steps.report.outcome import Present, judged_sets
 from components.steps.report.repeating import repeat_command
-from components.steps.report.sentences import ScoredSet, changes, extremes, shortened
+from components.steps.report.sentences import SHOWN, ScoredSet, changes, extremes, shortened
 from components.steps.report.verdict_section import verdict_section
 from components.workspace.records import PUBLISHING, Record
 from model.training.recipes import ENDLESS
@@ -25,6 +25,7 @@ REASONS = {
     "wrong_language": "A side is in another language",
     "length_ratio": "One side is unusually long for the other",
     "placeholders": "The sides have different placeholders",
+    "doubtful": "Held for review, since it seems to be no translation",
     "duplicate": "Occurs earlier",
     "superseded": "Has a later translation",
     "corrected": "Its source has a correction",
@@ -76,22 +77,26 @@ def report_page(
         curves=_curves(record.training),
         over_time=charts.scores_over_time(history) if any(earlier.sets for earlier in history) else None,
         baselines=described(record.baselines),
-        has_drift=any(warning.startswith((DRIFT, MISFIT)) for warning in record.warnings),
+        drift=_drift(record, details) if details else "",
         repeat_command=repeat_command(record),
-        recipe=_recipe(record.training),
+        recipe={} if record.work in ("export", "pretrained") else _recipe(record.training),
         most_edited=f"{MOST_EDITED:.0%}",
         reasons=REASONS,
         not_pairs=NOT_PAIRS,
         shortened=shortened,
         most_rows=MOST_ROWS,
+        shown=SHOWN,
     )
 
 
 def _tables(record: Record, history: list[Record], details: Details | None) -> dict[str, tables.Table | None]:
     return {
-        "scores": tables.scores(judged_sets(record), record.parent),
-        "pretrained": tables.against_pretrained(record.against_pretrained) if record.against_pretrained else None,
-        "engines": tables.engines(record.sets, record.engine) if record.engine else None,
+        "scores": tables.scores(record.sets),
+        "comparisons": tables.comparisons(judged_sets(record), f"Version {record.parent}"),
+        "pretrained": tables.comparisons(record.against_pretrained, "Pretrained")
+        if record.against_pretrained
+        else None,
+        "engines": tables.engines(record.sets, record.engine, record.parent) if record.engine else None,
         "synthetic": tables.synthetic(record.synthetic) if record.synthetic else None,
         "teacher": tables.teacher(record.teacher) if record.teacher else None,
         "confidence": tables.confidence(record.confidence) if record.confidence else None,
@@ -100,6 +105,14 @@ def _tables(record: Record, history: list[Record], details: Details | None) -> d
         "drift": tables.drift(details.means, bool(record.pretrained)) if details and len(details.means) > 1 else None,
         "history": tables.history(history),
     }
+
+
+def _drift(record: Record, details: Details) -> str:
+    if any(warning.startswith((DRIFT, MISFIT)) for warning in record.warnings):
+        return "The warnings above say which difference is notable."
+    if (fewest := min((means["count"] for means in details.means.values()), default=0)) < FEWEST_PAIRS_FOR_DRIFT:
+        return f"With only {fewest:.0f} pair(s) of one kind, they were not tested. That takes {FEWEST_PAIRS_FOR_DRIFT}."
+    return "No difference is notable."
 
 
 def _recipe(training: dict[str, Any]) -> dict[str, Any]:

@@ -3,10 +3,14 @@
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from components.dataset.inputs import Input
+from components.release.plan import Plan
+from components.settings import CorpusEntry, Job
 from components.workspace.records import Record
 from model.errors import InputError
+from serving.urls import is_url
 
 CONFIG = "repeat.yaml"
 # A repetition must not publish, notify or write anywhere but in its own workspace.
@@ -23,6 +27,34 @@ def repeat_command(record: Record) -> str:
     if (pretrained := record.pretrained) and not pretrained.name.startswith("/") and "://" not in pretrained.name:
         overrides.append(f"model.pretrained={pretrained.name}@{pretrained.revision}")
     return shlex.join(["transloom", "run", CONFIG, *(f"--set={override}" for override in overrides)])
+
+
+def with_files_as_read(plan: Plan) -> Job:
+    """Returns the job with the files that it read in place of its folders and globs, which may gain others."""
+    data, inputs, downloads = plan.job.data, plan.inputs, f"{plan.workspace.downloads}/"
+
+    def named(entries: Iterable[CorpusEntry], files: Iterable[Input]) -> tuple[CorpusEntry, ...]:
+        urls = (entry for entry in entries if is_url(entry.path or entry.source or ""))
+        own = (_entry_of(file) for file in files if not file.corpus.paths[0].startswith(downloads))
+        return tuple(dict.fromkeys([*urls, *own]))  # The members of a zip are one entry.
+
+    # Each entry of `test` is one set, so one with several files cannot be spelt out.
+    tests = ((entry, named([entry], files)) for entry, files in zip(data.test, inputs.tests, strict=True))
+    data = replace(
+        data,
+        train=named(data.train, inputs.train),
+        dev=named(data.dev, inputs.dev),
+        test=tuple(files[0] if len(files) == 1 else entry for entry, files in tests),
+        exclude=named(data.exclude, inputs.exclude),
+        corrections=named(data.corrections, inputs.corrections),
+    )
+    return replace(plan.job, data=data)
+
+
+def _entry_of(file: Input) -> CorpusEntry:
+    corpus, (first, *other) = file.corpus, dict.fromkeys(file.corpus.paths)
+    where = (None, first, other[0], None) if other else (first, None, None, corpus.columns)
+    return CorpusEntry(*where, corpus.encoding, file.weight, corpus.unapproved)
 
 
 def checksums(inputs: Iterable[Input]) -> dict[str, str | None]:

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from sacrebleu.metrics import CHRF
 
-from components.metrics.scoring import sentence_statistics
+from components.metrics.scoring import sentence_chrf, sentence_statistics
 
-SHOWN = 6
+SHOWN, MOST_LISTED = 4, 50  # Of the improved and of the worsened. Those that are not shown are folded away.
 LONGEST_SHOWN = 600
 LENGTH_GROUPS = 5
 SMALLEST_CHANGE = 1  # In chrF.
@@ -56,11 +55,7 @@ class ScoredSet:
 
     @functools.cached_property
     def _chrf(self) -> dict[str, np.ndarray]:
-        metric = CHRF()
-        score = functools.cache(lambda text, reference: metric.sentence_score(text, [reference]).score)
-        return {
-            system: np.array(list(map(score, texts, self._references))) for system, texts in self._translations.items()
-        }
+        return {system: sentence_chrf(texts, [self._references]) for system, texts in self._translations.items()}
 
     def by_length(self) -> tuple[list[str], dict[str, list[float]]]:
         """Groups the sentences about evenly by reference length. Returns the groups' names and each system's score.
@@ -91,11 +86,10 @@ def extremes(sets: list[ScoredSet]) -> tuple[list[Sentence], list[Sentence]]:
         (points, scored_set, row) for scored_set in sets for row, points in enumerate(scored_set.points().tolist())
     )
     ranked = sorted(scored, key=lambda found: found[0])
-    better = [found for found in ranked[::-1][:SHOWN] if found[0] >= SMALLEST_CHANGE]
     is_compared = "served" in sets[0].table.column_names
-    worse = [
-        found for found in ranked[:SHOWN] if (found[0] <= -SMALLEST_CHANGE if is_compared else found not in better)
-    ]
+    most = MOST_LISTED if is_compared else SHOWN
+    better = [found for found in ranked[::-1][:most] if found[0] >= SMALLEST_CHANGE]
+    worse = [found for found in ranked[:most] if (found[0] <= -SMALLEST_CHANGE if is_compared else found not in better)]
     return [_sentence(*found) for found in better], [_sentence(*found) for found in worse]
 
 

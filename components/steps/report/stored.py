@@ -3,8 +3,11 @@
 from components.release.corrected_memory import answered_corrections
 from components.release.overruling import earlier_version
 from components.release.plan import Plan
+from components.release.stamps import recorded_version
 from components.steps.report.details import Details
+from components.steps.report.news import corrections_on_hold, with_memory_changes
 from components.steps.report.outcome import Present
+from components.steps.report.repeating import with_files_as_read
 from components.workspace.folders import Workspace
 from components.workspace.invocation import Invocation
 from components.workspace.records import (
@@ -15,6 +18,7 @@ from components.workspace.records import (
     read_record,
     recent_records,
     report_path,
+    write_record,
 )
 from components.workspace.unused import latest_unused_files
 from serving.files import Place, children, write_bytes
@@ -41,7 +45,9 @@ def write_short_report(plan: Plan) -> Record:
     """Writes the page of a run that has only published corrections, and returns its record."""
     record = read_record(plan.workspace, plan.run)
     assert record is not None
-    write_report(plan.workspace, record, Details(plan.job, [], {}, {}, {}, {}, answered_corrections(plan, record)))
+    record = write_record(plan.workspace, with_memory_changes(plan.workspace, record))
+    details = Details(with_files_as_read(plan), [], {}, {}, {}, {}, answered_corrections(plan, record))
+    write_report(plan.workspace, record, details)
     return record
 
 
@@ -71,13 +77,17 @@ def refresh_reports(workspace: Workspace) -> None:
 
 
 def _present(workspace: Workspace, record: Record, invocation: Invocation | None = None) -> Present:
-    index = RunIndex.of(workspace)
+    index, served = RunIndex.of(workspace), workspace.served_version()
     later = (read_record(workspace, run) for run in index.numbers(PUBLISHING) if run > record.run)
-    is_newest = index.numbers(VERDICTS)[-1:] == [record.run]
+    pages = (report_path(workspace, run) for run in reversed(index.numbers(VERDICTS)) if run > record.run)
+    current = next((page.name for page in pages if page.exists()), None)
     return Present(
         list(filter(None, later)),
         invocation or Invocation.read(workspace),
         (workspace.candidates / str(record.run)).exists(),
-        earlier_version(workspace, workspace.served_version() or 0) in versions_in(workspace.serving),
-        latest_unused_files(workspace.root, workspace.name) if is_newest else [],
+        earlier_version(workspace, served or 0) in versions_in(workspace.serving),
+        [] if current else latest_unused_files(workspace.root, workspace.name),
+        [] if current else corrections_on_hold(workspace),
+        current,
+        served if served and recorded_version(workspace, served) != served else None,
     )

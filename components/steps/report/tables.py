@@ -1,15 +1,18 @@
 """The report's tables, as text."""
 
-from typing import NamedTuple
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 
 from components.metrics.calibration import ConfidenceResult
 from components.metrics.results import ClosenessResult, EngineResult, SetResult, SyntheticResult, TeacherResult
+from components.metrics.significance import Difference
+from components.metrics.verdict import p_value
+from components.steps.report.news import memory_news
 from components.steps.report.sentences import shortened
 from components.workspace.records import Record
 
 _STANDINGS = {"better": "Better", "worse": "Worse", "same": "No measurable change", None: "Not compared"}
 _SYNTHESES = {"back_translate": "Back-translation", "distil": "Distillation"}
-_COMPARED = ["Difference", "95% interval", "p"]
 
 
 class Table(NamedTuple):
@@ -18,45 +21,43 @@ class Table(NamedTuple):
     text_columns: int = 1  # They come first, and the others hold numbers.
 
 
-def scores(sets: list[SetResult], parent: int | None) -> Table:
-    def own(result: SetResult) -> list[str]:
-        return [f"{result.pairs:,}", f"{result.chrf:.2f}", f"{result.bleu:.2f}"]
-
-    if not any(result.comparison for result in sets):
-        return Table(["Test set", "Pairs", "chrF", "BLEU"], [[result.name, *own(result)] for result in sets])
-    rows = [[result.name, _STANDINGS[result.standing], *own(result), *_compared(result)] for result in sets]
-    return Table(
-        ["Test set", "For the gate", "Pairs", "chrF", "BLEU", f"BLEU of version {parent}", *_COMPARED], rows, 2
-    )
+def scores(sets: list[SetResult]) -> Table:
+    rows = [[result.name, f"{result.pairs:,}", f"{result.chrf:.2f}", f"{result.bleu:.2f}"] for result in sets]
+    return Table(["Test set", "Pairs", "chrF", "BLEU"], rows)
 
 
-def against_pretrained(sets: list[SetResult]) -> Table:
-    rows = [
-        [result.name, f"{found.candidate:.2f}", *_compared(result)] for result in sets if (found := result.comparison)
-    ]
-    return Table(["Test set", "Trained", "Pretrained", *_COMPARED], rows)
-
-
-def _compared(result: SetResult) -> list[str]:
-    if not (found := result.comparison):
-        return [""] * 4
-    interval = "{:+.2f} to {:+.2f}".format(*found.interval)
-    return [f"{found.baseline:.2f}", f"{found.difference:+z.2f}", interval, f"{result.p_adjusted:.3f}"]
-
-
-def engines(sets: list[SetResult], engine: EngineResult) -> Table:
+def comparisons(sets: list[SetResult], other: str) -> Table:
+    """Each difference stands beside the two scores that it is between. Only the one that the gate tests has a p."""
     rows = [
         [
-            ours.name,
-            f"{ours.bleu:.2f}",
-            f"{graph.bleu:.2f}",
-            f"{found.difference:+z.2f}" if (found := graph.comparison) else "",
+            f"{result.name}: {measure}",
+            _STANDINGS[result.standing] if found is result.tested else "",
+            f"{found.candidate:.2f}",
+            f"{found.baseline:.2f}",
+            f"{found.difference:+z.2f}",
+            "{:+.2f} to {:+.2f}".format(*found.interval),
+            p_value(result.p_adjusted).removeprefix("p ").removeprefix("= ")
+            if found is result.tested and result.p_adjusted is not None
+            else "",
         ]
-        for ours, graph in zip(sets, engine.graph_sets, strict=True)
+        for result in sets
+        for measure, found in result.differences.items()
     ]
     return Table(
-        ["Test set", f"BLEU in CTranslate2, {engine.quantization}", "BLEU of the SavedModel", "Its change"], rows
+        ["Test set and measure", "For the gate", "This run", other, "Difference", "95% interval", "p"], rows, 2
     )
+
+
+def engines(sets: list[SetResult], engine: EngineResult, parent: int | None) -> Table:
+    def compared(found: Difference | None) -> list[str]:
+        return [f"{found.candidate:.2f} against {found.baseline:.2f}" if found else ""] if parent else []
+
+    rows = [
+        [ours.name, f"{ours.bleu:.2f}", f"{graph.bleu:.2f}", *compared(graph.comparison)]
+        for ours, graph in zip(sets, engine.graph_sets, strict=True)
+    ]
+    titles = ["Test set", f"BLEU in CTranslate2, {engine.quantization}", "BLEU of the SavedModel"]
+    return Table(titles + [f"The SavedModel against version {parent}'s"] * bool(parent), rows)
 
 
 def teacher(result: TeacherResult) -> Table:
@@ -106,15 +107,23 @@ def closeness(bands: list[ClosenessResult]) -> Table:
     return Table(["Closest entry", "Pairs", "chrF", "BLEU", "BLEU of the match alone"], rows)
 
 
-def corrections(given: list[dict[str, str]]) -> Table:
-    """Those that are not served come first, and otherwise the latest."""
+def corrections(given: list[dict[str, Any]]) -> Table:
+    """The held ones come first, then the others that are not served, and otherwise the latest."""
 
-    def row(source: str, target: str, answer: str) -> list[str]:
-        outcome = "Served" if answer == target else f"Not served. The answer is “{shortened(answer)}”"
-        return [shortened(source), shortened(target), outcome]
+    def outcome(correction: dict[str, Any]) -> str:
+        if correction["is_held"]:
+            return "Held, since its placeholders or tags differ from its source's"
+        answer = correction["answer"]
+        return "Served" if answer == correction["target"] else f"Not served. The answer is “{shortened(answer)}”"
 
-    ordered = sorted(given, key=lambda correction: correction["answer"] != correction["target"])[::-1]
-    return Table(["Source", "Correction", "Outcome"], [row(**correction) for correction in ordered], 3)
+    def row(correction: dict[str, Any]) -> list[str]:
+        sense = ", ".join(filter(None, [correction["context"], correction["plural_form"]]))
+        source = shortened(correction["source"]) + f" ({shortened(sense)})" * bool(sense)
+        place = f"{PurePosixPath(correction['file']).name}, line {correction['line']}"
+        return [source, shortened(correction["target"]), outcome(correction), place]
+
+    ordered = sorted(given, key=lambda correction: (correction["is_held"], outcome(correction) != "Served"))[::-1]
+    return Table(["Source", "Correction", "Outcome", "From"], list(map(row, ordered)), 4)
 
 
 def drift(means: dict[str, dict[str, float]], is_pretrained: bool) -> Table:
@@ -132,9 +141,8 @@ def history(records: list[Record]) -> Table:
 
     def happened(record: Record) -> str:
         if record.status != "rejected":
-            return {"published": "Published", "promoted": "Promoted", "rolled_back": "Rolled back"}[
-                record.status
-            ] + f" as version {record.version}"
+            verb = {"published": "Published", "promoted": "Promoted", "rolled_back": "Rolled back"}[record.status]
+            return ". ".join([f"{verb} as version {record.version}", *filter(None, [" ".join(memory_news(record))])])
         held = "Held for approval" if record.awaits_approval else "Rejected"
         return f"{held}, and version {record.version} stayed" if record.version else held
 

@@ -1,6 +1,7 @@
 """The top of a run's page. It is the only part that later events change, so it is rendered on its own."""
 
 import re
+from typing import Any
 
 from markupsafe import Markup
 
@@ -12,10 +13,11 @@ _SECTION = re.compile(r'(?s)<section id="verdict".*?</section>')  # Text is esca
 
 
 def verdict_section(name: str, record: Record, present: Present) -> Markup:
-    outcome, is_latest = outcome_of(record, present), not present.later
-    return Markup(
-        render("components.steps.report", "verdict", name=name, record=record, outcome=outcome, is_latest=is_latest)
+    values: dict[str, Any] = {"outcome": outcome_of(record, present), "is_latest": not present.later}
+    page = render(
+        "components.steps.report", "verdict", name=name, record=record, current_report=present.current_report, **values
     )
+    return Markup(page.strip())
 
 
 def with_verdict(page: str, name: str, record: Record, present: Present) -> str:
