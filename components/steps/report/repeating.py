@@ -53,8 +53,8 @@ def with_files_as_read(plan: Plan) -> Job:
 
 def _entry_of(file: Input) -> CorpusEntry:
     corpus, (first, *other) = file.corpus, dict.fromkeys(file.corpus.paths)
-    where = (None, first, other[0], None) if other else (first, None, None, corpus.columns)
-    return CorpusEntry(*where, corpus.encoding, file.weight, corpus.unapproved)
+    entry = CorpusEntry(source=first, target=other[0]) if other else CorpusEntry(first, columns=corpus.columns)
+    return replace(entry, encoding=corpus.encoding, weight=file.weight, unapproved=corpus.unapproved)
 
 
 def checksums(inputs: Iterable[Input]) -> dict[str, str | None]:
