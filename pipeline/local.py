@@ -49,7 +49,7 @@ def run(
     holds_lock = False
     try:
         workspace = open_workspace(job, writing=True)
-        with workspace.locked(), explaining_store_errors(job):
+        with workspace.running(), explaining_store_errors(job):
             holds_lock = True
             if invocation:
                 with suppress(OSError):  # The run itself meets a full disk, and records that.

@@ -12,7 +12,6 @@ import numpy as np
 from components.corpus.readers import READER_VERSION, Corpus
 from components.corpus.streams import Stream
 from components.dataset.inputs import Input, Inputs, hashes_of
-from components.tables import no_hashes
 from components.workspace.correction_files import CorrectionFiles, Lines, as_line
 from components.workspace.folders import Workspace
 from model.errors import InputError
@@ -39,10 +38,14 @@ def stored_corrections(workspace: Workspace, excluded: np.ndarray, warnings: lis
 
 def stored_hashes(workspace: Workspace, inputs: Inputs) -> np.ndarray:
     """Returns the hash of each stored correction that these inputs have."""
-    if not (files := CorrectionFiles.of(workspace)):
-        return no_hashes()
-    path = str(files.corrections.path)
-    return hashes_of([file for file in inputs.corrections[-1:] if file.corpus.paths == [path]], workspace)
+    return hashes_of(inputs.corrections[len(without_stored(workspace, inputs)) :], workspace)
+
+
+def without_stored(workspace: Workspace, inputs: Inputs) -> list[Input]:
+    """Returns the other files of corrections. The stored ones come last."""
+    files, last = CorrectionFiles.of(workspace), inputs.corrections[-1:]
+    has_stored = files and last and Path(last[0].corpus.paths[0]).name == files.corrections.path.name
+    return inputs.corrections[:-1] if has_stored else inputs.corrections
 
 
 def _fault(path: Path, lines: Lines) -> str:

@@ -8,9 +8,11 @@ import hashlib
 import json
 import uuid
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from pydantic import TypeAdapter
 
+from components.release.stamps import Stamp
 from components.release.version_folders import put_version
 from components.workspace.folders import Workspace
 from components.workspace.records import Record, read_record, write_record
@@ -29,6 +31,10 @@ from serving.version import REPLACE_VERSION, Manifest, VersionFolder
 _REMEDY = "Delete it. The served version stays, and `history` may then lack the run that was being published."
 
 
+class OvertakenError(InputError):
+    """Another command has published first."""
+
+
 @dataclass(frozen=True)
 class _Claim:
     """What `publishing.json` holds besides the record. A file that an earlier release left has none of these fields."""
@@ -36,6 +42,7 @@ class _Claim:
     replaces: int | None = None  # The version that must still be served.
     staged: str | None = None
     manifest_digest: str | None = None
+    amendment: int | None = None  # The version's number, if it has no record.
 
 
 def commit(
@@ -45,51 +52,84 @@ def commit(
     record: Record,
     replaces: int | None,
     with_ledger: bool = False,
+    stamp: Stamp | None = None,
 ) -> Record:
     """Puts a copy of `source` at the record's `candidate_dir`, unless another writer has replaced `replaces` first."""
+    with workspace.publishing():
+        staged = _staged(workspace, source, manifest, stamp or Stamp(), with_ledger)
+        _claim(workspace, staged, _Claim(replaces), json.loads(to_json(record)))
+        stored = read_record(workspace, record.run)
+    if not stored or to_json(stored) != to_json(record):
+        raise _overtaken(workspace)
+    return record
+
+
+def commit_amendment(workspace: Workspace, source: VersionFolder, number: int, replaces: int, stamp: Stamp) -> None:
+    """Does the same for a version that has no record."""
+    with workspace.publishing():
+        staged = _staged(workspace, source, source.manifest(), stamp, with_ledger=False)
+        claim = _claim(workspace, staged, _Claim(replaces, amendment=number), {})
+        if not _has_arrived(workspace.version(number), claim):
+            raise _overtaken(workspace)
+
+
+def _overtaken(workspace: Workspace) -> OvertakenError:
+    return OvertakenError(f"Another command changed {workspace.name} while this one was publishing. Run again.")
+
+
+def _staged(
+    workspace: Workspace, source: VersionFolder, manifest: Manifest, stamp: Stamp, with_ledger: bool
+) -> VersionFolder:
     staged = VersionFolder(workspace.staged / uuid.uuid4().hex[:12])
     copy_folder(source.path, staged.path, link=source.shareable())
     if manifest.files:
         staged.check()
     if with_ledger and workspace.ledger.exists():
         copy_file(workspace.ledger, staged.ledger)
+    stamp.write(staged)
     staged.write_manifest(replace(manifest, files=staged.digests()))
+    return staged
 
-    claim = _Claim(replaces, staged.path.name, _manifest_digest(staged))
-    if create_exclusively(workspace.intent, json.dumps(json.loads(to_json(record)) | asdict(claim)).encode()):
+
+def _claim(workspace: Workspace, staged: VersionFolder, claim: _Claim, record: dict[str, Any]) -> _Claim:
+    claim = replace(claim, staged=staged.path.name, manifest_digest=_manifest_digest(staged))
+    if create_exclusively(workspace.intent, json.dumps(record | asdict(claim)).encode()):
         finish_commit(workspace)
     remove(staged.path)
-    stored = read_record(workspace, record.run)
-    if not stored or to_json(stored) != to_json(record):
-        raise InputError(f"Another command changed {workspace.name} while this one was publishing. Run again.")
-    return record
+    return claim
 
 
 def finish_commit(workspace: Workspace) -> None:
     """Finishes the commit that is under way, if there is one, or abandons it if it came too late."""
+    if workspace.intent.exists():
+        with workspace.publishing():
+            _finish(workspace)
+
+
+def _finish(workspace: Workspace) -> None:
     try:
         with reading(workspace.intent, _REMEDY):
-            content = workspace.intent.read_bytes()
-            record, claim = TypeAdapter(Record).validate_json(content), TypeAdapter(_Claim).validate_json(content)
+            claim = TypeAdapter(_Claim).validate_json(content := workspace.intent.read_bytes())
+            record = None if claim.amendment else TypeAdapter(Record).validate_json(content)
     except DamagedFileError:
         if workspace.intent.exists():
             raise
         return
-    destination = VersionFolder(workspace.root / str(record.candidate_dir))
-    if not _has_arrived(destination, claim) and _is_in_time(workspace, record, claim):
+    path = workspace.root / str(record.candidate_dir) if record else workspace.serving / str(claim.amendment)
+    if not _has_arrived(destination := VersionFolder(path), claim) and _is_in_time(workspace, record, claim):
         staged = VersionFolder(workspace.staged / str(claim.staged))
         if staged.is_whole():
             if destination.path.parent == workspace.candidates:
                 remove(destination.path)  # An earlier try that was killed may have left a part of it.
             put_version(staged, staged.manifest(), destination.path.parent, int(destination.path.name), share=True)
-    if _has_arrived(destination, claim):
+    if record and _has_arrived(destination, claim):
         write_record(workspace, record)
     remove(workspace.intent)
 
 
-def _is_in_time(workspace: Workspace, record: Record, claim: _Claim) -> bool:
+def _is_in_time(workspace: Workspace, record: Record | None, claim: _Claim) -> bool:
     """Returns whether the claim can still be carried out: its run is unrecorded and its baseline still served."""
-    is_free = record.may_replace(read_record(workspace, record.run))
+    is_free = not record or record.may_replace(read_record(workspace, record.run))
     return claim.staged is not None and is_free and workspace.served_version() == claim.replaces
 
 

@@ -1,16 +1,24 @@
 """Publishes corrections and removals on their own. They need no proof, so they wait for no training and no gate."""
 
 import logging
+import uuid
+from contextlib import suppress
 from dataclasses import replace
 
 from components.corpus.hashing import distinct, is_among
+from components.dataset.inputs import Inputs, latest_inputs
+from components.dataset.stored_inputs import stored_hashes
+from components.release.amending import TRIES, write_corrected
 from components.release.assembly import prove, write_with_weights_of
+from components.release.commit import OvertakenError, finish_commit
 from components.release.corrected_memory import corrected_memory
 from components.release.delivery import deliver
+from components.release.footing import Footing
 from components.release.manifests import as_partial, kept_weights, with_fields
 from components.release.memory import MemoryHashes
 from components.release.parts import key_of
 from components.release.plan import Plan
+from components.release.stamps import Stamp, only_amended
 from components.release.verdicts import lacking_of
 from components.release.versions import store_verdict
 from components.workspace.decisions import PARTS, SERVED_WEIGHTS, Part, PartVerdict
@@ -37,11 +45,44 @@ def publish_corrections(plan: Plan, ends_run: bool) -> Plan:
     arrived = len(distinct(memory.hashes.corrections[~is_among(memory.hashes.corrections, before.corrections)]))
     reason = f"The memory has today's corrections and removals: {arrived:,} new, {removed:,} taken out."
     plan = replace(plan, published_first=PartVerdict(key_of(plan.fingerprint, "memory"), "passed", reason))
-    record = store_verdict(workspace, _record(plan, version, reason, ends_run), version)
+    with workspace.publishing():
+        record = publish_run(plan, _record(plan, version, reason, ends_run), version)
+        Footing.write(plan := replace(plan, baseline=record.version, corrects_memory=False))
     remove(path)
     log.info("%s Version %s is served.", reason, record.version)
     deliver(workspace)
-    return replace(plan, baseline=record.version, corrects_memory=False)
+    return plan
+
+
+def publish_run(
+    plan: Plan, record: Record, version: VersionFolder | None, aside: VersionFolder | None = None
+) -> Record:
+    """Does `store_verdict` for a run, and keeps the corrections and removals that have come since its plan."""
+    with plan.workspace.publishing():
+        for _ in range(TRIES - 1):
+            with suppress(OvertakenError):
+                return _publish_run(plan, record, version, aside)
+        return _publish_run(plan, record, version, aside)
+
+
+def _publish_run(plan: Plan, record: Record, version: VersionFolder | None, aside: VersionFolder | None) -> Record:
+    finish_commit(workspace := plan.workspace)
+    if not only_amended(workspace, plan.baseline, served := workspace.served_version()):
+        return store_verdict(workspace, record, version, aside)  # It has been stored already, or comes too late.
+    latest, inputs = None if served is None else workspace.version(served), latest_inputs(workspace) or plan.inputs
+    scratch = workspace.staged / uuid.uuid4().hex[:12]
+    try:
+        if version and _correcting_files(inputs) != _correcting_files(plan.inputs) and plan.job.has_memory:
+            version = write_corrected(workspace, inputs, version, scratch, latest)
+        if served != plan.baseline or (version and version.path == scratch):
+            record = replace(record, parent=served, **MemoryHashes.of(version or latest).figures)
+        return store_verdict(workspace, record, version, aside, Stamp(stored_hashes(workspace, inputs)))
+    finally:
+        remove(scratch)
+
+
+def _correcting_files(inputs: Inputs) -> list[list[str]]:
+    return [[file.digest for file in files] for files in (inputs.corrections, inputs.exclude)]
 
 
 def verdicts_so_far(plan: Plan) -> dict[Part, PartVerdict]:

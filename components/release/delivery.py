@@ -20,17 +20,19 @@ def deliver(workspace: Workspace) -> None:
     """Mirrors the workspace's versions to `publish.to`, if that is set."""
     if to := workspace.job.publish.to:
         check_reachable("publish.to", to)
-        mirror(workspace.serving, place(to))
+        with workspace.publishing():
+            mirror(workspace.serving, place(to))
 
 
 def verify(workspace: Workspace) -> None:
     """Waits for `publish.verify_url` to answer with the served version. Raises `NotServedError` if it does not."""
-    settings, version = workspace.job.publish, workspace.served_version()
-    if not settings.verify_url or version is None:
+    settings = workspace.job.publish
+    if not settings.verify_url or workspace.served_version() is None:
         return
-    url = model_url(settings.verify_url, f"/versions/{version}:predict")
     deadline = time.monotonic() + settings.verify_seconds
     while True:
+        version = workspace.served_version()  # A server skips a version that corrections have followed at once.
+        url = model_url(settings.verify_url, f"/versions/{version}:predict")
         try:
             seconds = max(1, deadline - time.monotonic())
             with url.requested(

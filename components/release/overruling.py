@@ -17,6 +17,7 @@ from components.release.commit import commit, finish_commit
 from components.release.manifests import as_partial, kept_weights, with_decoding, with_fields
 from components.release.memory import MemoryHashes, kinds_of, memory_of_versions
 from components.release.parts import IS_SERVED, LACKING, key_of
+from components.release.stamps import Stamp, only_amended
 from components.release.versions import numbered, with_scores
 from components.tables import read_hashes
 from components.workspace.decisions import PARTS, Part, PartVerdict
@@ -131,7 +132,9 @@ def _publish(
             source, manifest = written, written.manifest()
         record = replace(record, pretrained=manifest.pretrained, **MemoryHashes.of(source).figures)
         record = _with_verdicts(workspace, numbered(workspace, record), manifest, source)
-        return commit(workspace, source, manifest, record, served, with_ledger=source.path == scratch)
+        return commit(
+            workspace, source, manifest, record, served, source.path == scratch, Stamp(Stamp.of(memories[-1]).stored)
+        )
     finally:
         remove(scratch)
 
@@ -151,7 +154,7 @@ def _with_verdicts(workspace: Workspace, record: Record, manifest: Manifest, sou
     lacking = {"weights": changes.described(), **LACKING}
     reason = f"Version {record.version} was chosen by a rollback or promotion. This is tried again when it changes."
     before = _with_todays_memory(workspace, manifest)
-    before = before if last and before == workspace.version(last.version or 0) else None
+    before = before if last and before and only_amended(workspace, last.version, int(before.path.name)) else None
 
     def verdict(part: Part) -> PartVerdict:
         key, own, earlier = key_of(wanted, part), key_of(manifest.fingerprint, part), last and last.parts.get(part)

@@ -1,5 +1,6 @@
 """What a version says about the corrections that are stored in its project."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from components.tables import no_hashes, read_arrays, write_arrays
 from components.workspace.folders import Workspace
-from serving.files import Place, remove
+from serving.files import DamagedFileError, Place, remove
 from serving.version import VersionFolder
 
 
@@ -37,7 +38,9 @@ class Stamp:
 
 def recorded_version(workspace: Workspace, number: int) -> int:
     """Returns the version that this one amends, or else itself."""
-    return Stamp.of(workspace.version(number)).amends or number
+    with suppress(DamagedFileError):  # `history` and `rollback` must work on a damaged version too.
+        return Stamp.of(workspace.version(number)).amends or number
+    return number
 
 
 def only_amended(workspace: Workspace, earlier: int | None, later: int | None) -> bool:

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from components.metrics.results import SetResult
-from components.release.commit import commit, finish_commit
+from components.release.commit import OvertakenError, commit, finish_commit
+from components.release.stamps import Stamp
 from components.release.version_folders import highest_number
 from components.workspace.folders import Workspace
 from components.workspace.records import Record, RunIndex, read_record, write_record
@@ -13,7 +14,11 @@ from serving.version import Manifest, VersionFolder
 
 
 def store_verdict(
-    workspace: Workspace, record: Record, version: VersionFolder | None, aside: VersionFolder | None = None
+    workspace: Workspace,
+    record: Record,
+    version: VersionFolder | None,
+    aside: VersionFolder | None = None,
+    stamp: Stamp | None = None,
 ) -> Record:
     """Publishes `version`, keeps the candidate `aside` for `promote`, and stores the record. Safe to repeat."""
     finish_commit(workspace)
@@ -21,7 +26,7 @@ def store_verdict(
     if stored and stored.attempt == record.attempt and not record.may_replace(stored):
         return stored
     if (served := workspace.served_version()) != record.parent:
-        raise InputError(f"Version {served} is served now, and this run's baseline was {record.parent}. Run again.")
+        raise OvertakenError(f"Version {served} is served now, and this run's baseline was {record.parent}. Run again.")
     if not record.may_replace(stored):
         raise InputError(f"Another command finished run {record.run} of {workspace.name} first. Run again.")
 
@@ -38,12 +43,16 @@ def store_verdict(
     manifest = version.manifest()
     if record.evaluation_seconds is not None:
         manifest = with_scores(manifest, record.sets, workspace.version(served).manifest() if served else None)
-    return commit(workspace, version, manifest, numbered(workspace, record), served, with_ledger=True)
+    return commit(workspace, version, manifest, numbered(workspace, record), served, with_ledger=True, stamp=stamp)
+
+
+def next_version_number(workspace: Workspace) -> int:
+    """Returns a number that no server has seen."""
+    return 1 + max(highest_number(workspace.serving), RunIndex.of(workspace).highest_version)
 
 
 def numbered(workspace: Workspace, record: Record) -> Record:
-    """Gives the record a version number that no server has seen."""
-    version = 1 + max(highest_number(workspace.serving), RunIndex.of(workspace).highest_version)
+    version = next_version_number(workspace)
     return replace(record, version=version, candidate_dir=_relative(workspace, workspace.version(version).path))
 
 

@@ -100,7 +100,7 @@ class CorrectionFiles:
     """The files of one pair of languages, in the first folder of `data.corrections`."""
 
     def __init__(self, workspace: Workspace, folder: Path) -> None:
-        self._workspace, languages = workspace, workspace.job.languages
+        self.workspace, languages = workspace, workspace.job.languages
         self.corrections, self.removals = (
             LinesFile(folder / f"transloom-{kind}.{languages.source}-{languages.target}.jsonl")
             for kind in ("corrections", "removals")
@@ -128,9 +128,9 @@ class CorrectionFiles:
         A removal holds in every sense, until its pair is given as a correction again.
         """
         corrections = list(map(_checked, corrections))
-        removed = [_tidy(Correction(*pair)) for pair in removals]
+        removed = [tidy(Correction(*pair)) for pair in removals]
         try:
-            with self._workspace.storing():
+            with self.workspace.storing():
                 if corrections:
                     self.corrections.append(b"".join(as_line(correction) + b"\n" for correction in corrections))
                 self._change_removals(removed, {correction[:2] for correction in corrections})
@@ -158,7 +158,7 @@ def as_line(correction: Correction, fields: int = len(Correction._fields)) -> by
     return json.dumps(dict(zip(Correction._fields[:fields], correction, strict=False)), ensure_ascii=False).encode()
 
 
-def _tidy(given: Correction) -> Correction:
+def tidy(given: Correction) -> Correction:
     """Returns it as the corpus readers would. Raises `InputError` if they could not read it."""
     for name, text in given._asdict().items():
         most = MOST_CONTEXT_BYTES if name == "context" else MAX_TEXT_BYTES
@@ -175,7 +175,7 @@ def _tidy(given: Correction) -> Correction:
 
 
 def _checked(given: Correction) -> Correction:
-    if without_marker(Row(0, *(correction := _tidy(given))[:2])).left_out:
+    if without_marker(Row(0, *(correction := tidy(given))[:2])).left_out:
         raise InputError("The target is marked as missing or as a draft. Give the translation without that marker.")
     return correction
 
@@ -189,7 +189,7 @@ def _extended(known: Lines, content: bytes) -> Lines:
         try:
             if line.strip():
                 fields = json.loads(line.decode("utf-8-sig"))
-                found[number] = _tidy(Correction(*(fields.get(name) or "" for name in Correction._fields)))
+                found[number] = tidy(Correction(*(fields.get(name) or "" for name in Correction._fields)))
         except (ValueError, AttributeError, RecursionError, InputError):
             faulty.append(number)
     hashes = np.fromiter((pair_hash(Pair(*pair[:2])) for pair in found.values()), "uint64")

@@ -16,7 +16,7 @@ languages: {{source: {source}, target: {target}}}
 data:
   # A file, glob, folder or URL, or a list of them: TMX, XLIFF, PO, CSV, TSV, xlsx, JSON, Parquet or aligned text.
   train: corpus
-  # Approved translations that overrule all others, in the same formats. The next run serves them without training.
+  # Approved translations that overrule all others, in the same formats. `transloom correct` adds to them.
   corrections: corrections
   # Without these, 5% of the pairs (at most 1,000) are held out for each.
   # dev: dev.tsv

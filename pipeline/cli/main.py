@@ -4,6 +4,7 @@ import click
 
 from pipeline.cli import (
     attention,
+    correct,
     demo,
     doctor,
     evaluate,
@@ -35,6 +36,7 @@ for command in (
     run.run,
     translate.translate,
     serve.serve,
+    correct.correct,
     evaluate.evaluate,
     report.report,
     attention.attention,

@@ -15,12 +15,11 @@ from components.dataset.lineage import Lineage
 from components.metrics.results import Evaluation, Measurements, SetResult
 from components.metrics.scoring import Scores
 from components.metrics.significance import Difference
-from components.release.corrections import publish_corrections
+from components.release.corrections import publish_corrections, publish_run
 from components.release.manifests import candidate_choice, manifest_of
 from components.release.plan import folders_of
 from components.release.upkeep.prune import prune
 from components.release.verdicts import conclude
-from components.release.versions import store_verdict
 from components.steps.evaluate.choices import Choices
 from components.steps.ingest.parse import parse_new_inputs
 from components.steps.ingest.select import select
@@ -145,7 +144,7 @@ class Project:
         training, served = {"description": "Not trained."}, chosen if found.publishes else plan.served
         draft = draft_record(plan, summary, 0, training, Measurements({}, {}, is_new, 0), found, served)
         aside = candidate if found.keeps_candidate else None
-        self.record = store_verdict(plan.workspace, draft, chosen if found.publishes else None, aside)
+        self.record = publish_run(plan, draft, chosen if found.publishes else None, aside)
         return summary
 
     def _write(self, plan, choice, memory):

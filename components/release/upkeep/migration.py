@@ -11,6 +11,7 @@ from components.corpus.cleaning.features import as_arrays
 from components.corpus.hashing import is_among
 from components.dataset.inputs import Inputs, weights_of_pairs
 from components.dataset.lineage import PairWeights
+from components.release.footing import has_unfinished_training
 from components.release.judging import HELD
 from components.release.memory import MemoryHashes
 from components.release.parts import IS_SERVED, LACKING, key_of
@@ -88,9 +89,7 @@ def rules_for(workspace: Workspace, earlier_inputs: Inputs | None, runs: RunInde
 
     Its checkpoint or job folder is named after its recipe, which depends on how many pairs were chosen.
     """
-    is_waiting = runs.numbers(["waiting"])[-1:] > runs.numbers(["published", "rejected"])[-1:]
-    has_checkpoint = bool(children(workspace.checkpoints))
-    return earlier_inputs.rules if earlier_inputs and (is_waiting or has_checkpoint) else None
+    return earlier_inputs.rules if earlier_inputs and has_unfinished_training(workspace, runs) else None
 
 
 def earlier_features(folder: Place, languages: Languages) -> dict[str, np.ndarray] | None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from components.dataset.lineage import Lineage
+from components.release.stamps import recorded_version
 from components.tables import no_hashes, read_hashes
 from components.workspace.folders import Workspace
 from components.workspace.records import PUBLISHING, Record, now
@@ -19,7 +20,8 @@ def health(workspace: Workspace, records: list[Record]) -> dict[str, Any]:
     """Returns the figures of `history --json`."""
     served = workspace.served_version()
     lineage = _lineage(workspace, served) if served else Lineage()
-    published = [record.finished for record in records if record.status in PUBLISHING and record.version == served]
+    made = served and recorded_version(workspace, served)  # Corrections do not make a model any younger.
+    published = [record.finished for record in records if record.status in PUBLISHING and record.version == made]
     since = itertools.takewhile(lambda record: record.status not in PUBLISHING, reversed(records))
     trainable = np.intersect1d(_cached(workspace.selected_pairs), _cached(workspace.current_pairs))
     return {

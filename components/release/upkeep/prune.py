@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from components.corpus.download import download_folder_name
@@ -11,6 +12,7 @@ from components.dataset.inputs import Inputs, latest_inputs, unparsed
 from components.dataset.texts import all_files
 from components.models.pretrained import Choice, translations_path
 from components.models.second_models import workspace_for_checkpoints
+from components.release.footing import Footing, has_unfinished_training
 from components.release.overruling import earlier_version
 from components.release.upkeep.kubeflow import prune_kubeflow
 from components.release.upkeep.repair import check_served_version
@@ -24,13 +26,20 @@ from serving.version import VersionFolder, versions_in
 
 def prune(workspace: Workspace) -> list[int]:
     """Prunes old versions, artifacts and caches, and returns the versions removed. Records are small, so all stay."""
-    removed = _prune_versions(workspace)
+    with workspace.publishing():
+        return _prune(workspace)
+
+
+def _prune(workspace: Workspace) -> list[int]:
+    footing = Footing.read(workspace) if has_unfinished_training(workspace) else None
+    removed = _prune_versions(workspace, footing.baseline if footing else None)
     _prune_runs(workspace)
     _prune_pretrained(workspace)
     _prune_translations(workspace)
     _prune_second_models(workspace)
     if inputs := latest_inputs(workspace):
-        prune_caches(workspace, inputs)
+        trained_on = footing.inputs.corrections if footing else []
+        prune_caches(workspace, replace(inputs, corrections=[*trained_on, *inputs.corrections]))
     if isinstance(workspace.state, Path):  # Remove the partial files that killed writes have left.
         # The records are left out, since their number grows without end.
         folders = (child for child in children(workspace.state) if child != workspace.records)
@@ -48,7 +57,7 @@ def _keep_only(folder: Place, names: Collection[str]) -> None:
             remove(child)
 
 
-def _prune_versions(workspace: Workspace) -> list[int]:
+def _prune_versions(workspace: Workspace, needed: int | None) -> list[int]:
     """Keeps the newest versions, the newest one of each of the last distinct weights, and the one for a rollback.
 
     A damaged version does not count among those that are kept, so it never takes the place of a whole one.
@@ -63,7 +72,7 @@ def _prune_versions(workspace: Workspace) -> list[int]:
     by_weights: dict[str, int] = {}
     for version in whole:
         by_weights.setdefault(workspace.version(version).weights_digest(), version)
-    kept = {*list(by_weights.values())[:count], earlier_version(workspace, versions[-1])}
+    kept = {*list(by_weights.values())[:count], earlier_version(workspace, versions[-1]), needed}
     removed = [version for version in versions if version < min(whole[:count]) and version not in kept]
     for version in removed:
         remove_version(workspace.version(version))

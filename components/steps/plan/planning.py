@@ -6,21 +6,23 @@ The served version says what is applied, and the last record what has been rejec
 import logging
 from dataclasses import replace
 
-import numpy as np
-
 from components.corpus.hashing import distinct, is_among
 from components.corpus.word_vectors import check_width
 from components.dataset.caches import discard_damaged_caches, discard_damaged_hashes
-from components.dataset.inputs import given_corrections, hashes_of, latest_inputs, wanted_pairs, weights_of_pairs
+from components.dataset.inputs import hashes_of, latest_inputs, wanted_pairs, weights_of_pairs
 from components.dataset.intake import read_inputs, require_pairs
 from components.dataset.lineage import Lineage
 from components.dataset.texts import discard_damaged_texts, hashes_of_texts
 from components.presets import with_preset
+from components.release.amending import lags_behind, publish_amendment
 from components.release.changes import changes_against
 from components.release.commit import finish_commit
+from components.release.delivery import deliver
+from components.release.footing import Footing, has_unfinished_training, on_unfinished_footing
 from components.release.memory import MemoryHashes
-from components.release.parts import standing_verdict, with_changes
+from components.release.parts import fields_of, standing_verdict, with_changes
 from components.release.plan import Plan
+from components.release.stamps import only_amended
 from components.release.upkeep import migration
 from components.release.upkeep.repair import check_lineage_database, check_served_version, ensure_ledger
 from components.settings import Job
@@ -53,9 +55,24 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
 
     reread: files that an earlier release has read are read again.
     """
-    workspace, started = Workspace(job), now()
     glossary = read_glossary(job.decoding.glossary, job.languages)
-    workspace.create()
+    (workspace := Workspace(job)).create()
+    with workspace.publishing():
+        plan = _make_plan(workspace, glossary, attempt, fresh, allow_removal, reread)
+        if resumed := on_unfinished_footing(plan):
+            if plan.corrects_memory and plan.baseline:
+                publish_amendment(workspace, plan.inputs, plan.baseline)
+                deliver(workspace)
+            return resumed
+        if not (plan.unchanged_because and has_unfinished_training(workspace)):
+            Footing.write(plan)
+    return plan
+
+
+def _make_plan(
+    workspace: Workspace, glossary: dict[str, str], attempt: str, fresh: bool, allow_removal: bool, reread: bool
+) -> Plan:
+    job, started = workspace.job, now()
     finish_commit(workspace)
     baseline = check_served_version(workspace)
     migration.migrate(workspace)
@@ -88,7 +105,10 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
     applied = positional.upgraded(served.fingerprint, fingerprint, pairs) if served else {}
     lineage = replace(lineage, weights=positional.weights_in(served.fingerprint if served else {}) or lineage.weights)
     changes = changes_against(workspace, lineage, applied, fingerprint, wanted, weights, texts) if served else Changes()
-    last = replace(last, fingerprint=tried) if last and last.version == baseline else None
+    last = last if last and only_amended(workspace, last.version, baseline) else None
+    if last and last.version != baseline:  # Corrections that have been published since are no change.
+        tried = {name: tried[name] for name in tried if name != "corrections"} | fields_of(applied, ["corrections"])
+    last = last and replace(last, fingerprint=tried)
     plan = Plan(
         job=job,
         run=max(index.latest, served.run if served else 0) + 1,
@@ -105,7 +125,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
         pretrained=pretrained,
         second_models=second_models,
     )
-    plan = replace(plan, corrects_memory=_lags_behind(plan, wanted))
+    plan = replace(plan, corrects_memory=plan.base is not None and lags_behind(workspace, inputs, plan.base, wanted))
     plan = plan if fresh else _with_standing_verdicts(plan, applied, last)
     if served and not fresh and "weights" not in plan.standing:
         refuse_another_model(job, served, pretrained)
@@ -121,7 +141,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
             pin(workspace, kind, found[kind])
         files = [*inputs.trainable, *inputs.evaluated]
         if discard_damaged_caches(workspace, files) or discard_damaged_texts(workspace, inputs.texts):
-            return make_plan(workspace.job, attempt, fresh, allow_removal, reread)  # With those files read again.
+            return _make_plan(workspace, glossary, attempt, fresh, allow_removal, reread)  # It reads those files again.
 
     write_hashes(workspace.current_pairs, wanted)
     write_json(workspace.current_inputs, inputs)
@@ -129,13 +149,6 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
         write_json(workspace.current_second_models, [model.digest for model in second_models.values()])
     write_json(workspace.latest_attempt, attempt)
     return plan
-
-
-def _lags_behind(plan: Plan, pairs: np.ndarray) -> bool:
-    """Whether the served memory lacks one of today's corrections, or holds a pair other than these."""
-    memory, given = MemoryHashes.of(plan.base), given_corrections(plan.inputs, plan.workspace)
-    has_corrections = np.array_equal(memory.arrivals(given), memory.corrections)
-    return plan.base is not None and (memory.holds_other_than(pairs) or not has_corrections)
 
 
 def _with_standing_verdicts(plan: Plan, applied: dict[str, str], last: Record | None) -> Plan:

@@ -16,9 +16,9 @@ from components.artifacts import (
 )
 from components.dataset.selection import Selection
 from components.metrics.results import Measurements, SyntheticResult, comparison_name
+from components.release.corrections import publish_run
 from components.release.plan import Plan
 from components.release.verdicts import Conclusion
-from components.release.versions import store_verdict
 from components.steps.publish.record import draft_record, with_synthetic
 from model.weights import WEIGHTS_FILE
 from serving.files import read_json, remove
@@ -56,12 +56,11 @@ def Publish(
     )
     if synthetic and (made := read_json(main_file(synthetic), dict[str, SyntheticResult])):
         draft = with_synthetic(draft, made, tokens.get_int_custom_property("synthetic"))
-    record = store_verdict(planned.workspace, draft, version, candidate if found.keeps_candidate else None)
+    record = publish_run(planned, draft, version, candidate if found.keeps_candidate else None)
     if planned.pretrained:  # The version holds these weights now, and they are too large to keep for each run.
         remove(folder(weights) / WEIGHTS_FILE)
     if record.work != "export":  # Any other run leaves an unfinished training for the next one.
         remove(planned.workspace.checkpoints)
     pushed.set_string_custom_property("comparison", comparison_name(*found.shown))
     pushed.set_int_custom_property("pushed", int(record.status == "published"))
-    pushed.set_int_custom_property("new_pairs_kept", tokens.get_int_custom_property("new_pairs_kept"))
     pushed.set_string_custom_property("served_version", str(record.version))
