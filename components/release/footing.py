@@ -1,4 +1,4 @@
-"""The version and the files that the latest run started from. Corrections are published beside it, and must spare them."""
+"""The version and the files that the latest run started from. Corrections that come beside it must spare them."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -44,7 +44,7 @@ def has_unfinished_training(workspace: Workspace, runs: RunIndex | None = None) 
 
 
 def on_unfinished_footing(plan: Plan) -> Plan | None:
-    """Returns the plan as its unfinished training had it, if all that has happened since is that corrections were stored.
+    """Returns the plan as its unfinished training had it, if only stored corrections have come since.
 
     A checkpoint is named after the baseline and the corrections, so it would otherwise be lost. The newer corrections
     stay served, and join the next training.
