@@ -183,9 +183,10 @@ def test_the_next_command_finishes_one_that_was_killed(team, monkeypatch):
     def killed(*_, **__):
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch:
         patch.setattr(commit, "put_version", killed)
-        correct(team, ("你好", "Hello"))
+        with pytest.raises(KeyboardInterrupt):
+            correct(team, ("你好", "Hello"))
     assert team.workspace.served_version() == 1
 
     assert (team.run_whole().status, served_memory(team)["你好"]) == ("unchanged", "Hello")
