@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from components.corpus.entries import entries_in
 from components.corpus.readers import READER_VERSION, Corpus
 from components.corpus.streams import Stream
 from components.dataset.inputs import Input, Inputs, hashes_of
+from components.tables import no_hashes
 from components.workspace.correction_files import CorrectionFiles, Lines, as_line
 from components.workspace.folders import Workspace
 from model.errors import InputError
@@ -37,8 +39,10 @@ def stored_corrections(workspace: Workspace, excluded: np.ndarray, warnings: lis
 
 
 def stored_hashes(workspace: Workspace, inputs: Inputs) -> np.ndarray:
-    """Returns the hash of each stored correction that these inputs have."""
-    return hashes_of(inputs.corrections[len(without_stored(workspace, inputs)) :], workspace)
+    """Returns the pair hash of each stored correction that these inputs have."""
+    for file in inputs.corrections[len(without_stored(workspace, inputs)) :]:
+        return entries_in(file.folder_of_text(workspace, hashes_of(inputs.exclude, workspace)))["pair"].to_numpy()
+    return no_hashes()
 
 
 def without_stored(workspace: Workspace, inputs: Inputs) -> list[Input]:

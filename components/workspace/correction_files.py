@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
-from unicodedata import normalize
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from components.corpus.cleaning.placeholders import breaks_placeholders
 from components.corpus.formats.markers import without_marker
 from components.corpus.formats.reading import Row
 from components.corpus.hashing import pair_hash
-from components.corpus.readers import Pair
+from components.corpus.readers import Pair, tidied
 from components.workspace.folders import Workspace
 from model.errors import InputError
 from serving.corrections import Correction
@@ -166,7 +165,7 @@ def tidy(given: Correction) -> Correction:
             raise InputError(f"The {name} must be text in UTF-8.")
         if len(text.encode()) > most:
             raise InputError(f"The {name} has more than {most:,} bytes. Shorten or split it.")
-    source, target = (normalize("NFC", side.strip()) for side in given[:2])
+    source, target = map(tidied, given[:2])
     if not source or not target:
         raise InputError(f"The {'target' if source else 'source'} is empty. Give both a source and a target.")
     if given.plural_form not in ("", *PLURAL_FORMS):

@@ -110,11 +110,11 @@ def test_a_removal_holds_until_its_pair_is_a_correction_again_and_a_fault_in_its
 
 
 def test_each_target_reads_only_its_own_and_never_by_their_language(project, files):
-    french = Workspace(project.job("languages.target=fr", "name=fr"))
+    british = Workspace(project.job("languages.target=en-GB", "name=gb"))
     backwards = [Correction(f"This is sentence number {number}.", f"这是第 {number} 句话。") for number in range(30)]
     files.store(backwards)
 
-    ours, theirs = read_inputs(files.workspace), read_inputs(french)
+    ours, theirs = read_inputs(files.workspace), read_inputs(british)
 
     assert hashes_of(ours.corrections, files.workspace).tolist() == files.corrections.read().hashes.tolist()
     assert (ours.warnings, theirs.corrections) == ([], [])
