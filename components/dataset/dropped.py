@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from components.corpus import parts
+from components.dataset.held import HeldPair
 from components.tables import read_table
 from model.data.stream import SIDES
 from serving.files import Place, children, replacing
 
 EXAMPLES = 3  # For each reason, where they are shown.
 REPLACED = ("superseded", "corrected")
+DOUBTFUL = "doubtful"  # The reason of the pairs that are held for review.
 
 type Named = Sequence[tuple[str, Place]]  # Folders of parsed pairs, each with its file's name.
 type Example = dict[str, Any]  # `file`, `line`, `source` and `target`.
@@ -50,13 +52,17 @@ def write_dropped(
     folder: Place,
     instead: Mapping[str, list[str]] | None = None,
     columns: Sequence[str] = SIDES,
+    held: Sequence[HeldPair] = (),
 ) -> None:
     """instead: by source, the translations that took the place of those that a later one or a correction replaced."""
+    doubts = {(pair.source, pair.target): pair.reason for pair in held}
     with ExitStack() as stack:
         opened = {reason: stack.enter_context(replacing(folder / f"{reason}.jsonl")) for reason in rows}
         for reason, example in dropped_pairs(files, rows, columns) if rows else ():
             if instead and reason in REPLACED and example["source"] in instead:
                 example["instead"] = instead[example["source"]]
+            if reason == DOUBTFUL:
+                example["reason"] = doubts[example["source"], example["target"]]
             opened[reason].write(json.dumps(example, ensure_ascii=False).encode() + b"\n")
 
 

@@ -38,7 +38,7 @@ class Summary:
     dropped_texts: dict[Synthesis, dict[str, int]] = field(default_factory=dict)
     unused: list[UnusedFile] = field(default_factory=list)  # New files of which cleaning has left no pair.
     built: tuple[Part, ...] = ()  # Those of the weights and the decoding that the run makes and judges.
-    shuffled: dict[str, int] = field(default_factory=dict)  # By file: the new pairs that stay out of the memory.
+    held: dict[str, int] = field(default_factory=dict)  # By file: the pairs that wait for a reviewer.
 
 
 @dataclass(frozen=True)

@@ -69,5 +69,4 @@ def manifest_of(plan: Plan, summary: Summary, choice: Choice) -> Manifest:
         nothing = {"train": digest_of(no_hashes()) + job.data.conflicts, "weights": "[]"}
         manifest = replace(with_fields(wanted, nothing, ("train", "weights", "synthetic", "texts")), data_digests=[])
     manifest = with_decoding(manifest, served.manifest() if served and choice.decoding == "served" else wanted)
-    manifest = with_fields(manifest, plan.fingerprint, MADE_FROM["memory"])
-    return as_partial(manifest) if summary.shuffled else manifest
+    return with_fields(manifest, plan.fingerprint, MADE_FROM["memory"])

@@ -13,6 +13,7 @@ from components.workspace.decisions import AS_PRETRAINED, NEW_DATA, PARTS, Part,
 from model.settings import AUTO
 
 NOTHING_TO_LEARN = "The changed files hold no pair that can be trained on. See what was dropped, and the warnings."
+NOTHING_PASSED = "No version is published, since no new pair can be used."
 TOO_FEW_PAIRS = "Training waits for a pair to test on, and one in twenty is held out. Add pairs, or set data.test."
 NO_WEIGHTS = "It waits for the first weights that pass the gate."
 
@@ -46,7 +47,7 @@ def conclude(plan: Plan, summary: Summary, compare: Compare, memory_is_new: bool
     scores, trained = compare(*shown), found.verdicts.get("weights")
 
     parts = {part: _verdict(part, plan, summary, found, memory_is_new) for part in PARTS}
-    reason = _reason(plan, parts, found)
+    reason = _reason(plan, parts, found, sum(summary.held.values()))
     awaits_approval = passes and not publishes and all(verdict.passes for verdict in found.verdicts.values())
     if gate.publish == "manual" and (passes or found.verdicts):
         reason = f"{HELD.format('passes' if awaits_approval else 'fails')} {reason}"
@@ -96,12 +97,6 @@ def _verdict(part: Part, plan: Plan, summary: Summary, found: Judgement, memory_
     if not found.best and part != "weights":
         return PartVerdict(key, "held", NO_WEIGHTS, run=plan.run)
     if part == "memory":
-        if summary.shuffled:
-            files, count = ", ".join(summary.shuffled), sum(summary.shuffled.values())
-            reason = f"The new pairs of {files} seem shuffled, so they stay out of the memory. Mend or remove them."
-            if memory_is_new and plan.job.gate.publish == "manual":  # The other files' pairs can be promoted.
-                return PartVerdict(key, "held", reason, lacking, plan.run)
-            return PartVerdict(key, "rejected", reason, {"memory": f"{count:,} pair(s) of the memory"})
         if memory_is_new:
             return PartVerdict(key, "passed", "The memory has its new pairs and settings.")
         return plan.published_first or PartVerdict(key, "unchanged", IS_SERVED)
@@ -129,8 +124,8 @@ def _held(verdict: PartVerdict, plan: Plan, summary: Summary, part: Part) -> Par
     return PartVerdict(verdict.key, "held", reason, lacking_of(part, plan, summary), plan.run)
 
 
-def _reason(plan: Plan, parts: dict[Part, PartVerdict], found: Judgement) -> str:
-    """Joins the reasons of the parts that this run has judged."""
+def _reason(plan: Plan, parts: dict[Part, PartVerdict], found: Judgement, held: int) -> str:
+    """Joins the reasons of the parts that this run has judged. held: how many pairs wait for a reviewer."""
     memory, weights = parts["memory"], parts["weights"]
     reasons = {part: verdict.reason for part, verdict in found.verdicts.items()}
     if len(reasons) > 1:
@@ -139,4 +134,6 @@ def _reason(plan: Plan, parts: dict[Part, PartVerdict], found: Judgement) -> str
         reasons["weights"] = TOO_FEW_PAIRS
     if memory.reason not in (IS_SERVED, NO_WEIGHTS) and (plan.base or not memory.is_served):
         reasons["memory"] = memory.reason
+    if held:
+        return f"{' '.join(reasons.values()) or NOTHING_PASSED} {held:,} pair(s) are held for review."
     return " ".join(reasons.values()) or NOTHING_TO_LEARN

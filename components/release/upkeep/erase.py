@@ -11,7 +11,8 @@ from components.corpus.entries import erase_extras
 from components.corpus.hashing import distinct, is_among, pair_hash
 from components.corpus.readers import Pair
 from components.dataset.caches import discard_damaged_caches, forget_tokens
-from components.dataset.inputs import ERASED, excluded_entries, hashes_of, wanted_pairs
+from components.dataset.held import forget_settled
+from components.dataset.inputs import ERASED, corrections_of, excluded_entries, hashes_of, wanted_pairs
 from components.dataset.intake import read_inputs
 from components.dataset.texts import hashes_of_texts
 from components.models.second_models import erase_texts
@@ -47,6 +48,7 @@ def erase_removed(workspace: Workspace) -> list[str]:
             _blank(workspace.pairs / file.digest, unwanted)
 
     in_training = wanted_pairs(inputs, workspace)
+    forget_settled(workspace, in_training, corrections_of(inputs, workspace))
     if children(workspace.second_models):
         erase_texts(workspace, distinct(hashes_of_texts(inputs.texts, workspace), *_sources(workspace, in_training)))
     wanted = np.concatenate([in_training, hashes_of(inputs.evaluated, workspace, whole_only=False)])

@@ -8,16 +8,18 @@ import pyarrow as pa
 from components.corpus.hashing import is_among
 from components.corpus.parts import read_rows
 from components.dataset.caches import masked_keys_folder
+from components.dataset.dropped import DOUBTFUL
+from components.dataset.held import HeldPair, write_held
 from components.dataset.inputs import corrections_of, hashes_of
 from components.dataset.ledger import Ledger, Split
 from components.dataset.lineage import Lineage
 from components.release.plan import Plan, folders_of, named_folders
 from components.steps.ingest.approved import approved_pairs, offered_rows, rows_before_cleaning
+from components.steps.ingest.checking.holding import held_pairs, warnings_about
 from components.steps.ingest.cleaned import cleaned_away, drop_broken, judge_files
 from components.steps.ingest.conflicts import current_pairs
 from components.steps.ingest.corrections import doubts, drop_held_corrections, overrule
 from components.steps.ingest.pair_filter import PairFilter
-from components.steps.ingest.shuffled import without_shuffled
 from components.steps.ingest.texts import seen_as_text
 from components.tables import no_hashes
 from components.workspace.unused import UnusedFile
@@ -27,7 +29,7 @@ class Assigned(NamedTuple):
     kept: PairFilter  # With each pair's `split` and `is_correction`.
     displaced: list[np.ndarray]  # The hashes of the pairs that a changed setting drops.
     approved: pa.Table | None  # As in `Selection`.
-    shuffled: dict[str, int]  # As in `Summary`.
+    held: list[HeldPair]
     unused: list[UnusedFile]
 
 
@@ -37,7 +39,7 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
     kept = PairFilter(folders, [file.weight for file in plan.inputs.trainable])
     key_folders = [masked_keys_folder(folder, plan.span_pattern) for folder in folders]
     kept["masked_key"] = read_rows(key_folders, None)["masked_key"].to_numpy() if folders else no_hashes()
-    file_of_row = kept["file"]
+    file_of_row, pair_of_row = kept["file"], kept["pair"]
     kept.drop("excluded", is_among(kept["pair"], hashes_of(plan.inputs.exclude, workspace)))
     read, senses = kept["pair"], kept["sense"]
     before_cleaning = rows_before_cleaning(kept, corrections) if job.has_memory else None
@@ -50,6 +52,13 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
     displaced = [dropped_by_new_cleaning(plan, read, kept)]
     kept["is_correction"] = is_among(kept["pair"], corrections)
     offered = None if before_cleaning is None else offered_rows(before_cleaning, kept, bool(job.memory.kinds))
+
+    used = kept["row"] if offered is None else np.union1d(kept["row"], offered["row"].to_numpy())
+    write_held(workspace, held := held_pairs(plan, pair_of_row, used, corrections))
+    warnings += warnings_about(held)
+    doubtful = np.array([pair.hash for pair in held], "uint64")
+    kept.drop(DOUBTFUL, is_among(kept["pair"], doubtful))
+    offered = None if offered is None else offered.filter(~is_among(offered["pair"].to_numpy(), doubtful))
 
     users_keys = np.concatenate([no_hashes(), *(table["key"] for table in users_sets)])
     kept.drop("held_out", is_among(kept["key"], users_keys) & ~kept["is_correction"])
@@ -73,10 +82,8 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
             displaced.append(superseded)
     if len(corrections):
         overrule(plan, kept)
-    approved, shuffled = None if offered is None else approved_pairs(offered, superseded, ledger), dict[str, int]()
-    if approved:
-        approved, shuffled = without_shuffled(plan, approved, file_of_row)
-    return Assigned(kept, displaced, approved, shuffled, unused)
+    approved = None if offered is None else approved_pairs(offered, superseded, ledger)
+    return Assigned(kept, displaced, approved, held, unused)
 
 
 def dropped_by_new_cleaning(plan: Plan, before: np.ndarray, kept: PairFilter) -> np.ndarray:

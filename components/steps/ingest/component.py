@@ -30,6 +30,8 @@ def Ingest(
     if summary.dropped:
         log.info("Not trained on: %s", ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items()))
         log.info("They are listed in %s", planned.dropped)
+    if summary.held:
+        log.info("Held for review: %s", ", ".join(f"{count:,} of {file}" for file, count in summary.held.items()))
     if summary.left_out:
         log.info(
             "Entries that are not pairs: %s",

@@ -12,6 +12,7 @@ from components.corpus.hashing import distinct, is_among, source_key
 from components.corpus.masking import masked_keys
 from components.corpus.parts import read_rows, rows_by_part
 from components.dataset.dropped import EXAMPLES, REPLACED, write_dropped
+from components.dataset.held import counts_by_file
 from components.dataset.inputs import RULES, Input, weights_of_pairs
 from components.dataset.ledger import MOST_HELD_OUT, Split
 from components.dataset.lineage import Lineage
@@ -39,7 +40,7 @@ def select(plan: Plan) -> Selection:
     rules = replace(plan.job.cleaning, untranslated=False, wrong_language=False, length_ratio=False, placeholders=False)
     warnings += judge_files(named_folders(plan, plan.inputs.evaluated), replace(plan.job, cleaning=rules))[1]
     files = named_folders(plan, plan.inputs.trainable)
-    kept, displaced, approved, shuffled, unused = assign_splits(plan, served, user_dev + user_tests, warnings)
+    kept, displaced, approved, held, unused = assign_splits(plan, served, user_dev + user_tests, warnings)
 
     instead = _replacements(plan, kept)
     _drop_corrections_of(user_dev + user_tests, kept, warnings)
@@ -63,7 +64,7 @@ def select(plan: Plan) -> Selection:
         _drop_held_out_targets(plan, kept, [*user_dev, *user_tests, *own_dev.values(), *own_test.values()])
         displaced.append(dropped_by_new_cleaning(plan, before, kept))
     remove(plan.dropped)
-    write_dropped(files, kept.dropped_rows, plan.dropped, instead)
+    write_dropped(files, kept.dropped_rows, plan.dropped, instead, held=held)
     chosen = choose_texts(plan, kept, held_out_rows, user_dev + user_tests, served)
     texts = sum(map(len, chosen.texts.rows.values()))
     counts |= {"synthetic": texts} if chosen.texts.rows else {}
@@ -106,7 +107,7 @@ def select(plan: Plan) -> Selection:
             chosen.dropped,
             unused,
             plan.parts_to_build(decision, changes, lost_a_file=bool(plan.inputs.unused or unused)),
-            shuffled,
+            counts_by_file(held),
         ),
         train=pa.table({name: kept[name][order] for name in ("row", "weight", "new")}),
         dev=_dev_table(dev_sets),

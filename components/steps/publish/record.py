@@ -69,6 +69,7 @@ def draft_record(
         confidence=shown.confidence,
         engine=shown.engine,
         teacher=measured.teacher,
+        held=summary.held,
         unused_files=unused,
         parts=found.parts,
         awaits_approval=found.awaits_approval,

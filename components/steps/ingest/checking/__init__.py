@@ -1,0 +1,1 @@
+"""Checks that new pairs are translations, and holds the doubtful ones for review."""

@@ -1,0 +1,63 @@
+"""Pools the evidence along a file's rows, since slips and shuffles come in runs. It is a hidden Markov model."""
+
+from enum import IntEnum
+
+import numpy as np
+
+OFFSETS = np.array([0, -2, -1, 1, 2])  # From a target's row to those of the sources that it is tried with.
+# In nats, against a row that stays in its state.
+STRAY_COST, RUN_AT_THE_START, RUN_LATER, END_OF_RUN = 7.5, 6.0, 9.0, 4.0
+UNFAMILIAR_COST = 3.0  # Beyond that of any run: where a skilled model finds no translations, there mostly are none.
+UNDERSTOOD_ALL_THE_SAME = -2.0  # The log of how often the model understands a pair among unfamiliar ones.
+
+
+class State(IntEnum):
+    """What a row is. The first five go with `OFFSETS`. Workspaces store these numbers."""
+
+    ALIGNED = 0
+    TWO_LATE = 1
+    ONE_LATE = 2
+    ONE_EARLY = 3
+    TWO_EARLY = 4
+    SHUFFLED = 5
+    STRAY = 6  # A single wrong pair among good ones.
+    UNFAMILIAR = 7  # A good pair of a kind that the model cannot translate.
+
+
+def likeliest_states(by_form: np.ndarray, by_model: np.ndarray) -> np.ndarray:
+    """Returns each row's state, with ALIGNED for every good pair.
+
+    by_form, by_model: [rows, offsets], the log-likelihood ratio that the row's target translates that source.
+    """
+    evidence = np.zeros((len(by_form), len(State)))
+    evidence[:, : len(OFFSETS)] = by_form + by_model
+    evidence[:, State.UNFAMILIAR] = by_form[:, 0] + np.logaddexp(0, by_model[:, 0] + UNDERSTOOD_ALL_THE_SAME)
+    evidence[by_model[:, 0] == 0, State.UNFAMILIAR] = by_form[by_model[:, 0] == 0, 0]  # The model was not asked.
+    states = _best_path(evidence)
+    return np.where(states == State.UNFAMILIAR, State.ALIGNED, states).astype("uint8")
+
+
+def _costs_of_entering(run: float) -> np.ndarray:
+    costs = np.full(len(State), run)
+    costs[[State.ALIGNED, State.STRAY, State.UNFAMILIAR]] = 0, STRAY_COST, run + UNFAMILIAR_COST
+    return costs
+
+
+def _best_path(evidence: np.ndarray) -> np.ndarray:
+    """Viterbi's algorithm. evidence: [rows, states]."""
+    costs = np.tile(_costs_of_entering(RUN_LATER)[:, None], len(State))  # [to, from]
+    costs[State.ALIGNED] = END_OF_RUN
+    costs[State.STRAY] += END_OF_RUN
+    np.fill_diagonal(costs, 0)
+    costs[:, State.STRAY] = costs[:, State.ALIGNED] = _costs_of_entering(RUN_LATER)
+
+    best, came_from = evidence[0] - _costs_of_entering(RUN_AT_THE_START), np.zeros(evidence.shape, "uint8")
+    every_state = np.arange(len(State))
+    for row in range(1, len(evidence)):
+        ways = best - costs
+        came_from[row] = chosen = ways.argmax(axis=1)
+        best = ways[every_state, chosen] + evidence[row]
+    path = [int(best.argmax())]
+    for choices in came_from[:0:-1].tolist():
+        path.append(choices[path[-1]])
+    return np.array(path[::-1])

@@ -1,0 +1,55 @@
+"""The evidence that needs no model: a translation has about its source's length, its ending, and some of its words."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from components.corpus.cleaning.alignment import SMOOTHING
+from components.steps.ingest.checking.chain import OFFSETS
+
+# A target's fit with one source is judged against its fit with all of these, so rows that are alike give no evidence.
+_NEARBY = np.array([*OFFSETS, -4, -3, 3, 4])
+USUAL_MISMATCH = 0.15  # The mean difference between the log lengths of a text and its translation.
+OTHER_ENDING, SHARED_WORD = -2.0, 1.5  # In nats.
+FREE_TRANSLATIONS = 0.12  # The share whose form says nothing. It bounds what one row can prove.
+
+_DENSE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")  # One of these says as much as three letters.
+_STEM = re.compile(r"\d+|%\w|(?<![a-zà-ɏЀ-ӿ])[a-zà-ɏЀ-ӿ]{3,4}")  # Latin and Cyrillic letters.
+_ENDINGS = {mark: kind for kind, marks in enumerate((".。।!！", "?？؟", ":：", "…"), 1) for mark in marks}
+
+
+class _Forms(NamedTuple):
+    lengths: np.ndarray
+    endings: np.ndarray
+    stems: list[set[str]]  # Numbers, placeholders and the beginnings of words.
+
+
+def evidence_of_form(sources: Sequence[str], targets: Sequence[str], rows: np.ndarray) -> np.ndarray:
+    """Returns [rows, offsets]: the log-likelihood ratio that each of these rows' targets translates that source."""
+    nearby = rows[:, None] + _NEARBY
+    exists = (nearby >= 0) & (nearby < len(sources))
+    needed, places = np.unique(np.where(exists, nearby, rows[:, None]), return_inverse=True)
+    places = places.reshape(nearby.shape)
+    source, target = _forms([sources[row] for row in needed]), _forms([targets[row] for row in rows])
+
+    ratio = np.exp(np.mean(np.log(target.lengths + 1) - np.log(source.lengths[places[:, 0]] + 1)))
+    mismatch = np.log(target.lengths[:, None] / ratio + SMOOTHING) - np.log(source.lengths[places] + SMOOTHING)
+    shared = [
+        [len(stems & source.stems[place]) for place in near]
+        for stems, near in zip(target.stems, places.tolist(), strict=True)
+    ]
+    fit = SHARED_WORD * np.array(shared) - np.abs(mismatch) / USUAL_MISMATCH
+    fit += OTHER_ENDING * (source.endings[places] != target.endings[:, None])
+    odds = np.exp(fit - fit.max(axis=1, keepdims=True)) * exists
+    odds *= exists.sum(axis=1, keepdims=True) / odds.sum(axis=1, keepdims=True)
+    evidence = np.log(FREE_TRANSLATIONS + (1 - FREE_TRANSLATIONS) * odds)
+    return np.where(exists, evidence, 0)[:, : len(OFFSETS)]
+
+
+def _forms(texts: list[str]) -> _Forms:
+    lengths = [len(text) if text.isascii() else 3 * len(text) - 2 * len(_DENSE.sub("", text)) for text in texts]
+    endings = [_ENDINGS.get("…" if text.endswith("...") else text[-1:], 0) for text in texts]
+    stems = [set(_STEM.findall(text.lower())) for text in texts]
+    return _Forms(np.array(lengths), np.array(endings), stems)

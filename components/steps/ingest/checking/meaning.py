@@ -1,0 +1,77 @@
+"""The model's evidence: a source makes its translation far likelier than other sources do, or than none does.
+
+Most good pairs need one score. Only a pair that the model finds unlikely is tried with no source, and only one that
+then gains little, or that stands beside a doubtful one, is tried with its neighbours' sources.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from components.steps.ingest.checking.chain import OFFSETS
+from components.steps.ingest.checking.scorer import Scorer, Scores
+
+type Score = Callable[[Sequence[str], Sequence[str]], Scores]
+
+# Log-probabilities for each token. Unrelated sources hardly ever reach the first.
+FLUENT, MIDDLING = -2.2, -3.0
+# A gain is a difference of log-probabilities, divided by the square root of the tokens. With t5-small, 98% of good
+# pairs gain over 3 against no source, and 2% of shuffled ones do.
+CLEAR_GAIN, EVEN_GAIN = 4.0, 1.5
+MOST_FOR, MOST_AGAINST = 8.0, 8.0  # What one row can prove, in nats.
+# A model knows only one sense of a label such as `Minutes`, so a short pair proves less.
+AGAINST_A_WORD, AGAINST_A_TOKEN = 2.0, 0.4
+SECOND_LOOKS, SHARE_OF_SECOND_LOOKS = 300, 0.1  # Their sum bounds the time that a wholly wrong file takes.
+SHARE_UNDERSTOOD = 0.8
+BETTER_THAN_GUESSING = 0.7  # As a share of the loss of a model that finds every piece equally likely.
+
+
+def is_skilled(score: Score, sources: Sequence[str], targets: Sequence[str]) -> bool:
+    """Whether the model recognises nearly all of these good pairs."""
+    own, alone = score(sources, targets), score([""] * len(targets), targets)
+    others = score([*sources[1:], sources[0]], targets)
+    gains = (own.total - np.maximum(alone.total, others.total)) / np.sqrt(own.tokens)
+    return bool(np.mean(gains > EVEN_GAIN) >= SHARE_UNDERSTOOD)
+
+
+def knows_the_language(score: Scorer, sources: Sequence[str], targets: Sequence[str]) -> bool:
+    """Whether the model expects such targets at all. That needs no pair to be good."""
+    own = score(sources, targets)
+    return bool(-own.total.sum() / own.tokens.sum() < BETTER_THAN_GUESSING * np.log(score.vocabulary_size))
+
+
+def evidence_of_meaning(score: Score, sources: Sequence[str], targets: Sequence[str], rows: np.ndarray) -> np.ndarray:
+    """Returns [rows, offsets]: the log-likelihood ratio that each of these rows' targets translates that source."""
+    own = score([sources[row] for row in rows], [targets[row] for row in rows])
+    totals, alone = np.full((len(rows), len(OFFSETS)), np.nan), np.full(len(rows), np.nan)
+    totals[:, 0], root = own.total, np.sqrt(own.tokens)
+    most_against = np.minimum(AGAINST_A_WORD + AGAINST_A_TOKEN * np.minimum(own.source_tokens, own.tokens), MOST_AGAINST)
+
+    def try_without_a_source(chosen: np.ndarray) -> None:
+        chosen = chosen[np.isnan(alone[chosen])]
+        alone[chosen] = score([""] * len(chosen), [targets[row] for row in rows[chosen]]).total
+
+    def try_with_neighbours(chosen: np.ndarray) -> None:
+        """Beyond the file's ends, there is no source."""
+        try_without_a_source(chosen)
+        totals[chosen, 1:] = alone[chosen, None]
+        near = rows[chosen, None] + OFFSETS
+        places, columns = np.nonzero((near >= 0) & (near < len(sources)) & (OFFSETS != 0))
+        texts = [sources[row] for row in near[places, columns]], [targets[row] for row in rows[chosen[places]]]
+        totals[chosen[places], columns] = score(*texts).total
+
+    def evidence() -> np.ndarray:
+        # Where the sources resemble each other, each of them explains a part of the target.
+        baseline = np.fmax(alone, np.median(totals, axis=1))
+        found = (totals - baseline[:, None]) / root[:, None] - EVEN_GAIN + totals / own.tokens[:, None] - MIDDLING
+        found[np.isnan(alone), 0] = MOST_FOR / 2
+        return np.nan_to_num(found).clip(-most_against[:, None], MOST_FOR)
+
+    try_without_a_source(np.flatnonzero(own.total / own.tokens < FLUENT))
+    wanted, looks = (own.total - alone) / root < CLEAR_GAIN, SECOND_LOOKS + int(SHARE_OF_SECOND_LOOKS * len(rows))
+    while len(chosen := np.flatnonzero(wanted & np.isnan(totals[:, 1]))[:looks]):
+        try_with_neighbours(chosen)
+        found, looks = evidence(), looks - len(chosen)
+        is_doubtful = found[:, 0] < found[:, 1:].max(axis=1).clip(0)
+        wanted = np.convolve(is_doubtful, np.ones(5))[2:-2] > 0
+    return evidence()

@@ -1,0 +1,64 @@
+"""How likely a model finds a target, given a source. It runs in CTranslate2, so it needs no exported graph."""
+
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from model.bundle import ModelBundle
+from serving.settings import DecodingSettings
+
+# The beginning of a long pair shows as well as the whole whether its sides belong together.
+SOURCE_TOKENS, TARGET_TOKENS = 32, 24
+TOKENS_PER_BATCH = 256
+WORST_TOKEN = -12.0  # So that no single odd piece decides.
+_BARRED = -1_000  # Below this lies only a piece that the engine never writes, such as the unknown one.
+_ACCELERATOR = re.compile(r"[_~&](?=\w)")
+
+
+class Scores(NamedTuple):
+    """Each field has a value for each pair."""
+
+    total: np.ndarray  # The target's log-probability.
+    tokens: np.ndarray  # How many of its tokens count, with the one that ends it.
+    source_tokens: np.ndarray
+
+
+class Scorer:
+    def __init__(self, model: ModelBundle) -> None:
+        import ctranslate2  # Most runs have no pair to check.
+
+        from serving.savedmodel.to_ctranslate2 import write_for_the_engine
+
+        self._tokenizer, self.vocabulary_size = model.tokenizer, model.tokenizer.size
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        # A version's own converted weights may lack pieces: those off its shortlist, and the digits.
+        decoding = DecodingSettings(engine="ctranslate2", quantization="int8", protect_numbers=False)
+        with tempfile.TemporaryDirectory() as folder:
+            write_for_the_engine(model, decoding, Path(folder))
+            self._translator = ctranslate2.Translator(folder, compute_type="int8", inter_threads=cores, intra_threads=1)
+
+    def __call__(self, sources: Sequence[str], targets: Sequence[str]) -> Scores:
+        tokenizer = self._tokenizer
+        read, written = tokenizer.source.encode(_plain(sources)), tokenizer.target.encode(_plain(targets))
+        results = self._translator.score_batch(
+            [list(map(str, tokenizer.prefix_ids + ids[:SOURCE_TOKENS])) for ids in read],
+            [list(map(str, ids[:TARGET_TOKENS])) for ids in written],
+            max_batch_size=TOKENS_PER_BATCH,
+            batch_type="tokens",
+        )
+        # A target that was cut does not end there, so the score of that end is left out.
+        kept = (result.log_probs[:TARGET_TOKENS] for result in results)
+        counted = [[max(score, WORST_TOKEN) for score in scores if score > _BARRED] for scores in kept]
+        totals, tokens = np.array(list(map(sum, counted)), float), np.array(list(map(len, counted)), int)
+        return Scores(totals, tokens.clip(1), np.array(list(map(len, read)), int))
+
+
+def _plain(texts: Sequence[str]) -> list[str]:
+    """Returns the texts as a model knows text: without an accelerator's marker, and not in capitals."""
+    bare = (_ACCELERATOR.sub("", text) for text in texts)
+    return [text.capitalize() if text.isupper() and len(text) > 4 else text for text in bare]
