@@ -6,9 +6,10 @@ import numpy as np
 
 OFFSETS = np.array([0, -2, -1, 1, 2])  # From a target's row to those of the sources that it is tried with.
 # In nats, against a row that stays in its state.
-STRAY_COST, RUN_AT_THE_START, RUN_LATER, END_OF_RUN = 7.5, 6.0, 9.0, 4.0
-UNFAMILIAR_COST = 3.0  # Beyond that of any run: where a skilled model finds no translations, there mostly are none.
-UNDERSTOOD_ALL_THE_SAME = -2.0  # The log of how often the model understands a pair among unfamiliar ones.
+STRAY_COST, RUN_AT_THE_START, RUN_LATER, END_OF_RUN = 5.5, 6.0, 9.0, 4.0
+UNFAMILIAR_COST = 2.0  # Beyond that of any run: where a skilled model finds no translations, there mostly are none.
+BENEFIT_OF_THE_DOUBT = 0.3  # For each row, or the noise of a long file would add up to a run.
+SURE_AT_AN_EDGE = 5.0  # The evidence that clears the row beside a run, whose end is seldom sharp.
 
 
 class State(IntEnum):
@@ -31,10 +32,13 @@ def likeliest_states(by_form: np.ndarray, by_model: np.ndarray) -> np.ndarray:
     """
     evidence = np.zeros((len(by_form), len(State)))
     evidence[:, : len(OFFSETS)] = by_form + by_model
-    evidence[:, State.UNFAMILIAR] = by_form[:, 0] + np.logaddexp(0, by_model[:, 0] + UNDERSTOOD_ALL_THE_SAME)
-    evidence[by_model[:, 0] == 0, State.UNFAMILIAR] = by_form[by_model[:, 0] == 0, 0]  # The model was not asked.
+    evidence[:, State.UNFAMILIAR] = by_form[:, 0]
+    evidence[:, State.ALIGNED] += BENEFIT_OF_THE_DOUBT
     states = _best_path(evidence)
-    return np.where(states == State.UNFAMILIAR, State.ALIGNED, states).astype("uint8")
+    states[states == State.UNFAMILIAR] = State.ALIGNED
+    runs = np.pad(np.where(states == State.STRAY, State.ALIGNED, states), 1)
+    is_unclear = (states == State.ALIGNED) & (evidence[:, State.ALIGNED] < SURE_AT_AN_EDGE)
+    return np.where(is_unclear, np.maximum(runs[:-2], runs[2:]), states).astype("uint8")
 
 
 def _costs_of_entering(run: float) -> np.ndarray:

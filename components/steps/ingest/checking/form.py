@@ -12,6 +12,7 @@ from components.steps.ingest.checking.chain import OFFSETS
 # A target's fit with one source is judged against its fit with all of these, so rows that are alike give no evidence.
 _NEARBY = np.array([*OFFSETS, -4, -3, 3, 4])
 USUAL_MISMATCH = 0.15  # The mean difference between the log lengths of a text and its translation.
+TELLING_SPREAD = 0.3  # The standard deviation of log lengths from which they count in full.
 OTHER_ENDING, SHARED_WORD = -2.0, 1.5  # In nats.
 FREE_TRANSLATIONS = 0.12  # The share whose form says nothing. It bounds what one row can prove.
 
@@ -32,16 +33,16 @@ def evidence_of_form(sources: Sequence[str], targets: Sequence[str], rows: np.nd
     exists = (nearby >= 0) & (nearby < len(sources))
     needed, places = np.unique(np.where(exists, nearby, rows[:, None]), return_inverse=True)
     places = places.reshape(nearby.shape)
-    source, target = _forms([sources[row] for row in needed]), _forms([targets[row] for row in rows])
+    source, target = (_forms([side[row] for row in needed]) for side in (sources, targets))
+    own = places[:, 0]
 
-    ratio = np.exp(np.mean(np.log(target.lengths + 1) - np.log(source.lengths[places[:, 0]] + 1)))
-    mismatch = np.log(target.lengths[:, None] / ratio + SMOOTHING) - np.log(source.lengths[places] + SMOOTHING)
-    shared = [
-        [len(stems & source.stems[place]) for place in near]
-        for stems, near in zip(target.stems, places.tolist(), strict=True)
-    ]
-    fit = SHARED_WORD * np.array(shared) - np.abs(mismatch) / USUAL_MISMATCH
-    fit += OTHER_ENDING * (source.endings[places] != target.endings[:, None])
+    ratio = np.exp(np.mean(np.log((target.lengths[own] + 1) / (source.lengths[own] + 1))))
+    lengths = np.log(np.array([source.lengths[places], target.lengths[places] / ratio]) + SMOOTHING)
+    # Where one side's lengths hardly vary, as in a file that is sorted by them, they say nothing.
+    weights = (lengths.std(axis=2).min(axis=0) / TELLING_SPREAD).clip(max=1)[:, None] ** 2
+    shared = [[len(target.stems[near[0]] & source.stems[place]) for place in near] for near in places.tolist()]
+    fit = SHARED_WORD * np.array(shared) - weights * np.abs(lengths[0] - lengths[1, :, :1]) / USUAL_MISMATCH
+    fit += OTHER_ENDING * (source.endings[places] != target.endings[own, None])
     odds = np.exp(fit - fit.max(axis=1, keepdims=True)) * exists
     odds *= exists.sum(axis=1, keepdims=True) / odds.sum(axis=1, keepdims=True)
     evidence = np.log(FREE_TRANSLATIONS + (1 - FREE_TRANSLATIONS) * odds)

@@ -17,10 +17,10 @@ type Score = Callable[[Sequence[str], Sequence[str]], Scores]
 FLUENT, MIDDLING = -2.2, -3.0
 # A gain is a difference of log-probabilities, divided by the square root of the tokens. With t5-small, 98% of good
 # pairs gain over 3 against no source, and 2% of shuffled ones do.
-CLEAR_GAIN, EVEN_GAIN = 4.0, 1.5
-MOST_FOR, MOST_AGAINST = 8.0, 8.0  # What one row can prove, in nats.
-# A model knows only one sense of a label such as `Minutes`, so a short pair proves less.
-AGAINST_A_WORD, AGAINST_A_TOKEN = 2.0, 0.4
+CLEAR_GAIN, EVEN_GAIN = 3.0, 1.5
+MOST_FOR = 8.0  # What one row can prove, in nats.
+# A model knows only one sense of a label such as `Minutes`, so what speaks against a pair counts by its tokens.
+MOST_AGAINST, USUAL_TOKENS, LEAST_WEIGHT, MOST_WEIGHT = 4.0, 4, 0.6, 2.5
 SECOND_LOOKS, SHARE_OF_SECOND_LOOKS = 300, 0.1  # Their sum bounds the time that a wholly wrong file takes.
 SHARE_UNDERSTOOD = 0.8
 BETTER_THAN_GUESSING = 0.7  # As a share of the loss of a model that finds every piece equally likely.
@@ -45,19 +45,19 @@ def evidence_of_meaning(score: Score, sources: Sequence[str], targets: Sequence[
     own = score([sources[row] for row in rows], [targets[row] for row in rows])
     totals, alone = np.full((len(rows), len(OFFSETS)), np.nan), np.full(len(rows), np.nan)
     totals[:, 0], root = own.total, np.sqrt(own.tokens)
-    most_against = np.minimum(AGAINST_A_WORD + AGAINST_A_TOKEN * np.minimum(own.source_tokens, own.tokens), MOST_AGAINST)
+    weights = (np.minimum(own.source_tokens, own.tokens - 1) / USUAL_TOKENS).clip(LEAST_WEIGHT, MOST_WEIGHT)
+    near = rows[:, None] + OFFSETS
+    exists = (near >= 0) & (near < len(sources))
 
     def try_without_a_source(chosen: np.ndarray) -> None:
         chosen = chosen[np.isnan(alone[chosen])]
         alone[chosen] = score([""] * len(chosen), [targets[row] for row in rows[chosen]]).total
 
     def try_with_neighbours(chosen: np.ndarray) -> None:
-        """Beyond the file's ends, there is no source."""
         try_without_a_source(chosen)
         totals[chosen, 1:] = alone[chosen, None]
-        near = rows[chosen, None] + OFFSETS
-        places, columns = np.nonzero((near >= 0) & (near < len(sources)) & (OFFSETS != 0))
-        texts = [sources[row] for row in near[places, columns]], [targets[row] for row in rows[chosen[places]]]
+        places, columns = np.nonzero(exists[chosen] & (OFFSETS != 0))
+        texts = [sources[row] for row in near[chosen[places], columns]], [targets[row] for row in rows[chosen[places]]]
         totals[chosen[places], columns] = score(*texts).total
 
     def evidence() -> np.ndarray:
@@ -65,7 +65,8 @@ def evidence_of_meaning(score: Score, sources: Sequence[str], targets: Sequence[
         baseline = np.fmax(alone, np.median(totals, axis=1))
         found = (totals - baseline[:, None]) / root[:, None] - EVEN_GAIN + totals / own.tokens[:, None] - MIDDLING
         found[np.isnan(alone), 0] = MOST_FOR / 2
-        return np.nan_to_num(found).clip(-most_against[:, None], MOST_FOR)
+        found = np.where(exists, np.nan_to_num(found), 0).clip(-MOST_AGAINST, MOST_FOR)
+        return np.where(found < 0, found * weights[:, None], found)
 
     try_without_a_source(np.flatnonzero(own.total / own.tokens < FLUENT))
     wanted, looks = (own.total - alone) / root < CLEAR_GAIN, SECOND_LOOKS + int(SHARE_OF_SECOND_LOOKS * len(rows))
