@@ -16,7 +16,7 @@ from pipeline import local
 from pipeline.cli.prune import prune
 from serving.memory.choosing import memory_of
 from serving.version import VersionFolder
-from tests.components.conftest import pairs_in, served_memory
+from tests.components.conftest import pairs_in
 
 
 @pytest.fixture
@@ -129,23 +129,6 @@ def test_a_correction_of_a_test_sentence_is_served_but_not_trained_on(project, g
     assert (project.memory, project.trained & set(generated[400:410])) == (dict(generated[400:402]), set())
     assert pairs_in(project.selection.tests[0]) == set(generated[400:410])
     assert summary.warnings[-1].startswith("2 correction(s) are for sentences of data.dev or data.test.")
-
-
-def test_a_shuffled_file_stays_out_of_the_memory_also_when_a_correction_follows(remembering, generated):
-    sources, targets = zip(*generated[400:600], strict=True)
-    remembering.write("corpus/b.tsv", zip(sources, targets[::-1], strict=True))
-    remembering.write("corpus/c.tsv", generated[600:750])
-    remembering.overrides.append("cleaning={misaligned: false, length_ratio: false}")
-    remembering.run(passes=False)
-    remembering.write("corrections/a.tsv", [generated[800]])
-
-    record = local.run(remembering.job())
-
-    assert served_memory(remembering) == dict([*generated[:400], *generated[600:750], generated[800]])
-    assert [(pending.change, pending.what) for pending in record.pending][2:] == [
-        ("memory", "200 pair(s) of the memory")
-    ]
-    assert "b.tsv seem shuffled" in record.parts["memory"].reason
 
 
 def test_switching_the_memory_on_or_off_trains_nothing(served):

@@ -54,7 +54,7 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
     offered = None if before_cleaning is None else offered_rows(before_cleaning, kept, bool(job.memory.kinds))
 
     used = kept["row"] if offered is None else np.union1d(kept["row"], offered["row"].to_numpy())
-    write_held(workspace, held := held_pairs(plan, pair_of_row, used, corrections))
+    write_held(workspace, held := held_pairs(plan, pair_of_row, file_of_row, used, corrections))
     warnings += warnings_about(held)
     doubtful = np.array([pair.hash for pair in held], "uint64")
     kept.drop(DOUBTFUL, is_among(kept["pair"], doubtful))

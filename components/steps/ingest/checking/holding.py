@@ -35,10 +35,12 @@ _REASONS = {
 }
 
 
-def held_pairs(plan: Plan, pair_of_row: np.ndarray, rows: np.ndarray, corrections: np.ndarray) -> list[HeldPair]:
+def held_pairs(
+    plan: Plan, pair_of_row: np.ndarray, file_of_row: np.ndarray, rows: np.ndarray, corrections: np.ndarray
+) -> list[HeldPair]:
     """Checks the pairs that have not been checked, and returns all that are held, in the order of their files.
 
-    pair_of_row: the hash of every row of the trainable files. rows: those that would be used, ascending.
+    pair_of_row, file_of_row: for every row of the trainable files. rows: those that would be used, ascending.
     """
     if not plan.job.cleaning.doubtful:
         return []
@@ -50,7 +52,13 @@ def held_pairs(plan: Plan, pair_of_row: np.ndarray, rows: np.ndarray, correction
     good, rows = rows[is_known], rows[~is_known]
 
     checked = Checked.read(plan.workspace)
-    checked = checked.where(is_among(checked.pairs, pair_of_row) & ~is_among(checked.pairs, known))
+    stays = is_among(checked.pairs, pair_of_row) & ~is_among(checked.pairs, known)
+    if not is_among(checked.pairs[checked.doubts > 0], pair_of_row).all():
+        # A file has been mended. Its good pairs that were held for their neighbours' sake get another check.
+        changed = file_of_row[rows[~is_among(pair_of_row[rows], checked.pairs)]]
+        of_changed = pair_of_row[rows[np.isin(file_of_row[rows], changed)]]
+        stays &= (checked.doubts == 0) | ~is_among(checked.pairs, of_changed)
+    checked = checked.where(stays)
     if len(new := rows[~is_among(pair_of_row[rows], checked.pairs)]):
         # Pairs that the weights have not trained on show best what the model can do.
         good = good[np.lexsort((pair_of_row[good], ~is_among(pair_of_row[good], served.held_out)))]
