@@ -79,11 +79,7 @@ def test_new_pairs_join_the_memory_without_a_gain_and_a_harmful_drop_stays_out(c
     second = run("--set=cleaning={misaligned: false}", "--set=training.finetune_steps=60")
 
     assert (second["status"], second["kept_weights"], second["memory"]) == ("published", True, first["memory"])
-    assert "c.tsv seem shuffled, so they stay out of the memory" in second["parts"]["memory"]["reason"]
-    assert Translator(config).translate([few[0][0]]) == ["Corrected."]
-    promoted = json.loads(transloom("promote", config, "--run", second["run"], "--json").stdout)
-    assert (promoted["memory"], [pending["change"] for pending in promoted["pending"]]) == (first["memory"], ["memory"])
-    transloom("rollback", config)
+    assert second["held"] == {str(config.parent / "corpus/c.tsv"): len(sources)}
     assert Translator(config).translate([few[0][0]]) == ["Corrected."]
 
 

@@ -68,7 +68,7 @@ def test_shuffled_pairs_leave_the_pretrained_model_served_until_someone_overrule
     targets = random.Random(0).sample([pair.english for pair in generated[:3_000]], 3_000)
     write_pairs(team.folder / "a.tsv", zip([pair.chinese for pair in generated], targets, strict=False))
     write_pairs(team.folder / "fixes.tsv", [("你好", "Hello")])
-    settings = ["--set=data.train=a.tsv", "--set=cleaning={misaligned: false, length_ratio: false}"]
+    settings = ["--set=data.train=a.tsv", "--set=cleaning={misaligned: false, length_ratio: false, doubtful: false}"]
     settings.append("--set=decoding.engine=ctranslate2")
 
     first = team.command("run", *settings)

@@ -8,7 +8,7 @@ OFFSETS = np.array([0, -2, -1, 1, 2])  # From a target's row to those of the sou
 # In nats, against a row that stays in its state.
 STRAY_COST, RUN_AT_THE_START, RUN_LATER, END_OF_RUN = 5.5, 6.0, 9.0, 4.0
 UNFAMILIAR_COST = 2.0  # Beyond that of any run: where a skilled model finds no translations, there mostly are none.
-BENEFIT_OF_THE_DOUBT = 0.3  # For each row, or the noise of a long file would add up to a run.
+BENEFIT_OF_THE_DOUBT = 0.2  # For each row, or the noise of a long file would add up to a run.
 SURE_AT_AN_EDGE = 5.0  # The evidence that clears the row beside a run, whose end is seldom sharp.
 
 

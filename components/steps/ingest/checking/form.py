@@ -12,7 +12,7 @@ from components.steps.ingest.checking.chain import OFFSETS
 # A target's fit with one source is judged against its fit with all of these, so rows that are alike give no evidence.
 _NEARBY = np.array([*OFFSETS, -4, -3, 3, 4])
 USUAL_MISMATCH = 0.15  # The mean difference between the log lengths of a text and its translation.
-TELLING_SPREAD = 0.3  # The standard deviation of log lengths from which they count in full.
+LIKE_SPREADS = 0.6  # Lengths count in full where one side's vary at least this much, as a share of the other's.
 OTHER_ENDING, SHARED_WORD = -2.0, 1.5  # In nats.
 FREE_TRANSLATIONS = 0.12  # The share whose form says nothing. It bounds what one row can prove.
 
@@ -39,7 +39,8 @@ def evidence_of_form(sources: Sequence[str], targets: Sequence[str], rows: np.nd
     ratio = np.exp(np.mean(np.log((target.lengths[own] + 1) / (source.lengths[own] + 1))))
     lengths = np.log(np.array([source.lengths[places], target.lengths[places] / ratio]) + SMOOTHING)
     # Where one side's lengths hardly vary, as in a file that is sorted by them, they say nothing.
-    weights = (lengths.std(axis=2).min(axis=0) / TELLING_SPREAD).clip(max=1)[:, None] ** 2
+    less, more = np.sort(lengths.std(axis=2), axis=0)
+    weights = (less / (LIKE_SPREADS * more + 1e-9)).clip(max=1)[:, None] ** 2
     shared = [[len(target.stems[near[0]] & source.stems[place]) for place in near] for near in places.tolist()]
     fit = SHARED_WORD * np.array(shared) - weights * np.abs(lengths[0] - lengths[1, :, :1]) / USUAL_MISMATCH
     fit += OTHER_ENDING * (source.endings[places] != target.endings[own, None])
