@@ -97,6 +97,7 @@ def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbos
     prefer_low_latency()
     with listener, showing_progress(), quiet(verbose):
         from pipeline.documents import column_finder
+        from pipeline.reviewing import ProjectReview, placeholder_fault
         from serving.server import app as server
         from serving.server.model_source import ModelSource, Policy
         from serving.server.registry import Models, settings_in
@@ -110,7 +111,9 @@ def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbos
         ]
         if not (served := Models(*sources, config_file=config_file)).newest_versions():
             raise InputError("\n".join(cause for source in sources for cause in source.ended.values()))
-        surroundings = server.Surroundings(suggestion_files, column_finder, partial(_unused_files, found))
+        reviewed = {name: ProjectReview(project) for name, project in projects.items()}
+        unused_files = partial(_unused_files, found)
+        surroundings = server.Surroundings(suggestion_files, column_finder, unused_files, reviewed, placeholder_fault)
         asyncio.run(server.serve(served, listener, settings, surroundings))
 
 

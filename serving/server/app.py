@@ -5,7 +5,7 @@ import logging
 import signal
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from aiohttp import web
@@ -23,9 +23,10 @@ from serving.server.origins import refusing_web_pages
 from serving.server.playground import Playground
 from serving.server.registry import Models
 from serving.server.rest_api import RestApi
+from serving.server.review import Review, Reviewed
 from serving.server.routes import Routes
 from serving.server.service import Service
-from serving.server.suggestions import Suggestions
+from serving.server.suggestions import Fault, Suggestions
 from serving.server.translated_files import KeptFiles
 from serving.server.usage import accounting
 from serving.settings import Languages, ServerSettings
@@ -42,13 +43,16 @@ class Surroundings:
     suggestion_files: Mapping[str, Place] | None = None  # By model. Without them, suggestions are refused.
     columns: Callable[[Languages | None], ColumnFinder] = lambda languages: first_two_columns
     unused_files: Callable[[], Mapping[str, int]] = dict  # By model: how many files its latest run could not use.
+    reviewed: Mapping[str, Reviewed] = field(default_factory=dict)  # By model.
+    fault_of: Fault = lambda pair: ""
 
 
 def make_application(models: Models, settings: ServerSettings, surroundings: Surroundings) -> web.Application:
     """Returns the application with all its routes. While it runs, it polls for versions and keys."""
     metrics, keys = Metrics(), ApiKeys(settings.api_key_file) if settings.api_key_file else None
     service = Service(models, settings, metrics)
-    suggestions = Suggestions(surroundings.suggestion_files) if surroundings.suggestion_files else None
+    files = surroundings.suggestion_files
+    suggestions = Suggestions(files, surroundings.fault_of) if files else None
     corrections = Corrections(models) if settings.corrections else None
     guards = [] if keys else [refusing_web_pages(settings)]
     application = web.Application(middlewares=[accounting(settings.access_log), *guards])
@@ -76,8 +80,9 @@ def make_application(models: Models, settings: ServerSettings, surroundings: Sur
     DeepLApi(service).add_to(routes)
     if corrections:
         corrections.add_to(routes)
+        Review(service, corrections, surroundings.reviewed, surroundings.fault_of).add_to(routes)
     if settings.playground:
-        Playground(service, bool(keys), bool(suggestions)).add_to(routes)
+        Playground(service, bool(keys), bool(suggestions), bool(corrections)).add_to(routes)
     application.cleanup_ctx.append(lambda _: _polling(models, settings, keys, libretranslate.kept, corrections))
     return application
 
@@ -157,3 +162,5 @@ def _announce(models: Models, listener: socket.socket, settings: ServerSettings)
         log.warning("Warning: %s has no version that loads. It is served once a run publishes one.", name)
     if settings.playground:
         log.info("The playground is at %s/", root)
+    if settings.corrections:
+        log.info("The reviewer's page is at %s/review", root)

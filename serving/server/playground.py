@@ -17,9 +17,7 @@ from serving.settings import MAX_TEXT_BYTES
 class Playground:
     """The page and its settings need no key, so they name no model."""
 
-    def __init__(
-        self, service: Service, needs_key: bool, takes_suggestions: bool, takes_corrections: bool = False
-    ) -> None:
+    def __init__(self, service: Service, needs_key: bool, takes_suggestions: bool, takes_corrections: bool) -> None:
         self._service, self._page = service, render("serving.pages", "playground", connects=True)
         self._settings = {
             "needsKey": needs_key,

@@ -1,35 +1,85 @@
-"""Keeps the corrections that people suggest. Nothing reads them until a configuration lists their file."""
+"""Keeps the corrections that people suggest, until a reviewer has decided on them."""
 
+import fcntl
 import json
+import os
 import threading
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from serving.corrections import Correction
 from serving.files import Place, make_folder, write_bytes
+from serving.server.bodies import texts_in
 from serving.server.errors import ApiError
 from serving.settings import MAX_TEXT_BYTES
 
 MAX_FILE_BYTES = 50_000_000
 
+type Fault = Callable[[Correction], str]  # Says why a pair cannot be approved, or returns "" if it can.
+
+_writing = threading.Lock()
+
 
 class Suggestions:
     """A JSON Lines file for each model, in which a suggestion is a pair as in any corpus."""
 
-    def __init__(self, files: Mapping[str, Place]) -> None:
-        self.files, self._writing = files, threading.Lock()
+    def __init__(self, files: Mapping[str, Place], fault_of: Fault = lambda pair: "") -> None:
+        self.files, self._fault_of = files, fault_of
+        self._parsed: dict[
+            str, dict[bytes, Correction | None]
+        ] = {}  # By model and line, since few lines change at a time.
 
     def add(self, model: str, source: str, target: str) -> None:
         if max(len(source.encode()), len(target.encode())) > MAX_TEXT_BYTES:
             raise ApiError(f"Invalid request: a suggestion's texts may have up to {MAX_TEXT_BYTES} bytes each")
-        path = self.files[model]
+        if fault := self._fault_of(Correction(source, target)):
+            raise ApiError(fault)
         line = json.dumps({"source": source, "target": target}, ensure_ascii=False).encode() + b"\n"
-        try:
-            with self._writing:
-                if (path.stat().st_size if path.exists() else 0) + len(line) > MAX_FILE_BYTES:
-                    raise ApiError("The file of suggestions is full. Ask the server's operator to review it.", 507)
-                _append(path, line)
-        except OSError as error:
-            raise ApiError(f"The suggestion cannot be stored: {error.strerror or type(error).__name__}.", 500) from None
+        with _changing(path := self.files[model]):
+            if (path.stat().st_size if path.exists() else 0) + len(line) > MAX_FILE_BYTES:
+                raise ApiError("The file of suggestions is full. Ask the server's operator to review it.", 507)
+            _append(path, line)
+
+    def waiting(self, model: str) -> tuple[Counter[Correction], list[int]]:
+        """Returns how often each pair was suggested, the oldest first, and the numbers of the lines that hold none."""
+        lines = self._lines(model)
+        unreadable = [number for number, (line, pair) in enumerate(lines, 1) if not pair and line.strip()]
+        return Counter(pair for _, pair in lines if pair), unreadable
+
+    def discard(self, model: str, decided: Correction) -> None:
+        with _changing(path := self.files[model]):
+            write_bytes(path, b"".join(line for line, pair in self._lines(model) if pair != decided))
+
+    def _lines(self, model: str) -> list[tuple[bytes, Correction | None]]:
+        path, known = self.files[model], self._parsed.get(model, {})
+        lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+        self._parsed[model] = parsed = {line: known.get(line) or _pair_in(line) for line in lines}
+        return [(line, parsed[line]) for line in lines]
+
+
+def _pair_in(line: bytes) -> Correction | None:
+    try:
+        fields = json.loads(line)
+        pair = Correction(*texts_in([fields.get(name) or "" for name in Correction._fields], "a line"))
+    except (ValueError, AttributeError, RecursionError, ApiError):
+        return None
+    return pair if pair.source.strip() and pair.target.strip() else None
+
+
+@contextmanager
+def _changing(path: Place) -> Iterator[None]:
+    """Keeps out every other writer, since a line that one appended during a `discard` would be lost."""
+    try:
+        make_folder(path.parent)
+        with _writing, ExitStack() as held:
+            if isinstance(path, Path):  # The folder is locked, since the file is replaced.
+                held.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
+                fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+    except OSError as error:
+        raise ApiError(f"The suggestions cannot be stored: {error.strerror or type(error).__name__}.", 500) from None
 
 
 def _append(path: Place, line: bytes) -> None:
@@ -38,7 +88,6 @@ def _append(path: Place, line: bytes) -> None:
         earlier = path.read_bytes().rstrip(b"\n") + b"\n" if path.exists() else b""
         write_bytes(path, earlier + line)
         return
-    make_folder(path.parent)
     with path.open("a+b") as file:
         file.seek(max(file.tell() - 1, 0))
         file.write(line if file.read(1) in (b"", b"\n") else b"\n" + line)
