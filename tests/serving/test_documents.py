@@ -129,7 +129,7 @@ def test_files_and_segments_get_the_translation_of_their_own_sense(exported_with
     model = with_memory(base, memory, tmp_path / "2").path
     lines = "".join(json.dumps({"text": "开", "context": context}) + "\n" for context in ("verb", "state", "door"))
 
-    answers = map(json.loads, transloom("translate", model, "--segments", input=lines).stdout.splitlines())
+    answers = map(json.loads, transloom("translate", model, "--segments", stdin=lines).stdout.splitlines())
 
     expected = [("verb", "Open", "memory"), ("state", "On", "memory"), ("door", "On", "draft")]
     assert [(row["context"], row["translation"], row["origin"]) for row in answers] == expected
