@@ -12,9 +12,12 @@ from components.corpus.masking import DEFAULT_PATTERN
 from components.metrics.chance import seem_shuffled
 from components.models.pretrained import translations_path
 from components.release.memory import MemoryHashes
+from components.steps.memory.choose import chosen_memory
 from pipeline import local
 from pipeline.cli.prune import prune
 from serving.memory.choosing import memory_of
+from serving.memory.entries import ANY_SPAN
+from serving.memory.keys import best_entries, keys_of
 from serving.version import VersionFolder
 from tests.components.conftest import pairs_in
 
@@ -59,9 +62,10 @@ def test_a_correction_wins_then_the_most_frequent_then_the_latest(remembering, g
     remembering.write("corpus/0.tsv", [(first, "Rarely."), (second, "Lately.")])
     remembering.write("corrections/a.tsv", [(third, "Right.")])
 
-    remembering.run()
+    remembering.carry_out(plan := remembering.plan())
 
-    assert [remembering.memory[source] for source in (first, second, third)] == [usual, "Lately.", "Right."]
+    best = best_entries(memory := chosen_memory(plan, remembering.selection).text)
+    assert [memory.targets[best[source]] for source in (first, second, third)] == [usual, "Lately.", "Right."]
 
 
 def test_the_latest_correction_wins_even_if_it_brings_back_an_old_translation(remembering):
@@ -138,7 +142,7 @@ def test_switching_the_memory_on_or_off_trains_nothing(served):
 
 def test_the_entries_of_test_sentences_and_their_twins_are_found_for_hiding(project):
     sources = ["Open XJ-20 now", "Open {name} now", "open xj-30 now!", "Open it now", "Close XJ-30 now"]
-    project.write("fixes.tsv", [(source, source.upper()) for source in sources])
+    project.write("fixes.tsv", [(source, f"Please: {source}") for source in sources])
     project.run("data.corrections=fixes.tsv")
     test_set = pa.table({"source": ["Open XJ-30 now"], "key": np.array([source_key("Open XJ-30 now")], "uint64")})
 
@@ -152,7 +156,8 @@ def test_the_most_frequent_template_answers_for_other_spans():
 
     memory = memory_of(list(pairs), list(pairs.values()), np.ones(3, int), np.zeros(3, bool), DEFAULT_PATTERN).memory
 
-    assert [template.target[1:] for template in memory.templates.values()] == [" Dateien"]
+    for_any_span = [key.entry for key in keys_of(memory) if key.shape.startswith(ANY_SPAN)]
+    assert {memory.templates[entry].target[1:] for entry in for_any_span} == {" Dateien"}
 
 
 def test_prune_names_the_versions_that_hold_removed_text_and_can_delete_them(remembering):
