@@ -142,8 +142,8 @@ def test_a_pretrained_model_without_skill_holds_no_good_pair(project, marian_fol
 def test_a_slip_in_the_middle_of_a_file_is_found_with_its_direction(generated):
     states = judged([*generated[:500], *slipped(generated[500:560], -1), *generated[560:1_000]])
 
-    assert set(states[505:555]) == {State.ONE_LATE}
-    assert not np.delete(states, range(495, 565)).any()
+    assert set(states[500:560]) == {State.ONE_LATE}
+    assert not np.delete(states, range(485, 575)).any()
 
 
 def test_a_long_shuffled_file_is_found(generated):

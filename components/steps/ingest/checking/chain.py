@@ -9,7 +9,7 @@ OFFSETS = np.array([0, -2, -1, 1, 2])  # From a target's row to those of the sou
 STRAY_COST, RUN_AT_THE_START, RUN_LATER, END_OF_RUN = 5.5, 6.0, 9.0, 4.0
 UNFAMILIAR_COST = 2.0  # Beyond that of any run: where a skilled model finds no translations, there mostly are none.
 BENEFIT_OF_THE_DOUBT = 0.2  # For each row, or the noise of a long file would add up to a run.
-SURE_AT_AN_EDGE = 5.0  # The evidence that clears the row beside a run, whose end is seldom sharp.
+SURE_AT_AN_EDGE, LONGEST_EDGE = 5.0, 50  # The evidence that ends a run, and the most rows that it may take.
 
 
 class State(IntEnum):
@@ -35,10 +35,19 @@ def likeliest_states(by_form: np.ndarray, by_model: np.ndarray) -> np.ndarray:
     evidence[:, State.UNFAMILIAR] = by_form[:, 0]
     evidence[:, State.ALIGNED] += BENEFIT_OF_THE_DOUBT
     states = _best_path(evidence)
+    support = np.where(states == State.UNFAMILIAR, by_form[:, 0], by_form[:, 0] + by_model[:, 0])
     states[states == State.UNFAMILIAR] = State.ALIGNED
-    runs = np.pad(np.where(states == State.STRAY, State.ALIGNED, states), 1)
-    is_unclear = (states == State.ALIGNED) & (evidence[:, State.ALIGNED] < SURE_AT_AN_EDGE)
-    return np.where(is_unclear, np.maximum(runs[:-2], runs[2:]), states).astype("uint8")
+    return np.maximum(_prolonged(states, support), _prolonged(states[::-1], support[::-1])[::-1]).astype("uint8")
+
+
+def _prolonged(states: np.ndarray, support: np.ndarray) -> np.ndarray:
+    """Lets each run go on until the rows after it have shown that they are good."""
+    prolonged, is_run = states.copy(), (states != State.ALIGNED) & (states != State.STRAY)
+    for last in np.flatnonzero(is_run[:-1] & ~is_run[1:]):
+        rows = last + 1 + np.arange(min(LONGEST_EDGE, len(states) - last - 1))
+        rows = rows[np.maximum.accumulate(np.cumsum(support[rows])) < SURE_AT_AN_EDGE]
+        prolonged[rows[states[rows] == State.ALIGNED]] = states[last]
+    return prolonged
 
 
 def _costs_of_entering(run: float) -> np.ndarray:
