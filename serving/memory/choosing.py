@@ -32,13 +32,13 @@ def memory_of(
     A correction overrules the other translations of its source in its own sense, also of those with other spans.
     counts, is_correction: [pairs].
     """
-    senses = senses or [Sense()] * len(sources)
-    masked = {pair: MaskedSource(sources[pair], pattern) for pair in rows_with_spans(sources, pattern)}
-    templates = {pair: template for pair in masked if (template := masked[pair].template(targets[pair]))}
+    senses, bare = senses or [Sense()] * len(sources), list(map(str.strip, sources))
+    masked = {pair: MaskedSource(bare[pair], pattern) for pair in rows_with_spans(sources, pattern)}
+    templates = {pair: template for pair in masked if (template := masked[pair].template(targets[pair].strip()))}
 
     corrections = np.flatnonzero(is_correction).tolist()
-    by_source = {pair: sources[pair] for pair in corrections}
-    overruled = _overruled(by_source, enumerate(sources), senses)
+    by_source = {pair: bare[pair] for pair in corrections}
+    overruled = _overruled(by_source, enumerate(bare), senses)
     by_key = {pair: templates[pair].key for pair in corrections if pair in templates and pair not in overruled}
     shapes = ((pair, key) for pair, source in masked.items() for key in source.keys)
     for pair in _overruled(by_key, shapes, senses):

@@ -84,7 +84,10 @@ class GraphMemory:
         found = self._look_up(stripped := _stripped(text), senses or Senses.none_for(text), rows)
         before = tf.strings.regex_replace(text, f"(?s)^([{WHITE}]*).*", r"\1")
         after = tf.strings.substr(text, tf.strings.length(before + stripped), tf.strings.length(text))
-        return found._replace(translations=tf.where(found.translations != "", before + found.translations + after, ""))
+        with tf.device("CPU"):  # An entry keeps its outer white space only if its two sides differ in that.
+            is_as_written = rows_of(self.tables.sources, found.entries) == text
+        translations = tf.where(is_as_written, found.translations, before + _stripped(found.translations) + after)
+        return found._replace(translations=tf.where(found.translations != "", translations, ""))
 
     def _look_up(self, text: tf.Tensor, senses: Senses, rows: tf.Tensor) -> Answers:
         """Answers each text from the first of its keys that has an entry."""

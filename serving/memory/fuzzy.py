@@ -32,6 +32,7 @@ class Matches(NamedTuple):
     entries: tf.Tensor  # int32 [count]
     similarities: tf.Tensor  # float32 [count]
     translations: tf.Tensor  # string [count], for the model: with the text's own numbers and its spans' pieces
+    sources: tf.Tensor  # string [count]: what each of those translates, likewise
 
 
 class FuzzyMatches:
@@ -49,14 +50,16 @@ class FuzzyMatches:
             chunks = np.array_split(sources, len(sources) // _TEXTS_AT_ONCE + 1)
             words = [words_of(exact.masked(tf.constant(chunk, tf.string))) for chunk in chunks]
             self._index = match_index.build_index(tf.concat(words, 0))
-            # An empty template stands for the entry's own translation, which is then stored only once.
-            has_slots = has(targets.tolist(), slots.taken_out(unusable))
-            units = np.flatnonzero(has_slots | (np.arange(len(entries)) >= len(memory)))
-            templates = np.full(len(entries), "", object)
-            altered = slots.with_slots(sources[units].tolist(), targets[units].tolist(), exact.rules.pattern, unusable)
-            templates[units] = [template or " " for template in altered]
-            self._entries, self._templates = table(entries, tf.int32), table(templates, tf.string)
-        self.variables = [*self._index, self._entries, self._templates]
+            self._entries, is_whole = table(entries, tf.int32), np.arange(len(entries)) < len(memory)
+            # An empty template stands for the entry's own text, which is then stored only once.
+            self._templates = []
+            for side in (targets, sources):
+                units = np.flatnonzero(has(side.tolist(), slots.taken_out(unusable)) | ~is_whole)
+                templates = np.full(len(entries), "", object)
+                altered = slots.with_slots(sources[units].tolist(), side[units].tolist(), exact.rules.pattern, unusable)
+                templates[units] = [template or " " for template in altered]
+                self._templates.append(table(templates, tf.string))
+        self.variables = [*self._index, self._entries, *self._templates]
 
     def find(self, masked: tf.Tensor, own_entries: tf.Tensor | None = None) -> Matches:
         """Returns each text's closest entry that is not hidden.
@@ -79,10 +82,11 @@ class FuzzyMatches:
             )
             units = tf.where(is_close := similarities >= LEAST_SIMILARITY, units, NO_ENTRY)
             entries = tf.where(is_close, rows_of(self._entries, units), NO_ENTRY)
-            templates = rows_of(self._templates, units)
-            templates = tf.where(templates == "", rows_of(self._exact.targets, entries), templates)
-            translations = slots.filled(tf.where(similarities >= LEAST_SIMILARITY_TO_READ, templates, ""), masked)
-            return Matches(entries, tf.where(is_close, similarities, 0.0), translations)
+            texts = []
+            for of_units, of_entries in zip(self._templates, (self._exact.targets, self._exact.sources), strict=True):
+                templates = tf.where((own := rows_of(of_units, units)) == "", rows_of(of_entries, entries), own)
+                texts.append(slots.filled(tf.where(similarities >= LEAST_SIMILARITY_TO_READ, templates, ""), masked))
+            return Matches(entries, tf.where(is_close, similarities, 0.0), *texts)
 
     def _closest(self, masked: tf.Tensor, barred: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the closest unit to each text, and its similarity."""

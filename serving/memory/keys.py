@@ -38,8 +38,9 @@ class Key(NamedTuple):
 def keys_of(memory: TranslationMemory) -> list[Key]:
     answering = range(len(memory)) if memory.answering is None else memory.answering
     templates = {entry: memory.templates[entry] for entry in answering if entry in memory.templates}
+    literal = {entry: LITERAL + memory.sources[entry].strip() for entry in answering}
     return [
-        *_keys(memory, {entry: LITERAL + memory.sources[entry] for entry in answering}, memory.targets),
+        *_keys(memory, literal, list(map(str.strip, memory.targets))),
         *_keys(memory, *({entry: found[part] for entry, found in templates.items()} for part in (0, 1))),
     ]
 

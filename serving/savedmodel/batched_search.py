@@ -36,6 +36,7 @@ class SentenceMatches(NamedTuple):
 
     tokens: tf.RaggedTensor  # int32 [sentences, None], with the reserved pieces of the sentence's own spans
     similarities: tf.Tensor  # float32 [sentences]
+    sources: tf.RaggedTensor  # int32 [sentences, None]: what it translates, likewise
 
 
 class BatchedSearch:

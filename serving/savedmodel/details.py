@@ -46,8 +46,9 @@ def in_memory(graph: TranslationGraph, text: tf.Tensor) -> dict[str, tf.Tensor]:
     prepared = graph.recall(graph.prepare(text))
     given = tf.where(prepared.is_recalled, "=" + prepared.copies, "")
     if prepared.matches:
-        tokens, similarities = prepared.matches
-        matches = tf.where(similarities > 0, tf.strings.as_string(similarities) + pack_rows(tokens), "")
+        tokens, similarities, sources = prepared.matches
+        matches = pack_rows(sources) + tf.strings.as_string(similarities) + pack_rows(tokens)
+        matches = tf.where(similarities > 0, matches, "")
         given = tf.tensor_scatter_nd_update(given, prepared.part[:, None], matches)
     given = tf.where(given != "", "\n" + tf.strings.as_string(prepared.parts.rank) + " " + given, "")
     by_row = strings.join(given, prepared.parts.owner, tf.size(text))

@@ -197,7 +197,8 @@ class TranslationGraph:
         starts = tf.cast(tokens.row_starts(), tf.int32)
         kept = tf.ragged.range(starts, starts + lengths)
         similarities = tf.where(lengths > 0, found.similarities, 0.0)
-        return SentenceMatches(kept.with_values(tf.gather(tokens.values, kept.values)), similarities)
+        sources = self.tokenizer.source.encode(labels.plain(tf.where(lengths > 0, found.sources, "")))
+        return SentenceMatches(kept.with_values(tf.gather(tokens.values, kept.values)), similarities, sources)
 
     def resolve(self, prepared: Prepared, beam_size: tf.Tensor, n_best: tf.Tensor) -> Resolved:
         """Searches for each sentence's translations. beam_size (0 for the default), n_best: int32 [batch]."""

@@ -73,6 +73,13 @@ def test_translations_that_disagree_within_a_sense_give_a_draft_until_one_is_cor
     assert [after("Apply %s"), after("Apply %d")] == ["%s nutzen", "%d nutzen"]
 
 
+def test_an_entry_whose_sides_differ_in_outer_white_space_comes_back_as_it_was_written():
+    ask = asking([(" By %s ", "По %s"), ("Done.", "Готово. ")])
+
+    assert [ask(text) for text in (" By %s ", "By %s\n", " By %d ")] == ["По %s", "По %s\n", " По %d "]
+    assert [ask("Done."), ask(" Done.")] == ["Готово. ", " Готово."]
+
+
 def test_each_plural_form_gets_its_own_translation():
     ask = asking([*FILES, ("%d rows", "%d строк"), ("%d row", "%d строка")], language="ru")
 

@@ -61,7 +61,7 @@ def Tokenize(
     def tables() -> Iterator[pa.Table]:
         """The real pairs come first, so that a step that reads a sample gets those."""
         for table in training_tokens(planned, selection, tokenizer, beam_pipeline, finder):
-            counts.update(parts=bool(len(table)), real=len(table), new=int(table["new"].to_numpy().sum()))
+            counts.update(parts=bool(len(table)), real=len(table))
             yield table
         yield from synthetic_tokens(planned, folder(synthetic), tokenizer, bool(finder)) if synthetic else ()
 
@@ -69,7 +69,6 @@ def Tokenize(
     write_table(folder(tokens) / "dev.parquet", dev := dev_tokens(planned, selection, tokenizer, finder))
     too_long = len(selection.train) - counts["real"]
     tokens.set_int_custom_property("too_long", too_long)
-    tokens.set_int_custom_property("new_pairs_kept", counts["new"])
     tokens.set_int_custom_property("synthetic", count_rows(train) - counts["real"])
     with written_locally(folder(sample)) as local:
         real_parts = itertools.islice(read_in_parts(train), counts["parts"] or None)
