@@ -6,15 +6,17 @@ import threading
 import timeit
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import ctranslate2
 import numpy as np
 
 from model.search.constraints import ABSENT
-from model.tokens import END, FIRST_BYTE
+from model.tokens import END, FIRST_BYTE, MATCH_FOLLOWS
+from serving.engines import guidance
 from serving.engines.gpu import usable_device
-from serving.engines.hypotheses import Sentence
+from serving.engines.hypotheses import Hypothesis, Sentence
 from serving.engines.pools import made_in_background
 from serving.engines.session import LoadedModel
 from serving.segments import Segment
@@ -25,6 +27,8 @@ SENTENCES_PER_SEARCH, TOKENS_PER_SEARCH = 32, 8_192  # The second is source toke
 # A lone sentence's search may gain from up to this many threads, but only if the model is at least this wide.
 MOST_THREADS_FOR_A_SENTENCE, NARROWEST_FOR_THREADS = 4, 512
 TRIAL_LENGTH, TRIAL_TURNS = 6, 3
+TOKENS_PER_SCORING = 512  # Each takes a row of logits.
+_SIDES_OF_A_MATCH = "match_sources", "match_targets"
 _LAST_STAGES = {
     **dict.fromkeys(("serving_default", "with_origin", "n_best"), RESTORE),
     **dict.fromkeys(("detailed", "segments"), DETAILED),
@@ -36,7 +40,7 @@ class CTranslate2Model(LoadedModel):
     """A version that answers the same signatures as its graph. `score` is the graph's own.
 
     `searched` counts the sentences by who translated them: `engine`, `fallback`, or `guided` for the graph's search
-    of those with a fuzzy match, whose bonus only the graph can give.
+    of those with a fuzzy match that the model cannot read, whose bonus only the graph can give.
     """
 
     def _prepare(self, folder: VersionFolder) -> None:
@@ -45,6 +49,7 @@ class CTranslate2Model(LoadedModel):
         self._digits, self._wordless = frozenset(self._tokenizer.digit_ids), frozenset(self._tokenizer.wordless_ids)
         device = usable_device(self._decoding.quantization)
         self._longest = self._decoding.max_output_length or 2 * self.manifest.max_length
+        self._room = self.manifest.max_length
         self.searched, self._counting = Counter[str](), threading.Lock()
         self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -76,19 +81,20 @@ class CTranslate2Model(LoadedModel):
             return super().run(signature, inputs, timeout_ms, in_background)
         prepared = self._prepared(inputs, *(how := (timeout_ms, in_background)))
         shape = len(prepared["marked"]), int(prepared["width"])
-        tokens, scores = np.full(shape, b"", object), np.full(shape, ABSENT, "float32")
-        is_found = np.zeros(len(tokens), bool)
-        for row, found in self._search(prepared, in_background):
-            scores[row, : len(found)], tokens[row, : len(found)] = zip(*found, strict=True)
-            is_found[row] = True
-        if len(left := np.flatnonzero(~is_found)):
-            by_graph = self._stage(SEARCH, prepared | {"sentences": left}, *how)
-            tokens[left], scores[left] = by_graph["tokens"], by_graph["scores"]
+        found = {"tokens": np.full(shape, b"", object), "scores": np.full(shape, ABSENT, "float32")}
+        found["read"], answers = np.full(shape[0], b"", object), self._answers(prepared, in_background)
+        for row, (hypotheses, read) in answers.items():
+            found["read"][row] = _packed(read)
+            for rank, hypothesis in enumerate(hypotheses):
+                found["tokens"][row, rank], found["scores"][row, rank] = _packed(hypothesis.tokens), hypothesis.score
+        if left := [row for row in range(shape[0]) if row not in answers]:
+            for name, values in self._stage(SEARCH, prepared | {"sentences": left}, *how).items():
+                found[name][left] = values
         with self._counting:
             guided = int(prepared["has_match"].sum())
-            self.searched.update(engine=len(tokens) - len(left), guided=guided, fallback=len(left) - guided)
+            self.searched.update(engine=len(answers), guided=guided, fallback=len(left) - guided)
 
-        outputs = self._stage(last, prepared | {"tokens": tokens, "scores": scores}, *how)
+        outputs = self._stage(last, prepared | found, *how)
         if last == RESTORE:
             outputs["translation"] = outputs["translations"][:, 0]
         return {name: outputs[name] for name in self.signatures[signature].outputs}
@@ -101,39 +107,50 @@ class CTranslate2Model(LoadedModel):
     def _stage(self, name: str, inputs: Mapping[str, Any], *how: Any) -> dict[str, np.ndarray]:
         return super().run(name, inputs, *how)
 
-    def _search(
-        self, prepared: dict[str, np.ndarray], in_background: bool
-    ) -> Iterator[tuple[int, list[tuple[float, bytes]]]]:
-        """Yields each sentence for which it finds enough sound translations, with their scores and packed tokens."""
-        marked = [[ord(token) - PACKING_OFFSET for token in packed.decode()] for packed in prepared["marked"]]
-        unguided = np.flatnonzero(~prepared["has_match"]).tolist()
-        sentences = {row: Sentence(marked[row], self._tokenizer) for row in unguided}
+    def _answers(self, prepared: dict[str, np.ndarray], in_background: bool) -> dict[int, guidance.Answer]:
+        """Returns those of the sentences for which it finds enough sound translations."""
+        rows = np.flatnonzero(~prepared["has_match"]).tolist()
+        sentences, matches = {row: Sentence(_unpacked(prepared["marked"][row]), self._tokenizer) for row in rows}, {}
+        for row in (row for row in rows if "match_targets" in prepared and prepared["match_targets"][row]):
+            source, target = (sentences[row].as_read(_unpacked(prepared[side][row])) for side in _SIDES_OF_A_MATCH)
+            matches[row] = guidance.Match([*self._tokenizer.prefix_ids, *source], target)
         translator = self._background if in_background else self._foreground_for(len(sentences))
+        search = partial(self._search, translator, prepared, sentences)
+        return guidance.answers(sentences, matches, search, partial(_scores, translator), self._room)
 
-        def limit(row: int) -> int:
-            return min(3 * len(marked[row]) + 10, self._longest)
-
+    def _search(
+        self,
+        translator: ctranslate2.Translator,
+        prepared: dict[str, np.ndarray],
+        sentences: dict[int, Sentence],
+        matches: Mapping[int, guidance.Ids],
+    ) -> dict[int, list[Hypothesis]]:
+        sources = {
+            row: [*sentences[row].source, MATCH_FOLLOWS, *match] if match else sentences[row].source
+            for row, match in matches.items()
+        }
+        limits = {row: min(3 * sentences[row].length + 10, self._longest) for row in sources}
         waiting = list[tuple[int, Any]]()
-        for beam, rows in _batches(sentences, prepared["beam_size"], self._cores):
+        for beam, rows in _batches(sources, prepared["beam_size"], self._cores):
             results = translator.translate_batch(
-                [list(map(str, sentences[row].source)) for row in rows],
+                [list(map(str, sources[row])) for row in rows],
                 asynchronous=True,
                 beam_size=beam,
                 num_hypotheses=beam,
                 length_penalty=0,  # Its own differs from the graph's, so the hypotheses are ranked here.
                 max_input_length=0,
-                max_decoding_length=max(map(limit, rows)),
+                max_decoding_length=max(limits[row] for row in rows),
                 return_scores=True,
                 return_end_token=True,
             )
             waiting += zip(rows, results, strict=True)
-        for row, result in waiting:
-            wanted = prepared["n_best"][row]
-            if (
-                len(found := list(itertools.islice(self._sound(sentences[row], result.result(), limit(row)), wanted)))
-                == wanted
-            ):
-                yield row, found
+        found = {
+            row: list(
+                itertools.islice(self._sound(sentences[row], result.result(), limits[row]), prepared["n_best"][row])
+            )
+            for row, result in waiting
+        }
+        return {row: hypotheses for row, hypotheses in found.items() if len(hypotheses) == prepared["n_best"][row]}
 
     def _foreground_for(self, sentences: int) -> ctranslate2.Translator:
         """Threads that share a search wait for each other at every product, so they need the cores to themselves."""
@@ -142,7 +159,7 @@ class CTranslate2Model(LoadedModel):
         )
         return self._for_one_sentence if sentences == 1 and is_idle else self._foreground
 
-    def _sound(self, sentence: Sentence, result: Any, limit: int) -> Iterator[tuple[float, bytes]]:
+    def _sound(self, sentence: Sentence, result: Any, limit: int) -> Iterator[Hypothesis]:
         """Yields the hypotheses that the graph's search could have written too, best first. limit: with END."""
         ranked = []
         for pieces, score in zip(result.hypotheses, result.scores, strict=True):
@@ -155,7 +172,22 @@ class CTranslate2Model(LoadedModel):
         for score, written in sorted(ranked, reverse=True):
             tokens = sentence.translation(written, self._digits, self._decoding.protect_numbers)
             if tokens and not self._wordless.issuperset(tokens):
-                yield score, "".join(chr(token + PACKING_OFFSET) for token in tokens).encode()
+                yield Hypothesis(score, tokens, written)
+
+
+def _packed(tokens: guidance.Ids) -> bytes:
+    return "".join(chr(token + PACKING_OFFSET) for token in tokens).encode()
+
+
+def _unpacked(packed: bytes) -> list[int]:
+    return [ord(token) - PACKING_OFFSET for token in packed.decode()]
+
+
+def _scores(translator: ctranslate2.Translator, *sides: list[guidance.Ids]) -> list[np.ndarray]:
+    """sides: the sources and their targets."""
+    sources, targets = ([list(map(str, ids)) for ids in side] for side in sides)
+    limits = {"max_batch_size": TOKENS_PER_SCORING, "batch_type": "tokens", "max_input_length": 0}
+    return [np.array(result.log_probs) for result in translator.score_batch(sources, targets, **limits)]
 
 
 def seconds_for_a_sentence(translator: ctranslate2.Translator) -> float:
@@ -170,13 +202,13 @@ def seconds_for_a_sentence(translator: ctranslate2.Translator) -> float:
     return min(timeit.repeat(search, number=1, repeat=TRIAL_TURNS))
 
 
-def _batches(sentences: dict[int, Sentence], beams: np.ndarray, shares: int) -> Iterator[tuple[int, list[int]]]:
+def _batches(sentences: dict[int, list[int]], beams: np.ndarray, shares: int) -> Iterator[tuple[int, list[int]]]:
     """Yields a beam size with sentences of a similar length, the longest first, and at least one batch a share."""
     most = min(SENTENCES_PER_SEARCH, -(-len(sentences) // shares))
-    ordered = sorted(sentences, key=lambda row: (beams[row], -len(sentences[row].source)))
+    ordered = sorted(sentences, key=lambda row: (beams[row], -len(sentences[row])))
     for beam, group in itertools.groupby(ordered, lambda row: int(beams[row])):
         rows = list(group)
         while rows:
-            count = np.clip(TOKENS_PER_SEARCH // (beam * len(sentences[rows[0]].source)), 1, most)
+            count = np.clip(TOKENS_PER_SEARCH // (beam * len(sentences[rows[0]])), 1, most)
             yield beam, rows[:count]
             del rows[:count]

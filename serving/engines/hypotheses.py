@@ -1,11 +1,18 @@
 """Holds an unconstrained search to the graph's guarantees, by checking what it has found."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from model.search.constraints import DIGIT_ALLOWANCE, LONGEST_PHRASE_SAID_THRICE
 from model.tokenizer import Tokenizer
 from model.tokens import FIRST_BYTE, FIRST_RESERVED, RESERVED_PIECES, is_span
 from serving.text.stand_ins import stand_ins_of
+
+
+class Hypothesis(NamedTuple):
+    score: float
+    tokens: list[int]  # With a reserved piece for each span.
+    written: list[int]  # As the network wrote them.
 
 
 class Sentence:
@@ -22,8 +29,11 @@ class Sentence:
         if self._stand_ins:
             marks = [RESERVED_PIECES[mark - FIRST_RESERVED] for mark in self._marks]
             self._chosen = self._stand_ins.chosen(marked, marks)
-            source = self._stand_ins.applied(source, self._chosen)
-        self.source = [*tokenizer.prefix_ids, *source]
+        self.length, self.source = len(marked), [*tokenizer.prefix_ids, *self.as_read(source)]
+
+    def as_read(self, tokens: Sequence[int]) -> list[int]:
+        """Returns tokens that have this sentence's reserved pieces as the network takes them."""
+        return self._stand_ins.applied(tokens, self._chosen) if self._stand_ins else list(tokens)
 
     def translation(self, written: Sequence[int], digits: frozenset[int], bars_digits: bool) -> list[int] | None:
         """Returns the tokens with a reserved piece for each span, or None if they loop or have a span wrong."""

@@ -10,7 +10,7 @@ from model.search.beam import Hypotheses, Network
 from model.search.constraints import ABSENT
 from model.tokens import FIRST_RESERVED, PAD, is_span
 from serving.savedmodel.graph_search import GraphSearch
-from serving.savedmodel.guided_network import Guide, GuidedNetwork
+from serving.savedmodel.guided_network import Guide, GuidedNetwork, ReadingNetwork
 from serving.savedmodel.network import ServedNetwork
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.shortlisted_network import ShortlistedNetwork
@@ -129,8 +129,9 @@ class BatchedSearch:
         shortlisted = ShortlistedNetwork(network, listed_for, *lists) if lists else None
 
         def guided(network: Network, guide: Guide | None) -> Network:
-            columns = shortlisted and shortlisted.columns
-            return GuidedNetwork(network, guide, self._reads_matches, columns) if guide else network
+            if guide and self._reads_matches:
+                return ReadingNetwork(network, guide.tokens)
+            return GuidedNetwork(network, guide, shortlisted and shortlisted.columns) if guide else network
 
         search: Callable[..., GraphSearch]
         if stand_ins := self._stand_ins:

@@ -18,6 +18,7 @@ from serving.memory.exact import Senses
 from serving.memory.fuzzy import LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
 from serving.memory.look_ups import look_ups
 from serving.savedmodel.batched_search import BatchedSearch, SentenceMatches
+from serving.savedmodel.checked_search import CheckedSearch, Searched
 from serving.savedmodel.fused_weights import Fusing
 from serving.savedmodel.limits import checked_n_best
 from serving.savedmodel.network import ServedNetwork
@@ -69,6 +70,7 @@ class Resolved(NamedTuple):
 
     tokens: tf.Tensor  # string [sentences, width], each packed by `token_rows.pack`
     scores: tf.Tensor  # float32 [sentences, width]
+    read: tf.Tensor  # string [sentences]: the match that those followed, packed
     n_best: tf.Tensor  # int32 [batch]: how many of them each row asked for
 
 
@@ -125,12 +127,14 @@ class TranslationGraph:
         self._search = BatchedSearch(
             self.network, self.tokenizer, decoding, self.longest, shortlist, self.stand_ins, self.reads_matches
         )
-        self.search = self._search_on_the_cpu  # It takes the arguments of `BatchedSearch.run`.
-        if decoding.engine != "graph":  # That engine's fallback then shares it with the other signatures.
-            self.search = tf.function(self.search, autograph=False)
         self.variables = [*self.network.variables, *self._search.shortlist_variables]
         self.look_ups = look_ups(memory, self.rules)
         self.memory, self.fuzzy = self.look_ups
+        parts = self.network, self.tokenizer, self.stand_ins, manifest.max_length
+        self._checked = CheckedSearch(self._search.run, *parts) if self.fuzzy else None
+        self.search = self._search_on_the_cpu  # It takes the arguments of `BatchedSearch.run`.
+        if decoding.engine != "graph":  # That engine's fallback then shares it with the other signatures.
+            self.search = tf.function(self.search, autograph=False)
 
     def with_provenance(
         self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor, senses: Senses | None = None
@@ -192,13 +196,15 @@ class TranslationGraph:
         found = fuzzy.find(tf.where(has_others, "", tf.gather(prepared.parts.text, prepared.part)))
         tokens = self.tokenizer.target.encode(found.translations)
         lengths, source_lengths = (tf.cast(side.row_lengths(), tf.int32) for side in (tokens, prepared.tokens))
-        fits = source_lengths + lengths < self.manifest.max_length
-        lengths = tf.where(fits & (found.similarities >= LEAST_SIMILARITY_TO_SERVE), lengths, 0)
-        starts = tf.cast(tokens.row_starts(), tf.int32)
-        kept = tf.ragged.range(starts, starts + lengths)
-        similarities = tf.where(lengths > 0, found.similarities, 0.0)
-        sources = self.tokenizer.source.encode(labels.plain(tf.where(lengths > 0, found.sources, "")))
-        return SentenceMatches(kept.with_values(tf.gather(tokens.values, kept.values)), similarities, sources)
+        sources = self.tokenizer.source.encode(labels.plain(found.sources))
+        fits = tf.maximum(source_lengths + lengths, tf.cast(sources.row_lengths(), tf.int32)) < self.manifest.max_length
+        is_used = fits & (lengths > 0) & (found.similarities >= LEAST_SIMILARITY_TO_SERVE)
+
+        def used(rows: tf.RaggedTensor) -> tf.RaggedTensor:
+            kept = tf.ragged.range(rows.row_starts(), tf.where(is_used, rows.row_limits(), rows.row_starts()))
+            return kept.with_values(tf.gather(rows.values, kept.values))
+
+        return SentenceMatches(used(tokens), tf.where(is_used, found.similarities, 0.0), used(sources))
 
     def resolve(self, prepared: Prepared, beam_size: tf.Tensor, n_best: tf.Tensor) -> Resolved:
         """Searches for each sentence's translations. beam_size (0 for the default), n_best: int32 [batch]."""
@@ -213,9 +219,12 @@ class TranslationGraph:
         width = checked_n_best(tf.maximum(tf.reduce_max(n_best), 1), prepared.text, prepared.parts.text)
         return SearchOptions(tf.gather(beam_size, prepared.rows), tf.gather(n_best, prepared.rows), width, n_best)
 
-    def _search_on_the_cpu(self, *arguments: Any) -> tuple[tf.Tensor, tf.Tensor]:
+    def _search_on_the_cpu(self, *arguments: Any) -> Searched:
         with tf.device("CPU"):  # A loop that stays one op cannot span devices, and a GPU has no string ops.
-            return self._search.run(*arguments)
+            if self._checked:
+                return self._checked.run(*arguments)
+            tokens, scores = self._search.run(*arguments)
+            return Searched(tokens, scores, tf.zeros_like(tokens[:, 0]))
 
     def restore(self, prepared: Prepared, resolved: Resolved) -> Translated:
         """Joins each row from its translated sentences and its copied parts, with the spans back in place."""
@@ -249,7 +258,9 @@ class TranslationGraph:
         lengths = tf.math.unsorted_segment_sum(tf.cast(is_scored, tf.float32), best.value_rowids(), best.nrows()) + 1
         means = resolved.scores[:, 0] * length_penalty(lengths, self.manifest.decoding.length_penalty) / lengths
         means = tf.clip_by_value(means, _LOWEST_MEAN, 0.0)
-        similarities = prepared.matches.similarities if prepared.matches else tf.zeros_like(means)
+        similarities = (
+            tf.where(resolved.read != "", prepared.matches.similarities, 0.0) if prepared.matches else 0 * means
+        )
         evidence = tf.stack([means, tf.math.log1p(-means * lengths), tf.math.log(lengths), similarities], 1)
 
         has_recalled, has_draft = (
@@ -259,7 +270,7 @@ class TranslationGraph:
         origin = tf.where(has_draft, DRAFT, tf.where(has_recalled, "memory", "copy"))
         origin = tf.where(found.failed, "failed", tf.where(_any_in_row(prepared.rows, batch), "model", origin))
         if prepared.matches and self.reads_matches:
-            return Provenance(origin, has_draft, evidence, prepared.matches.tokens.to_tensor(PAD))
+            return Provenance(origin, has_draft, evidence, unpack(resolved.read).to_tensor(PAD))
         return Provenance(origin, has_draft, evidence, tf.zeros((tf.size(prepared.rows), 0), tf.int32))
 
     def _texts(self, packed: tf.Tensor, prepared: Prepared) -> tf.Tensor:

@@ -1,8 +1,4 @@
-"""Lets a very close fuzzy match compete with the model's own output, piece by piece.
-
-After any piece of the match, the piece that comes next in the match gets a bonus on its logit. The search then leaves
-the match only where the model is sure that it must, and can take it up again afterwards.
-"""
+"""The two ways in which a network is given a fuzzy match."""
 
 from typing import Any, NamedTuple
 
@@ -14,8 +10,7 @@ from serving.savedmodel.token_rows import ended, with_match
 
 # The bonus rises from 0 at this similarity to its largest at 1. docs/benchmarks.md says how these were chosen.
 NO_BONUS_BELOW = 0.5
-LARGEST_BONUS = 1.5
-LARGEST_BONUS_IF_UNREAD = 5.0  # A network that cannot read the match has no other way to follow it.
+LARGEST_BONUS = 5.0
 
 
 class Guide(NamedTuple):
@@ -34,24 +29,41 @@ class _Memory(NamedTuple):
     bonuses: tf.Tensor  # float32 [batch, 1, places], 0 for padding
 
 
-class GuidedNetwork:
-    """A network whose logits favour a match.
+class ReadingNetwork:
+    """A network that has learnt to read a match after its source. match: as a `Guide` has it."""
 
-    is_read: whether the network has learnt to read a match beside the source.
+    def __init__(self, network: Network, match: tf.Tensor) -> None:
+        self._network, self._match, self.vocabulary_size = network, match, network.vocabulary_size
+
+    def begin(self, source: tf.Tensor, beam: tf.Tensor) -> Any:
+        return self._network.begin(with_match(source, self._match), beam)
+
+    def extend(self, tokens: tf.Tensor, position: tf.Tensor, memory: Any) -> tuple[tf.Tensor, Any]:
+        return self._network.extend(tokens, position, memory)
+
+    def follow(self, parents: tf.Tensor, memory: Any) -> Any:
+        return self._network.follow(parents, memory)
+
+
+class GuidedNetwork:
+    """A network that cannot read a match, such as a pretrained one as it came, with logits that favour the match.
+
+    After any piece of the match, the piece that comes next in it gets a bonus. The search then leaves the match only
+    where the model is sure that it must, and can take it up again afterwards.
+
     columns: int32 [vocabulary], the index of each id's logit, if the logits cover only a part of the vocabulary.
     """
 
-    def __init__(self, network: Network, guide: Guide, is_read: bool, columns: tf.Tensor | None = None) -> None:
-        self._network, self._guide, self._is_read, self._columns = network, guide, is_read, columns
+    def __init__(self, network: Network, guide: Guide, columns: tf.Tensor | None = None) -> None:
+        self._network, self._guide, self._columns = network, guide, columns
         self.vocabulary_size = network.vocabulary_size
 
     def begin(self, source: tf.Tensor, beam: tf.Tensor) -> _Memory:
         match, similarities = self._guide
-        cache = self._network.begin(with_match(source, match) if self._is_read else source, beam)
+        cache = self._network.begin(source, beam)
         tokens, before = ended(match)[:, None], tf.pad(match, [(0, 0), (1, 0)], constant_values=START)[:, None]
         columns = tokens if self._columns is None else tf.gather(self._columns, tokens)
-        largest = LARGEST_BONUS if self._is_read else LARGEST_BONUS_IF_UNREAD
-        bonuses = largest * tf.nn.relu(similarities - NO_BONUS_BELOW) / (1 - NO_BONUS_BELOW)
+        bonuses = LARGEST_BONUS * tf.nn.relu(similarities - NO_BONUS_BELOW) / (1 - NO_BONUS_BELOW)
         return _Memory(cache, before, columns, tf.where(tokens != PAD, bonuses[:, None, None], 0.0))
 
     def extend(self, tokens: tf.Tensor, position: tf.Tensor, memory: _Memory) -> tuple[tf.Tensor, _Memory]:

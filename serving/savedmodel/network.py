@@ -13,7 +13,7 @@ from model.architecture import Architecture
 from model.layers.dot_product_attention import HIDDEN
 from model.layers.multi_head_attention import KeysAndValues
 from model.layers.relative_positions import buckets_by_offset
-from model.tokens import PAD, UNKNOWN
+from model.tokens import PAD, START, UNKNOWN
 from model.weights import EMBEDDINGS, OUTPUT_BIAS, OUTPUT_TABLE, Weights
 from serving.savedmodel.fused_weights import OUTPUT_KERNEL, POSITIONS, Fusing, fuse_weights, position_table, projections
 from serving.text import strings
@@ -109,6 +109,18 @@ class ServedNetwork:
 
     def follow(self, parents: tf.Tensor, memory: DecoderCache) -> DecoderCache:
         return memory._replace(past_mask=tf.gather(memory.past_mask, parents, batch_dims=1))
+
+    def forced(self, sources: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+        """Returns the log-probability of each piece of one translation under each source, float32 [batch, length].
+
+        sources: int32 [batch, source], padded; labels: int32 [length]. Both end in END.
+        """
+        (batch, length), mask = tf.unstack(tf.shape(sources)), mask_of(sources != PAD)[:, None, None]
+        attended, _ = self.encode(sources, tf.range(length), mask)
+        positions, labels = tf.range(tf.size(labels)), tf.tile(labels[None], (batch, 1))
+        prefix = tf.where(positions > 0, tf.roll(labels, 1, 1), START)
+        states, _, _ = self.decode(prefix, positions, mask_of(positions[:, None] >= positions), attended, mask)
+        return tf.gather(tf.nn.log_softmax(self.logits(states, tf.shape(prefix))), labels, batch_dims=2)
 
     def encode(
         self, tokens: tf.Tensor, positions: tf.Tensor, mask: tf.Tensor

@@ -3,9 +3,8 @@
 import tensorflow as tf
 
 from model.search.constraints import ABSENT
-from model.tokens import END, PAD, RESERVED_PIECES, START, is_span
+from model.tokens import END, PAD, RESERVED_PIECES, is_span
 from serving.savedmodel.graph import TranslationGraph
-from serving.savedmodel.network import mask_of
 from serving.text import masking, restoring, strings
 from serving.text.labels import plain
 from serving.text.marks import BOUNDARY, SYMBOL
@@ -27,8 +26,9 @@ def score(graph: TranslationGraph, source: tf.Tensor, target: tf.Tensor) -> dict
         if graph.stand_ins:
             source, labels = _with_stand_ins(graph, marks, source, labels)
         fits = tf.maximum(tf.size(source), tf.size(labels)) <= graph.longest + 1
-        source = tokenizer.with_prefix(source[None])[0]
-        return tf.cond(fits, lambda: _log_probability(graph, source, labels), lambda: ABSENT), tf.size(labels)
+        source = tokenizer.with_prefix(source[None])
+        total = tf.cond(fits, lambda: tf.reduce_sum(graph.network.forced(source, labels)), lambda: ABSENT)
+        return total, tf.size(labels)
 
     pairs = strings.valid_utf8(tf.stack([source, target], 1))
     total, count = tf.map_fn(of_pair, pairs, fn_output_signature=(tf.float32, tf.int32), parallel_iterations=1)
@@ -66,13 +66,3 @@ def _with_stand_ins(graph: TranslationGraph, marks: tf.Tensor, source: tf.Tensor
     chosen = graph.stand_ins.chosen(marked[None])
     sides = (graph.stand_ins.applied(side[None], chosen)[0][0] for side in (source, labels))
     return [side[side != PAD] for side in sides]
-
-
-def _log_probability(graph: TranslationGraph, source: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
-    """source, labels: int32 [length], ending in END."""
-    network, positions, everything = graph.network, tf.range(tf.size(labels)), tf.zeros(())
-    attended, _ = network.encode(source[None], tf.range(tf.size(source)), everything)
-    prefix = tf.concat([[START], labels[:-1]], 0)[None]
-    states, _, _ = network.decode(prefix, positions, mask_of(positions[:, None] >= positions), attended, everything)
-    scores = tf.nn.log_softmax(network.logits(states, tf.shape(prefix))[0])
-    return tf.reduce_sum(tf.gather(scores, labels, batch_dims=1))

@@ -23,14 +23,24 @@ type Tensors = dict[str, tf.Tensor]
 
 def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -> dict[str, Callable]:
     example: list[Prepared] = []
+    searched = {
+        "tokens": (tf.string, 2),
+        "scores": (tf.float32, 2),
+        "read": (tf.string, 1),
+        "row_n_best": (tf.int32, 1),
+    }
 
     def prepare(inputs: Tensors) -> Tensors:
         text = checked_segments(*(inputs[name] for name in Segment._fields))
         example[:] = [prepared := graph.recall(graph.prepare(text, Senses(inputs["context"], inputs["plural_form"])))]
         options, matches = graph.search_options(prepared, inputs["beam_size"], inputs["n_best"]), prepared.matches
-        has_match = matches.similarities > 0 if matches else tf.zeros_like(prepared.rows, tf.bool)
+        outputs = {"marked": pack_rows(prepared.tokens), "has_match": tf.zeros_like(prepared.rows, tf.bool)}
+        if matches and graph.reads_matches:
+            outputs |= {"match_targets": pack_rows(matches.tokens), "match_sources": pack_rows(matches.sources)}
+        elif matches:  # Only the graph's search can give it a bonus.
+            outputs["has_match"] = matches.similarities > 0
         state = {name: tensor for name, tensor in _flattened(prepared).items() if tensor is not None}
-        return {"marked": pack_rows(prepared.tokens), "has_match": has_match, **options._asdict(), **state}
+        return outputs | options._asdict() | state
 
     def unflattened(inputs: Tensors) -> Prepared:
         return tf.nest.pack_sequence_as(example[0], [*map(inputs.get, _flattened(example[0]))], expand_composites=True)
@@ -39,11 +49,10 @@ def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -
         prepared, chosen = unflattened(inputs), inputs["sentences"]
         matches = prepared.matches and SentenceMatches(*(tf.gather(field, chosen) for field in prepared.matches))
         options = (tf.gather(inputs[name], chosen) for name in ("beam_size", "n_best"))
-        tokens, scores = graph.search(tf.gather(prepared.tokens, chosen), *options, inputs["width"], matches)
-        return {"tokens": tokens, "scores": scores}
+        return graph.search(tf.gather(prepared.tokens, chosen), *options, inputs["width"], matches)._asdict()
 
     def restored(inputs: Tensors) -> tuple[tf.Tensor, Senses, Translated, Provenance]:
-        prepared, resolved = unflattened(inputs), Resolved(inputs["tokens"], inputs["scores"], inputs["row_n_best"])
+        prepared, resolved = unflattened(inputs), Resolved(*(inputs[name] for name in searched))
         found = graph.restore(prepared, resolved)
         return prepared.text, prepared.senses, found, graph.provenance(prepared, resolved, found)
 
@@ -64,14 +73,13 @@ def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -
         if name.startswith(STATE)
     }
     per_sentence = dict.fromkeys(("sentences", "beam_size", "n_best"), (tf.int32, 1))
-    found = {"tokens": (tf.string, 2), "scores": (tf.float32, 2), "row_n_best": (tf.int32, 1)}
-    last = _signature(restored, **state, **found)
+    last = _signature(restored, **state, **searched)
     return {
         PREPARE: first,
         SEARCH: _signature(search, **state, **per_sentence, width=(tf.int32, 0)),
-        RESTORE: _signature(outputs, **state, **found),
-        DETAILED: _signature(lambda inputs: details.detailed(graph, calibration, *last(inputs)), **state, **found),
-        ATTENTION: _signature(attention_maps, **state, **found),
+        RESTORE: _signature(outputs, **state, **searched),
+        DETAILED: _signature(lambda inputs: details.detailed(graph, calibration, *last(inputs)), **state, **searched),
+        ATTENTION: _signature(attention_maps, **state, **searched),
     }
 
 

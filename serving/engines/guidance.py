@@ -1,0 +1,52 @@
+"""Carries out `serving.memory.contrast` with an engine that can only search and score."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from serving.engines.hypotheses import Hypothesis, Sentence
+from serving.memory.contrast import is_sound, mended
+
+type Ids = Sequence[int]
+# From the match of each sentence, which may be empty, to the translations of those for which there are enough.
+type Search = Callable[[Mapping[int, Ids]], dict[int, list[Hypothesis]]]
+type Score = Callable[[list[Ids], list[Ids]], list[np.ndarray]]  # The log-probability of each piece of each target.
+
+
+class Match(NamedTuple):
+    """A fuzzy match as the network takes it."""
+
+    source: Ids
+    target: Ids
+
+
+class Answer(NamedTuple):
+    hypotheses: list[Hypothesis]
+    read: Ids  # The match that they followed.
+
+
+def answers(
+    sentences: Mapping[int, Sentence], matches: Mapping[int, Match], search: Search, score: Score, room: int
+) -> dict[int, Answer]:
+    """Returns the answers that it finds, by sentence. room: the most tokens of a sentence and its match."""
+
+    def searched(given: Mapping[int, Ids]) -> dict[int, Answer]:
+        return {row: Answer(hypotheses, given[row]) for row, hypotheses in search(given).items()}
+
+    def contrasts(found: Mapping[int, Answer]) -> dict[int, np.ndarray]:
+        sources = [side for row in found for side in (sentences[row].source, matches[row].source)]
+        scores = score(sources, [answer.hypotheses[0].written for answer in found.values() for _ in range(2)])
+        return dict(zip(found, map(np.subtract, scores[::2], scores[1::2]), strict=True))
+
+    first = searched({row: matches[row].target if row in matches else () for row in sentences})
+    guided = contrasts(
+        {row: first[row] for row in matches if row in first and matches[row].source != sentences[row].source}
+    )
+    misled = {row: first.pop(row).hypotheses[0].written for row in guided if not is_sound(guided[row])}
+
+    unaided = contrasts(alone := searched(dict.fromkeys(misled, ())))
+    better = {row: mended(misled[row], guided[row], alone[row].hypotheses[0].written, unaided[row]) for row in alone}
+    second = searched({row: match for row, match in better.items() if 0 < len(match) < room - sentences[row].length})
+    taken = {row: second[row] for row, found in contrasts(second).items() if is_sound(found, unaided[row].sum())}
+    return first | alone | taken

@@ -1,0 +1,41 @@
+"""Tells whether a translation follows its sentence or its fuzzy match, and mends one that follows the match.
+
+The model scores the translation twice, without the match: as that of the sentence, and as that of the match's source.
+A piece's *contrast* is the first log-probability less the second. Wording that suits both sources has none, however
+unusual it is. A piece that translates a word which only the match has is far below 0, and so is the piece after a gap.
+
+1. The sentence is translated beside its match. If that translation `is_sound`, it is the answer.
+2. Otherwise the sentence is translated alone, which gives the pieces for the words that the match lacks.
+3. Those take the place of the wrong pieces, and the sentence is translated beside the result. If that is not sound
+   either, the translation without a match is the answer.
+
+`serving.savedmodel.checked_search` does the same in the graph. The numbers were chosen on the software dev set.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+LEAST_TOTAL = 0.5
+LEAST_OF_A_PIECE = -5.0  # A translation that says both things can have a good total.
+LEEWAY = 2.0  # Below the total of the translation without a match, for sources that hardly differ.
+WRONG_BELOW, NEW_ABOVE = -1.0, 2.0
+
+
+def is_sound(contrasts: np.ndarray, unaided_total: float = np.inf) -> bool:
+    """contrasts: float [pieces + 1], with that of END."""
+    return bool(contrasts.sum() > min(LEAST_TOTAL, unaided_total - LEEWAY) and contrasts.min() > LEAST_OF_A_PIECE)
+
+
+def mended(misled: Sequence[int], contrasts: np.ndarray, unaided: Sequence[int], of_unaided: np.ndarray) -> list[int]:
+    """Returns the misled translation with the runs of new pieces in place of its runs of wrong ones, in order."""
+    is_wrong, is_new = contrasts[:-1] < WRONG_BELOW, of_unaided[:-1] > NEW_ABOVE
+    gaps = np.flatnonzero(_begins_run(is_wrong)) if is_wrong.any() else np.array([len(misled)])
+    new_places = gaps[np.minimum(np.cumsum(_begins_run(is_new)) - 1, len(gaps) - 1)[is_new]]
+    places = np.append(new_places, np.flatnonzero(~is_wrong))
+    pieces = np.append(np.array(unaided, int)[is_new], np.array(misled, int)[~is_wrong])
+    return pieces[np.argsort(places, kind="stable")].tolist()
+
+
+def _begins_run(flags: np.ndarray) -> np.ndarray:
+    return flags & ~np.append(False, flags)[:-1]

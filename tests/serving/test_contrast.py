@@ -1,0 +1,79 @@
+"""A translation that follows its match where the sentence differs is mended, alike in the graph and in the engine."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from serving import client
+from serving.engines.loading import load_model
+from serving.engines.session import LoadedModel
+from serving.memory import contrast
+from serving.memory.entries import TranslationMemory
+from serving.savedmodel import checked_search
+from serving.savedmodel.export import export_model
+from serving.version import VersionFolder
+from tests.serving.test_engine import SETTINGS
+
+
+@pytest.mark.parametrize(
+    ("contrasts", "unaided_total", "expected"),
+    [
+        ([0, 6, 0], np.inf, True),
+        ([0, -6, 0], np.inf, False),
+        ([9, -6, 0], np.inf, False),  # It says both.
+        ([0, 0, 0], 8, False),  # It leaves out what differs.
+        ([0, -0.5, 0], 1, True),  # The sources hardly differ.
+    ],
+)
+def test_a_translation_is_sound_if_it_fits_its_sentence_better_than_the_match(contrasts, unaided_total, expected):
+    in_graph = checked_search.is_sound(tf.constant([contrasts], tf.float32), float(unaided_total))
+
+    assert [contrast.is_sound(np.array(contrasts), unaided_total), bool(in_graph[0])] == [expected] * 2
+
+
+def test_new_pieces_take_the_places_of_the_wrong_ones_or_else_come_last():
+    unaided = [20, 21, 22, 23], np.array([5, 5, 0, 5, 0])
+
+    assert contrast.mended([10, 11, 12, 13], np.array([0, -4, 0, -4, 0]), *unaided) == [10, 20, 21, 12, 23]
+    assert contrast.mended([10, 11], np.array([0, 0, -4]), *unaided) == [10, 11, 20, 21, 23]
+
+
+TRANSLATIONS = st.lists(st.tuples(st.integers(100, 199), st.sampled_from([-4.0, 0.0, 5.0])), min_size=1, max_size=7)
+
+
+@given(st.lists(st.tuples(TRANSLATIONS, TRANSLATIONS), min_size=1, max_size=3))
+def test_the_graph_mends_as_the_engine_does(sentences):
+    def apart(pieces):
+        return [token for token, _ in pieces[:-1]], np.array([value for _, value in pieces])
+
+    def padded(translations):
+        tokens, contrasts = zip(*map(apart, translations), strict=True)
+        tokens = tf.ragged.constant(tokens, tf.int32, ragged_rank=1).to_tensor()
+        return checked_search.Contrasted(tokens, tf.ragged.constant(list(map(list, contrasts)), tf.float32).to_tensor())
+
+    found = checked_search.mended(*map(padded, zip(*sentences, strict=True))).numpy()
+
+    expected = [contrast.mended(*apart(misled), *apart(unaided)) for misled, unaided in sentences]
+    assert [row[row > 0].tolist() for row in found] == expected
+
+
+@pytest.mark.slow
+def test_the_engine_searches_sentences_with_matches_itself_and_gives_the_graphs_answers(exported, generated, tmp_path):
+    plain, pairs = VersionFolder(exported), {pair.chinese: pair.english for pair in generated[:200]}
+    weights = plain.model().weights | {"decoder_norm/gamma": np.float32([4, -4] * 16)}
+    model = plain.model().trained(weights, {"reads_matches": True})
+    manifest = replace(plain.manifest(), decoding=replace(SETTINGS, beam_size=1), max_length=64)
+    memory = TranslationMemory(list(pairs), list(pairs.values()), {}, is_fuzzy=True, answering=[])
+    version = export_model(model, manifest, tmp_path, memory=memory).path
+    engine, texts = load_model(version, warm_up=False), [pair.chinese for pair in generated[190:240]]
+
+    found = list(client.translate(engine, texts))
+
+    assert found == list(client.translate(LoadedModel(version, warm_up=False), texts))
+    assert (engine.searched["guided"], engine.searched["engine"] > 0) == (0, True)
+    assert sum(bool(lookup.digest) for lookup in client.look_up(engine, texts)) > 20
+    assert engine.predict("attention", {"text": texts[:16]})["translation"] == found[:16]
