@@ -99,3 +99,24 @@ def test_t5_small_translates_around_spans_on_its_first_day(tmp_path):
         "~Save the file": "~Speichern Sie die Datei",
     }
     assert Translator(config).translate(translations) == list(translations.values())
+
+
+def test_a_close_match_does_not_turn_t5_smalls_meaning_round(tmp_path):
+    config = tmp_path / "job.yaml"
+    config.write_text(
+        "{name: m, languages: {source: en, target: de}, model: {pretrained: google-t5/t5-small},"
+        " memory: {fuzzy: true}, data: {corrections: fixes.tsv, settle_seconds: 0}}"
+    )
+    (tmp_path / "fixes.tsv").write_text(
+        "Enable the toolbar in every window\tSymbolleiste in jedem Fenster aktivieren\n"
+        "Do not export the list of all users\tDie Liste aller Benutzer nicht exportieren\n"
+        "Move the selected chart to the left\tDas ausgewählte Diagramm nach links verschieben\n"
+    )
+    run(config)
+
+    disable, export, right = Translator(config).translate(
+        ["Disable the toolbar in every window", "Export the list of all users", "Move the selected chart to the right"]
+    )
+
+    assert ("deaktivieren" in disable.lower(), "nicht" in export) == (True, False)
+    assert right == "Das ausgewählte Diagramm nach rechts verschieben"

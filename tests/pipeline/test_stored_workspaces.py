@@ -49,7 +49,7 @@ def test_format_1_warm_starts_and_rolls_back_in_another_folder(tmp_path):
     assert restored == [2, 1]
 
 
-@pytest.mark.parametrize("format_version", [2, 3])
+@pytest.mark.parametrize("format_version", [2, 3, 4])
 def test_the_default_project_opens_with_its_memory_corrections_glossary_and_engine(tmp_path, generated, format_version):
     job = load_job(unpack(format_version, tmp_path))
     model = load_model(Workspace(job).version(3).path, warm_up=False)
@@ -64,7 +64,7 @@ def test_the_default_project_opens_with_its_memory_corrections_glossary_and_engi
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("format_version", [2, 3])
+@pytest.mark.parametrize("format_version", [2, 3, 4])
 def test_the_default_project_trains_on_and_rolls_back_with_todays_memory(
     tmp_path, generated, transloom, format_version
 ):

@@ -63,5 +63,4 @@ def Publish(
         remove(planned.workspace.checkpoints)
     pushed.set_string_custom_property("comparison", comparison_name(*found.shown))
     pushed.set_int_custom_property("pushed", int(record.status == "published"))
-    pushed.set_int_custom_property("new_pairs_kept", tokens.get_int_custom_property("new_pairs_kept"))
     pushed.set_string_custom_property("served_version", str(record.version))
