@@ -33,6 +33,7 @@ def likeliest_states(by_form: np.ndarray, by_model: np.ndarray) -> np.ndarray:
     evidence = np.zeros((len(by_form), len(State)))
     evidence[:, : len(OFFSETS)] = by_form + by_model
     evidence[:, State.UNFAMILIAR] = by_form[:, 0]
+    evidence[:, State.STRAY] = by_form[:, 0].clip(0)  # The model has seen the form too, so a good one is no defence.
     evidence[:, State.ALIGNED] += BENEFIT_OF_THE_DOUBT
     states = _best_path(evidence)
     support = np.where(states == State.UNFAMILIAR, by_form[:, 0], by_form[:, 0] + by_model[:, 0])
