@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from components.corpus.cleaning.placeholders import breaks_placeholders
 from components.corpus.entries import extras_in
 from components.dataset.held_corrections import held_corrections
 from components.release.corrected_memory import answered_corrections
@@ -41,6 +42,23 @@ def test_each_form_gets_a_category_of_its_own(language, rule, categories):
     assert PluralForms(rule, "LANGUAGE", language).categories(len(categories.split())) == categories.split()
 
 
+@pytest.mark.parametrize(
+    ("source", "target", "form", "breaks"),
+    [
+        ("%d files", "Two files", "two", False),
+        ("%d files", "Some files", "few", True),
+        ("%d files", "Some files", "", True),
+        ("An hour ago", "%(count)s hour ago", "one", False),
+        ("%(count)s hours", "%(cuont)s hour", "one", True),
+        ("%(some)s of %(all)s selected", "Nothing is selected", "zero", False),
+        ("%(some)s of %(all)s selected", "One is selected", "one", True),
+        ("<b>Files</b>", "One file", "one", True),
+    ],
+)
+def test_only_a_form_for_few_numbers_may_spell_its_number_out(source, target, form, breaks):
+    assert breaks_placeholders(source, target, form) == breaks
+
+
 @pytest.fixture
 def team(project, generated):
     (project.folder / "fixes").mkdir()
@@ -74,6 +92,21 @@ def test_each_sense_is_an_entry_and_a_form_that_spells_its_number_out_is_not_tra
     erase_removed(workspace := Workspace(team.job("data.exclude=unwanted.tsv")))
     folders = [*children(workspace.pairs), *children(workspace.snapshots)]
     assert [target for folder in folders for target in extras_in(folder)["target"].to_pylist()] == [""]
+
+
+def test_a_programs_text_is_remembered_as_it_was_written_and_a_units_line_break_is_kept(team):
+    long = "The geographic information system, with all of its maps and its layers"
+    written = {" 按 %s ": "By %s", "咖啡馆": "Cafe\u0301", "图": long}
+    (team.folder / "corpus/c.po").write_text("".join(f'msgid "{a}"\nmsgstr "{b}"\n' for a, b in written.items()))
+    unit = '<trans-unit><source>满<x ctype="lb"/>换箱</source><target>Full<x ctype="lb"/>Swap</target></trans-unit>'
+    (team.folder / "corpus/d.xlf").write_text(
+        f'<xliff><file source-language="zh" target-language="en">{unit}</file></xliff>'
+    )
+
+    assert team.run().dropped["length_ratio"] == 1
+
+    assert (written | {"满 换箱": "Full Swap", "满<br/>换箱": "Full<br/>Swap"}).items() <= team.memory.items()
+    assert {("按 %s", "By %s"), ("咖啡馆", "Caf\xe9")} <= team.trained | team.held_out
 
 
 def test_the_latest_correction_wins_in_its_own_sense_alone(team, generated):

@@ -56,7 +56,9 @@ def spells_its_number_out(source: str, target: str, plural_form: str) -> bool:
         return False
     ours, theirs = _arguments(source), _arguments(target)
     lost, added = (ours - theirs).total(), (theirs - ours).total()
-    return lost + added == 1 and (lost == 1 or plural_form == "one") and ours["closing tag"] == theirs["closing tag"]
+    is_nothing = plural_form == "zero" and not theirs  # `Nothing was changed` names neither a number nor a thing.
+    differs_by_one = lost + added == 1 and (lost == 1 or plural_form == "one")
+    return (is_nothing or differs_by_one) and ours["closing tag"] == theirs["closing tag"]
 
 
 def _without_turkish_percentages(text: str, other: str) -> str:
