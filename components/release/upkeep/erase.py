@@ -40,8 +40,8 @@ def erase_removed(workspace: Workspace) -> list[str]:
     excluded = excluded_entries(inputs.exclude, workspace)
     evaluated = {file.digest for file in inputs.evaluated}  # No pair is ever dropped from the user's own sets.
     for file in inputs.trainable:
-        hashes = file.file_hashes(workspace)
-        unwanted = np.intersect1d(np.concatenate([hashes.hashes, hashes.extras]), excluded)
+        own = file.file_hashes(workspace)
+        unwanted = np.intersect1d(np.concatenate([own.hashes, own.extras]), excluded)
         if len(unwanted) and file.digest not in evaluated:
             remove(workspace.snapshots / file.digest)
             forget_tokens(workspace, file.digest)
