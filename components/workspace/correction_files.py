@@ -19,7 +19,7 @@ from components.corpus.readers import Pair, tidied
 from components.workspace.folders import Workspace
 from model.errors import InputError
 from serving.corrections import Correction
-from serving.files import place, printable, write_bytes
+from serving.files import printable, write_bytes
 from serving.segments import MOST_CONTEXT_BYTES, PLURAL_FORMS
 from serving.settings import MAX_TEXT_BYTES
 
@@ -109,7 +109,7 @@ class CorrectionFiles:
     def of(cls, workspace: Workspace) -> Self | None:
         """Returns None if the project has no such folder on this machine."""
         paths = (entry.path.removeprefix("file://") for entry in workspace.job.data.corrections if entry.path)
-        folder = next((path for path in paths if "://" not in path and place(path).is_dir()), None)
+        folder = next((path for path in paths if "://" not in path and os.path.isdir(path)), None)
         return cls(workspace, Path(folder)) if folder else None
 
     @classmethod

@@ -3,6 +3,7 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -70,12 +71,22 @@ def correct(
 
 
 def _publish(workspace: Workspace) -> Amended:
-    with ThreadPoolExecutor(1) as beside:
-        if served := workspace.served_version():
-            beside.submit(
-                workspace.version(served).is_whole
-            )  # The weights' digests are then known when they are needed.
-        amended = amend(workspace)
+    if served := workspace.served_version():
+        with ThreadPoolExecutor(1) as beside:
+            beside.submit(workspace.version(served).is_whole)  # The weights' digests are then known in time.
+            _import_tensorflow_alone()
+    amended = amend(workspace)
     deliver(workspace)
     verify(workspace)
     return amended
+
+
+def _import_tensorflow_alone() -> None:
+    """TensorFlow imports Keras and JAX if it finds them. That takes a third of its time, and a memory needs neither."""
+    hidden: dict[str, Any] = {name: None for name in ("keras", "jax") if name not in sys.modules}
+    sys.modules.update(hidden)
+    try:
+        import tensorflow  # noqa: F401
+    finally:
+        for name in hidden:
+            del sys.modules[name]

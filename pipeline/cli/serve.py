@@ -80,6 +80,8 @@ def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbos
             f"--host {host}: anyone who can reach it could use the models and read their memory. Give --api-key-file "
             "or, if a proxy in front checks every client, --no-keys."
         )
+    if flags["corrections"] and flags["cors"] and not flags["api_key_file"]:
+        raise InputError("With CORS, any site's page could store corrections. Give --api-key-file as well.")
     found = {} if config_file else _by_name(models, overrides, flags["model_name"])
     suggestion_files = _suggestion_files(found) if flags["suggestions"] else None
     projects = _projects(() if config_file else models, overrides, flags["model_name"], flags["corrections"])
@@ -151,7 +153,9 @@ def _projects(
     for config in (Path(model).absolute() for model in models if "://" not in model and Path(model).is_file()):
         for target in targets_of(config, overrides):
             workspace = open_workspace(load_job(config, target.overrides))
-            if files := CorrectionFiles.required(workspace) if is_required else CorrectionFiles.of(workspace):
+            files = CorrectionFiles.required(workspace) if is_required else CorrectionFiles.of(workspace)
+            # A server may be allowed to read only the versions.
+            if files and (is_required or os.access(files.corrections.path.parent, os.X_OK)):
                 name = target.name or own_name or LocalModel(workspace.serving).newest.manifest().name
                 projects[name] = StoredCorrections(files, config, target.overrides)
     return projects

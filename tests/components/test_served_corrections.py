@@ -170,5 +170,6 @@ def test_the_command_and_the_servers_worker_each_publish_and_deliver(team, trans
     assert "It is held" in transloom("correct", config, "打开 %s", "Open", *flags, code=2).stderr
     assert "need a folder" in transloom("correct", config, "你好", "Hello", code=2).stderr
     assert "need a folder" in transloom("serve", config, "--corrections", code=2).stderr
+    assert "With CORS" in transloom("serve", config, "--corrections", "--rest_api_enable_cors_support", code=2).stderr
     assert "as its configuration" in transloom("serve", team.workspace.serving, "--corrections", code=2).stderr
     assert VersionFolder(team.folder / "models/3").manifest().memory_entries == 402
