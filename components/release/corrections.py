@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from components.corpus.hashing import distinct, is_among
-from components.dataset.inputs import Inputs, latest_inputs
+from components.dataset.held import counts_by_file, forget_settled
+from components.dataset.inputs import Inputs, corrections_of, latest_inputs, wanted_pairs
 from components.dataset.stored_inputs import stored_hashes
 from components.release.amending import TRIES, write_corrected
 from components.release.assembly import prove, write_with_weights_of
@@ -95,12 +96,21 @@ def verdicts_so_far(plan: Plan) -> dict[Part, PartVerdict]:
     return parts | ({"memory": plan.published_first} if plan.published_first and parts["memory"].is_served else {})
 
 
+def still_held(plan: Plan) -> dict[str, int]:
+    """Counts the held pairs by file for a run without Ingest. A reviewer may have settled some since the last one."""
+    if not (workspace := plan.workspace).held.exists():
+        return {}
+    wanted, corrections = wanted_pairs(plan.inputs, workspace), corrections_of(plan.inputs, workspace)
+    return counts_by_file(forget_settled(workspace, wanted, corrections))
+
+
 def _record(plan: Plan, version: VersionFolder, reason: str, ends_run: bool) -> Record:
     """The test sets are not translated for it, so it repeats the scores that the served version was published with."""
     own = [scores["bleu"] for scores in version.manifest().scores.values()]
     published = recent_records(plan.workspace, PUBLISHING, RUNS_SEARCHED)[::-1]
     figures = repeated_figures(next((old for old in published if [result.bleu for result in old.sets] == own), None))
     figures["sets"] = [result.alone() for result in figures.get("sets", ())]
+    figures["held"] = still_held(plan)
     last = latest_record(plan.workspace, VERDICTS)  # Ingest goes by its files.
     figures["files"] = (last.files if last else {}) | {
         str(file.corpus): file.digest for file in plan.inputs.corrections

@@ -104,7 +104,7 @@ class Record:
 
 def repeated_figures(record: Record | None) -> dict[str, Any]:
     """Returns the fields that a run which neither ingests nor scores takes from one that did."""
-    names = ("bleu", "chrf", "signature", "pairs", "dropped", "sets", "left_out", "baselines", "held")
+    names = ("bleu", "chrf", "signature", "pairs", "dropped", "sets", "left_out", "baselines")
     return {name: getattr(record, name) for name in names if record}
 
 

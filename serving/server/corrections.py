@@ -22,7 +22,7 @@ log = logging.getLogger("transloom")
 LOOK_SECONDS = 1
 # TF Serving loads each version anew, so a stream of corrections must not become one of versions.
 REST_SECONDS, REST_AFTER_A_FAILURE = 10, 60
-NICENESS = 10
+NICENESS = 3  # With much more it would starve beside a training, while it holds the lock for publishing.
 
 
 class Corrections:

@@ -1,10 +1,12 @@
 """Corrections and removals that are published without a run, also beside one."""
 
+import json
 import subprocess
 import sys
 
 import pytest
 
+from components.dataset.held import HeldPair, write_held
 from components.release import commit
 from components.release.amending import amend
 from components.release.overruling import promote, rollback
@@ -12,12 +14,17 @@ from components.release.stamps import Stamp
 from components.release.upkeep.monitoring import health
 from components.release.upkeep.prune import prune
 from components.workspace.correction_files import CorrectionFiles
+from components.workspace.folders import Workspace
 from components.workspace.records import read_records
+from pipeline import local
+from pipeline.config import load_job
 from pipeline.correcting import EXCLUDED, StoredCorrections
 from serving.corrections import Correction, Lacking
 from serving.files import children, write_bytes
+from serving.savedmodel.replacing import entries_of
 from serving.version import versions_in
 from tests.components.conftest import SMALL, served_memory
+from tests.pipeline.store_workspace import unpack
 
 
 @pytest.fixture
@@ -190,3 +197,32 @@ def test_the_next_command_finishes_one_that_was_killed(team, monkeypatch):
     assert team.workspace.served_version() == 1
 
     assert (team.run_whole().status, served_memory(team)["你好"]) == ("unchanged", "Hello")
+
+
+def test_a_held_pair_that_is_approved_is_served_and_no_longer_counted(team):
+    pairs = [("早", "Morning"), ("晚", "Evening")]
+    team.write("corpus/b.tsv", pairs)
+    team.run_whole()
+    write_held(team.workspace, [HeldPair(*pair, "b.tsv", 1, "It seems wrong.") for pair in pairs])
+
+    correct(team, pairs[0])
+
+    assert (team.run_whole().held, served_memory(team)["早"]) == ({"b.tsv": 1}, "Morning")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("format_version", [2, 3])
+def test_an_earlier_releases_workspace_is_corrected_without_a_run(tmp_path, transloom, format_version):
+    workspace = Workspace(job := load_job(config := unpack(format_version, tmp_path)))
+    (tmp_path / "fixes").mkdir()
+    listed = (
+        f"data.corrections={json.dumps([*(entry.path for entry in job.data.corrections), str(tmp_path / 'fixes')])}"
+    )
+    before = workspace.version(workspace.served_version())
+
+    transloom("correct", config, "早", "Morning", "--set", listed, forked=False)
+
+    after = workspace.version(workspace.served_version())
+    assert {*zip(*entries_of(after), strict=True)} >= {*zip(*entries_of(before), strict=True), ("早", "Morning")}
+    assert after.weights_digest() == before.weights_digest()
+    assert local.run(load_job(config, [listed])).status == "unchanged"

@@ -17,6 +17,7 @@ from components.presets import with_preset
 from components.release.amending import lags_behind, publish_amendment
 from components.release.changes import changes_against
 from components.release.commit import finish_commit
+from components.release.corrections import still_held
 from components.release.delivery import deliver
 from components.release.footing import Footing, has_unfinished_training, on_unfinished_footing
 from components.release.memory import MemoryHashes
@@ -189,6 +190,6 @@ def record_unchanged(plan: Plan) -> Record:
         unused_files=unused,
         parts=plan.standing,
         **MemoryHashes.of(plan.served).figures,
-        **repeated_figures(verdict),
+        **repeated_figures(verdict) | {"held": still_held(plan)},
     )
     return write_record(plan.workspace, record)
