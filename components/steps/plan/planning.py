@@ -189,7 +189,8 @@ def record_unchanged(plan: Plan) -> Record:
         pretrained=plan.pretrained,
         unused_files=unused,
         parts=plan.standing,
+        held=still_held(plan),
         **MemoryHashes.of(plan.served).figures,
-        **repeated_figures(verdict) | {"held": still_held(plan)},
+        **repeated_figures(verdict),
     )
     return write_record(plan.workspace, record)
