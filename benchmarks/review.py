@@ -31,7 +31,7 @@ def main(path: Path, wanted: int) -> None:
     memory, first = SearchedMemory(table := pa.table(columns, schema=SCHEMA)), slice(0, PAGE_SIZE)
     corrections = [Correction(source, f"{target}!") for source, target in rows[:CORRECTIONS]]
     jobs = {
-        "finding_conflicts_once": lambda: memory.conflicts(first),
+        "finding_conflicts_once": lambda: SearchedMemory(table).conflicts(first),
         "search_rare": lambda: memory.search("symbolleiste", first),
         "search_common": lambda: memory.search("e", first),
         "search_empty": lambda: memory.search("", first),

@@ -27,7 +27,7 @@ class SearchedMemory:
         """stands: bool [entries], false for those that a decision has replaced. rivals: the rows that may conflict."""
         self._entries = entries
         self._stands = np.ones(len(entries), bool) if stands is None else stands
-        self._rivals = np.arange(len(entries)) if rivals is None else rivals
+        self._rivals = _with_repeated_source(entries) if rivals is None else rivals
 
     def after(self, lacking: Lacking, pattern: str) -> "SearchedMemory":
         """Returns the memory with what its version lacks. pattern: that of the version's protected spans."""
@@ -103,6 +103,11 @@ class SearchedMemory:
         ascending, places = np.unique(rows, return_inverse=True)
         found = [list(row.values()) for row in _taken(self._entries, ascending).to_pylist()]
         return [Entry(Correction(*found[place][:-2]), *found[place][-2:]) for place in places]
+
+
+def _with_repeated_source(entries: pa.Table) -> np.ndarray:
+    sources = pc.index_in(entries["source"], entries["source"]).to_numpy()  # The first row that has each.
+    return np.flatnonzero(np.bincount(sources)[sources] > 1)
 
 
 def _standing(entries: list[Entry], pattern: str) -> pa.Table:

@@ -59,10 +59,12 @@ function sentencesOf(pieces, whole) {
   return sentences.slice(0, -1);
 }
 
-function alignment(seen, model, text, translation) {
+function alignment(seen, model, text, { translation, origin }) {
   const spans = seen.spans.filter(Boolean).map((span) => element("code", { className: "word", dir: "auto" }, span));
   const sources = sentencesOf(seen.source_tokens, text);
-  const blocks = sentencesOf(seen.target_tokens, seen.translation).map((queries, number) => ({ queries, keys: sources[number] ?? [] }));
+  // The model knows nothing of a correction that no version has yet, and would align a translation of its own.
+  const targets = origin === "memory" ? [] : sentencesOf(seen.target_tokens, seen.translation);
+  const blocks = targets.map((queries, number) => ({ queries, keys: sources[number] ?? [] }));
   const labels = [`Translation (${model.target.name})`, `Source (${model.source.name})`];
   const nodes = blocks.length ? [soft("Point at a word of the translation, or tap it, to see where it comes from."),
     linkedWords(blocks, labels, (q, k) => seen.weights[q][k]).node] : [];
@@ -121,7 +123,7 @@ async function panel(model, version, text, signal) {
   }
   const complete = () => Promise.all([
     fill(others, "alternatives", async () => alternatives(await ask("n_best", { text, beam_size: 0, n_best: ALTERNATIVES }), found.translation)),
-    fill(aligned, "word alignment", async () => alignment(await call("playground/alignment", signal, { model: model.name, version: version.number, text }), model, text, found.translation)),
+    fill(aligned, "word alignment", async () => alignment(await call("playground/alignment", signal, { model: model.name, version: version.number, text }), model, text, found)),
   ]);
   return { node, complete };
 }

@@ -50,7 +50,10 @@ async function decide(item, from, approved) {
     ? [from.list === "memory" ? "Removed " : "Refused ", ...quote(target), " for ", ...quote(source), "."]
     : ["Approved ", ...quote(approved), " for ", ...quote(source), "."];
   const error = await send({ ...from, source, target, context, plural_form, approved }, done);
-  if (error && error.status !== 409) return error.message;
+  if (error && error.status !== 409) {
+    if (from.list === list) tell([]); // The item shows it, beside what has to be mended.
+    return `Not saved. ${error.message}`;
+  }
   if (from.list === list && from.model === model.name) {
     const left = list === "memory" && approved !== null ? [{ ...item, target: approved, isCorrection: true }] : [];
     draw(page.items.flatMap((other) => (JSON.stringify(other) === JSON.stringify(item) ? left : [other])));
@@ -129,6 +132,7 @@ function show(name) {
   byId("search").hidden = list !== "memory";
   byId("extent").textContent = "Loading…";
   byId("pages").hidden = true;
+  tell([]);
   draw([]);
   return load(0);
 }

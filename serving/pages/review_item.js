@@ -50,8 +50,9 @@ function removal(send) {
 // Returns the list's element for an item. decide(approved) sends the right translation, or null to refuse the pair.
 function itemNode(item, list, decide) {
   const identity = JSON.stringify([model.name, list, item.source, item.target, item.context, item.plural_form]);
-  const fault = element("p", { className: "fault", hidden: true });
+  const fault = element("p", { className: "fault", role: "alert", hidden: true });
   const send = (approved) => alone(node, async () => {
+    fault.hidden = true;
     const problem = await decide(approved);
     Object.assign(fault, { textContent: problem, hidden: !problem });
     if (problem) return;

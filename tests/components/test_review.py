@@ -348,6 +348,7 @@ def test_the_playground_tells_origins_and_keeps_a_correction_through_restarts(te
         page.get_by_role("button", name="Correct it").click()
         send.click()
         expect(origin).to_contain_text("An approved translation")
+        expect(page.get_by_text("the model itself translated nothing here")).to_be_visible()
         page.fill("#text", "关闭\n保存\n找东西")
         expect(origin).to_contain_text("Of 3 lines or sentences, 1 is an approved translation and 1 is a draft")
 
