@@ -32,9 +32,10 @@ class ProjectReview:
         workspace = stored.files.workspace
         self.languages, self.suggestions = workspace.job.languages, workspace.suggestions
         self._workspace, self._stored = workspace, stored
-        self._published, self._corrected, self._found, self._undecided = (
-            lru_cache(1)(read) for read in (self._read_version, self._correct, self._read_held, self._leave_out_decided)
-        )
+        self._published = lru_cache(1)(self._read_version)
+        self._corrected = lru_cache(1)(self._correct)
+        self._found = lru_cache(1)(self._read_held)
+        self._undecided = lru_cache(1)(self._leave_out_decided)
 
     def memory(self) -> SearchedMemory:
         if not (version := self._workspace.served_version()):

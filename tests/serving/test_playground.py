@@ -2,12 +2,20 @@
 
 import json
 import re
+import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from serving.client import translate
+from serving.engines.session import LoadedModel
 from serving.pages.attention_maps import View, attend, attention_page
+from serving.savedmodel.export import export_model
+from serving.savedmodel.to_ctranslate2 import write_for_the_engine
+from serving.settings import DecodingSettings
+from serving.version import VersionFolder
 from tests.forking import running_server
 from tests.serving.projects import copy_without_warm_up
 
@@ -123,12 +131,36 @@ def test_pins_are_let_go_one_by_one_and_outlast_a_change_of_kind(loaded, tmp_pat
     expect(pinned).to_have_text([second.nth(1).text_content()])
 
 
-def test_a_protected_span_is_a_word_of_its_own_and_the_shown_translation_is_aligned(root, page):
+def test_a_protected_span_is_a_word_of_its_own(root, page):
     page.goto(root)
     page.fill("#text", "Wait XJ-20 for the cat")
 
     expect(source_rows(page).locator(".word")).to_have_text(["Wait", "XJ-20", "for", "the", "cat"])
-    expect(page.get_by_text("can align only")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_the_engines_translation_is_aligned_where_the_graph_finds_another(exported, generated, tmp_path, page):
+    plain, settings = VersionFolder(exported), DecodingSettings(3, 0, 8, engine="ctranslate2")
+    version = export_model(plain.model(), replace(plain.manifest(), decoding=settings), tmp_path / "1")
+    version.warm_up_requests.unlink()
+    # With so small a model the two searches agree, so the engine gets weights of its own.
+    other = plain.model().trained({**plain.model().weights, "decoder_norm/gamma": np.float32([1, -1] * 16)}, {})
+    shutil.rmtree(version.ctranslate2)
+    version.ctranslate2.mkdir()
+    write_for_the_engine(other, settings, version.ctranslate2)
+    version.write_manifest(replace(version.manifest(), files=version.digests()))
+    texts, shown = [source for source, _ in generated[:3]], []
+
+    with running_server(tmp_path) as url:
+        page.goto(url.partition("v1/")[0])
+        for text in texts:
+            page.fill("#text", text)
+            expect(page.locator("pre")).to_contain_text(text)
+            expect(page.get_by_text("attends to")).to_be_visible()
+            expect(page.get_by_text("can align only")).to_have_count(0)
+            shown.append(page.locator(".translation").text_content())
+
+    assert shown != list(translate(LoadedModel(version.path, warm_up=False), texts))
 
 
 def test_a_refusal_goes_as_soon_as_another_text_is_sent(root, page):
