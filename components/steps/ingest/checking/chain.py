@@ -44,7 +44,7 @@ def likeliest_states(by_form: np.ndarray, by_model: np.ndarray) -> np.ndarray:
 def _prolonged(states: np.ndarray, support: np.ndarray) -> np.ndarray:
     """Lets each run go on until the rows after it have shown that they are good."""
     prolonged, is_run = states.copy(), (states != State.ALIGNED) & (states != State.STRAY)
-    for last in np.flatnonzero(is_run[:-1] & ~is_run[1:]):
+    for last in np.flatnonzero(is_run[:-1] & ~is_run[1:]).tolist():
         rows = last + 1 + np.arange(min(LONGEST_EDGE, len(states) - last - 1))
         rows = rows[np.maximum.accumulate(np.cumsum(support[rows])) < SURE_AT_AN_EDGE]
         prolonged[rows[states[rows] == State.ALIGNED]] = states[last]

@@ -38,7 +38,7 @@ def skilled_model(plan: Plan, good: np.ndarray, new: np.ndarray) -> Scorer | Non
 
 def _scorer(plan: Plan) -> Scorer | None:
     if not plan.base:
-        return plan.pretrained and Scorer(StoredPretrained(plan.workspace, plan.pretrained).model())
+        return Scorer(StoredPretrained(plan.workspace, plan.pretrained).model()) if plan.pretrained else None
     try:
         with reading(plan.base.path):
             return Scorer(plan.base.model())
