@@ -109,9 +109,11 @@ class CheckedSearch:
             scores = self._network.forced(self._tokenizer.with_prefix(both), labels)
             return tf.pad(scores[0] - scores[1], [(0, tf.size(sentence[-1]) - tf.size(labels))])
 
-        each = (*sources, labels := ended(tokens))
-        contrasts = tf.map_fn(of_sentence, each, fn_output_signature=tf.float32, parallel_iterations=1)
-        return Contrasted(tokens, tf.reshape(contrasts, tf.shape(labels)))
+        def of_all() -> tf.Tensor:
+            return tf.map_fn(of_sentence, (*sources, labels), fn_output_signature=tf.float32, parallel_iterations=1)
+
+        labels = ended(tokens)  # Without sentences, `map_fn` cannot tell the shape of its result.
+        return Contrasted(tokens, tf.cond(tf.size(labels) > 0, of_all, lambda: tf.zeros_like(labels, tf.float32)))
 
 
 def _wide(rows: tf.RaggedTensor) -> tf.RaggedTensor:
