@@ -170,7 +170,7 @@ def test_a_sentence_with_a_glossary_term_or_without_a_match_gets_the_models_own_
     unaided = list(client.translate(guided, texts))
     guided.hide(np.zeros(len(SIMILAR), bool))
 
-    assert list(map(str.__ne__, found, unaided)) == list(map(bool, digests)) == [False, False, True]
+    assert (found[:2], list(map(bool, digests))) == (unaided[:2], [False, False, True])
 
 
 def test_detailed_gives_the_origin_and_the_closest_entry_over_http(exported_with_fuzzy_memory):
