@@ -81,7 +81,7 @@ class CTranslate2Model(LoadedModel):
             return super().run(signature, inputs, timeout_ms, in_background)
         prepared = self._prepared(inputs, *(how := (timeout_ms, in_background)))
         shape = len(prepared["marked"]), int(prepared["width"])
-        found = {"tokens": np.full(shape, b"", object), "scores": np.full(shape, ABSENT, "float32")}
+        found = dict[str, np.ndarray](tokens=np.full(shape, b"", object), scores=np.full(shape, ABSENT, "float32"))
         found["read"], answers = np.full(shape[0], b"", object), self._answers(prepared, in_background)
         for row, (hypotheses, read) in answers.items():
             found["read"][row] = _packed(read)

@@ -125,8 +125,8 @@ class GraphMemory:
 
     def _forms_of_numbers(self, text: tf.Tensor) -> tf.Tensor:
         parts = strings.around(text, self.rules.pattern)
-        spans = (tf.boolean_mask(values, parts.rank % 2 == 1) for values in (parts.text, parts.owner))
-        return plurals.forms_of_numbers(*spans, tf.size(text), self.rules.languages)
+        spans, rows = (tf.boolean_mask(values, parts.rank % 2 == 1) for values in (parts.text, parts.owner))
+        return plurals.forms_of_numbers(spans, rows, tf.size(text), self.rules.languages)
 
 
 def _stripped(text: tf.Tensor) -> tf.Tensor:

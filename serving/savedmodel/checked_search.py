@@ -69,8 +69,8 @@ class CheckedSearch:
         def search(rows: tf.Tensor, given: tf.RaggedTensor) -> Searched:
             similarities = tf.where(given.row_lengths() > 0, tf.gather(matches.similarities, rows), 0.0)
             arguments = (tf.gather(values, rows) for values in (marked, beam_size, n_best))
-            found = self._search(*arguments, width, SentenceMatches(given, similarities, given[:, :0]))
-            return Searched(*found, pack_rows(given))
+            tokens, scores = self._search(*arguments, width, SentenceMatches(given, similarities, given[:, :0]))
+            return Searched(tokens, scores, pack_rows(given))
 
         def contrasted(rows: tf.Tensor, best: tf.Tensor) -> Contrasted:
             return self._contrasted(tf.gather(marked, rows), tf.gather(matches.sources, rows), best)
