@@ -70,13 +70,13 @@ PLACES = {
 }
 
 
-def generated(kinds: dict = KINDS, things: dict = THINGS, places: dict = PLACES) -> list[Opposite]:
+def generated() -> list[Opposite]:
     """Returns 30 of each kind. The memory has either side in turn, so each kind needs a memory of its own."""
     opposites = []
-    for kind, sides in kinds.items():
-        for number, (thing, place) in enumerate(itertools.product(things, places)):
+    for kind, sides in KINDS.items():
+        for number, (thing, place) in enumerate(itertools.product(THINGS, PLACES)):
             asked, stored = sides if number % 2 else sides[::-1]
-            english, german = f"{thing} {place}", f"{things[thing]} {places[place]}"
+            english, german = f"{thing} {place}", f"{THINGS[thing]} {PLACES[place]}"
             entry = stored.english.format(english), stored.german.format(german)
             opposites.append(Opposite(kind, asked.english.format(english), entry, stored.says, asked.says))
     return opposites

@@ -19,6 +19,7 @@ from serving.engines.gpu import usable_device
 from serving.engines.hypotheses import Hypothesis, Sentence
 from serving.engines.pools import made_in_background
 from serving.engines.session import LoadedModel
+from serving.memory.contrast import word_starts
 from serving.segments import Segment
 from serving.stage_names import ATTENTION, DETAILED, PACKING_OFFSET, PREPARE, RESTORE, SEARCH
 from serving.version import VersionFolder
@@ -49,7 +50,7 @@ class CTranslate2Model(LoadedModel):
         self._digits, self._wordless = frozenset(self._tokenizer.digit_ids), frozenset(self._tokenizer.wordless_ids)
         device = usable_device(self._decoding.quantization)
         self._longest = self._decoding.max_output_length or 2 * self.manifest.max_length
-        self._room = self.manifest.max_length
+        self._room, self._word_starts = self.manifest.max_length, word_starts(self._tokenizer.pieces)
         self.searched, self._counting = Counter[str](), threading.Lock()
         self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -116,7 +117,7 @@ class CTranslate2Model(LoadedModel):
             matches[row] = guidance.Match([*self._tokenizer.prefix_ids, *source], target)
         translator = self._background if in_background else self._foreground_for(len(sentences))
         search = partial(self._search, translator, prepared, sentences)
-        return guidance.answers(sentences, matches, search, partial(_scores, translator), self._room)
+        return guidance.answers(sentences, matches, search, partial(_scores, translator), self._room, self._word_starts)
 
     def _search(
         self,

@@ -27,9 +27,17 @@ class Answer(NamedTuple):
 
 
 def answers(
-    sentences: Mapping[int, Sentence], matches: Mapping[int, Match], search: Search, score: Score, room: int
+    sentences: Mapping[int, Sentence],
+    matches: Mapping[int, Match],
+    search: Search,
+    score: Score,
+    room: int,
+    starts: np.ndarray,
 ) -> dict[int, Answer]:
-    """Returns the answers that it finds, by sentence. room: the most tokens of a sentence and its match."""
+    """Returns the answers that it finds, by sentence.
+
+    room: the most tokens of a sentence and its match. starts: as `word_starts` gives them.
+    """
 
     def searched(given: Mapping[int, Ids]) -> dict[int, Answer]:
         return {row: Answer(hypotheses, given[row]) for row, hypotheses in search(given).items()}
@@ -46,7 +54,9 @@ def answers(
     misled = {row: first.pop(row).hypotheses[0].written for row in guided if not is_sound(guided[row])}
 
     unaided = contrasts(alone := searched(dict.fromkeys(misled, ())))
-    better = {row: mended(misled[row], guided[row], alone[row].hypotheses[0].written, unaided[row]) for row in alone}
+    better = {
+        row: mended(misled[row], guided[row], alone[row].hypotheses[0].written, unaided[row], starts) for row in alone
+    }
     second = searched({row: match for row, match in better.items() if 0 < len(match) < room - sentences[row].length})
     taken = {row: second[row] for row, found in contrasts(second).items() if is_sound(found, unaided[row].sum())}
     return first | alone | taken

@@ -5,8 +5,8 @@ A piece's *contrast* is the first log-probability less the second. Wording that 
 unusual it is. A piece that translates a word which only the match has is far below 0, and so is the piece after a gap.
 
 1. The sentence is translated beside its match. If that translation `is_sound`, it is the answer.
-2. Otherwise the sentence is translated alone, which gives the pieces for the words that the match lacks.
-3. Those take the place of the wrong pieces, and the sentence is translated beside the result. If that is not sound
+2. Otherwise the sentence is translated alone, which gives the words that the match lacks.
+3. Those take the place of the wrong words, and the sentence is translated beside the result. If that is not sound
    either, the translation without a match is the answer.
 
 `serving.savedmodel.checked_search` does the same in the graph. The numbers were chosen on the software dev set.
@@ -16,8 +16,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from serving.text import patterns
+from serving.text.marks import SPACELESS
+
 LEAST_TOTAL = 0.5
-LEAST_OF_A_PIECE = -5.0  # A translation that says both things can have a good total.
+LEAST_OF_A_PIECE = -3.0  # A translation that says both things can have a good total.
 LEEWAY = 2.0  # Below the total of the translation without a match, for sources that hardly differ.
 WRONG_BELOW, NEW_ABOVE = -1.0, 2.0
 
@@ -27,9 +30,25 @@ def is_sound(contrasts: np.ndarray, unaided_total: float = np.inf) -> bool:
     return bool(contrasts.sum() > min(LEAST_TOTAL, unaided_total - LEEWAY) and contrasts.min() > LEAST_OF_A_PIECE)
 
 
-def mended(misled: Sequence[int], contrasts: np.ndarray, unaided: Sequence[int], of_unaided: np.ndarray) -> list[int]:
-    """Returns the misled translation with the runs of new pieces in place of its runs of wrong ones, in order."""
-    is_wrong, is_new = contrasts[:-1] < WRONG_BELOW, of_unaided[:-1] > NEW_ABOVE
+def word_starts(pieces: Sequence[str]) -> np.ndarray:
+    """Returns whether each piece begins a word, bool [vocabulary]. In a script without spaces, each does."""
+    is_spaceless = patterns.compiled(f"[{SPACELESS}]").match
+    return np.array([not piece.isalpha() or bool(is_spaceless(piece)) for piece in pieces])
+
+
+def mended(
+    misled: Sequence[int], contrasts: np.ndarray, unaided: Sequence[int], of_unaided: np.ndarray, starts: np.ndarray
+) -> list[int]:
+    """Returns the misled translation with the runs of new words in place of its runs of wrong ones, in order.
+
+    starts: as `word_starts` gives them. Half a word would be completed from the match.
+    """
+
+    def whole_words(tokens: Sequence[int], flags: np.ndarray) -> np.ndarray:
+        words = np.cumsum(starts[list(tokens)])
+        return np.isin(words, words[flags[:-1]])
+
+    is_wrong, is_new = whole_words(misled, contrasts < WRONG_BELOW), whole_words(unaided, of_unaided > NEW_ABOVE)
     gaps = np.flatnonzero(_begins_run(is_wrong)) if is_wrong.any() else np.array([len(misled)])
     new_places = gaps[np.minimum(np.cumsum(_begins_run(is_new)) - 1, len(gaps) - 1)[is_new]]
     places = np.append(new_places, np.flatnonzero(~is_wrong))

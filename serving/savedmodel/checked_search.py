@@ -6,6 +6,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from model.search.constraints import ABSENT
@@ -84,7 +85,7 @@ class CheckedSearch:
 
         alone = search(rows, tf.gather(matches.tokens, rows)[:, :0])
         unaided = contrasted(rows, alone.tokens[:, 0])
-        match = mended(guided, unaided)
+        match = mended(guided, unaided, contrast.word_starts(self._tokenizer.plain.pieces))
         lengths = tf.reduce_sum(tf.cast(match != PAD, tf.int64), 1)
         fits = tf.gather(marked.row_lengths(), rows) + lengths < self._room
         second = search(rows, tf.RaggedTensor.from_tensor(match, tf.where(fits, lengths, 0)))
@@ -126,11 +127,19 @@ def is_sound(contrasts: tf.Tensor, unaided_totals: tf.Tensor | float = float("in
     return (tf.reduce_sum(contrasts, 1) > least) & (tf.reduce_min(contrasts, 1) > contrast.LEAST_OF_A_PIECE)
 
 
-def mended(misled: Contrasted, unaided: Contrasted) -> tf.Tensor:
+def mended(misled: Contrasted, unaided: Contrasted, starts: np.ndarray) -> tf.Tensor:
     """Does `contrast.mended` for each sentence. Returns int32 [sentences, length], padded."""
+
+    def whole_words(tokens: tf.Tensor, flags: tf.Tensor) -> tf.Tensor:
+        firsts = tf.range(tf.shape(tokens)[0])[:, None] * (tf.shape(tokens)[1] + 1)
+        words = firsts + tf.cumsum(tf.cast(tf.gather(starts, tokens), tf.int32), 1)
+        flagged = tf.cast(flags & (tokens != PAD), tf.int32)
+        in_word = tf.math.unsorted_segment_sum(flagged, words, tf.size(tokens) + tf.size(firsts))
+        return (tf.gather(in_word, words) > 0) & (tokens != PAD)
+
     ours = tf.pad(misled.tokens, [(0, 0), (0, 1)])
-    is_wrong = (misled.contrasts < contrast.WRONG_BELOW) & (ours != PAD)
-    is_new = (unaided.contrasts[:, :-1] > contrast.NEW_ABOVE) & (unaided.tokens != PAD)
+    is_wrong = whole_words(ours, misled.contrasts < contrast.WRONG_BELOW)
+    is_new = whole_words(unaided.tokens, unaided.contrasts[:, :-1] > contrast.NEW_ABOVE)
 
     def runs_so_far(flags: tf.Tensor) -> tf.Tensor:
         return tf.cumsum(tf.cast(flags & ~tf.pad(flags, [(0, 0), (1, 0)])[:, :-1], tf.int32), 1)

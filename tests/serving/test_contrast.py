@@ -36,12 +36,22 @@ def test_a_translation_is_sound_if_it_fits_its_sentence_better_than_the_match(co
 
 
 def test_new_pieces_take_the_places_of_the_wrong_ones_or_else_come_last():
-    unaided = [20, 21, 22, 23], np.array([5, 5, 0, 5, 0])
+    unaided = [20, 21, 22, 23], np.array([5, 5, 0, 5, 0]), np.ones(30, bool)
 
     assert contrast.mended([10, 11, 12, 13], np.array([0, -4, 0, -4, 0]), *unaided) == [10, 20, 21, 12, 23]
     assert contrast.mended([10, 11], np.array([0, 0, -4]), *unaided) == [10, 11, 20, 21, 23]
 
 
+def test_a_word_is_exchanged_whole():
+    starts = contrast.word_starts(pieces := ["▁Leiste", "▁an", "zeigen", "▁aus", "blenden", ".", "中", "文"])
+
+    found = contrast.mended([0, 1, 2, 5], np.array([0, -9, 0, 0, 0]), [0, 3, 4], np.array([0, 9, 0, 0]), starts)
+
+    assert "".join(pieces[token] for token in found) == "▁Leiste▁ausblenden."
+    assert starts[-2:].all()
+
+
+STARTS = np.arange(200) % 2 == 0
 TRANSLATIONS = st.lists(st.tuples(st.integers(100, 199), st.sampled_from([-4.0, 0.0, 5.0])), min_size=1, max_size=7)
 
 
@@ -55,9 +65,9 @@ def test_the_graph_mends_as_the_engine_does(sentences):
         tokens = tf.ragged.constant(tokens, tf.int32, ragged_rank=1).to_tensor()
         return checked_search.Contrasted(tokens, tf.ragged.constant(list(map(list, contrasts)), tf.float32).to_tensor())
 
-    found = checked_search.mended(*map(padded, zip(*sentences, strict=True))).numpy()
+    found = checked_search.mended(*map(padded, zip(*sentences, strict=True)), STARTS).numpy()
 
-    expected = [contrast.mended(*apart(misled), *apart(unaided)) for misled, unaided in sentences]
+    expected = [contrast.mended(*apart(misled), *apart(unaided), STARTS) for misled, unaided in sentences]
     assert [row[row > 0].tolist() for row in found] == expected
 
 
