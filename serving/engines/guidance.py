@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from serving.engines.hypotheses import Hypothesis, Sentence
-from serving.memory.contrast import is_sound, mended
+from serving.memory.contrast import holds_up, is_beyond_doubt, mended
 
 type Ids = Sequence[int]
 # From the match of each sentence, which may be empty, to the translations of those for which there are enough.
@@ -51,12 +51,14 @@ def answers(
     guided = contrasts(
         {row: first[row] for row in matches if row in first and matches[row].source != sentences[row].source}
     )
-    misled = {row: first.pop(row).hypotheses[0].written for row in guided if not is_sound(guided[row])}
+    doubted = {row: first.pop(row) for row in guided if not is_beyond_doubt(guided[row])}
 
-    unaided = contrasts(alone := searched(dict.fromkeys(misled, ())))
-    better = {
-        row: mended(misled[row], guided[row], alone[row].hypotheses[0].written, unaided[row], starts) for row in alone
-    }
-    second = searched({row: match for row, match in better.items() if 0 < len(match) < room - sentences[row].length})
-    taken = {row: second[row] for row, found in contrasts(second).items() if is_sound(found, unaided[row].sum())}
-    return first | alone | taken
+    unaided = contrasts(alone := searched(dict.fromkeys(doubted, ())))
+    kept, better = {row: doubted[row] for row in alone if holds_up(guided[row], unaided[row])}, dict[int, Ids]()
+    for row in (row for row in alone if row not in kept):
+        misled, own = (found[row].hypotheses[0].written for found in (doubted, alone))
+        if 0 < len(match := mended(misled, guided[row], own, unaided[row], starts)) < room - sentences[row].length:
+            better[row] = match
+    second = searched(better)
+    kept |= {row: second[row] for row, found in contrasts(second).items() if holds_up(found, unaided[row])}
+    return first | alone | kept

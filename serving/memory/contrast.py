@@ -4,10 +4,10 @@ The model scores the translation twice, without the match: as that of the senten
 A piece's *contrast* is the first log-probability less the second. Wording that suits both sources has none, however
 unusual it is. A piece that translates a word which only the match has is far below 0, and so is the piece after a gap.
 
-1. The sentence is translated beside its match. If that translation `is_sound`, it is the answer.
-2. Otherwise the sentence is translated alone, which gives the words that the match lacks.
-3. Those take the place of the wrong words, and the sentence is translated beside the result. If that is not sound
-   either, the translation without a match is the answer.
+1. The sentence is translated beside its match. If that translation `is_beyond_doubt`, it is the answer.
+2. Otherwise the sentence is translated alone. If the first translation `holds_up` beside that one, it is the answer.
+3. Otherwise the words that the match lacks take the place of the wrong ones, and the sentence is translated beside
+   the result. If that does not hold up either, the translation without a match is the answer.
 
 `serving.savedmodel.checked_search` does the same in the graph. The numbers were chosen on the software dev set.
 """
@@ -19,15 +19,21 @@ import numpy as np
 from serving.text import patterns
 from serving.text.marks import SPACELESS
 
-LEAST_TOTAL = 0.5
-LEAST_OF_A_PIECE = -3.0  # A translation that says both things can have a good total.
-LEEWAY = 2.0  # Below the total of the translation without a match, for sources that hardly differ.
+SURE_TOTAL, SURE_PIECE = 3.0, -1.5
+LEAST_SHARE, LEEWAY = 0.7, 2.0  # Of and below the total without a match. The second is for sources that hardly differ.
+LEAST_PIECE = -2.0  # A translation that says both things can have a good total.
 WRONG_BELOW, NEW_ABOVE = -1.0, 2.0
 
 
-def is_sound(contrasts: np.ndarray, unaided_total: float = np.inf) -> bool:
+def is_beyond_doubt(contrasts: np.ndarray) -> bool:
     """contrasts: float [pieces + 1], with that of END."""
-    return bool(contrasts.sum() > min(LEAST_TOTAL, unaided_total - LEEWAY) and contrasts.min() > LEAST_OF_A_PIECE)
+    return bool(contrasts.sum() > SURE_TOTAL and contrasts.min() > SURE_PIECE)
+
+
+def holds_up(contrasts: np.ndarray, unaided: np.ndarray) -> bool:
+    """Whether a translation tells the two sources apart about as well as the one without a match does."""
+    least = min(LEAST_SHARE * unaided.sum(), unaided.sum() - LEEWAY)
+    return bool(contrasts.sum() > least and contrasts.min() > LEAST_PIECE)
 
 
 def word_starts(pieces: Sequence[str]) -> np.ndarray:

@@ -80,16 +80,18 @@ class CheckedSearch:
         sources = tf.ragged.boolean_mask(own := numbered(marked.to_tensor(PAD)), own != PAD)[:, :-1]
         rows = strings.indices_where((matches.similarities > 0) & (pack_rows(sources) != pack_rows(matches.sources)))
         guided = contrasted(rows, tf.gather(first.tokens[:, 0], rows))
-        doubted = strings.indices_where(~is_sound(guided.contrasts))
-        rows, guided = tf.gather(rows, doubted), Contrasted(*(tf.gather(field, doubted) for field in guided))
+        rows, guided = _where(~is_beyond_doubt(guided.contrasts), (rows, guided))
 
         alone = search(rows, tf.gather(matches.tokens, rows)[:, :0])
         unaided = contrasted(rows, alone.tokens[:, 0])
+        is_misled = ~holds_up(guided.contrasts, unaided.contrasts)
+        rows, guided, alone, unaided = _where(is_misled, (rows, guided, alone, unaided))
+
         match = mended(guided, unaided, contrast.word_starts(self._tokenizer.plain.pieces))
         lengths = tf.reduce_sum(tf.cast(match != PAD, tf.int64), 1)
         fits = tf.gather(marked.row_lengths(), rows) + lengths < self._room
         second = search(rows, tf.RaggedTensor.from_tensor(match, tf.where(fits, lengths, 0)))
-        is_taken = is_sound(contrasted(rows, second.tokens[:, 0]).contrasts, tf.reduce_sum(unaided.contrasts, 1))
+        is_taken = holds_up(contrasted(rows, second.tokens[:, 0]).contrasts, unaided.contrasts)
         is_taken &= second.scores[:, 0] > ABSENT / 2
         chosen = map(tf.compat.v1.where, [is_taken] * len(alone), second, alone)  # That version chooses whole rows.
         return Searched(*map(tf.tensor_scatter_nd_update, first, [rows[:, None]] * len(first), chosen))
@@ -121,10 +123,21 @@ def _wide(rows: tf.RaggedTensor) -> tf.RaggedTensor:
     return rows.with_row_splits_dtype(tf.int64)
 
 
-def is_sound(contrasts: tf.Tensor, unaided_totals: tf.Tensor | float = float("inf")) -> tf.Tensor:
+def _where[Rows](condition: tf.Tensor, tensors: Rows) -> Rows:
+    chosen = strings.indices_where(condition)
+    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, chosen), tensors)
+
+
+def is_beyond_doubt(contrasts: tf.Tensor) -> tf.Tensor:
     """contrasts: float32 [sentences, length + 1]. Returns bool [sentences]."""
-    least = tf.minimum(contrast.LEAST_TOTAL, unaided_totals - contrast.LEEWAY)
-    return (tf.reduce_sum(contrasts, 1) > least) & (tf.reduce_min(contrasts, 1) > contrast.LEAST_OF_A_PIECE)
+    return (tf.reduce_sum(contrasts, 1) > contrast.SURE_TOTAL) & (tf.reduce_min(contrasts, 1) > contrast.SURE_PIECE)
+
+
+def holds_up(contrasts: tf.Tensor, unaided: tf.Tensor) -> tf.Tensor:
+    """Both are float32 [sentences, any length]. Returns bool [sentences]."""
+    totals = tf.reduce_sum(unaided, 1)
+    least = tf.minimum(contrast.LEAST_SHARE * totals, totals - contrast.LEEWAY)
+    return (tf.reduce_sum(contrasts, 1) > least) & (tf.reduce_min(contrasts, 1) > contrast.LEAST_PIECE)
 
 
 def mended(misled: Contrasted, unaided: Contrasted, starts: np.ndarray) -> tf.Tensor:

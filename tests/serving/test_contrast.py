@@ -20,19 +20,21 @@ from tests.serving.test_engine import SETTINGS
 
 
 @pytest.mark.parametrize(
-    ("contrasts", "unaided_total", "expected"),
+    ("contrasts", "unaided", "expected"),
     [
-        ([0, 6, 0], np.inf, True),
-        ([0, -6, 0], np.inf, False),
-        ([9, -6, 0], np.inf, False),  # It says both.
-        ([0, 0, 0], 8, False),  # It leaves out what differs.
-        ([0, -0.5, 0], 1, True),  # The sources hardly differ.
+        ([0, 6, 0], [0, 7], [True, True]),
+        ([0, -6, 0], [0, 7], [False, False]),
+        ([13, -6, 0], [0, 7], [False, False]),  # It says both.
+        ([0, 1, 0], [0, 7], [False, False]),  # It leaves out what differs.
+        ([0, -0.5, 0], [0, 1], [False, True]),  # The sources hardly differ.
     ],
 )
-def test_a_translation_is_sound_if_it_fits_its_sentence_better_than_the_match(contrasts, unaided_total, expected):
-    in_graph = checked_search.is_sound(tf.constant([contrasts], tf.float32), float(unaided_total))
+def test_a_translation_must_fit_its_sentence_better_than_the_match(contrasts, unaided, expected):
+    ours, theirs = (np.float32(values) for values in (contrasts, unaided))
+    in_graph = checked_search.is_beyond_doubt(ours[None]), checked_search.holds_up(ours[None], theirs[None])
 
-    assert [contrast.is_sound(np.array(contrasts), unaided_total), bool(in_graph[0])] == [expected] * 2
+    assert [contrast.is_beyond_doubt(ours), contrast.holds_up(ours, theirs)] == expected
+    assert [bool(found[0]) for found in in_graph] == expected
 
 
 def test_new_pieces_take_the_places_of_the_wrong_ones_or_else_come_last():
