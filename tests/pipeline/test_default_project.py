@@ -50,7 +50,7 @@ def life(tmp_path_factory, transloom, marian_folder, generated):
         write_pairs(project / "corpus/a.tsv", generated[:2_000])
         write_pairs(project / "corrections/a.tsv", [("你好 {name}", "Hello, {name}")])
         life.drop = command("run")
-        write_pairs(project / "corrections/b.tsv", [(generated[0].chinese, "<b>Not</b> so.")])
+        write_pairs(project / "corrections/b.tsv", [(generated[0].chinese, "<br>Not so.")])
         life.correction = command("run")
         life.promotion = command("promote", "--run", life.drop["run"])
         life.rollback = command("rollback")
@@ -88,7 +88,7 @@ def test_a_drop_that_trains_in_vain_joins_the_memory_after_its_correction(life):
 def test_the_memorys_gain_is_not_credited_to_the_weights(life):
     (by_the_memory,), (by_the_weights,) = life.drop["sets"], life.drop["candidate_sets"]
 
-    assert by_the_memory["standing"] == "better"
+    assert by_the_memory["comparison"]["p_better"] < 0.05 < by_the_weights["comparison"]["p_better"]
     assert by_the_weights["comparison"]["baseline"] == by_the_memory["bleu"] == life.drop["baselines"]["pretrained"]
     assert by_the_weights["standing"] != "better"
 
@@ -103,12 +103,12 @@ def test_a_correction_takes_no_trace_no_new_weights_and_no_step_of_the_graph(lif
     assert all(file.stat().st_nlink > 1 for file in corrected.shareable())
     assert not list(corrected.path.parents[2].glob("state/*/artifacts/*/Plan"))[2:]
     page.goto(Path(life.correction["report"]).as_uri())
-    assert "<b>Not</b> so.\tServed" in page.inner_text("#memory")
+    assert "<br>Not so.\tServed" in page.inner_text("#memory")
     assert "Read before these corrections" in page.inner_text("#data")
 
 
 def test_a_promotion_and_a_rollback_move_the_weights_and_keep_the_corrections(life, generated):
-    asked, expected = ["你好 %s", generated[0].chinese, generated[1].chinese], ["Hello, %s", "<b>Not</b> so."]
+    asked, expected = ["你好 %s", generated[0].chinese, generated[1].chinese], ["Hello, %s", "<br>Not so."]
     expected.append(generated[1].english)
     promoted, restored = version_of(life.promotion), version_of(life.rollback)
 

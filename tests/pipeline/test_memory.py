@@ -34,7 +34,7 @@ def test_corrections_are_served_without_training_and_a_test_set_in_the_memory_ra
     secret = [(source, f"{target} Really, I mean it.") for source, target in material.test[:20]]
     write_pairs(config.parent / "test.tsv", secret)
     write_pairs(config.parent / "corpus/test.tsv", secret[:10])
-    corrections = [*secret[10:], *((source, "<b>Not</b> so.") for source, _ in material.train[:10])]
+    corrections = [*secret[10:], *((source, "<br>Not so.") for source, _ in material.train[:10])]
     write_pairs(config.parent / "fixes/a.tsv", [(secret[10][0], "Replaced."), *corrections])
 
     result = run()
@@ -53,7 +53,7 @@ def test_corrections_are_served_without_training_and_a_test_set_in_the_memory_ra
     page.goto(Path(result["report"]).as_uri())
     assert "20 of the 21 corrections" in page.inner_text("#memory")
     assert "Replaced.\tNot served." in page.inner_text("#memory tr:nth-child(2)")
-    assert "<b>Not</b> so.\tServed" in page.inner_text("#memory")
+    assert "<br>Not so.\tServed" in page.inner_text("#memory")
 
 
 @pytest.mark.slow

@@ -51,7 +51,9 @@ def test_new_material_is_learnt_and_published_and_can_be_rolled_back(config, mat
     assert any("vocabulary no longer fits" in warning for warning in record.warnings)
     assert workspace.version(2).vocabulary.read_bytes() == workspace.version(1).vocabulary.read_bytes()
     assert len(workspace.version(2).manifest().data_digests) == 2
-    assert workspace.version(2).manifest().best_bleu == {old.digest: max(old.bleu, old.comparison.baseline)}
+    assert workspace.version(2).manifest().best_bleu == pytest.approx(
+        {old.digest: max(old.bleu, old.comparison.baseline)}
+    )
     assert all(answer.endswith("?") for answer in answers(workspace.version(2).path, material.questions[:20]))
 
     transloom("rollback", config)

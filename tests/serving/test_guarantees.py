@@ -106,7 +106,8 @@ def test_a_model_that_prefers_a_stop_must_write_a_word_and_a_failed_search_is_no
         resolved, outputs = graph.resolve(prepared := graph.prepare(text), defaults, defaults), []
         for searched in (resolved, resolved._replace(tokens=tf.fill(tf.shape(resolved.tokens), ""))):
             found = graph.restore(prepared, searched)
-            outputs.append(details.detailed(graph, None, text, found, graph.provenance(prepared, searched, found)))
+            whence = graph.provenance(prepared, searched, found)
+            outputs.append(details.detailed(graph, None, text, prepared.senses, found, whence))
         return outputs
 
     worded, failed = answers()

@@ -27,7 +27,7 @@ from serving.text import patterns
 from serving.text.marks import CLOSING, FREE, OPENING, ORDERED, SYMBOL
 from serving.text.stand_ins import stand_ins_of
 from serving.text.unknown import with_unknown_text
-from serving.version import Manifest
+from serving.version import NEWEST_FORMAT_VERSION, Manifest
 
 
 @pytest.fixture(scope="module", params=[("marian_folder", ">>eng<< "), ("t5_folder", "translate it: ")])
@@ -56,7 +56,7 @@ def test_a_version_holds_its_weights_once(family):
     stored, weights = family.version.model(), family.model.weights
     files = [file for file in family.version.path.rglob("*") if file.suffix == ".npz"]
 
-    assert (family.version.manifest().format_version, files) == (3, [])
+    assert (family.version.manifest().format_version, files) == (NEWEST_FORMAT_VERSION, [])
     assert (stored.tokenizer, stored.origin) == (family.model.tokenizer, family.model.origin)
     assert stored.weights.keys() == weights.keys()
     assert all(np.array_equal(stored.weights[name], weights[name]) for name in weights)

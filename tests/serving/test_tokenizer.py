@@ -19,7 +19,7 @@ from serving.savedmodel.graph import TranslationGraph
 from serving.savedmodel.scoring import score
 from serving.settings import DecodingSettings, Languages
 from serving.text.tokenizer import GraphTokenizer
-from serving.version import Manifest, VersionFolder
+from serving.version import NEWEST_FORMAT_VERSION, Manifest, VersionFolder
 
 WORDS = ["我爱", "数学", "I love", " ", "  ", "é", "e\u0301", "%s", "{x}", "XJ-20", "3.14", "@@own", "<b>", "🙂", "\t"]
 texts = st.lists(st.sampled_from(WORDS) | st.text(max_size=3), max_size=8).map("".join)
@@ -71,7 +71,11 @@ def test_a_model_with_two_vocabularies_and_a_prefix_is_stored_whole_and_translat
     found, _ = translate(tf.constant(["我爱数学"]), tf.constant([0]), tf.constant([1]))
     scored = tf.function(score, autograph=False)(graph, tf.constant(["我爱数学"]), tf.constant(["I love"]))
 
-    assert (model.tokenizer, model.origin, folder.manifest().format_version) == (two_sided, Origin(3, {"steps": 1}), 3)
+    assert (model.tokenizer, model.origin, folder.manifest().format_version) == (
+        two_sided,
+        Origin(3, {"steps": 1}),
+        NEWEST_FORMAT_VERSION,
+    )
     source = np.array([[*two_sided.prefix_ids, *two_sided.source.encode(["我爱数学"])[0], END]], "int32")
     source_only = range(FIRST_TEXT, len(two_sided.source.id_of_piece))
     options = (np.array([value], "int32") for value in (2, 1, 6))
