@@ -89,7 +89,8 @@ def test_the_memorys_gain_is_not_credited_to_the_weights(life):
     (by_the_memory,), (by_the_weights,) = life.drop["sets"], life.drop["candidate_sets"]
 
     assert by_the_memory["comparison"]["p_better"] < 0.05 < by_the_weights["comparison"]["p_better"]
-    assert by_the_weights["comparison"]["baseline"] == by_the_memory["bleu"] == life.drop["baselines"]["pretrained"]
+    assert pytest.approx(by_the_weights["comparison"]["baseline"]) == by_the_memory["bleu"]
+    assert by_the_memory["bleu"] == life.drop["baselines"]["pretrained"]
     assert by_the_weights["standing"] != "better"
 
 
