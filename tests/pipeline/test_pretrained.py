@@ -82,7 +82,7 @@ def test_shuffled_pairs_leave_the_pretrained_model_served_until_someone_overrule
 
     (team.folder / "terms.tsv").write_text("咖啡\tespresso\n")
     glossary = team.command("run", *settings, "--set=decoding.glossary=terms.tsv", *MEMORY)
-    assert (glossary["status"], glossary["work"], glossary["memory"]) == ("published", "export", {"entries": 1})
+    assert (glossary["status"], glossary["work"], glossary["memory"]) == ("published", "export", {"entries": 3_001})
     assert weights_file(glossary).st_ino == weights_file(first).st_ino
 
     promoted = team.command("promote", "--run", first["run"])

@@ -46,7 +46,7 @@ def test_new_material_is_learnt_and_published_and_can_be_rolled_back(config, mat
 
     old, new = record.sets
     assert (record.status, record.work, record.version, record.parent) == ("published", "finetune", 2, 1)
-    assert new.comparison.difference > 10
+    assert (new.comparison.difference > 10, record.held) == (True, {})
     assert old.comparison.difference > -1
     assert any("vocabulary no longer fits" in warning for warning in record.warnings)
     assert workspace.version(2).vocabulary.read_bytes() == workspace.version(1).vocabulary.read_bytes()
@@ -77,7 +77,11 @@ def test_a_worse_candidate_is_rejected_kept_and_can_be_promoted(config, material
     write_pairs(config.parent / "corpus/bad.tsv", cut_short)
     write_pairs(config.parent / "later.tsv", material.train[:100] + material.questions[:30])
 
-    overrides = ["data.test=[test.tsv, later.tsv]", "training.finetune_steps=60", "cleaning.misaligned=false"]
+    overrides = [
+        "data.test=[test.tsv, later.tsv]",
+        "training.finetune_steps=60",
+        "cleaning={misaligned: false, doubtful: false}",
+    ]
     done = transloom("run", "job.yaml", *(f"--set={override}" for override in overrides), "--json", cwd=config.parent)
 
     result = json.loads(done.stdout)

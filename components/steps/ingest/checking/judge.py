@@ -7,14 +7,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from components.steps.ingest.checking.chain import likeliest_states
 from components.steps.ingest.checking.form import evidence_of_form
-from components.steps.ingest.checking.meaning import Score, evidence_of_meaning
+from components.steps.ingest.checking.meaning import evidence_of_meaning
+from components.steps.ingest.checking.scorer import Scorer
 
 SUSPECT_FORM = 2.5  # By how many nats three rows fit other sources better than their own.
 PROBED_ROWS = slice(1, 12, 5)
 
 
 def judge_rows(
-    sources: Sequence[str], targets: Sequence[str], rows: np.ndarray, score: Score | None, every: int = 1
+    sources: Sequence[str], targets: Sequence[str], rows: np.ndarray, score: Scorer | None, every: int = 1
 ) -> np.ndarray:
     """Returns the `State` of each of these rows. The others serve only as their neighbours.
 

@@ -4,14 +4,12 @@ Most good pairs need one score. Only a pair that the model finds unlikely is tri
 then gains little, or that is suspect for another reason, is tried with its neighbours' sources.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from components.steps.ingest.checking.chain import OFFSETS
-from components.steps.ingest.checking.scorer import Scorer, Scores
-
-type Score = Callable[[Sequence[str], Sequence[str]], Scores]
+from components.steps.ingest.checking.scorer import Scorer
 
 # Log-probabilities for each token. Unrelated sources hardly ever reach the first.
 FLUENT, MIDDLING = -2.2, -3.0
@@ -23,11 +21,11 @@ MOST_FOR = 8.0  # What one row can prove, in nats.
 # A model knows only one sense of a label such as `Minutes`, so what speaks against a pair counts by its tokens.
 MOST_AGAINST, USUAL_TOKENS, LEAST_WEIGHT, MOST_WEIGHT = 4.0, 4, 0.6, 2.0
 SECOND_LOOKS, SHARE_OF_SECOND_LOOKS = 300, 0.2  # Their sum bounds the time that a wholly wrong file takes.
-SHARE_UNDERSTOOD = 0.8
+SHARE_UNDERSTOOD, SHARE_OF_A_SOUND_DROP = 0.8, 0.5
 BETTER_THAN_GUESSING = 0.7  # As a share of the loss of a model that finds every piece equally likely.
 
 
-def is_skilled(score: Score, sources: Sequence[str], targets: Sequence[str]) -> bool:
+def is_skilled(score: Scorer, sources: Sequence[str], targets: Sequence[str]) -> bool:
     """Whether the model recognises nearly all of these good pairs."""
     own, alone = score(sources, targets), score([""] * len(targets), targets)
     others = score([*sources[1:], sources[0]], targets)
@@ -42,7 +40,7 @@ def knows_the_language(score: Scorer, sources: Sequence[str], targets: Sequence[
 
 
 def evidence_of_meaning(
-    score: Score, sources: Sequence[str], targets: Sequence[str], rows: np.ndarray, is_suspect: np.ndarray
+    score: Scorer, sources: Sequence[str], targets: Sequence[str], rows: np.ndarray, is_suspect: np.ndarray
 ) -> np.ndarray:
     """Returns [rows, offsets]: the log-likelihood ratio that each of these rows' targets translates that source.
 
@@ -84,4 +82,10 @@ def evidence_of_meaning(
         found, looks = evidence(), looks - len(chosen)
         is_doubtful = found[:, 0] < found[:, 1:].max(axis=1).clip(0)
         wanted = np.convolve(is_doubtful, np.ones(5))[2:-2] > 0
-    return evidence()
+    found = evidence()
+    if (
+        not score.is_general
+    ):  # What it fails on in a drop that it mostly understands, or cannot read, is just new to it.
+        is_new_to_it = own.has_bytes | (np.mean(found[:, 0] > 0) > SHARE_OF_A_SOUND_DROP)
+        found[is_new_to_it] = found[is_new_to_it].clip(0)
+    return found

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from model.bundle import ModelBundle
+from model.tokens import FIRST_BYTE, FIRST_TEXT
 from serving.settings import DecodingSettings
 
 # The beginning of a long pair shows as well as the whole whether its sides belong together.
@@ -26,6 +27,7 @@ class Scores(NamedTuple):
     total: np.ndarray  # The target's log-probability.
     tokens: np.ndarray  # How many of its tokens count, with the one that ends it.
     source_tokens: np.ndarray
+    has_bytes: np.ndarray  # Whether the source has a character that the vocabulary lacks.
 
 
 class Scorer:
@@ -35,6 +37,7 @@ class Scorer:
         from serving.savedmodel.to_ctranslate2 import write_for_the_engine
 
         self._tokenizer, self.vocabulary_size = model.tokenizer, model.tokenizer.size
+        self.is_general = model.origin.pretrained is not None  # Any other knows only text like its own pairs.
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         # A version's own converted weights may lack pieces: those off its shortlist, and the digits.
         decoding = DecodingSettings(engine="ctranslate2", quantization="int8", protect_numbers=False)
@@ -55,7 +58,8 @@ class Scorer:
         kept = (result.log_probs[:TARGET_TOKENS] for result in results)
         counted = [[max(score, WORST_TOKEN) for score in scores if score > _BARRED] for scores in kept]
         totals, tokens = np.array(list(map(sum, counted)), float), np.array(list(map(len, counted)), int)
-        return Scores(totals, tokens.clip(1), np.array(list(map(len, read)), int))
+        has_bytes = np.array([any(FIRST_BYTE <= token < FIRST_TEXT for token in ids) for ids in read], bool)
+        return Scores(totals, tokens.clip(1), np.array(list(map(len, read)), int), has_bytes)
 
 
 def _plain(texts: Sequence[str]) -> list[str]:
