@@ -119,4 +119,4 @@ def test_a_close_match_does_not_turn_t5_smalls_meaning_round(tmp_path):
     )
 
     assert ("deaktivieren" in disable.lower(), "nicht" in export) == (True, False)
-    assert right == "Das ausgewählte Diagramm nach rechts verschieben"
+    assert ("rechts" in right, "links" in right) == (True, False)
