@@ -107,7 +107,7 @@ def test_three_targets_are_trained_served_and_scheduled(several, generated, tran
         for number, (zh, en) in enumerate(generated[:100])
     ]
     write_memory(tmp_path / "corpus/all.tmx", rows, ("zh", "en", "de", "fr"))
-    several.write_text(CONFIG + "cleaning: {misaligned: false}\nmemory: {exact: true}\n")
+    several.write_text(CONFIG + "cleaning: {doubtful: false, misaligned: false}\nmemory: {exact: true}\n")
     names = ["shop-en", "shop-de", "shop-fr"]
 
     results = [json.loads(line) for line in transloom("run", several, "--json").stdout.splitlines()]
