@@ -280,6 +280,14 @@ def read_json[T](path: Place, kind: type[T], remedy: str = RESTORE) -> T:
         return _adapter(cast(Any, kind)).validate_json(path.read_bytes())
 
 
+def read_json_if_whole[T](path: Place, kind: type[T]) -> T | None:
+    """Returns None for a file that is missing or damaged."""
+    try:
+        return read_json(path, kind)
+    except DamagedFileError:
+        return None
+
+
 @functools.cache
 def _adapter(kind: Any) -> TypeAdapter:
     return TypeAdapter(kind)  # Building one takes far longer than using it.

@@ -56,6 +56,11 @@ def distinct(*hashes: np.ndarray) -> np.ndarray:
     return ascending[np.append(True, ascending[1:] != ascending[:-1])] if len(ascending) else ascending
 
 
+def first_rows(hashes: np.ndarray) -> np.ndarray:
+    """Returns the row at which each distinct hash first stands, ascending."""
+    return np.sort(np.unique(hashes, return_index=True)[1])
+
+
 def is_among(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Returns, for each hash, whether `others` holds it."""
     return pc.is_in(hashes, pa.array(others, pa.uint64())).to_numpy(zero_copy_only=False)

@@ -47,14 +47,14 @@ def in_parts(
             if extras and isinstance(row, RowInContext) and row.context.written:
                 extras.add(row, count)
 
-    batches = itertools.batched(pairs(), PAIRS_PER_PART)
+    batches, is_a_programs = itertools.batched(pairs(), PAIRS_PER_PART), corpus.is_a_programs
     for rows in itertools.chain([next(batches, ())], batches):
         lines, sources, targets, _ = list(zip(*rows, strict=True)) or [()] * 4
         hashes = np.fromiter(map(pair_hash, map(Pair, sources, targets)), "uint64", len(lines))
         table = pa.table([sources, targets, lines, hashes], schema=_SCHEMA)
         if RowInContext in map(type, rows):
             table = _with_contexts(table, list(map(context_of, rows)))
-        if corpus.is_a_programs:  # Its pairs cannot have slipped, so odd lengths do not speak against them.
+        if is_a_programs:  # Its pairs cannot have slipped, so odd lengths do not speak against them.
             table = table.append_column("any_length", [~placeholders_differ(table["source"], table["target"])])
         yield table
 

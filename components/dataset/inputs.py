@@ -18,7 +18,7 @@ from components.dataset.texts import Texts
 from components.tables import no_hashes, read_arrays, read_hashes, write_arrays
 from components.workspace.folders import Workspace
 from components.workspace.unused import UnusedFile
-from serving.files import DamagedFileError, Place, read_json, remove
+from serving.files import DamagedFileError, Place, read_json_if_whole, remove
 
 ERASED = "erased.npz"  # In a folder of parsed pairs: those whose text `prune --removed` blanked.
 _OF_EXTRAS = ("extras", "origins")
@@ -127,10 +127,7 @@ class Inputs:
 
 def latest_inputs(workspace: Workspace) -> Inputs | None:
     """Returns the inputs of the latest run, if they are known."""
-    try:
-        return read_json(workspace.current_inputs, Inputs)
-    except DamagedFileError:
-        return None
+    return read_json_if_whole(workspace.current_inputs, Inputs)
 
 
 def _split(corpus: Corpus, folder: Place) -> FileHashes:

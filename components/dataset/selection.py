@@ -62,7 +62,7 @@ class Selection:
     dev: pa.Table  # `source`, `target` and `new`.
     tests: list[pa.Table]  # `source`, `target`, `pair`, `key` and `masked_key`, for each of the summary's test sets.
     lineage: Lineage  # The candidate's.
-    # The distinct pairs that the memory is chosen from, in order of arrival: `row`, `pair`, `count`, `is_correction`.
+    # The distinct pairs that the memory is chosen from, in order of arrival: `row` and `pair`.
     approved: pa.Table | None = None
     texts: ChosenTexts = field(default_factory=ChosenTexts)
 

@@ -14,6 +14,7 @@ from serving.files import (
     children,
     file_digest,
     read_json,
+    read_json_if_whole,
     read_locally,
     remove,
     write_json,
@@ -32,10 +33,7 @@ class Choice:
 
     @classmethod
     def read(cls, workspace: Workspace) -> Self | None:
-        try:
-            return read_json(workspace.pretrained_choice, cls)
-        except DamagedFileError:
-            return None
+        return read_json_if_whole(workspace.pretrained_choice, cls)
 
 
 class StoredPretrained:

@@ -1,7 +1,6 @@
 """Publishes a project's corrections and removals without a run, and also while one trains."""
 
 import uuid
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +10,7 @@ from components.dataset.inputs import Inputs, given_corrections, hashes_of, late
 from components.dataset.intake import with_todays_corrections
 from components.dataset.stored_inputs import stored_hashes
 from components.release.assembly import prove, write_with_weights_of
-from components.release.commit import OvertakenError, commit_amendment, finish_commit
+from components.release.commit import commit_amendment, finish_commit, with_retries
 from components.release.corrected_memory import corrected_memory
 from components.release.footing import Footing
 from components.release.manifests import as_partial, kept_weights, with_fields
@@ -26,7 +25,6 @@ from model.errors import InputError
 from serving.files import Place, copy_file, remove, write_json
 from serving.version import VersionFolder, versions_in
 
-TRIES = 3  # The lock holds for one machine, so another one may publish first.
 FEWEST_KEPT = 2  # A server may still be reading the last but one.
 
 
@@ -39,11 +37,7 @@ class Amended:
 
 def amend(workspace: Workspace) -> Amended:
     """Gives the served version today's corrections and removals. The training files count as the last run read them."""
-    with workspace.publishing():
-        for _ in range(TRIES - 1):
-            with suppress(OvertakenError):
-                return _amend(workspace)
-        return _amend(workspace)
+    return with_retries(workspace, lambda: _amend(workspace))
 
 
 def _amend(workspace: Workspace) -> Amended:

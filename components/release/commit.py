@@ -7,6 +7,8 @@ only one of two machines can do. From then on any command can finish the job, so
 import hashlib
 import json
 import uuid
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -28,6 +30,7 @@ from serving.files import (
 )
 from serving.version import REPLACE_VERSION, Manifest, VersionFolder
 
+TRIES = 3
 _REMEDY = "Delete it. The served version stays, and `history` may then lack the run that was being published."
 
 
@@ -71,6 +74,15 @@ def commit_amendment(workspace: Workspace, source: VersionFolder, number: int, r
         claim = _claim(workspace, staged, _Claim(replaces, amendment=number), {})
         if not _has_arrived(workspace.version(number), claim):
             raise _overtaken(workspace)
+
+
+def with_retries[T](workspace: Workspace, publish: Callable[[], T]) -> T:
+    """Calls `publish` under the lock, and again if it is overtaken. The lock holds for one machine only."""
+    with workspace.publishing():
+        for _ in range(TRIES - 1):
+            with suppress(OvertakenError):
+                return publish()
+        return publish()
 
 
 def _overtaken(workspace: Workspace) -> OvertakenError:

@@ -2,16 +2,15 @@
 
 import logging
 import uuid
-from contextlib import suppress
 from dataclasses import replace
 
 from components.corpus.hashing import distinct, is_among
 from components.dataset.held import counts_by_file, forget_settled
 from components.dataset.inputs import Inputs, corrections_of, latest_inputs, wanted_pairs
 from components.dataset.stored_inputs import stored_hashes
-from components.release.amending import TRIES, write_corrected
+from components.release.amending import write_corrected
 from components.release.assembly import prove, write_with_weights_of
-from components.release.commit import OvertakenError, finish_commit
+from components.release.commit import finish_commit, with_retries
 from components.release.corrected_memory import corrected_memory
 from components.release.delivery import deliver
 from components.release.footing import Footing
@@ -59,11 +58,7 @@ def publish_run(
     plan: Plan, record: Record, version: VersionFolder | None, aside: VersionFolder | None = None
 ) -> Record:
     """Does `store_verdict` for a run, and keeps the corrections and removals that have come since its plan."""
-    with plan.workspace.publishing():
-        for _ in range(TRIES - 1):
-            with suppress(OvertakenError):
-                return _publish_run(plan, record, version, aside)
-        return _publish_run(plan, record, version, aside)
+    return with_retries(plan.workspace, lambda: _publish_run(plan, record, version, aside))
 
 
 def _publish_run(plan: Plan, record: Record, version: VersionFolder | None, aside: VersionFolder | None) -> Record:

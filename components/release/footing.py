@@ -12,7 +12,7 @@ from components.release.plan import Plan
 from components.release.stamps import only_amended
 from components.workspace.folders import Workspace
 from components.workspace.records import VERDICTS, RunIndex
-from serving.files import DamagedFileError, children, read_json, write_json
+from serving.files import children, read_json_if_whole, write_json
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,7 @@ class Footing:
 
     @classmethod
     def read(cls, workspace: Workspace) -> Self | None:
-        try:
-            return read_json(workspace.footing, cls)
-        except DamagedFileError:
-            return None
+        return read_json_if_whole(workspace.footing, cls)
 
     @classmethod
     def write(cls, plan: Plan) -> None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from components.corpus.entries import entry_hashes, sense_columns, senses_in
-from components.corpus.hashing import digest_of, distinct, is_among, source_key
+from components.corpus.hashing import digest_of, distinct, first_rows, is_among, source_key
 from components.tables import no_hashes, read_arrays, strings, write_arrays
 from serving.files import Place, read_json, write_json
 from serving.memory.choosing import memory_of, rows_with_spans
@@ -121,7 +121,7 @@ class VersionMemory:
         keys = rows["key"].to_numpy()[chosen] if has_keys else np.fromiter(map(source_key, text.sources), "uint64")
         twins = twin_keys(text.sources, keys, pattern)
         corrected = pairs[pc.index_in(corrections, pa.array(pairs ^ senses)).to_numpy()]
-        offered = pairs[_firsts(pairs)]
+        offered = pairs[first_rows(pairs)]
         hashes = MemoryHashes(
             offered, corrections, corrected, pairs[chosen], keys, twins, counts[chosen], senses[chosen]
         )
@@ -160,7 +160,7 @@ def memory_of_versions(
     corrections, corrected = (values[is_wanted(last.corrected)] for values in (last.corrections, last.corrected))
     tables[1:] = [table.filter(is_among(entry_hashes(table), corrections)) for table in tables[1:]]
     rows, offered = pa.concat_tables(tables), np.concatenate([hashes[0].offered, corrected])
-    rows, offered = rows.take(_firsts(entry_hashes(rows))), offered[_firsts(offered)]
+    rows, offered = rows.take(first_rows(entry_hashes(rows))), offered[first_rows(offered)]
     rows = rows.filter(is_wanted(rows["pair"].to_numpy()))
     with_text = corrections[is_among(corrections, entry_hashes(rows))]  # The others have lost to later ones.
     memory = VersionMemory.chosen_from(rows, with_text, kinds_of(manifest), manifest.served_pattern)
@@ -173,10 +173,6 @@ def surviving(rows: pa.Table, corrections: np.ndarray, pattern: str) -> tuple[pa
     rows = rows.take(np.argsort(_latest_places(entry_hashes(rows), corrections), kind="stable"))
     sides, is_correction = (strings(rows["source"]), strings(rows["target"])), is_among(entry_hashes(rows), corrections)
     return rows, *memory_of(*sides, rows["count"].to_numpy(), is_correction, pattern, senses_in(rows))
-
-
-def _firsts(hashes: np.ndarray) -> np.ndarray:
-    return np.sort(np.unique(hashes, return_index=True)[1])
 
 
 def kinds_of(manifest: Manifest) -> list[str]:

@@ -1,7 +1,6 @@
 """Runs a version's search in CTranslate2, between the SavedModel's own stages."""
 
 import itertools
-import os
 import threading
 import timeit
 from collections import Counter
@@ -15,6 +14,7 @@ import numpy as np
 from model.search.constraints import ABSENT
 from model.tokens import END, FIRST_BYTE, MATCH_FOLLOWS
 from serving.engines import guidance
+from serving.engines.cores import usable_cores
 from serving.engines.gpu import usable_device
 from serving.engines.hypotheses import Hypothesis, Sentence
 from serving.engines.pools import made_in_background
@@ -52,7 +52,7 @@ class CTranslate2Model(LoadedModel):
         self._longest = self._decoding.max_output_length or 2 * self.manifest.max_length
         self._room, self._word_starts = self.manifest.max_length, word_starts(self._tokenizer.pieces)
         self.searched, self._counting = Counter[str](), threading.Lock()
-        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._cores = usable_cores()
 
         def translator(searches: int = self._cores, threads: int = 1) -> ctranslate2.Translator:
             """A core gets the most done with a search of its own."""

@@ -65,7 +65,6 @@ class CheckedSearch:
         matches: SentenceMatches,
     ) -> Searched:
         marked = marked.with_row_splits_dtype(tf.int64)
-        matches = SentenceMatches(_wide(matches.tokens), matches.similarities, _wide(matches.sources))
 
         def search(rows: tf.Tensor, given: tf.RaggedTensor) -> Searched:
             similarities = tf.where(given.row_lengths() > 0, tf.gather(matches.similarities, rows), 0.0)
@@ -117,10 +116,6 @@ class CheckedSearch:
 
         labels = ended(tokens)  # Without sentences, `map_fn` cannot tell the shape of its result.
         return Contrasted(tokens, tf.cond(tf.size(labels) > 0, of_all, lambda: tf.zeros_like(labels, tf.float32)))
-
-
-def _wide(rows: tf.RaggedTensor) -> tf.RaggedTensor:
-    return rows.with_row_splits_dtype(tf.int64)
 
 
 def _where[Rows](condition: tf.Tensor, tensors: Rows) -> Rows:

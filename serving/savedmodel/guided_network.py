@@ -8,7 +8,7 @@ from model.search.beam import Network
 from model.tokens import PAD, START
 from serving.savedmodel.token_rows import ended, with_match
 
-# The bonus rises from 0 at this similarity to its largest at 1. docs/benchmarks.md says how these were chosen.
+# The bonus rises from 0 at this similarity to its largest at 1. The dev set and Django's catalogues chose both.
 NO_BONUS_BELOW = 0.5
 LARGEST_BONUS = 5.0
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
+import babel
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -120,8 +121,9 @@ def test_babel_reads_the_same_value_in_the_source_and_in_its_translation(exporte
 
     found, whence = graph.with_provenance(texts, *[tf.zeros_like(texts, tf.int32)] * 2)
 
-    origins = ["memory" if origin == "draft" else origin for origin in decoded(whence.origin)]  # By its plural form.
-    assert origins == ["memory"] * len(written) + ["model"] * len(written)
+    form_of = babel.Locale.parse(theirs).plural_form
+    recalled = ["memory" if form_of(parse_decimal(number, ours)) == form_of(500) else "draft" for number in written]
+    assert decoded(whence.origin) == recalled + ["model"] * len(written)
     for number, translation in zip(written * 2, decoded(found.translations[:, 0]), strict=True):
         candidates = re.findall(r"-?\d(?:[\d.,'\xa0\u202f]*\d)?", translation)  # An untrained model may add a digit.
         assert parse_decimal(number, ours) in [parse_decimal(text, theirs) for text in candidates], translation

@@ -3,17 +3,15 @@
 import numpy as np
 import pyarrow as pa
 
-from components.corpus.hashing import is_among
+from components.corpus.hashing import first_rows, is_among
 from components.dataset.ledger import Ledger
 from components.steps.ingest.pair_filter import PairFilter
 
 
 def rows_before_cleaning(kept: PairFilter, corrections: np.ndarray) -> pa.Table:
-    """Returns the rows of `kept`, each with how often its pair occurs."""
-    _, places, counts = np.unique(kept["pair"], return_inverse=True, return_counts=True)
-    is_correction = is_among(kept["pair"], corrections)
+    """Returns the rows of `kept`, each with whether it is a correction."""
     columns = {name: kept[name] for name in ("row", "pair", "any_length")}
-    return pa.table(columns | {"count": counts[places], "is_correction": is_correction})
+    return pa.table(columns | {"is_correction": is_among(kept["pair"], corrections)})
 
 
 def offered_rows(rows: pa.Table, cleaned: PairFilter, takes_all: bool) -> pa.Table:
@@ -30,6 +28,6 @@ def offered_rows(rows: pa.Table, cleaned: PairFilter, takes_all: bool) -> pa.Tab
 def approved_pairs(offered: pa.Table, superseded: np.ndarray, ledger: Ledger) -> pa.Table:
     """Returns the distinct pairs among the offered rows, as `Selection.approved` has them."""
     pairs = offered["pair"].to_numpy()
-    firsts = np.sort(np.unique(pairs, return_index=True)[1])
-    table = offered.select(["row", "pair", "count", "is_correction"]).take(firsts[~is_among(pairs[firsts], superseded)])
+    firsts = first_rows(pairs)
+    table = offered.select(["row", "pair"]).take(firsts[~is_among(pairs[firsts], superseded)])
     return table.take(np.argsort(ledger.runs_of(table["pair"].to_numpy()), kind="stable"))

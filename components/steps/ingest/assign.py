@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from components.corpus.hashing import is_among
+from components.corpus.hashing import first_rows, is_among
 from components.corpus.parts import read_rows
 from components.dataset.caches import masked_keys_folder
 from components.dataset.dropped import DOUBTFUL
@@ -46,7 +46,7 @@ def assign_splits(plan: Plan, served: Lineage, users_sets: list[pa.Table], warni
     held_out = ledger.pair[ledger.split != Split.TRAIN]
     broken, of_files = judge_files(named_folders(plan, plan.inputs.train), job, plan.inputs.rules)
     drop_broken(kept, broken, job, held_out, corrections)
-    drop_held_corrections(plan, kept)
+    drop_held_corrections(plan, kept, corrections)
     warnings += of_files + doubts(plan)
     unused = cleaned_away(plan, kept, file_of_row)
     displaced = [dropped_by_new_cleaning(plan, read, kept)]
@@ -94,7 +94,7 @@ def dropped_by_new_cleaning(plan: Plan, before: np.ndarray, kept: PairFilter) ->
 def _extended(plan: Plan, served: Lineage, ledger: Ledger, kept: PairFilter) -> Ledger:
     given = {Split.TEST: plan.inputs.tests, Split.DEV: plan.inputs.dev}
     hold_out = [split for split, inputs in given.items() if len(served.train) or not inputs]
-    firsts = np.sort(np.unique(kept["pair"], return_index=True)[1])
+    firsts = first_rows(kept["pair"])
     pairs, keys, masked = (kept[column][firsts] for column in ("pair", "key", "masked_key"))
     as_text = seen_as_text(plan, kept, ~is_among(kept["pair"], ledger.pair), served.texts)
     never_held_out = np.concatenate([served.seen_keys, kept["key"][kept["is_correction"]], as_text])

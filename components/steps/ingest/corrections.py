@@ -6,9 +6,9 @@ import pyarrow as pa
 from components.corpus import parts
 from components.corpus.cleaning.rules import RULES
 from components.corpus.entries import entry_hashes
-from components.corpus.hashing import distinct, is_among, source_key
+from components.corpus.hashing import distinct, first_rows, is_among, source_key
 from components.corpus.masking import masked_keys
-from components.dataset.inputs import corrections_of, read_corrections, usable_corrections
+from components.dataset.inputs import read_corrections, usable_corrections
 from components.dataset.ledger import Split
 from components.release.corrected_memory import entries_of_pairs
 from components.release.memory import MemoryHashes, surviving
@@ -18,11 +18,14 @@ from components.steps.ingest.pair_filter import PairFilter
 from components.tables import strings
 
 
-def drop_held_corrections(plan: Plan, kept: PairFilter) -> None:
-    """Drops the rows of the corrections that break their placeholders. No cleaning rule looks at those files."""
+def drop_held_corrections(plan: Plan, kept: PairFilter, usable: np.ndarray) -> None:
+    """Drops the rows of the corrections that break their placeholders. No cleaning rule looks at those files.
+
+    usable: the pairs that `corrections_of` gives, which another sense of theirs may have saved.
+    """
     table = read_corrections(plan.inputs, plan.workspace)
     held = table.filter(table["is_held"])["pair"].to_numpy()
-    held = held[~is_among(held, corrections_of(plan.inputs, plan.workspace))]
+    held = held[~is_among(held, usable)]
     kept.drop("placeholders", is_among(kept["pair"], held) & (kept["file"] >= len(plan.inputs.train)))
 
 
@@ -40,7 +43,7 @@ def overrule(plan: Plan, kept: PairFilter) -> None:
     rows, _, chosen = surviving(rows, arrivals, plan.span_pattern)
     left = rows.take(chosen)
     winners = np.flatnonzero(is_among(kept["pair"], left.filter(is_among(entry_hashes(left), arrivals))["pair"]))
-    firsts = winners[np.unique(kept["pair"][winners], return_index=True)[1]]
+    firsts = winners[first_rows(kept["pair"][winners])]
 
     is_overruled = is_among(kept["pair"], rows["pair"]) & ~is_among(kept["pair"], left["pair"])
     unwanted = is_overruled | (is_alike & (kept["split"] != Split.TRAIN))

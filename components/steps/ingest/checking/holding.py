@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from components.corpus import parts
-from components.corpus.hashing import distinct, is_among
+from components.corpus.hashing import distinct, first_rows, is_among
 from components.dataset.held import Checked, HeldPair
 from components.dataset.lineage import Lineage
 from components.release.memory import MemoryHashes
@@ -46,7 +46,7 @@ def held_pairs(
         return []
     served = Lineage.read(plan.base.pair_hashes) if plan.base else Lineage()
     known = distinct(served.train, served.held_out, served.seen_pairs, MemoryHashes.of(plan.base).offered)
-    rows = rows[np.sort(np.unique(pair_of_row[rows], return_index=True)[1])]
+    rows = rows[first_rows(pair_of_row[rows])]
     rows = rows[~is_among(pair_of_row[rows], corrections)]
     is_known = is_among(pair_of_row[rows], known)
     good, rows = rows[is_known], rows[~is_known]

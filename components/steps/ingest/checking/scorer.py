@@ -1,6 +1,5 @@
 """How likely a model finds a target, given a source. It runs in CTranslate2, so it needs no exported graph."""
 
-import os
 import re
 import tempfile
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ import numpy as np
 
 from model.bundle import ModelBundle
 from model.tokens import FIRST_BYTE, FIRST_TEXT
+from serving.engines.cores import usable_cores
 from serving.settings import DecodingSettings
 
 # The beginning of a long pair shows as well as the whole whether its sides belong together.
@@ -38,7 +38,7 @@ class Scorer:
 
         self._tokenizer, self.vocabulary_size = model.tokenizer, model.tokenizer.size
         self.is_general = model.origin.pretrained is not None  # Any other knows only text like its own pairs.
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         # A version's own converted weights may lack pieces: those off its shortlist, and the digits.
         decoding = DecodingSettings(engine="ctranslate2", quantization="int8", protect_numbers=False)
         with tempfile.TemporaryDirectory() as folder:
