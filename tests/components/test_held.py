@@ -10,7 +10,7 @@ from components.dataset.held import read_held
 from components.dataset.ledger import Ledger
 from components.release.upkeep.erase import erase_removed
 from components.steps.ingest.checking import holding
-from components.steps.ingest.checking.chain import State
+from components.steps.ingest.checking.chain import OFFSETS, State, likeliest_states
 from components.steps.ingest.checking.judge import judge_rows
 from model.errors import InputError
 from tests.components.conftest import served_memory
@@ -150,6 +150,17 @@ def test_a_long_shuffled_file_is_found(generated):
     sources, targets = zip(*generated[:200], strict=True)
 
     assert judged(list(zip(sources, random.Random(0).sample(targets, 200), strict=True))).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_chance_lets_no_stretch_of_a_mostly_shuffled_file_pass_and_its_good_part_still_does(seed):
+    evidence = np.random.default_rng(seed).normal(-0.3, 0.8, (3_000, len(OFFSETS)))  # As weak as where rows are alike.
+    evidence[:300, 0] += 1
+
+    states = likeliest_states(evidence, np.zeros_like(evidence))
+
+    assert states[320:].all()
+    assert not states[:260].any()
 
 
 @pytest.mark.parametrize("name", ["tatoeba-zh-en/dev.tsv", "software-en-de/dev.tsv", "sap-en-de/post-edits.tsv"])

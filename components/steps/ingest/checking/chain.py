@@ -8,7 +8,9 @@ OFFSETS = np.array([0, -2, -1, 1, 2])  # From a target's row to those of the sou
 # In nats, against a row that stays in its state.
 STRAY_COST, RUN_AT_THE_START, RUN_LATER, END_OF_RUN = 5.5, 6.0, 9.0, 4.0
 UNFAMILIAR_COST = 2.0  # Beyond that of any run: where a skilled model finds no translations, there mostly are none.
-BENEFIT_OF_THE_DOUBT = 0.2  # For each row, or the noise of a long file would add up to a run.
+# For each row, or the noise of a long file would add up to a run. In a file that is mostly wrong it counts the other
+# way, or the noise would add up to a good stretch.
+BENEFIT_OF_THE_DOUBT = 0.2
 SURE_AT_AN_EDGE, LONGEST_EDGE = 5.0, 50  # The evidence that ends a run, and the most rows that it may take.
 
 
@@ -34,8 +36,10 @@ def likeliest_states(by_form: np.ndarray, by_model: np.ndarray) -> np.ndarray:
     evidence[:, : len(OFFSETS)] = by_form + by_model
     evidence[:, State.UNFAMILIAR] = by_form[:, 0]
     evidence[:, State.STRAY] = by_form[:, 0].clip(0)  # The model has seen the form too, so a good one is no defence.
-    evidence[:, State.ALIGNED] += BENEFIT_OF_THE_DOUBT
-    states = _best_path(evidence)
+    benefit = BENEFIT_OF_THE_DOUBT * (np.arange(len(State)) == State.ALIGNED)
+    states = _best_path(evidence + benefit)
+    if np.isin(states, (State.ALIGNED, State.UNFAMILIAR)).mean() < 0.5:
+        states = _best_path(evidence - benefit)
     support = np.where(states == State.UNFAMILIAR, by_form[:, 0], by_form[:, 0] + by_model[:, 0])
     states[states == State.UNFAMILIAR] = State.ALIGNED
     return np.maximum(_prolonged(states, support), _prolonged(states[::-1], support[::-1])[::-1]).astype("uint8")
