@@ -14,8 +14,8 @@ from components.corpus.entries import entry_hashes, sense_columns, senses_in
 from components.corpus.hashing import digest_of, distinct, first_rows, is_among, source_key
 from components.tables import no_hashes, read_arrays, strings, write_arrays
 from serving.files import Place, read_json, write_json
-from serving.memory.choosing import memory_of, rows_with_spans
-from serving.memory.entries import MaskedSource, TranslationMemory
+from serving.memory.choosing import masked_sources, memory_of
+from serving.memory.entries import TranslationMemory
 from serving.version import Manifest, VersionFolder
 
 
@@ -192,7 +192,6 @@ def twin_keys(sources: Sequence[str], keys: np.ndarray, pattern: str) -> np.ndar
 
     keys: the `source_key` of each source.
     """
-    keys, rows = keys.copy(), rows_with_spans(sources, pattern)
-    masked = (MaskedSource(sources[row], pattern).with_one_mark for row in rows)
-    keys[rows] = np.fromiter(map(source_key, masked), "uint64", len(rows))
+    keys, masked = keys.copy(), masked_sources(sources, pattern)
+    keys[list(masked)] = np.fromiter((source_key(source.with_one_mark) for source in masked.values()), "uint64")
     return keys

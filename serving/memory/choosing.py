@@ -9,7 +9,7 @@ import numpy as np
 
 from serving.memory.entries import MaskedSource, TranslationMemory
 from serving.segments import Sense
-from serving.text.python_masking import has
+from serving.text.python_masking import cut, has
 
 _VOTES_OF_A_CORRECTION = 2**40
 
@@ -33,8 +33,9 @@ def memory_of(
     counts, is_correction: [pairs].
     """
     senses, bare = senses or [Sense()] * len(sources), list(map(str.strip, sources))
-    masked = {pair: MaskedSource(bare[pair], pattern) for pair in rows_with_spans(sources, pattern)}
-    templates = {pair: template for pair in masked if (template := masked[pair].template(targets[pair].strip()))}
+    masked = masked_sources(bare, pattern)
+    translations = zip(masked, cut([targets[pair].strip() for pair in masked], pattern), strict=True)
+    templates = {pair: template for pair, parts in translations if (template := masked[pair].template(parts))}
 
     corrections = np.flatnonzero(is_correction).tolist()
     by_source = {pair: bare[pair] for pair in corrections}
@@ -79,6 +80,7 @@ def _overruled(corrections: Mapping[int, str], keys: Iterable[tuple[int, str]], 
     return overruled
 
 
-def rows_with_spans(sources: Sequence[str], pattern: str) -> list[int]:
-    """Returns the indices of the sources that have a span. Arrow finds them far faster than a loop would."""
-    return np.flatnonzero(has(sources, pattern)).tolist()
+def masked_sources(sources: Sequence[str], pattern: str) -> dict[int, MaskedSource]:
+    """Returns the sources that have a span, by their index."""
+    rows = np.flatnonzero(has(sources, pattern)).tolist()
+    return dict(zip(rows, map(MaskedSource, cut([sources[row] for row in rows], pattern)), strict=True))

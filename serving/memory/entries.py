@@ -12,7 +12,7 @@ from serving.settings import MemoryUse
 from serving.text import patterns
 from serving.text.marks import FREE
 from serving.text.number_formats import in_any_format
-from serving.text.python_masking import cut_one
+from serving.text.python_masking import Cut
 from serving.text.rules import PLAIN_MARKS
 
 LITERAL, BY_KIND, ANY_SPAN = "=", "#", "~"  # Each begins the keys of one kind.
@@ -51,9 +51,8 @@ def use_of(memory: TranslationMemory | None) -> MemoryUse:
 class MaskedSource:
     """A source text, cut at its protected spans."""
 
-    def __init__(self, text: str, pattern: str) -> None:
-        parts = cut_one(text, pattern)
-        self._pattern, self._between, self._spans = pattern, parts[::2], parts[1::2]
+    def __init__(self, parts: Cut) -> None:
+        self._between, self._spans = parts[::2], parts[1::2]
 
     @property
     def with_one_mark(self) -> str:
@@ -64,9 +63,8 @@ class MaskedSource:
         """Its second and third shape, as `serving.memory.keys` lists them."""
         return BY_KIND + _joined(self._between, list(map(_mark_of, self._spans))), ANY_SPAN + self.with_one_mark
 
-    def template(self, target: str) -> Template | None:
+    def template(self, parts: Cut) -> Template | None:
         """Returns the template of a translation, if it has just the source's spans and the source has a word."""
-        parts = cut_one(target, self._pattern)
         spans, own = (list(map(in_any_format, side)) for side in (parts[1::2], self._spans))
         has_word = any(map(str.isalpha, self.with_one_mark))
         if not has_word or not 0 < len(spans) <= len(RESERVED_PIECES) or Counter(spans) != Counter(own):

@@ -1,6 +1,8 @@
 """The search for the memory's closest entry. Training runs the very same ops as the served graph."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,20 +47,15 @@ class FuzzyMatches:
 
     def __init__(self, memory: TranslationMemory, exact: GraphMemory, unusable: str) -> None:
         self._exact = exact.tables
-        with tf.device("CPU"):
+        with tf.device("CPU"), ThreadPoolExecutor() as beside:  # Arrow's searches leave Python free meanwhile.
             entries, sources, targets = _units(memory, exact.rules.languages)
+            of_side = partial(_templates, sources, len(memory), exact.rules.pattern, unusable)
+            templates = beside.map(of_side, (targets, sources))
             chunks = np.array_split(sources, len(sources) // _TEXTS_AT_ONCE + 1)
             words = [words_of(exact.masked(tf.constant(chunk, tf.string))) for chunk in chunks]
             self._index = match_index.build_index(tf.concat(words, 0))
-            self._entries, is_whole = table(entries, tf.int32), np.arange(len(entries)) < len(memory)
-            # An empty template stands for the entry's own text, which is then stored only once.
-            self._templates = []
-            for side in (targets, sources):
-                units = np.flatnonzero(has(side.tolist(), slots.taken_out(unusable)) | ~is_whole)
-                templates = np.full(len(entries), "", object)
-                altered = slots.with_slots(sources[units].tolist(), side[units].tolist(), exact.rules.pattern, unusable)
-                templates[units] = [template or " " for template in altered]
-                self._templates.append(table(templates, tf.string))
+            self._entries = table(entries, tf.int32)
+            self._templates = [table(side, tf.string) for side in templates]
         self.variables = [*self._index, self._entries, *self._templates]
 
     def find(self, masked: tf.Tensor, own_entries: tf.Tensor | None = None) -> Matches:
@@ -128,6 +125,18 @@ def _units(memory: TranslationMemory, languages: Languages) -> tuple[np.ndarray,
         np.append(side, texts[is_parallel[owners]]) for side, (texts, owners) in zip(sides, cut, strict=True)
     )
     return entries.astype("int32"), sources, targets
+
+
+def _templates(sources: np.ndarray, whole: int, pattern: str, unusable: str, side: np.ndarray) -> np.ndarray:
+    """Returns one side of each unit with its slots. whole: how many of the units are entries.
+
+    An empty template stands for the entry's own text, which is then stored only once.
+    """
+    templates = np.full(len(side), "", object)
+    units = np.flatnonzero(has(side.tolist(), slots.taken_out(unusable)) | (np.arange(len(side)) >= whole))
+    altered = slots.with_slots(sources[units].tolist(), side[units].tolist(), pattern, unusable)
+    templates[units] = [template or " " for template in altered]
+    return templates
 
 
 def _sentences(texts: Sequence[str] | np.ndarray, language: str) -> tuple[np.ndarray, np.ndarray]:

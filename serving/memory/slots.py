@@ -11,6 +11,7 @@ import tensorflow as tf
 from model.tokens import RESERVED_PIECES
 from serving.text import patterns, strings
 from serving.text.number_formats import in_any_format
+from serving.text.python_masking import Cut, cut
 
 DIGITS = r"\p{N}+"
 SLOTS = len(RESERVED_PIECES)
@@ -26,19 +27,18 @@ def with_slots(sources: Sequence[str], targets: Sequence[str], pattern: str, unu
     pattern: of the protected spans. unusable: the same, with any text that the model cannot spell.
     """
     is_span = functools.cache(patterns.compiled(pattern).fullmatch)
-    in_source = patterns.compiled(patterns.any_of(pattern, DIGITS))
-    in_target = patterns.compiled(taken_out(unusable))
 
-    def of_pair(source: str, target: str) -> str:
+    def of_pair(source: Cut, target: Cut) -> str:
         slots, counts = dict[str, list[str]](), [0, 0]
-        for value in in_source.findall(source):
+        for value in source[1::2]:
             kind = 0 if is_span(value) else 1
             if counts[kind] < SLOTS:
                 slots.setdefault(in_any_format(value), []).append(chr(_FIRST_SLOT + kind * SLOTS + counts[kind]))
             counts[kind] += 1
-        return in_target.sub(lambda found: (slots.get(in_any_format(found[0])) or [""]).pop(0), target)
+        target[1::2] = [(slots.get(in_any_format(value)) or [""]).pop(0) for value in target[1::2]]
+        return "".join(target)
 
-    return list(map(of_pair, sources, targets))
+    return list(map(of_pair, cut(sources, patterns.any_of(pattern, DIGITS)), cut(targets, taken_out(unusable))))
 
 
 def taken_out(unusable: str) -> str:

@@ -26,7 +26,7 @@ def has(texts: Sequence[str] | pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(column, pattern).to_numpy(zero_copy_only=False)
 
 
-def cut_one(text: str, pattern: str) -> Cut:
+def _cut_one(text: str, pattern: str) -> Cut:
     ends = [0, *(offset for match in patterns.compiled(pattern).finditer(text) for offset in match.span()), len(text)]
     return [text[start:end] for start, end in itertools.pairwise(ends)]
 
@@ -34,7 +34,7 @@ def cut_one(text: str, pattern: str) -> Cut:
 def cut(texts: Sequence[str], pattern: str) -> list[Cut]:
     marked = pc.replace_substring_regex(pa.array(texts, pa.large_string()), pattern, rf"{_CUT}\0{_CUT}")
     found = zip(texts, marked.to_numpy(zero_copy_only=False), strict=True)
-    return [cut_one(text, pattern) if _CUT in text else with_cuts.split(_CUT) for text, with_cuts in found]
+    return [_cut_one(text, pattern) if _CUT in text else with_cuts.split(_CUT) for text, with_cuts in found]
 
 
 def mask(texts: Sequence[str], rules: Rules) -> Masked[list[str], list[int]]:
