@@ -1,4 +1,4 @@
-# Three sets of opposites. Each side is its English, its German, and a pattern for the German words that give its
+# Four sets of opposites. Each side is its English, its German, and a pattern for the German words that give its
 # meaning and not the other's. `{}` stands for a thing and a place. All of it is model-written.
 - kinds:
     - - ['Lock {}', '{} sperren', '\bsperr']
@@ -102,3 +102,37 @@
     for this session: für diese Sitzung
     from the last week: der letzten Woche
     on this computer: auf diesem Rechner
+- kinds:
+    - - ['Publish {}', '{} veröffentlichen', 'veröffentlichen']
+      - ['Unpublish {}', '{} zurückziehen', 'zurückzieh']
+    - - ['Attach {}', '{} anhängen', 'anhäng']
+      - ['Detach {}', '{} abtrennen', 'trenn']
+    - - ['Open {}', '{} öffnen', 'öffne']
+      - ['Close {}', '{} schließen', 'schließ']
+    - - ['We could read {}', 'Wir konnten {} lesen', '']
+      - ['We could not read {}', 'Wir konnten {} nicht lesen', 'nicht|kein']
+    - - ['Approve {}', '{} genehmigen', 'genehmig']
+      - ['Reject {}', '{} ablehnen', 'ablehn']
+    - - ['Pause {}', '{} anhalten', 'anhalt|pausier']
+      - ['Resume {}', '{} fortsetzen', 'fortsetz']
+    - - ['Put {} at the top', '{} oben anordnen', 'oben']
+      - ['Put {} at the bottom', '{} unten anordnen', 'unten']
+    - - ['Make {} visible', '{} sichtbar machen', '\bsichtbar']
+      - ['Make {} invisible', '{} unsichtbar machen', 'unsichtbar']
+    - - ['Freeze {}', '{} fixieren', 'fixieren']
+      - ['Unfreeze {}', 'Fixierung für {} aufheben', 'aufheb']
+    - - ['Update {} automatically', '{} automatisch aktualisieren', 'automatisch']
+      - ['Update {} manually', '{} manuell aktualisieren', 'manuell']
+  things:
+    the drafts: Entwürfe
+    the orders: Bestellungen
+    the open requests: Offene Anfragen
+    all tables: Alle Tabellen
+    the templates: Vorlagen
+    the invoices: Rechnungen
+  places:
+    of this month: dieses Monats
+    in the archive: im Archiv
+    for every customer: für jeden Kunden
+    in your workspace: in Ihrem Arbeitsbereich
+    from the other branch: aus dem anderen Zweig

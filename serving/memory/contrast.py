@@ -9,7 +9,7 @@ unusual it is. A piece that translates a word which only the match has is far be
 3. Otherwise the words that the match lacks take the place of the wrong ones, and the sentence is translated beside
    the result. If that does not hold up either, the translation without a match is the answer.
 
-`serving.savedmodel.checked_search` does the same in the graph. The numbers were chosen on the software dev set.
+`serving.savedmodel.checked_search` does the same in the graph. The numbers were chosen on dev sets.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,10 @@ from serving.text import patterns
 from serving.text.marks import SPACELESS
 
 SURE_TOTAL, SURE_PIECE = 3.0, -1.5
-LEAST_SHARE, LEEWAY = 0.7, 2.0  # Of and below the total without a match. The second is for sources that hardly differ.
+LEAST_SHARE = 0.7  # Of the total without a match.
+# Below that total, for sources that hardly differ. A translation with a wrong piece gets none: its sources do differ,
+# in a word that the model hardly knows.
+LEEWAY = 2.0
 LEAST_PIECE = -2.0  # A translation that says both things can have a good total.
 WRONG_BELOW, NEW_ABOVE = -1.0, 2.0
 
@@ -32,7 +35,8 @@ def is_beyond_doubt(contrasts: np.ndarray) -> bool:
 
 def holds_up(contrasts: np.ndarray, unaided: np.ndarray) -> bool:
     """Whether a translation tells the two sources apart about as well as the one without a match does."""
-    least = min(LEAST_SHARE * unaided.sum(), unaided.sum() - LEEWAY)
+    leeway = LEEWAY if contrasts.min() > WRONG_BELOW else -np.inf
+    least = min(LEAST_SHARE * unaided.sum(), unaided.sum() - leeway)
     return bool(contrasts.sum() > least and contrasts.min() > LEAST_PIECE)
 
 

@@ -27,6 +27,7 @@ from tests.serving.test_engine import SETTINGS
         ([13, -6, 0], [0, 7], [False, False]),  # It says both.
         ([0, 1, 0], [0, 7], [False, False]),  # It leaves out what differs.
         ([0, -0.5, 0], [0, 1], [False, True]),  # The sources hardly differ.
+        ([2.5, -1.5, 0], [0, 2], [False, False]),  # They differ in a word that the model hardly knows.
     ],
 )
 def test_a_translation_must_fit_its_sentence_better_than_the_match(contrasts, unaided, expected):
