@@ -35,9 +35,9 @@ def is_beyond_doubt(contrasts: np.ndarray) -> bool:
 
 def holds_up(contrasts: np.ndarray, unaided: np.ndarray) -> bool:
     """Whether a translation tells the two sources apart about as well as the one without a match does."""
-    leeway = LEEWAY if contrasts.min() > WRONG_BELOW else -np.inf
-    least = min(LEAST_SHARE * unaided.sum(), unaided.sum() - leeway)
-    return bool(contrasts.sum() > least and contrasts.min() > LEAST_PIECE)
+    total, worst, alone = contrasts.sum(), contrasts.min(), unaided.sum()
+    is_within_leeway = total > alone - LEEWAY and worst > WRONG_BELOW
+    return bool((total > LEAST_SHARE * alone or is_within_leeway) and worst > LEAST_PIECE)
 
 
 def word_starts(pieces: Sequence[str]) -> np.ndarray:

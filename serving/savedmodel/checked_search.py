@@ -130,10 +130,9 @@ def is_beyond_doubt(contrasts: tf.Tensor) -> tf.Tensor:
 
 def holds_up(contrasts: tf.Tensor, unaided: tf.Tensor) -> tf.Tensor:
     """Both are float32 [sentences, any length]. Returns bool [sentences]."""
-    totals, worst = tf.reduce_sum(unaided, 1), tf.reduce_min(contrasts, 1)
-    leeway = tf.where(worst > contrast.WRONG_BELOW, contrast.LEEWAY, -np.inf)
-    least = tf.minimum(contrast.LEAST_SHARE * totals, totals - leeway)
-    return (tf.reduce_sum(contrasts, 1) > least) & (worst > contrast.LEAST_PIECE)
+    total, worst, alone = tf.reduce_sum(contrasts, 1), tf.reduce_min(contrasts, 1), tf.reduce_sum(unaided, 1)
+    is_within_leeway = (total > alone - contrast.LEEWAY) & (worst > contrast.WRONG_BELOW)
+    return ((total > contrast.LEAST_SHARE * alone) | is_within_leeway) & (worst > contrast.LEAST_PIECE)
 
 
 def mended(misled: Contrasted, unaided: Contrasted, starts: np.ndarray) -> tf.Tensor:
