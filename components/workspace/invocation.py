@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from components.workspace.folders import Workspace
-from serving.files import DamagedFileError, printable, read_json, write_json
+from serving.files import printable, read_json_if_whole, write_json
 
 _NAMING = ("name", "languages", "languages.target")
 
@@ -31,10 +31,7 @@ class Invocation:
 
     @classmethod
     def read(cls, workspace: Workspace) -> Self:
-        try:
-            return read_json(workspace.invocation, cls)
-        except DamagedFileError:
-            return cls()
+        return read_json_if_whole(workspace.invocation, cls) or cls()
 
     def write(self, workspace: Workspace) -> None:
         if self != self.read(workspace):

@@ -14,7 +14,7 @@ from components.workspace.decisions import Decision, Part, PartVerdict, Pending
 from components.workspace.folders import Workspace
 from components.workspace.unused import UnusedFile
 from model.origin import Pretrained
-from serving.files import DamagedFileError, Place, children, read_json, to_json, write_json
+from serving.files import Place, children, read_json, read_json_if_whole, to_json, write_json
 
 Status = Literal["published", "rejected", "unchanged", "incomplete", "failed", "rolled_back", "promoted", "waiting"]
 PUBLISHING = ("published", "promoted", "rolled_back")
@@ -126,9 +126,7 @@ class RunIndex:
 
     @classmethod
     def of(cls, workspace: Workspace) -> "RunIndex":
-        try:
-            index = read_json(workspace.run_index, cls)
-        except DamagedFileError:
+        if (index := read_json_if_whole(workspace.run_index, cls)) is None:
             index = cls()
             for record in read_records(workspace):
                 index.add(record)

@@ -12,7 +12,7 @@ from components.tables import no_hashes, read_hashes
 from components.workspace.folders import Workspace
 from components.workspace.records import PUBLISHING, Record, now
 from components.workspace.unused import latest_unused_files
-from serving.files import DamagedFileError, Place, read_json
+from serving.files import DamagedFileError, Place, read_json_if_whole
 from serving.version import versions_in
 
 
@@ -37,9 +37,7 @@ def unfinished_since(workspace: Workspace, records: list[Record]) -> datetime | 
     """Returns when the latest run began, if it has no final record. A killed process cannot write one."""
     if records and not records[-1].is_final:
         return records[-1].started
-    try:
-        attempt = read_json(workspace.latest_attempt, str)
-    except DamagedFileError:
+    if (attempt := read_json_if_whole(workspace.latest_attempt, str)) is None:
         return None
     started = datetime.fromtimestamp(int(workspace.latest_attempt.stat().st_mtime), UTC)
     return None if any(record.attempt == attempt or record.finished >= started for record in records) else started
