@@ -93,11 +93,11 @@ def search(approved: dict[str, str], sentences: list[str]) -> dict[str, float]:
     memory, started = TranslationMemory(list(approved), list(approved.values()), {}), time.perf_counter()
     exact = GraphMemory(memory, Rules(patterns.protected(), Languages("en", "de")))
     fuzzy = FuzzyMatches(memory, exact, patterns.protected())
-    find = tf.function(lambda texts: fuzzy.find(exact.masked(texts)).similarities, autograph=False)
+    find = tf.function(lambda texts: fuzzy.find(fuzzy.masked(texts)).similarities, autograph=False)
     find(tf.constant(memory.sources[:: max(len(memory) // MOST_PAIRS_MATCHED, 1)]))
     seconds, found = time.perf_counter() - started, find(tf.constant(sentences)).numpy()
 
-    words = words_of(exact.masked(tf.constant([*sentences, *memory.sources])))
+    words = words_of(fuzzy.masked(tf.constant([*sentences, *memory.sources])))
     letters = tf.strings.unicode_encode(words.with_values(tf.unique(words.values).idx + 0x10000), "UTF-8").numpy()
     texts = [text.decode() for text in letters]  # A character for each word, which RapidFuzz compares fastest.
     queries, sources = texts[: len(sentences)], texts[len(sentences) :]

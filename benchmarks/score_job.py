@@ -18,7 +18,7 @@ import pyarrow as pa
 import sacrebleu
 from sentencepiece import SentencePieceProcessor
 
-from model.data.batching import Sentences
+from model.data.batching import Sentences, TokenPairs
 from model.search.beam import BeamSearch
 from model.tokenizer import SOURCE_MODEL
 from model.training.job import TrainingJob
@@ -51,7 +51,8 @@ def translate(folder: Path, sources: list[str]) -> list[str]:
     pieces = SentencePieceProcessor(model_file=str(folder / SOURCE_MODEL))
     sentences = Sentences.from_arrow(pa.chunked_array([pieces.encode(sources)]))
     order = np.argsort(sentences.lengths)
-    batches = map(sentences.padded, np.array_split(order, -(-len(order) // SENTENCES_AT_ONCE)))
+    groups = np.array_split(order, -(-len(order) // SENTENCES_AT_ONCE))
+    batches = (TokenPairs(sentences, sentences).batch(group).source for group in groups)
     with multiprocessing.get_context("spawn").Pool() as pool:
         found = pool.map(functools.partial(search, folder, pieces.vocab_size()), batches, 1)
     translations = pieces.decode([ids for batch in found for ids in batch])

@@ -71,28 +71,27 @@ def task_for(preset: str, tokens: Path) -> dict:
     return {"tokens": str(tokens), **described}
 
 
-def measure(preset: str, tasks: dict[str, dict], engines: dict[str, list], rounds: int) -> dict[tuple[str, str], dict]:
-    """Returns the best round for each corpus and engine, with the seconds that its first updates took."""
+def measure(preset: str, task: dict, engines: dict[str, list], rounds: int) -> dict[str, dict]:
+    """Returns each engine's best round, with the seconds that its first updates took."""
     best = {}
     with ExitStack() as stack:
         workers = {}
-        for (corpus, task), (engine, command) in itertools.product(tasks.items(), engines.items()):
+        for engine, command in engines.items():
             log = stack.enter_context(Path(task["tokens"]).with_suffix(f".{engine}.log").open("w"))
             options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "text": True, "bufsize": 1}
-            process = subprocess.Popen([*command, json.dumps(task)], **options)
-            workers[corpus, engine] = stack.enter_context(process)
-        compiling = {key: reply(process, key) for key, process in workers.items()}
-        for _, (key, process) in itertools.product(range(rounds), workers.items()):
+            workers[engine] = stack.enter_context(subprocess.Popen([*command, json.dumps(task)], **options))
+        compiling = {engine: reply(process, engine) for engine, process in workers.items()}
+        for _, (engine, process) in itertools.product(range(rounds), workers.items()):
             print(UPDATES_PER_ROUND[preset], file=process.stdin)
-            found = reply(process, key)
-            found |= {"speed": found["target"] / found["seconds"], "compiling": compiling[key]["seconds"]}
-            best[key] = max(found, best.get(key, found), key=lambda result: result["speed"])
+            found = reply(process, engine)
+            found |= {"speed": found["target"] / found["seconds"], "compiling": compiling[engine]["seconds"]}
+            best[engine] = max(found, best.get(engine, found), key=lambda result: result["speed"])
     return best
 
 
-def reply(process: subprocess.Popen, key: tuple[str, str]) -> dict:
+def reply(process: subprocess.Popen, engine: str) -> dict:
     if not (line := process.stdout.readline()):
-        sys.exit(f"{key[1]} stopped on {key[0]}. Its log is in the benchmark's folder.")
+        sys.exit(f"{engine} stopped. Its log is in the benchmark's folder.")
     return json.loads(line)
 
 
@@ -126,11 +125,11 @@ def main() -> None:
 
     def compare(preset: str, tasks: dict[str, dict], peer: str, command: list) -> None:
         engines = {"transloom": [sys.executable, HERE / "train_transloom.py", backend, device], peer: command}
-        found = measure(preset, tasks, engines, given.rounds)
-        for (corpus, engine), result in found.items():
-            print(f"{preset:8} {corpus:12} {engine:14} {figures(preset, tasks[corpus], result, device)}", flush=True)
-        for corpus in tasks:
-            ours, theirs = (found[corpus, engine]["speed"] for engine in engines)
+        for corpus, task in tasks.items():  # One at a time, since four workers do not fit into one GPU's memory.
+            found = measure(preset, task, engines, given.rounds)
+            for engine, result in found.items():
+                print(f"{preset:8} {corpus:12} {engine:14} {figures(preset, task, result, device)}", flush=True)
+            ours, theirs = (found[engine]["speed"] for engine in engines)
             ratios[f"{peer}/{preset}-{corpus}"] = round(ours / theirs, 3)
 
     print(f"{'model':8} {'corpus':12} {'engine':14}  tokens/s  per update  TFLOP/s  of 798  start-up s")

@@ -8,7 +8,7 @@ from typing import Literal
 import langcodes
 
 from model.settings import bounded
-from serving.text import number_formats, patterns
+from serving.text import code_tokens, number_formats, patterns
 from serving.urls import sealed
 
 MAX_BEAM_SIZE = 32
@@ -76,6 +76,12 @@ class DecodingSettings:
     def served_pattern(self, languages: Languages) -> str:
         """Returns the pattern of the protected spans, which is `span_pattern` with each quantity whole."""
         return number_formats.with_whole_numbers(self.span_pattern, languages.source, self.protect_patterns)
+
+    def hidden_pattern(self, languages: Languages) -> str:
+        """Returns the pattern of all that a model is never shown, which is `served_pattern` with the code tokens."""
+        code = code_tokens.pattern_for(primary_language(languages.source))
+        spans = patterns.protected(self.protect_numbers, self.protect_patterns, True, code)
+        return number_formats.with_whole_numbers(spans, languages.source, self.protect_patterns)
 
 
 @dataclass(frozen=True)

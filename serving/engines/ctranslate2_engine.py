@@ -3,7 +3,7 @@
 import itertools
 import threading
 import timeit
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -185,10 +185,16 @@ def _unpacked(packed: bytes) -> list[int]:
 
 
 def _scores(translator: ctranslate2.Translator, *sides: list[guidance.Ids]) -> list[np.ndarray]:
-    """sides: the sources and their targets."""
+    """sides: the sources and their targets. As in a search, no batch has padding."""
     sources, targets = ([list(map(str, ids)) for ids in side] for side in sides)
+    by_lengths, waiting = defaultdict[tuple[int, int], list[int]](list), dict[int, Any]()
+    for row, (source, target) in enumerate(zip(sources, targets, strict=True)):
+        by_lengths[len(source), len(target)].append(row)
     limits = {"max_batch_size": TOKENS_PER_SCORING, "batch_type": "tokens", "max_input_length": 0}
-    return [np.array(result.log_probs) for result in translator.score_batch(sources, targets, **limits)]
+    for rows in by_lengths.values():
+        batch = ([side[row] for row in rows] for side in (sources, targets))
+        waiting |= zip(rows, translator.score_batch(*batch, asynchronous=True, **limits), strict=True)
+    return [np.array(waiting[row].result().log_probs) for row in range(len(sources))]
 
 
 def seconds_for_a_sentence(translator: ctranslate2.Translator) -> float:
@@ -204,12 +210,12 @@ def seconds_for_a_sentence(translator: ctranslate2.Translator) -> float:
 
 
 def _batches(sentences: dict[int, list[int]], beams: np.ndarray, shares: int) -> Iterator[tuple[int, list[int]]]:
-    """Yields a beam size with sentences of a similar length, the longest first, and at least one batch a share."""
+    """Yields a beam size with sentences of one length, the longest first, and at least one batch a share.
+
+    Padding changes the order of attention's sums, and rounding to int8 then turns that into other words.
+    """
     most = min(SENTENCES_PER_SEARCH, -(-len(sentences) // shares))
     ordered = sorted(sentences, key=lambda row: (beams[row], -len(sentences[row])))
-    for beam, group in itertools.groupby(ordered, lambda row: int(beams[row])):
-        rows = list(group)
-        while rows:
-            count = np.clip(TOKENS_PER_SEARCH // (beam * len(sentences[rows[0]])), 1, most)
-            yield beam, rows[:count]
-            del rows[:count]
+    for (beam, length), group in itertools.groupby(ordered, lambda row: (int(beams[row]), len(sentences[row]))):
+        for rows in itertools.batched(group, max(1, min(TOKENS_PER_SEARCH // (beam * length), most))):
+            yield beam, list(rows)

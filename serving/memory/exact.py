@@ -71,10 +71,6 @@ class GraphMemory:
                 *(table(part, tf.string) for part in senses),
             )
 
-    def masked(self, text: tf.Tensor) -> tf.Tensor:
-        """Returns the text, string [count], with one mark for each span."""
-        return tf.strings.regex_replace(text, self.rules.pattern, FREE)
-
     def answers(self, text: tf.Tensor, senses: Senses | None = None, rows: tf.Tensor | None = None) -> Answers:
         """Returns the approved translation of each text.
 

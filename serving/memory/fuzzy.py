@@ -16,6 +16,7 @@ from serving.memory.tables import NO_ENTRY, rows_of, table
 from serving.memory.words import words_of
 from serving.settings import Languages, primary_language
 from serving.text import sentences
+from serving.text.marks import FREE
 from serving.text.python_masking import has
 
 LEAST_SIMILARITY = 0.3  # An entry that is further away is no match.
@@ -46,17 +47,21 @@ class FuzzyMatches:
     """
 
     def __init__(self, memory: TranslationMemory, exact: GraphMemory, unusable: str) -> None:
-        self._exact = exact.tables
+        self._exact, self._pattern = exact.tables, exact.rules.for_a_model
         with tf.device("CPU"), ThreadPoolExecutor() as beside:  # Arrow's searches leave Python free meanwhile.
             entries, sources, targets = _units(memory, exact.rules.languages)
-            of_side = partial(_templates, sources, len(memory), exact.rules.pattern, unusable)
+            of_side = partial(_templates, sources, len(memory), self._pattern, unusable)
             templates = beside.map(of_side, (targets, sources))
             chunks = np.array_split(sources, len(sources) // _TEXTS_AT_ONCE + 1)
-            words = [words_of(exact.masked(tf.constant(chunk, tf.string))) for chunk in chunks]
+            words = [words_of(self.masked(tf.constant(chunk, tf.string))) for chunk in chunks]
             self._index = match_index.build_index(tf.concat(words, 0))
             self._entries = table(entries, tf.int32)
             self._templates = [table(side, tf.string) for side in templates]
         self.variables = [*self._index, self._entries, *self._templates]
+
+    def masked(self, text: tf.Tensor) -> tf.Tensor:
+        """Returns the text, string [count], with one mark for each span."""
+        return tf.strings.regex_replace(text, self._pattern, FREE)
 
     def find(self, masked: tf.Tensor, own_entries: tf.Tensor | None = None) -> Matches:
         """Returns each text's closest entry that is not hidden.

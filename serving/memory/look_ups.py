@@ -26,5 +26,5 @@ def look_ups(memory: TranslationMemory | None, rules: Rules) -> LookUps:
     if memory is None:
         return LookUps()
     exact = GraphMemory(memory, replace(rules, tokenizer=None))
-    unusable = with_unknown_text(rules.pattern, rules.tokenizer) if rules.tokenizer else rules.pattern
+    unusable = with_unknown_text(rules.for_a_model, rules.tokenizer) if rules.tokenizer else rules.for_a_model
     return LookUps(exact, FuzzyMatches(memory, exact, unusable) if memory.is_fuzzy else None)

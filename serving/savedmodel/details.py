@@ -64,7 +64,7 @@ def _closest_entries(graph: TranslationGraph, text: tf.Tensor, senses: Senses | 
     entries = graph.memory.answers(text, senses).entries
     scores = tf.cast(entries != NO_ENTRY, tf.float32)
     if graph.fuzzy:
-        matches = graph.fuzzy.find(graph.memory.masked(text))
+        matches = graph.fuzzy.find(graph.fuzzy.masked(text))
         scores = tf.maximum(scores, tf.minimum(matches.similarities, ALMOST_EQUAL))
         entries = tf.where(entries != NO_ENTRY, entries, matches.entries)
     with tf.device("CPU"):

@@ -27,8 +27,8 @@ from serving.savedmodel.stand_in_search import GraphStandIns
 from serving.savedmodel.threads import head_partitions_for
 from serving.savedmodel.token_rows import numbered, unpack
 from serving.segments import DRAFT
-from serving.settings import MAX_BEAM_SIZE
-from serving.text import labels, masking, numbers, restoring, sentences, strings
+from serving.settings import MAX_BEAM_SIZE, primary_language
+from serving.text import capitals, labels, masking, numbers, restoring, sentences, strings
 from serving.text.marks import FREE, SPAN, WHITE
 from serving.text.rules import Masked, Rules
 from serving.text.stand_ins import stand_ins_of
@@ -185,7 +185,7 @@ class TranslationGraph:
     def _matches(self, prepared: Prepared, fuzzy: FuzzyMatches) -> SentenceMatches:
         """Returns the match of each sentence, if it is close enough and both fit into the model together."""
         # A match would have a glossary's term, or a word that the model cannot spell, as text beside the mark for it.
-        is_ordinary = tf.strings.regex_full_match(prepared.masked.spans, self.rules.pattern)
+        is_ordinary = tf.strings.regex_full_match(prepared.masked.spans, self.rules.for_a_model)
         is_ordinary &= numbers.are_the_same(prepared.masked.spans, prepared.translated)
         others_before = strings.running_count(tf.pad(~is_ordinary, [(0, 1)]))
         spans = tf.cast(tf.reduce_sum(tf.cast(is_span(prepared.tokens), tf.int32), 1), tf.int32)
@@ -283,7 +283,8 @@ class TranslationGraph:
         parts = tf.gather(prepared.part, tf.range(tf.size(packed)) // tf.shape(packed)[1])
         of_rows = tf.gather(prepared.parts.owner, parts)
         texts = restoring.harmless(restoring.without_inventions(texts), strings.valid_utf8(prepared.text), of_rows)
-        texts = labels.formed_like(tf.gather(prepared.parts.text, parts), texts)
+        sources, language = tf.gather(prepared.parts.text, parts), primary_language(self.manifest.languages.target)
+        texts = labels.formed_like(sources, capitals.restored(sources, texts, self.tokenizer.plain, language))
         spans = tf.gather(prepared.translated, placed)
         return tf.reshape(restoring.tightened(restoring.with_spans(texts, spans)), tf.shape(packed))
 

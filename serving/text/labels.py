@@ -53,7 +53,7 @@ def _with_ending(sentences: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
     for ending, usual, kind in ((_COLON, ":", _COLON), (r"\.\.\.", "...", _ELLIPSIS), ("…", "…", _ELLIPSIS)):
         fits = _match(texts, f"(?s).*[^.:：…]{kind}")
         texts = tf.where(_match(sentences, f"(?s).*{ending}") & ~fits & (cut != ""), cut + usual, texts)
-    return texts
+    return tf.where(_match(sentences, "(?s).*…"), _replace(texts, r"\.\.\.$", "…"), texts)
 
 
 def _with_accelerator(sentences: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import tensorflow as tf
 
-from serving.text import accelerators, glossary, markup, numbers, strings, terms
+from serving.text import accelerators, code_tokens, glossary, markup, numbers, strings, terms
 from serving.text.marks import BOUNDARY, CLOSING, FREE, OPENING, ORDERED, WORD_CHARACTER
 from serving.text.rules import Masked, Rules
 from serving.text.sentences import Tokenize
@@ -27,7 +27,7 @@ def mask(
         parts = _refined(parts, pattern, strings.has(text, needed) if needed else None)
     translated = parts.text
     if translations:
-        parts, translated = terms.with_terms(text, parts, glossary.with_capitals(translations))
+        parts, translated = terms.with_terms(text, parts, glossary.with_variants(translations))
 
     as_text = tf.where(parts.rank % 2 == 1, _as_text(text, parts, rules, tokenize) if tokenize else _STAYS, parts.text)
     indices = strings.indices_where((parts.rank % 2 == 1) & ((as_text == _STAYS) | (translated != parts.text)))
@@ -69,9 +69,12 @@ def _as_text(text: tf.Tensor, parts: Parts, rules: Rules, tokenize: Tokenize) ->
     is_text = is_marked & (tf.gather(marked_in_row, parts.owner) == 1)  # A label has one accelerator.
     if rules.has_ordinals:
         is_text |= _match(spans, markup.ORDINAL) & ~tf.gather(strings.has(text, r"\n"), parts.owner)
+    before = tf.roll(parts.text, 1, 0)
+    follows_a_gap = _match(before, f"(?s).*(?:{code_tokens.GAP})") | ((parts.rank == 1) & (before == ""))
+    is_text |= _match(spans, code_tokens.AFTER_A_GAP) & ~follows_a_gap
 
-    letters = terms.looked_up(spans, markup.IN_WORDS)
-    follows_letter = _match(tf.roll(parts.text, 1, 0), f"(?s).*{WORD_CHARACTER}")
+    letters = terms.looked_up(spans, markup.IN_WORDS, spans)
+    follows_letter = _match(before, f"(?s).*{WORD_CHARACTER}")
     precedes_letter = _match(tf.roll(parts.text, -1, 0), f"(?s){WORD_CHARACTER}.*")
     is_in_word = tf.where(_match(letters, r"\pL"), follows_letter | precedes_letter, follows_letter & precedes_letter)
     return tf.where(is_text | ((letters != spans) & is_in_word), letters, _STAYS)

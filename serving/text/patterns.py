@@ -20,12 +20,12 @@ _URL_INNER = rf"[{_URL_LAST}.:?@!$*,;'\[\]|]"
 _OTHER_SCRIPTS = r"\x{590}-\x{1DFF}\x{3041}-\x{30FF}\x{3400}-\x{9FFF}\x{AC00}-\x{D7AF}"
 _URL_GROUP = rf"[/=#_][{_OTHER_SCRIPTS}]+|\((?:{_URL_INNER}|[{_OTHER_SCRIPTS}])*\)|\{{\w*\}}|\{{\{{ *[\w.]* *\}}\}}"
 URL_REST = rf"(?:{_URL_GROUP}|{_URL_INNER})*(?:{_URL_GROUP}|[{_URL_LAST}])"
-_SPACED = r"\w\x{C0}-\x{DFF}\x{1E00}-\x{1FFF}\x{AC00}-\x{D7AF}"  # The letters of scripts with spaces.
+SPACED = r"\w\x{C0}-\x{DFF}\x{1E00}-\x{1FFF}\x{AC00}-\x{D7AF}"  # The letters of scripts with spaces.
 _HAN = r"\x{3041}-\x{30FF}\x{4E00}-\x{9FFF}"
-_DOMAIN = rf"[{_SPACED}{_HAN}-]+(?:\.(?:[A-Za-z0-9-]+|[\x{{370}}-\x{{DFF}}]+|中国|公司|网络|香港|台灣))+"
+_DOMAIN = rf"[{SPACED}{_HAN}-]+(?:\.(?:[A-Za-z0-9-]+|[\x{{370}}-\x{{DFF}}]+|中国|公司|网络|香港|台灣))+"
 URL = any_of(
     rf"(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|\b(?:www\.|mailto:)){URL_REST}",
-    rf"(?:[{_SPACED}][{_SPACED}.%+'-]*|[{_HAN}]+)@{_DOMAIN}",
+    rf"(?:[{SPACED}][{SPACED}.%+'-]*|[{_HAN}]+)@{_DOMAIN}",
     rf"\b(?:[A-Za-z0-9-]{{1,63}}\.){{1,4}}(?:com|org|net|edu|gov|io|dev|eu|de|uk|cn|jp)\b(?:/(?:{URL_REST})?)?",
 )
 
@@ -51,7 +51,7 @@ _ATTRIBUTES = rf"""(?:\s+[^\s<>=]+)*\s+[^\s<>=]+\s*=(?:"[^"<]*"|[^<>])*|(?:{_FLA
 _AFTER_THE_BRACKET = rf"(?:[A-Za-z][\w:.-]*|\d+)(?:{_ATTRIBUTES})/?>"
 TAG, CLOSING_TAG = any_of(f"</?{_AFTER_THE_BRACKET}", r"<[!?][^<>]*>"), f"</{_AFTER_THE_BRACKET}"
 
-_NAME = rf"[{_SPACED}.~+-]*[{_SPACED}]"
+_NAME = rf"[{SPACED}.~+-]*[{SPACED}]"
 _MODIFIER_KEY = "(?:Ctrl|Strg|Control|Cmd|Command|Alt|Option|Shift|Umschalt|Meta|Super|Win|CTRL|ALT|SHIFT)"
 # These are kept too. But ordinary text can look like them, so a model may write one, and a pair may differ in them.
 LITERAL = any_of(
@@ -87,13 +87,15 @@ KEEPS_ORDER = any_of(TAG, POSITIONAL)
 NEVER_INVENTED = any_of(URL, TAG, PLACEHOLDER, EMOJI)
 
 
-def protected(numbers: bool = False, own: Sequence[str] = (), long_numbers: bool = False) -> str:
+def protected(numbers: bool = False, own: Sequence[str] = (), long_numbers: bool = False, code: str = "") -> str:
     """Returns the pattern of all protected spans, with the user's `own` patterns first.
 
-    numbers: with every number. long_numbers: with those of three digits or more.
+    numbers: with every number. long_numbers: with those of three digits or more. code: with these tokens.
     """
     of_numbers = [NUMBER] if numbers else [LONG_NUMBER] * long_numbers
-    return any_of(*(f"(?:{pattern})" for pattern in own), NEVER_INVENTED, LITERAL, CODE, RESERVED, *of_numbers)
+    # The first that matches wins, and a code token may be the start of an address, or begin with a placeholder.
+    spans = (URL, TAG, LITERAL, code, PLACEHOLDER, EMOJI) if code else (NEVER_INVENTED, LITERAL)
+    return any_of(*(f"(?:{pattern})" for pattern in own), *spans, CODE, RESERVED, *of_numbers)
 
 
 @functools.lru_cache

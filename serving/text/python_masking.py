@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from serving.text import accelerators, markup, patterns
+from serving.text import accelerators, code_tokens, markup, patterns
 from serving.text.marks import CLOSING, FREE, OPENING, ORDERED, WORD_CHARACTER
 from serving.text.rules import Masked, Rules
 
@@ -71,7 +71,7 @@ def _cut_rows(texts: Sequence[str], rules: Rules) -> dict[int, Cut]:
 
 
 def _join_words(rows: dict[int, Cut], texts: Sequence[str], rules: Rules) -> None:
-    """Gives the spans that are text after all back to it: an accelerator's word, an ordinal, a letter's entity."""
+    """Gives the spans that are text after all back to it: an accelerator's word, an ordinal, a suffix, a letter."""
     assert rules.tokenizer
     spans = {span for parts in rows.values() for span in parts[1::2]}
     words = list(_matching(spans, accelerators.WITH_ONE_MARKER) - _matching(spans, accelerators.NAME))
@@ -80,12 +80,14 @@ def _join_words(rows: dict[int, Cut], texts: Sequence[str], rules: Rules) -> Non
     in_labels = anywhere | _matching(words, accelerators.MARKED_IN_A_LABEL)
     in_labels |= {word for word, ids in zip(words, pieces, strict=True) if len(ids) == 1}
     ordinals = _matching(spans, markup.ORDINAL) if rules.has_ordinals else ()
+    suffixes, ends_in_a_gap = _matching(spans, code_tokens.AFTER_A_GAP), patterns.compiled(f"(?:{code_tokens.GAP})$").search
     are_sentences = has([texts[row] for row in rows], accelerators.SENTENCE)
     for (row, parts), is_sentence in zip(rows.items(), are_sentences.tolist(), strict=True):
         marked = [span for span in parts[1::2] if span in (anywhere if is_sentence else in_labels)]
         joined = parts[:1]
-        for before, span, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+        for rank, (before, span, after) in enumerate(zip(parts[::2], parts[1::2], parts[2::2], strict=False)):
             is_text = marked == [span] or (span in ordinals and "\n" not in texts[row])
+            is_text |= span in suffixes and bool(rank or before) and not ends_in_a_gap(before)
             if (letters := markup.IN_WORDS.get(span, span)) != span:
                 neighbours = map(patterns.compiled(WORD_CHARACTER).match, (before[-1:], after[:1]))
                 is_text = any(neighbours) if letters.isalpha() else all(neighbours)

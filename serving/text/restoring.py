@@ -7,7 +7,7 @@ from serving.text.marks import FREE, KEEP, SPAN, WHITE, WORD_CHARACTER
 
 _UNWANTED = patterns.any_of(patterns.NEVER_INVENTED, r"[\p{Cc}\x{2028}\x{2029}]")
 _PERCENTAGE = r"(\d)%([sd]\p{Ll}{2})|%(\d+(?:[^\d$]|$))"  # Turkish writes `%5`.
-_STANDS_APART = r"(?s)(?:[:/`]|~/|[-+−]\d).+"  # Right after a word, these would no longer be spans.
+_STANDS_APART = r"(?s)(?:[:/`@#]|~/|[-+−]\d|-[-A-Za-z]|\.[a-z]).*"  # Right after a word, these would no longer be spans.
 _CLOSED = patterns.any_of(patterns.EMOJI, patterns.POSITIONAL, r"(?s:.*[>};\[*_~])", r"%[$(\d].*[a-z]")
 
 
@@ -22,7 +22,8 @@ def filled(masked: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
 
 def with_spans(translations: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
     """Does `filled` for a model's output, and adds a space where a span would merge with the text next to it."""
-    parts, following = _between_marks(translations, spans)
+    tight = tf.strings.regex_replace(translations, rf"({FREE}) ([.,](?:\s|$))", r"\1\2")
+    parts, following = _between_marks(tight, spans)
     text = parts.text
     preceding = tf.where(parts.rank > 0, tf.roll(following, 1, 0), "")
     text = tf.where(_would_merge(preceding, text + following), " " + text, text)

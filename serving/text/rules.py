@@ -5,17 +5,23 @@ from typing import NamedTuple, Self
 
 from model.tokenizer import Tokenizer
 from serving.settings import DecodingSettings, Languages, primary_language
-from serving.text import abbreviations, markup, patterns
+from serving.text import abbreviations, code_tokens, markup, patterns
 from serving.text.marks import BOUNDARY, CLOSING, OPENING, ORDERED, SYMBOL
 from serving.text.unknown import with_unknown_text
 
 # A span gets the mark of the last pattern that it matches in full, or else FREE.
 PLAIN_MARKS = [(ORDERED, patterns.KEEPS_ORDER), (CLOSING, patterns.CLOSING_TAG)]
+_CODE_MARKS = [
+    (ORDERED, code_tokens.HOLDS_A_POSITIONAL),
+    (ORDERED, code_tokens.OPENING_BRACKET_TAG),
+    (CLOSING, code_tokens.CLOSING_BRACKET_TAG),
+]
 _STAND_IN_MARKS = [
     (ORDERED, patterns.POSITIONAL),
     (SYMBOL, r"[^\p{L}\p{N}]+"),
     (ORDERED, r"\{\}|%@"),
-    (OPENING, patterns.TAG),  # Without a closing tag in its text it is ORDERED, since `<file>` then stands for a word.
+    # Without a closing tag in its text it is ORDERED, since `<file>` then stands for a word.
+    (OPENING, patterns.any_of(patterns.TAG, code_tokens.OPENING_BRACKET_TAG)),
     (SYMBOL, r"(?is)<(?:[!?].*|(?:br|hr|img)\b.*|.*/>)|&#?\w+;|" + patterns.EMOJI),
     (CLOSING, "(?s)</.*"),
 ]
@@ -37,19 +43,27 @@ class Rules:
     languages: Languages
     own: tuple[str, ...] = ()  # The user's patterns.
     tokenizer: Tokenizer | None = None
+    with_code: str = ""  # The same pattern with the code tokens.
 
     @classmethod
     def of(cls, decoding: DecodingSettings, languages: Languages, tokenizer: Tokenizer | None = None) -> Self:
-        return cls(decoding.served_pattern(languages), languages, decoding.protect_patterns, tokenizer)
+        pattern, with_code = decoding.served_pattern(languages), decoding.hidden_pattern(languages)
+        return cls(pattern, languages, decoding.protect_patterns, tokenizer, with_code)
+
+    @property
+    def for_a_model(self) -> str:
+        return self.with_code or self.pattern
 
     @property
     def cuts(self) -> list[tuple[str, str | None]]:
         """The patterns that are sought in turn between the spans so far, each with what its row must have."""
         if not self.tokenizer:
             return [(self.pattern, None)]
+        own = (f"(?:{pattern})" for pattern in self.own)
         return [
             (markup.ICU_SPANS, markup.ICU_HEAD),
-            (patterns.any_of(*(f"(?:{pattern})" for pattern in self.own), markup.SPANS, self.pattern), None),
+            (patterns.any_of(*own, markup.SPANS, code_tokens.LAYOUT, self.for_a_model), None),
+            (code_tokens.BARE_BRACKET_TAG, code_tokens.CLOSING_BRACKET_TAG),
             (markup.LINK_START, markup.HAS_LINK),
             (markup.EMPHASIS, markup.HAS_EMPHASIS),
             ("[<>]", markup.IN_ANGLE_BRACKETS),
@@ -67,11 +81,13 @@ class Rules:
 
     @property
     def marks(self) -> list[tuple[str, str]]:
-        return _STAND_IN_MARKS if self.has_stand_ins else PLAIN_MARKS
+        if not self.tokenizer:
+            return PLAIN_MARKS
+        return [*_CODE_MARKS, *(_STAND_IN_MARKS if self.has_stand_ins else PLAIN_MARKS)]
 
     @property
     def markup_marks(self) -> list[tuple[str, str]]:
         """These overrule `marks`, and need no closing tag."""
         emphasis, link = (SYMBOL, OPENING) if self.has_stand_ins else (ORDERED, ORDERED)
         paired = [(emphasis, markup.EMPHASIS), (link, markup.LINK_START), (CLOSING, markup.LINK_END)]
-        return [*paired, (BOUNDARY, markup.BOUNDARY)] if self.tokenizer else []
+        return [*paired, (BOUNDARY, markup.BOUNDARY), (BOUNDARY, code_tokens.LAYOUT)] if self.tokenizer else []

@@ -39,7 +39,7 @@ class Finder:
         self.fuzzy = FuzzyMatches(memory, self.exact, patterns.protected())
 
     def __call__(self, *texts, own=None):
-        found = self.fuzzy.find(self.exact.masked(tf.constant(texts, tf.string)), own and tf.constant(own))
+        found = self.fuzzy.find(self.fuzzy.masked(tf.constant(texts, tf.string)), own and tf.constant(own))
         translations = [text.decode() for text in found.translations.numpy()]
         return list(zip(found.entries.numpy().tolist(), found.similarities.numpy().tolist(), translations, strict=True))
 

@@ -42,7 +42,7 @@ def _terms_in(corpus: Corpus, path: str) -> dict[str, str]:
         if terms.setdefault(source, target) != target:
             raise InputError(f"{path}:{number}: {source!r} is already translated as {terms[source]!r}. Keep one.")
     try:
-        patterns.compiled(glossary.pattern_of(glossary.with_capitals(terms)))
+        patterns.compiled(glossary.pattern_of(glossary.with_variants(terms)))
     except ValueError:
         raise InputError(f"{path}: its terms are too long in all to be matched at once. Shorten it.") from None
     return dict(sorted(terms.items()))

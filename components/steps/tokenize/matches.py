@@ -69,7 +69,7 @@ class MatchFinder:
             found = self._find(tf.constant(encoded.sources[part]), tf.constant(own_entries[part]))
             translations += [text.decode() for text in found.numpy()]
         matches = self._tokenizer.target.encode(translations)
-        is_ordinary = functools.cache(patterns.compiled(self._rules.pattern).fullmatch)
+        is_ordinary = functools.cache(patterns.compiled(self._rules.for_a_model).fullmatch)
         for row, spans in encoded.spans.items():
             if spans is None or not all(map(is_ordinary, spans)):
                 matches[row] = []  # The match's reserved pieces would stand for other spans than the pair's.
