@@ -82,7 +82,9 @@ def of_a_model(model: str, strings: list[Labelled], count: int, faults: Path | N
         whole = [all(has(ours, one) for one in tokens) for string, ours in rows if (tokens := getattr(string, field))]
         results[f"strings that keep {name}"] = share(sum(whole), len(whole))
     # German shares many words with English, so these are the words that its translator changed too.
-    words = [(word, ours) for one, ours in rows for word in one.changed if word.lower() not in (one.german or word).lower()]
+    words = [
+        (word, ours) for one, ours in rows for word in one.changed if word.lower() not in (one.german or word).lower()
+    ]
     results["changed words in the translation"] = share(sum(has(ours, word) for word, ours in words), len(words))
     if faults:
         faults.write_text("".join(json.dumps(string._asdict() | {"ours": ours}) + "\n" for string, ours in rows))

@@ -1,18 +1,23 @@
 """Translates a file or a folder of them, for `translate --file`."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from components.corpus.formats.columns import positions, refuse_another_header
 from components.corpus.formats.contents import Column
 from components.corpus.formats.header import find_header, is_blank
 from components.corpus.formats.reading import Columns as GivenColumns
 from components.corpus.formats.reading import Reading
+from components.corpus.naming import language_in_name
 from model.errors import InputError
 from serving.client import ModelError, Predictor
-from serving.documents.document import OUTCOMES, ColumnFinder, Columns, Document, Rows
-from serving.documents.formats import BY_SUFFIX, MOST_BYTES
+from serving.documents.document import OUTCOMES, ColumnFinder, Columns, Document, NotADocumentError, Remark, Rows
+from serving.documents.formats import BY_SUFFIX, MARKDOWN, MOST_BYTES
+from serving.documents.languages import AlreadyTranslatedError
+from serving.documents.markdown import fragments_in
 from serving.files import files_under, printable, write_bytes
 from serving.settings import Languages
 
@@ -26,6 +31,11 @@ class TranslatedFiles:
     not_documents: list[str] = field(default_factory=list)
     texts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(OUTCOMES, 0))
     marked_unsure: int = 0
+    already_translated: list[str] = field(
+        default_factory=list
+    )  # The files of a folder that are in the target language.
+    untranslated: list[Remark] = field(default_factory=list)
+    flagged: list[Remark] = field(default_factory=list)
 
 
 def documents_in(source: Path, out: Path) -> dict[Path, Path]:
@@ -54,13 +64,16 @@ def translate_files(
     columns: GivenColumns | None = None,
     encoding: str = "utf-8",
     overwrite: bool = False,
+    terms: Mapping[str, str] = {},
+    is_a_folder: bool = False,
 ) -> TranslatedFiles:
     """Writes each file's translation whole or not at all. A fault in one file does not stop the others.
 
     overwrite: a file that differs from the translation is replaced. Otherwise it is a fault, since a person may have
-    worked on it.
+    worked on it. terms: the model's glossary. is_a_folder: a file that is not for translating is no fault.
     """
     result, columns_of = TranslatedFiles(), column_finder(languages, columns, encoding)
+    linked = {fragment for file in places if file.suffix.lower() in MARKDOWN for fragment in _fragments(file)}
     for source, out in places.items():
         name, translate = printable(source), BY_SUFFIX.get(source.suffix.lower())
         if not translate or (source.name.startswith((".", "~$")) and len(places) > 1):
@@ -69,18 +82,30 @@ def translate_files(
         try:
             if source.stat().st_size > MOST_BYTES:
                 raise InputError(f"{name}: a document may have up to {MOST_BYTES:,} bytes. Split it.")
-            document = Document(name, source.read_bytes(), model, languages, encoding, columns_of)
+            document = Document(name, source.read_bytes(), model, languages, encoding, columns_of, terms, linked=linked)
+            document.named_language = language_in_name(PurePosixPath(source), languages)[1] if languages else ""
             _write(out, translate(document), overwrite)
             result.written.append(printable(out))
             result.marked_unsure += document.marked_unsure
+            result.untranslated += document.untranslated
+            result.flagged += document.flagged
             for outcome, count in document.counts.items():
                 result.texts[outcome] += count
             document.require_translated()
         except ModelError:
             raise  # Every further file would fail too.
+        except (AlreadyTranslatedError, NotADocumentError) as error:
+            left = result.not_documents if isinstance(error, NotADocumentError) else result.already_translated
+            (left if is_a_folder else result.failed).append(name if is_a_folder else str(error))
         except (InputError, OSError) as error:
             result.failed.append(str(error))
     return result
+
+
+def _fragments(page: Path) -> set[str]:
+    with suppress(OSError), page.open(errors="replace") as file:  # Its own turn reports the fault.
+        return fragments_in(file.read(MOST_BYTES))
+    return set()
 
 
 def _write(out: Path, content: bytes, overwrite: bool) -> None:

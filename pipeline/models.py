@@ -57,6 +57,10 @@ def languages_of(model: str, overrides: Sequence[str]) -> Languages | None:
     return None if is_url(model) else find_local_model(model, overrides).newest.manifest().languages
 
 
+def glossary_of(model: str, overrides: Sequence[str]) -> dict[str, str]:
+    return {} if is_url(model) else find_local_model(model, overrides).newest.manifest().glossary
+
+
 def open_model(model: str, overrides: Sequence[str]) -> Predictor:
     """Returns a client for a model's URL, or else loads the newest version of a local model."""
     if is_url(model):

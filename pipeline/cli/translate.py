@@ -13,10 +13,11 @@ from components.corpus.streams import read_lines
 from model.errors import InputError
 from pipeline.cli import options
 from pipeline.cli.each_target import Target, for_each, targets_of
-from pipeline.models import languages_of, open_model
+from pipeline.models import glossary_of, languages_of, open_model
 from pipeline.screen import quiet, showing_progress
 from pipeline.segments import segments_in
 from serving import client
+from serving.documents.document import listed
 from serving.language_tags import distance, language_of
 from serving.segments import Segment
 from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES, Languages
@@ -84,7 +85,8 @@ def translate(
             languages = _given(source, target) if source and target else languages_of(model, one.overrides)
             with showing_progress(), quiet(verbose):
                 predictor = open_model(model, one.overrides)
-                result = documents.translate_files(predictor, places, languages, columns, encoding, overwrite)
+                how = columns, encoding, overwrite, glossary_of(model, one.overrides), file.is_dir()
+                result = documents.translate_files(predictor, places, languages, *how)
             _report(one, result, as_json)
 
         for_each(targets, translate_documents, as_json)
@@ -148,10 +150,15 @@ def _given(source: str, target: str) -> Languages:
 def _report(target: Target, result: "TranslatedFiles", as_json: bool) -> None:
     for name in result.not_documents:
         click.echo(f"Skipped {name}: it is not a document.", err=True)
+    for name in result.already_translated:
+        click.echo(f"Skipped {name}: it is in the target language already.", err=True)
+    if result.flagged and not as_json:
+        click.echo("\n  ".join(["Check these first:", *listed(result.flagged)]), err=True)
     counts = ", ".join(f"{count:,} {outcome.replace('_', ' the ')}" for outcome, count in result.texts.items())
     summary = f"Wrote {len(result.written):,} file(s). Texts: {counts}."
     summary += f" The {result.marked_unsure:,} least sure are marked." * bool(result.marked_unsure)
-    click.echo(target.json_line(vars(result)) if as_json else summary)
+    remarks = {name: [remark._asdict() for remark in getattr(result, name)] for name in ("untranslated", "flagged")}
+    click.echo(target.json_line(vars(result) | remarks) if as_json else summary)
     if result.failed:
         raise InputError("\n".join(result.failed))
 

@@ -1,14 +1,20 @@
 """Translates Android's string resources."""
 
+import copy
 import re
 
 from model.errors import InputError
+from serving.documents.codes import Items, Role, has_text
 from serving.documents.document import SKIPPED, Document
-from serving.documents.inline import Items, has_text, translate_items
+from serving.documents.inline import Text, translate_items
+from serving.documents.languages import require_source, target_tag
+from serving.documents.messages import choosing
+from serving.documents.plural_forms import categories_of
 from serving.documents.senses import android_sense
-from serving.documents.xml_trees import Element, fill, items_of, name_of, parsed, serialized
+from serving.documents.xml_trees import Element, fill, insert_before, items_of, name_of, parsed, serialized
 from serving.segments import Sense
 
+_LOCALE = "{http://schemas.android.com/tools}locale"
 _ESCAPE = re.compile(r'\\u([0-9A-Fa-f]{4})|\\(.)|"|[ \t\r\n]+', re.DOTALL)
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", '"': r"\"", "\n": r"\n", "\t": r"\t"})
 _REFERENCE = re.compile(r"\s*[@?][\w:+./]+\s*")
@@ -18,33 +24,54 @@ def translate_android(document: Document) -> bytes:
     root = parsed(document.name, document.content)
     if name_of(root) != "resources":
         raise InputError(f"{document.name}: of XML files, only XLIFF and Android's <resources> are translated.")
-    strings = root.xpath("string | string-array/item | plurals/item")
-    wanted = [
-        (string, items)
-        for string in strings
+    for other in root.xpath("plurals/item[@quantity='other']"):
+        _add_forms(other, document.language_tags[1])
+    strings, senses = (
+        [one for path in ("string", "string-array/item", "plurals/item") for one in root.findall(path)],
+        _senses(root),
+    )
+    wanted = {
+        string: items
+        for string in sorted(strings, key=lambda string: string.sourceline)
         if "false" not in (string.get("translatable"), string.getparent().get("translatable"))
         and not _REFERENCE.fullmatch("".join(string.itertext()))
         and has_text(items := _unescaped(items_of(string, _role)))
-    ]
+    }
     document.counts[SKIPPED] += len(strings) - len(wanted)
-    senses = _senses(root)
-    translations = translate_items(document, [items for _, items in wanted], senses=[senses[key] for key, _ in wanted])
-    for (string, _), translation in zip(wanted, translations, strict=True):
+    require_source(document, ("".join(one.itertext()) for one in wanted), root.get(_LOCALE), document.named_language)
+    if root.get(_LOCALE) and (tag := target_tag(document)):
+        root.set(_LOCALE, tag)
+
+    def text_of(string: Element) -> Text:
+        other = string.getparent().find("item[@quantity='other']") if string.get("quantity") else None
+        return Text(wanted[string], string.sourceline, senses[string], wanted.get(other))
+
+    translations = translate_items(document, list(map(text_of, wanted)), choosing.if_formatted)
+    for string, translation in zip(wanted, translations, strict=True):
         if translation.is_changed:
-            fill(string, [_escaped(item) if isinstance(item, str) else item for item in translation.items])
+            fill(string, _escaped(translation.items))
     return serialized(root, document.content)
+
+
+def _add_forms(other: Element, target: str) -> None:
+    present = {item.get("quantity") for item in other.getparent().findall("item")}
+    for form in (form for form in categories_of(target) if form not in present):
+        (item := copy.deepcopy(other)).set("quantity", form)
+        insert_before(other, item)
 
 
 def _senses(root: Element) -> dict[Element, Sense]:
     senses = {string: android_sense(string.get("name", ""), None, None) for string in root.xpath("string")}
-    for unit in root.xpath("string-array | plurals"):
+    for unit in root.iterchildren("string-array", "plurals"):
         for index, item in enumerate(unit.findall("item")):
             senses[item] = android_sense(unit.get("name", ""), item.get("quantity"), index)
     return senses
 
 
-def _role(element: Element) -> str | None:
-    return {"g": "word", "": "mark", "br": "break"}.get(name_of(element))  # `xliff:g` is what must stay.
+def _role(element: Element) -> Role | None:
+    if (name := name_of(element)) == "g":  # `xliff:g` is what must stay.
+        return "positional" if re.match(r"%(?!\d+\$)", element.text or "") else "word"
+    return "break" if name == "br" else None if name else "mark"
 
 
 class Unescaper:
@@ -71,5 +98,13 @@ def _unescaped(items: Items) -> Items:
     return [unescaped(item) if isinstance(item, str) else item for item in trimmed]
 
 
-def _escaped(text: str) -> str:
-    return re.sub("^[@?]", r"\\\g<0>", re.sub("(?<= ) ", r"\\u0020", text.translate(_ESCAPES)))
+def _escaped(items: Items) -> Items:
+    """Android drops a bare space at either end, and all but one of several."""
+    escaped = [
+        re.sub("(?<= ) ", r"\\u0020", item.translate(_ESCAPES)) if isinstance(item, str) else item for item in items
+    ]
+    if isinstance(escaped[0], str):
+        escaped[0] = re.sub("^ ", r"\\u0020", re.sub("^[@?]", r"\\\g<0>", escaped[0]))
+    if isinstance(escaped[-1], str):
+        escaped[-1] = re.sub(" $", r"\\u0020", escaped[-1])
+    return escaped

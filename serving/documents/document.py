@@ -1,11 +1,13 @@
 """What every format is given: a file, and a model to ask."""
 
+import bisect
 import logging
 import math
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from charset_normalizer.utils import identify_sig_or_bom
@@ -24,6 +26,9 @@ DRAFT_NOTE = "Draft: the memory has this translation for another context, plural
 UNSURE_SHARE, SURE_FROM = 0.1, 0.5  # Of the machine's translations, this share is marked, unless they are so sure.
 _OF_ORIGIN = {"copy": COPIED, "memory": FROM_MEMORY, DRAFT: DRAFTED, "model": TRANSLATED, "failed": SKIPPED}
 
+_QUOTED, _MOST_NAMED = 60, 20
+
+type Place = int | str  # A line, a key or a paragraph. 0 if the format cannot tell.
 type Rows = Sequence[Sequence[str]]
 
 
@@ -33,6 +38,23 @@ class Answer(NamedTuple):
     text: str
     outcome: str
     confidence: float = 1.0  # Also where the model is too old to tell.
+    flags: tuple[str, ...] = ()  # What looks wrong in it.
+
+
+class Remark(NamedTuple):
+    """Something that a person should know about one text of a file."""
+
+    file: str
+    place: Place
+    text: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.file}{f':{self.place}' * bool(self.place)}: {self.text[:_QUOTED]!r}: {self.cause}."
+
+
+class NotADocumentError(InputError):
+    """A file has a format's suffix, and is something else."""
 
 
 class Columns(NamedTuple):
@@ -55,6 +77,8 @@ class Document:
     """One file that is being translated, with the count of each outcome so far.
 
     columns_of: finds the sides of a table from its name and its first rows, if it has any.
+    terms: the model's glossary. named_language: the one that the file's name or folder gives.
+    linked: the fragments that other files' links end in. most_bytes: of the text that a model may be asked for.
     """
 
     name: str
@@ -63,9 +87,26 @@ class Document:
     languages: Languages | None = None
     encoding: str = "utf-8"
     columns_of: ColumnFinder = first_two_columns
+    terms: Mapping[str, str] = field(default_factory=dict)
+    named_language: str = ""
+    linked: Collection[str] = ()
+    most_bytes: float = math.inf
     counts: Counter[str] = field(default_factory=Counter)
     marked_unsure: int = 0
-    untranslated: list[str] = field(default_factory=list)  # The texts for which the model's search failed.
+    untranslated: list[Remark] = field(default_factory=list)  # The texts that had to stay as they are.
+    flagged: list[Remark] = field(default_factory=list)
+
+    @property
+    def language_tags(self) -> tuple[str, str]:
+        """The source's primary language and the target's tag, or "" for each if they are not known."""
+        return (primary_language(self.languages.source), self.languages.target) if self.languages else ("", "")
+
+    @cached_property
+    def terms_by_first_word(self) -> dict[str, list[tuple[str, str]]]:
+        found = defaultdict[str, list[tuple[str, str]]](list)
+        for term, translation in self.terms.items():
+            found["".join(re.findall(r"\w+", term.casefold())[:1])].append((term, translation))
+        return found
 
     def decoded(self) -> str:
         """Returns the text without its byte order mark, and with its line ends as they are."""
@@ -76,51 +117,48 @@ class Document:
             line = self.content.count(b"\n", len(mark), getattr(error, "start", 0)) + 1
             raise self.error(line, f"this is not {marked or self.encoding} text", "Give its --encoding") from None
 
-    def encoded(self, text: str) -> bytes:
+    def encoded(self, text: str, errors: str = "strict") -> bytes:
         """Returns the text in the file's own encoding, with a byte order mark if it had one."""
         marked, mark = identify_sig_or_bom(self.content)
         try:
-            return mark * (marked == "utf_8") + text.encode(marked or self.encoding)
+            return mark * (marked == "utf_8") + text.encode(marked or self.encoding, errors)
         except UnicodeError:
             raise InputError(f"{self.name}: {self.encoding} cannot hold its translation. Save it as UTF-8.") from None
 
     def error(self, line: int, cause: str, fix: str = "Mend that line") -> InputError:
         return InputError(f"{self.name}:{line}: {cause}. {fix}.")
 
-    def require_target(self, tag: str | None) -> None:
-        """Raises `InputError` if the file says that its translations are in another language than the model's."""
-        stated = re.match("[a-z]{2,3}(?![a-z])", (tag or "").lower())
-        try:
-            ours, theirs = (
-                (self.languages and primary_language(self.languages.target)),
-                stated and primary_language(stated[0]),
-            )
-        except ValueError:
-            return  # A template has a placeholder there.
-        if ours and theirs and ours != theirs and {ours, theirs} != {"nb", "no"}:
-            raise InputError(
-                f"{self.name}: it is a translation into {tag}, and this model writes {ours}. Leave it out."
-            )
+    def record(self, place: Place, text: str, answer: Answer) -> None:
+        """Counts an answer that the format is going to write, and notes what a person should look at."""
+        self.counts[answer.outcome] += 1
+        if answer.outcome == SKIPPED:
+            self.untranslated.append(Remark(self.name, place, text, "the model gave no translation that fits here"))
+        self.flagged += [Remark(self.name, place, text, "; ".join(answer.flags))] * bool(answer.flags)
 
-    def translate(self, texts: Sequence[str], senses: Sequence[Sense] = ()) -> list[Answer]:
-        """Returns each text's answer, and counts them. senses: one for each text, if the format has any."""
-        answers = self.ask(texts, senses)
-        self.counts.update(answer.outcome for answer in answers)
-        return answers
+    def leave(self, place: Place, text: str, cause: str) -> None:
+        """Notes a text that cannot be translated where it stands."""
+        self.counts[SKIPPED] += 1
+        self.untranslated.append(Remark(self.name, place, text, cause))
 
-    def unsure_notes(self, confidences: Sequence[float]) -> list[str | None]:
-        """Returns a note for each of the least sure entries, and None for the others. It counts them."""
+    def review_notes(self, entries: Sequence[Sequence[Answer]]) -> list[str | None]:
+        """Returns a note for each entry that is flagged or among the least sure, and None for the others.
+
+        entries: the answers for each entry's forms.
+        """
+        confidences = [min(answer.confidence for answer in entry) for entry in entries]
         most = math.ceil(UNSURE_SHARE * sum(confidence < 1 for confidence in confidences))
         lowest = sorted(range(len(confidences)), key=confidences.__getitem__)[:most]
-        chosen = {entry for entry in lowest if confidences[entry] < SURE_FROM}
-        self.marked_unsure += len(chosen)
-        return [
-            f"Check this first: the machine's confidence is {confidence:.0%}." if entry in chosen else None
-            for entry, confidence in enumerate(confidences)
-        ]
+        unsure = {index: f"the machine's confidence is {confidences[index]:.0%}" for index in lowest}
+        unsure = {index: reason for index, reason in unsure.items() if confidences[index] < SURE_FROM}
+        self.marked_unsure += len(unsure)
+        reasons = (
+            dict.fromkeys(filter(None, [*(flag for answer in entry for flag in answer.flags), unsure.get(index)]))
+            for index, entry in enumerate(entries)
+        )
+        return [f"Check this first: {'; '.join(found)}." if found else None for found in reasons]
 
     def ask(self, texts: Sequence[str], senses: Sequence[Sense] = ()) -> list[Answer]:
-        """Does `translate` without counting. A long text, or one with control characters, is asked for in parts."""
+        """Returns each text's answer, unchecked. A long text, or one with control characters, is asked for in parts."""
         cut = {text: long_texts.cut(text) for text in dict.fromkeys(texts)}
         uses = list(zip(texts, map(_sendable, senses) if senses else [Sense()] * len(texts), strict=True))
         wanted, answers = list(dict.fromkeys((part, sense) for text, sense in uses for part in cut[text][::2])), {}
@@ -129,21 +167,32 @@ class Document:
                 f"{self.name}: the text that begins {too_long[:40]!r} has over {MAX_TEXT_BYTES:,} bytes without a "
                 "space or a sentence's end. Split it, or mark it as not to be translated."
             )
+        if (size := sum(len(part.encode()) for part, _ in wanted)) > self.most_bytes:
+            raise InputError(
+                f"{self.name}: it has {size:,} bytes of text, and the limit is {self.most_bytes:,}. "
+                "Use `transloom translate --file`."
+            )
         segments = [Segment(part, *sense) for part, sense in wanted]
         for done, (use, answer) in enumerate(zip(wanted, self._answers(segments), strict=True), 1):
             answers[use] = answer._replace(text=long_texts.CONTROL.sub("", answer.text))
             if done % client.ROWS_PER_REQUEST == 0 or done == len(wanted):
                 log.debug(self.name, extra={"progress": (done, len(wanted), "Text")})
-        self.untranslated += dict.fromkeys(part for (part, _), answer in answers.items() if answer.outcome == SKIPPED)
         return [_joined(cut[text], [answers[part, sense] for part in cut[text][::2]]) for text, sense in uses]
 
+    def hypotheses(self, texts: Sequence[str], count: int) -> list[list[str]]:
+        """Returns the best translations of each short text, best first."""
+        wanted = [text for text in dict.fromkeys(texts) if not long_texts.CONTROL.search(text)]
+        try:
+            found = dict(zip(wanted, client.alternatives(self.model, wanted, 0, count), strict=True))
+        except client.MissingSignatureError:
+            found = {}
+        return [[long_texts.CONTROL.sub("", one.translation) for one in found.get(text, ())] for text in texts]
+
     def require_translated(self) -> None:
-        """Raises `InputError` if a text is still in the source language because the model found nothing for it."""
+        """Raises `InputError` if a text is still in the source language, and names the places."""
         if self.untranslated:
-            raise InputError(
-                f"{self.name}: the model found no translation for {len(self.untranslated):,} text(s), of which the "
-                f"first begins {self.untranslated[0][:40]!r}. Translate these by hand."
-            )
+            summary = f"{self.name}: {len(self.untranslated):,} text(s) are not translated. Translate these by hand:"
+            raise InputError("\n  ".join([summary, *listed(self.untranslated)]))
 
     def _answers(self, segments: list[Segment]) -> Iterable[Answer]:
         try:
@@ -153,6 +202,12 @@ class Document:
             texts = [segment.text for segment in segments]
             for text, translation in zip(texts, client.translate(self.model, texts), strict=True):
                 yield Answer(translation, TRANSLATED if any(map(str.isalpha, text)) else COPIED)
+
+
+def listed(remarks: Sequence[Remark]) -> list[str]:
+    """Returns a line for each of the first remarks, and one for the rest."""
+    rest = [f"And {len(remarks) - _MOST_NAMED:,} more, which --json lists."] * (len(remarks) > _MOST_NAMED)
+    return [*map(str, remarks[:_MOST_NAMED]), *rest]
 
 
 def _sendable(sense: Sense) -> Sense:
@@ -174,6 +229,12 @@ def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
         parts += [text[position:start], replacement]
         position = end
     return "".join([*parts, text[position:]])
+
+
+def line_finder(text: str) -> Callable[[int], int]:
+    """Returns what gives the line of an offset in the text."""
+    starts = [0, *(line_end.end() for line_end in re.finditer("\n", text))]
+    return partial(bisect.bisect, starts)
 
 
 def line_end_of(text: str) -> str:

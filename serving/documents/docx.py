@@ -7,11 +7,15 @@ from collections import Counter
 from lxml import etree
 
 from model.errors import InputError
+from serving.documents import docx_language
+from serving.documents.codes import Code, Items, has_text
 from serving.documents.document import Document
-from serving.documents.inline import Code, Items, has_text, translate_items
+from serving.documents.inline import Text, translate_items
+from serving.documents.languages import require_source
 from serving.documents.xml_trees import XML_SPACE, Archive, Element, name_of, tag_like
 
 _WITH_TEXT = re.compile(r"word/(?:document\d*|header\d*|footer\d*|footnotes|endnotes)\.xml")
+_STYLES = "word/styles.xml"
 _AROUND_RUNS = ("hyperlink", "ins", "smartTag", "sdt", "sdtContent", "fldSimple", "moveTo", "customXml")
 _UNSEEN = ("lang", "noProof")  # These differ between runs that look the same.
 _BREAKS = ("br", "cr", "tab", "ptab")
@@ -24,10 +28,18 @@ def translate_docx(document: Document) -> bytes:
         raise InputError(f"{document.name}: it holds no Word document. Save it as .docx.")
     found = (_Paragraph(element) for root in roots.values() for element in root.iter(tag_like(root, "p")))
     paragraphs = [paragraph for paragraph in found if has_text(paragraph.items)]
-    translations = translate_items(document, [paragraph.items for paragraph in paragraphs])
-    for paragraph, translation in zip(paragraphs, translations, strict=True):
+    words = ("".join(item for item in paragraph.items if isinstance(item, str)) for paragraph in paragraphs)
+    require_source(document, words, hinted=document.named_language)  # Its own tags are often those of its template.
+    texts = [Text(paragraph.items, f"paragraph {number}") for number, paragraph in enumerate(paragraphs, 1)]
+    for paragraph, translation in zip(paragraphs, translate_items(document, texts), strict=True):
         if translation.is_changed:
             paragraph.rewrite(translation.items)
+    if target := document.language_tags[1]:
+        roots |= dict(archive.roots(_STYLES.__eq__))
+        for root in roots.values():
+            docx_language.set_language(root, target)
+        for paragraph in paragraphs:
+            docx_language.set_direction(paragraph.element, target)
     return archive.with_parts(roots)
 
 
@@ -49,7 +61,7 @@ class _Paragraph:
     """A paragraph as text and codes. A run that looks unlike most of the text stands between a pair of codes."""
 
     def __init__(self, element: Element) -> None:
-        self._element, self.items, self._usual = element, list[str | Code](), _usual_run(element)
+        self.element, self.items, self._usual = element, list[str | Code](), _usual_run(element)
         self._add(element)
 
     def _add(self, parent: Element) -> None:
@@ -85,7 +97,7 @@ class _Paragraph:
 
     def rewrite(self, items: Items) -> None:
         """Elements are moved and not copied, since a text box among them has paragraphs of its own."""
-        paragraph = self._element
+        paragraph = self.element
         parents, models = [paragraph], [self._usual]
         paragraph[:] = paragraph.findall("{*}pPr")
         for item in items:
@@ -107,6 +119,6 @@ class _Paragraph:
                     parents.append(item.value)
 
     def _run(self, parent: Element, model: Element | None) -> Element:
-        run = etree.SubElement(parent, tag_like(self._element, "r"))
+        run = etree.SubElement(parent, tag_like(self.element, "r"))
         run.extend([] if model is None else map(copy.deepcopy, model.findall("{*}rPr")))
         return run

@@ -1,39 +1,28 @@
-"""Translates the text of a Markdown file in place. markdown-it finds it, and checks each translation's markup."""
+"""Translates the text of Markdown or MDX in place. markdown-it finds it, and checks each translation's markup."""
 
-import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from serving.documents.document import SKIPPED, Document, spliced, with_line_feeds
-from serving.documents.html import translated_html
-from serving.documents.inline import Code, Items, has_text, translate_items, written
-from serving.text.markup import CODE_ELEMENTS
+from serving.documents.codes import Code, Items, has_text
+from serving.documents.document import Document, spliced, with_line_feeds
+from serving.documents.html_text import translated_html
+from serving.documents.inline import Text, translate_items
+from serving.documents.languages import require_source
+from serving.documents.markdown_blocks import FRONT_MATTER, for_the_parser, parser_for
+from serving.documents.markdown_inline import Paragraph
+from serving.documents.mdx import UnclosedError, WithoutJavaScript
+from serving.documents.messages.translating import Message, translate_messages
 from serving.unpacking import MOST_NESTING
 
-_FRONT_MATTER = re.compile(r"\A(?:---\n.*?\n(?:---|\.\.\.)|\+\+\+\n.*?\n\+\+\+)[ \t]*(?:\n|\Z)", re.DOTALL)
-_BEGINS_A_LINE = re.compile(r"^(?:\[[ xX]\] |\[\^[^\]]+\]: |\[![A-Z]+\]\n)")  # A task, a footnote or an alert.
-# Each code is of bounded length, or many unclosed ones would take quadratic time.
-_CODE = re.compile(
-    r"""(?P<escape>\\[!-/:-@\[-`{-~])
-      | (?P<line_break>(?:[ ]{2,}|\\)\n)
-      | (?P<word>(?P<ticks>`+)(?!`).{1,999}?(?<!`)(?P=ticks)(?!`) | \[\^[^\]\s]+\] | <[A-Za-z][\w+.-]*[:@][^\s<>]*>
-          | <(?P<element>"""
-    + "|".join(CODE_ELEMENTS)
-    + r""")\b[^<>]*>.{0,999}?</(?P=element)> | <(?P<kept>\w+)[^<>]*translate=.no[^<>]*>.{0,999}?</(?P=kept)>
-          | \bhttps?://[^\s<>()\[\]]*[\w/] | \$\$.{1,999}?\$\$ | \{\{.{0,999}?\}\} | \{[%\#].{0,999}?\})
-      | (?P<tag></?[A-Za-z][^<>]*> | <!--.{0,999}?-->)
-      | (?P<link>!?\[)
-      | (?P<target>\](?:\((?:[^()"]|\([^()]*\)|"[^"]*")*\)|\[[^\[\]]*\])?)
-      | (?P<emphasis>\*+|~~|(?<![^\W_])_+|_+(?![^\W_]))""",
-    re.VERBOSE | re.DOTALL,
-)
-_SPECIAL = re.compile(r"[\\`*\[\]|]|(?<![^\W_])_|_(?![^\W_])|~(?=~)|<(?=\S)|&(?=#?\w+;)")
-_LOOKS_LIKE_A_BLOCK = re.compile(r"(?m)^(\d+(?=[.)](?: |$))|(?=[-+=#>~]))")
+_TASK = re.compile(r"^\[[ xX]\] ")
 _TITLE = re.compile(r'(?s)(\]\(.*\s")([^"]+)("\))')
+_FRAGMENT = re.compile(r"""(?:\]\(|\]: |href=["'])[^\s#()]{0,999}#([^\s()"'<>]+)""")
 
 
 class _Stretch(NamedTuple):
@@ -41,134 +30,109 @@ class _Stretch(NamedTuple):
     end: int
     content: str
     prefix: str  # What stands before its later lines, such as a quotation's mark.
+    line: int
+    kind: str  # `html_block`, or the type of the token before it.
+
+
+def fragments_in(text: str) -> set[str]:
+    """Returns the anchors that the links of a page lead to."""
+    return set(map(unquote, _FRAGMENT.findall(text)))
 
 
 def translate_markdown(document: Document) -> bytes:
     text, line_end = with_line_feeds(document.decoded())
-    front = found[0] if (found := _FRONT_MATTER.match(text)) else ""
-    parser = MarkdownIt("commonmark", {"maxNesting": 2 * MOST_NESTING}).enable(["table", "strikethrough"])
-    references: dict[str, Any] = {}
-    tokens = parser.parse(body := text[len(front) :], references)
-    if deep := next((token for token in tokens if token.level > MOST_NESTING and token.map), None):
-        raise document.error(front.count("\n") + (deep.map or [0])[0] + 1, f"it is nested over {MOST_NESTING} deep")
+    front = found[0] if (found := FRONT_MATTER.match(text)) else ""
+    parser, references = parser_for(is_mdx := document.name.lower().endswith(".mdx")), dict[str, Any]()
+    try:
+        page = WithoutJavaScript(text[len(front) :], is_mdx)
+    except UnclosedError as error:
+        raise document.error(front.count("\n") + error.args[0] + 1, "this JavaScript never ends") from None
+    tokens = parser.parse(for_the_parser(page.text), references)
+    located = list(_located(document, page, tokens, front.count("\n")))
+    paragraphs = [(place, Paragraph(place.content, references)) for place in located if place.kind != "html_block"]
+    paragraphs = [(place, paragraph) for place, paragraph in paragraphs if has_text(paragraph.items)]
+    words = (" ".join(item for item in paragraph.items if isinstance(item, str)) for _, paragraph in paragraphs)
+    require_source(document, words, hinted=document.named_language)
+    retitled = _translate_titles(document, paragraphs)
 
-    def markup_of(items: Items) -> list[tuple]:
-        return sorted(_markup(parser.parseInline(_written(items), references)[0].children or []))
-
-    located = list(_located(document, body, tokens))
-    texts = [(place, _items(place.content, references)) for kind, place in located if kind == "inline"]
-    texts = _with_titles(document, [(place, items) for place, items in texts if has_text(items)])
-    translations = translate_items(
-        document, [items for _, items in texts], lambda *two: markup_of(two[0]) == markup_of(two[1])
-    )
+    write, linked = partial(_written, parser, references), {*document.linked, *fragments_in(text)}
+    texts = [Text(one.items, place.line, is_sound=partial(_is_written, write, one)) for place, one in paragraphs]
     changed = [
-        (place, _written(translation.items))
-        for (place, _), translation in zip(texts, translations, strict=True)
-        if translation.is_changed
+        (place, _fitted(place, write(paragraph, translation.items) or place.content, linked))
+        for (place, paragraph), translation in zip(paragraphs, translate_items(document, texts), strict=True)
+        if translation.is_changed or paragraph in retitled
     ]
-    blocks = [place for kind, place in located if kind == "html_block"]
-    changed += zip(blocks, translated_html(document, [place.content for place in blocks]), strict=True)
-    changes = (
-        (place.start, place.end, new.replace("\n", f"\n{place.prefix}"))
-        for place, new in changed
-        if new != place.content
-    )
-    return document.encoded((front + spliced(body, changes)).replace("\n", line_end))
+    blocks = [place for place in located if place.kind == "html_block"]
+    contents, lines = [place.content for place in blocks], [place.line for place in blocks]
+    changed += zip(blocks, translated_html(document, contents, first_lines=lines), strict=True)
+    changes = ((one.start, one.end, new.replace("\n", f"\n{one.prefix}")) for one, new in changed if new != one.content)
+    return document.encoded((front + page.restored(spliced(page.text, changes))).replace("\n", line_end))
 
 
-def _located(document: Document, body: str, tokens: list[Token]) -> Iterator[tuple[str, _Stretch]]:
-    """Yields where each paragraph, heading, cell and block of HTML stands. The parser gives only their lines."""
-    starts, position = [0, *(line_end.end() for line_end in re.finditer("\n", body)), len(body)], 0
+def _located(document: Document, page: WithoutJavaScript, tokens: list[Token], lines_before: int) -> Iterator[_Stretch]:
+    """Yields where each paragraph, heading, title, cell and block of HTML stands. The parser gives only their lines."""
+    body, position = page.text, 0
+    starts = [0, *(line_end.end() for line_end in re.finditer("\n", body)), len(body)]
     for token, before in zip(tokens, [None, *tokens], strict=False):
+        line = lines_before + page.line_in_the_file(token.map[0]) if token.map else 0
+        if token.level > MOST_NESTING and line:
+            raise document.error(line, f"it is nested over {MOST_NESTING} deep")
         if token.type not in ("inline", "html_block") or not token.map or not token.content.strip():
             continue
-        content = token.content.strip()
-        content = content.replace("|", r"\|") if before and before.type in ("td_open", "th_open") else content
-        content = _BEGINS_A_LINE.sub("", content)
-        lines, limit = content.split("\n"), starts[min(token.map[1], len(starts) - 1)]
+        kind = before.type if before and token.type == "inline" else token.type
+        content = _TASK.sub("", token.content.strip())
+        content = content.replace("|", r"\|") if kind in ("td_open", "th_open") else content
         position, places = max(position, starts[token.map[0]]), []
-        for line in lines:
-            places.append(found := body.find(line.lstrip(), position, limit))
-            position = max(position, found + len(line.lstrip()) if found >= 0 else 0)
+        limit = starts[min(max(token.map[1], token.map[0] + 1), len(starts) - 1)]
+        if kind == "admonition_title_open" or token.meta.get("is_last_in_its_line"):
+            # Without a title in quotes, MkDocs shows the keyword, which must stay.
+            if kind == "admonition_title_open" and f'"{token.content}"' not in body[position:limit]:
+                continue
+            position = max(position, body.rfind(content, position, limit))
+        for one in content.split("\n"):
+            places.append(found := body.find(one.lstrip(), position, limit))
+            position = max(position, found + len(one.lstrip()) if found >= 0 else 0)
         if min(places) < 0:
-            document.counts[SKIPPED] += 1
+            document.leave(line, content, "its place among the tabs of its lines cannot be told")
             continue
-        first_line = body[body.rfind("\n", 0, places[0]) + 1 : places[0]]
-        yield token.type, _Stretch(places[0], position, content, re.sub(r"[^>\s]", " ", first_line))
+        first_line = body[body.rfind("\n", 0, places[0]) + 1 : places[0]] if "\n" in content else ""
+        yield _Stretch(places[0], position, content, re.sub(r"[^>\s]", " ", first_line), line, kind)
 
 
-def _items(content: str, references: dict[str, Any]) -> Items:
-    items, links, emphases, position = list[str | Code](), list[int](), list[int](), 0
-    for found in _CODE.finditer(content):
-        items.append(_plain(content[position : found.start()]))
-        position, raw = found.end(), found[0]
-        around = content[max(found.start() - 1, 0) : found.start()], content[position : position + 1]
-        if found["escape"]:
-            items.append(raw[1])
-        elif found["link"] or (
-            found["emphasis"] and not (emphases and around[0].strip() and items[emphases[-1]] == raw)
-        ):
-            if found["link"] or around[1].strip():
-                (links if found["link"] else emphases).append(len(items))
-            items.append(
-                raw if found["link"] or not "".join(around).strip() or around[1].strip() else Code("mark", raw)
-            )
-        elif found["emphasis"]:
-            items[emphases.pop()] = Code("opens", raw)
-            items.append(Code("closes", raw))
-        elif found["target"] and links:
-            start = links.pop()
-            label = written(items[start + 1 :])
-            if raw in ("]", "][]") and " ".join(label.split()).upper() in references.get("references", {}):
-                raw = f"][{label}]"  # Its text was its label too.
-            if raw != "]":
-                items[start] = Code("opens", items[start])
-            items.append(raw if raw == "]" else Code("closes", raw))
-        elif found["target"]:
-            items.append(raw)
-        else:
-            is_break = found["line_break"] or raw.startswith("<br")
-            items.append(Code("break" if is_break else "word" if found["word"] else "mark", raw))
-    for index in emphases:  # Runs of unequal length, as in `***a** b*`, pair up in ways that only the parser knows.
-        items[index] = Code("mark", items[index])
-    return [*items, _plain(content[position:])]
-
-
-def _plain(raw: str) -> str:
-    return html.unescape(re.sub(r"\s*\n\s*", " ", raw)) if ";" in raw else re.sub(r"\s*\n\s*", " ", raw)
-
-
-def _with_titles(document: Document, texts: list[tuple[_Stretch, Items]]) -> list[tuple[_Stretch, Items]]:
-    """Translates the titles of links and pictures."""
+def _translate_titles(document: Document, paragraphs: list[tuple[_Stretch, Paragraph]]) -> set[Paragraph]:
+    """Translates the titles of links and pictures, and returns the paragraphs that this changes."""
     found = [
-        (items, index, title)
-        for _, items in texts
-        for index, item in enumerate(items)
+        (paragraph, index, title, place.line)
+        for place, paragraph in paragraphs
+        for index, item in enumerate(paragraph.items)
         if isinstance(item, Code) and item.role == "closes" and (title := _TITLE.fullmatch(item.value))
     ]
-    for (items, index, title), answer in zip(found, document.translate([title[2] for *_, title in found]), strict=True):
-        items[index] = Code("closes", title[1] + re.sub(r'["\\|]', "", answer.text) + title[3])
-    return texts
+    answers = translate_messages(document, [Message(title[2], line) for *_, title, line in found])
+    changed = set[Paragraph]()
+    for (paragraph, index, title, _), answer in zip(found, answers, strict=True):
+        if answer.text != title[2]:
+            paragraph.items[index] = Code("closes", title[1] + re.sub(r'["\\|]', "", answer.text) + title[3])
+            changed.add(paragraph)
+    return changed
 
 
-def _written(items: Items) -> str:
-    """Emphasis counts only if no space follows its beginning or comes before its end."""
-    parts = [_SPECIAL.sub(r"\\\g<0>", item) if isinstance(item, str) else item.value for item in items]
-    for role, step in (("opens", 1), ("closes", -1)):
-        for index in range(len(items))[::-step]:
-            inner = index + step
-            if getattr(items[index], "role", None) == role and 0 <= inner < len(parts):
-                bare = parts[inner].lstrip(" ") if step > 0 else parts[inner].rstrip(" ")
-                if bare != parts[inner]:
-                    parts[inner], parts[index] = bare, f" {parts[index]}" if step > 0 else f"{parts[index]} "
-    text = "".join(part for part in _without_double_spaces(parts)).strip(" ")
-    return _LOOKS_LIKE_A_BLOCK.sub(lambda found: found[0] + "\\" * (not text.startswith("~~", found.end())), text)
+def _written(parser: MarkdownIt, references: dict[str, Any], paragraph: Paragraph, items: Items) -> str | None:
+    """Returns the translation with as few escapes as give it its source's markup, or None if none do."""
+
+    def markup_of(text: str) -> list[tuple]:
+        return (
+            sorted(_markup(parser.parseInline(text, references)[0].children or []))
+            if re.search(r"\W\S|_", text)
+            else []
+        )
+
+    expected = markup_of(paragraph.written(paragraph.items))
+    tried = (paragraph.written(items, escapes_all) for escapes_all in (False, True))
+    return next((text for text in tried if markup_of(text) == expected), None)
 
 
-def _without_double_spaces(parts: list[str]) -> Iterator[str]:
-    previous = ""
-    for part in filter(None, parts):
-        yield (previous := part.lstrip(" ") if previous.endswith((" ", "\n")) and "\n" not in part else part)
+def _is_written(write: Callable[[Paragraph, Items], str | None], paragraph: Paragraph, items: Items) -> bool:
+    return write(paragraph, items) is not None
 
 
 def _markup(tokens: list[Token]) -> Iterator[tuple]:
@@ -176,3 +140,19 @@ def _markup(tokens: list[Token]) -> Iterator[tuple]:
         if token.type not in ("text", "text_special", "softbreak"):
             yield token.type, "" if token.type == "image" else token.content, str(token.attrs)
             yield from _markup(token.children or [])
+
+
+def _fitted(place: _Stretch, translation: str, linked: Collection[str]) -> str:
+    """A title in quotes can have none inside, and a heading keeps the anchor that links lead to."""
+    if place.kind == "admonition_title_open":
+        return translation.replace('"', "'")
+    if place.kind != "heading_open" or re.search(r"\{:? ?#", place.content):
+        return translation
+    lost = [slug for slug in _slugs(place.content) if slug in linked and slug not in _slugs(translation)]
+    return translation + "".join(f'<a id="{slug}"></a>' for slug in lost)
+
+
+def _slugs(heading: str) -> list[str]:
+    """Returns a heading's anchor as GitHub makes it, and as MkDocs does."""
+    slug = re.sub(r"\]\([^()]*\)|<[^<>]*>|[^\w -]", "", heading.lower()).strip().replace(" ", "-")
+    return list(dict.fromkeys([slug, re.sub("-+", "-", slug)]))

@@ -1,9 +1,12 @@
-"""Fills the empty translations of a PO file, and leaves every other line as it is."""
+"""Fills the empty translations of a PO file, completes its header, and leaves every other line as it is."""
 
 import codecs
+import itertools
 import re
 from contextlib import suppress
 
+from model.errors import InputError
+from serving.documents import po_header
 from serving.documents.document import (
     DRAFT_NOTE,
     DRAFTED,
@@ -14,8 +17,12 @@ from serving.documents.document import (
     Document,
     line_end_of,
 )
-from serving.documents.plural_forms import PluralForms
-from serving.documents.po_syntax import Message, Parser, header_fields
+from serving.documents.languages import require_source
+from serving.documents.messages import choosing
+from serving.documents.messages.translating import Message, attempted
+from serving.documents.plural_forms import PluralForms, count_of
+from serving.documents.po_syntax import Message as Entry
+from serving.documents.po_syntax import Parser, header_fields
 from serving.segments import Sense
 
 FROM_MEMORY_COMMENT = "# Exact match from the translation memory."
@@ -24,8 +31,6 @@ _MOST_FORMS = 10
 _GONE = "\0"  # In the place of a removed line, so that the others keep their numbers.
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\t": r"\t", "\r": r"\r"})
 
-type _Use = tuple[str, Sense]
-
 
 def translate_po(document: Document) -> bytes:
     if document.encoding == "utf-8" and (declared := _CHARSET.search(document.content)):
@@ -33,45 +38,52 @@ def translate_po(document: Document) -> bytes:
             document.encoding = codecs.lookup(declared[1].decode()).name.replace("ascii", "utf-8")
     line_end = line_end_of(text := document.decoded())
     text = text.replace("\r\n", "\n").replace("\\\n", "")  # The parser joins continued lines too.
-    messages, lines = list(Parser(document.name, text, document.encoding).messages()), text.split("\n")
-    header = header_fields(messages)
-    document.require_target(header.get("language"))
-    rule = header.get("plural-forms", "")
-    forms = PluralForms(rule, header.get("language", ""), document.languages.target if document.languages else "")
-    stated = re.search(r"nplurals\s*=\s*([1-9]\d?)", rule)
-
-    def uses_of(message: Message) -> list[_Use]:
-        if message.plural is None:
-            return [(message.msgid, Sense(message.context or ""))]
-        count = min(int(stated[1]), _MOST_FORMS) if stated else len(message.translations)
-        return [
-            (message.plural if forms.translates_plural(form) else message.msgid, Sense(message.context or "", category))
-            for form, category in enumerate(forms.categories(count))
-        ]
-
-    entries = [message for message in messages if message.msgid and not message.is_obsolete]
-    empty = [message for message in entries if not any(message.translations) and _has_own_lines(message, lines)]
+    everything, lines = list(Parser(document.name, text, document.encoding).messages()), text.split("\n")
+    entries = [entry for entry in everything if entry.msgid and not entry.is_obsolete]
+    empty, header = [entry for entry in entries if not any(entry.translations)], header_fields(everything)
+    require_source(document, (entry.msgid for entry in entries), header.get("x-source-language"))
+    fields = po_header.missing_fields(document, header, len(empty) == len(entries))
     document.counts[SKIPPED] += len(entries) - len(empty)
-    asked = zip(empty, _answers(document, list(map(uses_of, empty))), strict=True)
-    filled = [(message, found) for message, found in asked if all(answer.outcome != SKIPPED for answer in found)]
-    notes = document.unsure_notes([min(answer.confidence for answer in found) for _, found in filled])
-    for (message, found), note in zip(filled, notes, strict=True):
-        _fill(lines, message, found, note)
-    translated = "\n".join(line for line in lines if line != _GONE).replace("\n", line_end)
-    if not translated.isascii():
-        translated = re.sub(
-            r"(?i)(Content-Type:[^\"\n]*charset=)(?:CHARSET|(?:US-)?ASCII)\b", r"\1UTF-8", translated, count=1
+    _fill_all(document, lines, empty, header | {name.lower(): value for name, value in fields.items()})
+
+    try:
+        document.encoded("".join(lines))
+    except InputError:  # Its charset lacks the target's letters.
+        fields |= po_header.IN_UTF_8
+    document.encoding = "utf-8" if "Content-Type" in fields else document.encoding
+    if fields:
+        _complete_header(lines, next((entry for entry in everything if entry.is_header), None), fields)
+    return document.encoded("\n".join(line for line in lines if line != _GONE).replace("\n", line_end))
+
+
+def _fill_all(document: Document, lines: list[str], empty: list[Entry], header: dict[str, str]) -> None:
+    rule = header.get("plural-forms", "")
+    forms = PluralForms(rule, header.get("language", ""), document.language_tags[1])
+    for entry in (entry for entry in empty if not _has_own_lines(entry, lines)):
+        document.leave(entry.line, entry.msgid, "it shares a line with another field, which `msgcat` mends")
+    wanted = [(entry, _messages(entry, forms, count_of(rule))) for entry in empty if _has_own_lines(entry, lines)]
+    answers, filled = iter(attempted(document, list(itertools.chain(*(own for _, own in wanted))))), []
+    for entry, own in wanted:
+        found = [_checked(next(answers), message.text, own.count(message) > 1) for message in own]
+        for message, answer in zip(own, found, strict=True):
+            document.record(message.place, message.text, answer)
+        filled += [(entry, found)] * all(answer.outcome != SKIPPED for answer in found)
+    for (entry, found), note in zip(filled, document.review_notes([found for _, found in filled]), strict=True):
+        _fill(lines, entry, found, note)
+
+
+def _messages(entry: Entry, forms: PluralForms, stated: int | None) -> list[Message]:
+    syntax = choosing.by_flags(entry.flags, entry.plural or entry.msgid)
+    message = Message(entry.msgid, entry.line, Sense(entry.context or ""), syntax, entry.plural)
+    if entry.plural is None:
+        return [message]
+    return [
+        message._replace(
+            text=entry.plural if forms.translates_plural(form) else entry.msgid,
+            sense=Sense(entry.context or "", category),
         )
-    return document.encoded(translated)
-
-
-def _answers(document: Document, messages: list[list[_Use]]) -> list[list[Answer]]:
-    """Returns the answers for the forms of each message, and counts them."""
-    uses = [use for message in messages for use in message]
-    answers = iter(document.ask([source for source, _ in uses], [sense for _, sense in uses]))
-    found = [[_checked(next(answers), use[0], message.count(use) > 1) for use in message] for message in messages]
-    document.counts.update(answer.outcome for message in found for answer in message)
-    return found
+        for form, category in enumerate(forms.categories(min(stated or len(entry.translations), _MOST_FORMS)))
+    ]
 
 
 def _checked(answer: Answer, source: str, is_shared: bool) -> Answer:
@@ -84,24 +96,39 @@ def _checked(answer: Answer, source: str, is_shared: bool) -> Answer:
     return answer._replace(text=source.replace(source.strip(), answer.text.strip(), 1))
 
 
-def _has_own_lines(message: Message, lines: list[str]) -> bool:
+def _has_own_lines(entry: Entry, lines: list[str]) -> bool:
     """gettext allows several fields on one line, but no tool writes that."""
-    first, translation, last = (lines[number - 1].strip() for number in message.extent)
+    first, translation, last = (lines[number - 1].strip() for number in entry.extent)
     return first.startswith(("msgctxt", "msgid", "#|")) and translation.startswith("msgstr") and "msgid" not in last
 
 
-def _fill(lines: list[str], message: Message, answers: list[Answer], note: str | None) -> None:
-    first, translation, last = (number - 1 for number in message.extent)
-    names = ["msgstr"] if message.plural is None else [f"msgstr[{form}]" for form in range(len(answers))]
-    fields = (f"{name} {_quoted(answer.text)}" for name, answer in zip(names, answers, strict=True))
-    lines[translation : last + 1] = ["\n".join(fields), *[_GONE] * (last - translation)]
+def _complete_header(lines: list[str], header: Entry | None, fields: dict[str, str]) -> None:
+    text = _quoted(po_header.with_fields(header.translations[0] if header else "", fields))
+    if not header:
+        lines.insert(0, f'msgid ""\nmsgstr {text}\n')
+    elif _has_own_lines(header, lines):
+        _replace_translation(lines, header, f"msgstr {text}")
+        first = header.extent[0] - 1
+        if "Language" in fields and first and lines[first - 1].strip() == "#, fuzzy":  # As msginit does.
+            lines[first - 1] = _GONE
 
-    top = first
+
+def _replace_translation(lines: list[str], entry: Entry, text: str) -> None:
+    _, translation, last = (number - 1 for number in entry.extent)
+    lines[translation : last + 1] = [text, *[_GONE] * (last - translation)]
+
+
+def _fill(lines: list[str], entry: Entry, answers: list[Answer], note: str | None) -> None:
+    names = ["msgstr"] if entry.plural is None else [f"msgstr[{form}]" for form in range(len(answers))]
+    fields = (f"{name} {_quoted(answer.text)}" for name, answer in zip(names, answers, strict=True))
+    _replace_translation(lines, entry, "\n".join(fields))
+
+    top = first = entry.extent[0] - 1
     while top and lines[top - 1].startswith("#") and not lines[top - 1].startswith("#~"):
         top -= 1
     outcomes = {answer.outcome for answer in answers}
     is_draft = bool(outcomes & {TRANSLATED, DRAFTED})
-    if is_draft and not message.is_fuzzy:
+    if is_draft and not entry.is_fuzzy:
         flags = next((number for number in range(top, first) if lines[number].startswith("#,")), None)
         if flags is None:
             lines[first] = f"#, fuzzy\n{lines[first]}"

@@ -34,11 +34,9 @@ class Message:
     translations: list[str]
     is_fuzzy: bool = False
     is_obsolete: bool = False
-    extent: tuple[int, int, int] = (
-        0,
-        0,
-        0,
-    )  # Its first line after the comments, that of its first msgstr, and its last.
+    # Its first line after the comments, that of its first msgstr, and its last.
+    extent: tuple[int, int, int] = (0, 0, 0)
+    flags: tuple[str, ...] = ()
 
     @property
     def is_header(self) -> bool:
@@ -70,23 +68,24 @@ class Parser:
 
     def messages(self) -> Iterator[Message]:
         """Yields the messages in order. Raises `InputError` at the first fault."""
-        lines, is_fuzzy = dict[tuple[str | None, str], int](), False
+        lines, is_fuzzy, flags = dict[tuple[str | None, str], int](), False, list[str]()
         while self._next.kind != "end":
             self._is_obsolete = self._next.is_obsolete
             if self._next.kind == "comment":
-                is_fuzzy |= bool(_FUZZY.match(self._take("comment").text))
+                is_fuzzy |= bool(_FUZZY.match(comment := self._take("comment").text))
+                flags += re.findall(r"[^\s,]+", comment[2:]) if comment.startswith(("#,", "#!")) else []
             elif self._next.kind == "domain":
                 self._take("domain")
                 self._take("string")
                 is_fuzzy = False
             else:
-                message, is_fuzzy = self._message(is_fuzzy), False
+                message, is_fuzzy, flags = self._message(is_fuzzy, tuple(flags)), False, []
                 if (first := lines.get(key := (message.context, message.msgid))) is not None:
                     raise self._error(message.line, f"this message is already at line {first}", "`msguniq` merges them")
                 lines[key] = message.line
                 yield message
 
-    def _message(self, is_fuzzy: bool) -> Message:
+    def _message(self, is_fuzzy: bool, flags: tuple[str, ...]) -> Message:
         first = self._next.line
         if self._next.kind.startswith("|"):  # What a fuzzy message's source was before.
             self._field("|msgctxt", is_optional=True)
@@ -105,7 +104,7 @@ class Parser:
             if len({(text.startswith("\n"), text.endswith("\n")) for text in texts}) > 1:
                 raise self._error(line, "its strings do not all begin and end with \\n alike")
         extent = first, first_translation, self._line
-        return Message(line, context, msgid, plural, translations, is_fuzzy, self._is_obsolete, extent)
+        return Message(line, context, msgid, plural, translations, is_fuzzy, self._is_obsolete, extent, flags)
 
     def _field(self, keyword: str, is_optional: bool = False) -> str | None:
         if is_optional and self._next.kind != keyword:

@@ -11,6 +11,7 @@ from lxml import etree
 
 from model.errors import InputError
 from serving.documents.document import SKIPPED, Columns, Document, Rows
+from serving.documents.messages.translating import Message, translate_messages
 from serving.documents.xml_trees import XML_SPACE, Archive, Element, parsed, tag_like
 
 _ROWS_JUDGED = 200
@@ -27,7 +28,7 @@ def _translations(document: Document, rows: Rows, columns: Columns) -> Filled:
     with_source = [row for row in range(columns.first_row, len(rows)) if cell(row, columns.source).strip()]
     empty = [row for row in with_source if not cell(row, columns.target).strip()]
     document.counts[SKIPPED] += len(with_source) - len(empty)
-    answers = document.translate([cell(row, columns.source) for row in empty])
+    answers = translate_messages(document, [Message(cell(row, columns.source), f"row {row + 1}") for row in empty])
     return ((row, answer.text) for row, answer in zip(empty, answers, strict=True) if answer.outcome != SKIPPED)
 
 

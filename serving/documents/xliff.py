@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from lxml import etree
 
 from model.errors import InputError
+from serving.documents.codes import Items, Role
 from serving.documents.document import COPIED, DRAFT_NOTE, DRAFTED, FROM_MEMORY, SKIPPED, TRANSLATED, Document
-from serving.documents.inline import Items, translate_items
+from serving.documents.inline import Text, translate_items
+from serving.documents.languages import require_source, require_target
+from serving.documents.messages import choosing
 from serving.documents.senses import context_of_id
 from serving.documents.xml_trees import XML_SPACE, Element, fill, items_of, name_of, parsed, serialized, tag_like
 from serving.segments import Sense
@@ -27,6 +30,7 @@ _STATES = {
         COPIED: {"state": "translated"},
     },
 }
+_NOT_YET_TRANSLATED = ("new", "needs-translation", "initial")
 _PAIRED_IN_ANGULAR = re.compile("(START|CLOSE)_")
 
 
@@ -37,7 +41,8 @@ def translate_xliff(document: Document) -> bytes:
     is_second = root.get("version", "").startswith("2")
     holders, attribute = ([root], "trgLang") if is_second else (root.findall("{*}file"), "target-language")
     for holder in holders:
-        document.require_target(holder.get(attribute))
+        require_source(document, (), holder.get("srcLang" if is_second else "source-language"))
+        require_target(document, holder.get(attribute))
         if not holder.get(attribute) and document.languages:
             holder.set(attribute, document.languages.target)
         elif not holder.get(attribute) and is_second:
@@ -46,18 +51,21 @@ def translate_xliff(document: Document) -> bytes:
     units = [unit for unit in root.iter("{*}trans-unit", "{*}segment") if unit.find("{*}source") is not None]
     empty = [unit for unit in units if _is_wanted(unit)]
     document.counts[SKIPPED] += len(units) - len(empty)
-    texts = [_items(next(_sources(unit))) for unit in empty]
     names = (name_of_unit(unit.getparent() if name_of(unit) == "segment" else unit) for unit in empty)
-    translations = translate_items(document, texts, senses=[Sense(context_of_id(name)) for name in names])
-    notes = document.unsure_notes([translation.confidence for translation in translations])
+    texts = [
+        Text(_items(next(_sources(unit))), unit.sourceline, Sense(context_of_id(name)))
+        for unit, name in zip(empty, names, strict=True)
+    ]
+    translations = translate_items(document, texts, choosing.by_text)
+    notes = document.review_notes([[translation.answer] for translation in translations])
     for unit, translation, note in zip(empty, translations, notes, strict=True):
-        if translation.outcome != SKIPPED:
+        if (outcome := translation.answer.outcome) != SKIPPED:
             fill(target := _target(unit), translation.items)
             marked = unit if is_second else target
             for stale in ("subState", "state-qualifier"):
                 marked.attrib.pop(stale, None)
-            marked.attrib.update(_STATES[name_of(unit)][translation.outcome])
-            if translation.outcome == DRAFTED:
+            marked.attrib.update(_STATES[name_of(unit)][outcome])
+            if outcome == DRAFTED:
                 _add_note(unit, target, DRAFT_NOTE, "draft")
             elif note:
                 _add_note(unit, target, note, "confidence")
@@ -90,7 +98,14 @@ def _is_wanted(unit: Element) -> bool:
     target, around = unit.find("{*}target"), (unit, *unit.iterancestors())
     is_meant = next(filter(None, (element.get("translate") for element in around)), "yes") != "no"
     is_empty = target is None or not ("".join(target.itertext()).strip() or target.xpath(".//*[local-name()!='mrk']"))
-    return is_meant and is_empty and unit.get("restype") != "x-gettext-domain-header"
+    # Some tools copy the source into a new target. The state alone does not tell, since people forget to change it.
+    is_new = target is not None and (target.get("state") or unit.get("state")) in _NOT_YET_TRANSLATED
+    is_copy = is_new and _words(target) == _words(unit.find("{*}source"))
+    return is_meant and (is_empty or is_copy) and unit.get("restype") != "x-gettext-domain-header"
+
+
+def _words(element: Element) -> list[str]:
+    return "".join(element.itertext()).split()
 
 
 def _items(source: Element) -> Items:
@@ -110,7 +125,7 @@ def name_of_unit(unit: Element) -> str:
     return unit.get("resname") or unit.get("name") or unit.get("id") or ""
 
 
-def _role(element: Element) -> str | None:
+def _role(element: Element) -> Role | None:
     name, said = name_of(element), " ".join(element.attrib.values())
     if name == "mrk" and (element.get("mtype") == "protected" or element.get("translate") == "no"):
         return "word"

@@ -12,8 +12,8 @@ from charset_normalizer.utils import identify_sig_or_bom
 from lxml import etree
 
 from model.errors import InputError
+from serving.documents.codes import Code, Items, Role
 from serving.documents.document import line_end_of
-from serving.documents.inline import Code, Items
 from serving.unpacking import MOST_NESTING, check_archive
 
 type Element = Any
@@ -55,12 +55,19 @@ def name_of(element: Element) -> str:
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
-def items_of(element: Element, role_of: Callable[[Element], str | None]) -> Items:
+def insert_before(element: Element, new: Element) -> None:
+    """Adds a sibling, with the same indentation."""
+    previous = element.getprevious()
+    new.tail = element.getparent().text if previous is None else previous.tail
+    element.addprevious(new)
+
+
+def items_of(element: Element, role_of: Callable[[Element], Role | None]) -> Items:
     """Returns an element's content. role_of: gives a child's role as a code, or None if the text inside it counts."""
     items: Items = [element.text or ""]
     for child in element:
         if role := role_of(child):
-            items.append(Code(role, child))  # type: ignore[arg-type]
+            items.append(Code(role, child))
         else:
             items += [Code("opens", child), *items_of(child, role_of), Code("closes", child)]
         items.append(child.tail or "")

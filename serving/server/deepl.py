@@ -8,7 +8,7 @@ from typing import Any
 import langcodes
 from aiohttp import web
 
-from serving.documents.html import HTML, Dialect
+from serving.documents.html_tokens import HTML, Dialect
 from serving.server import pairs
 from serving.server.bodies import Fields, texts_in
 from serving.server.errors import ApiError

@@ -13,7 +13,7 @@ from aiohttp import web
 from model.errors import InputError
 from serving import client
 from serving.documents.document import ColumnFinder
-from serving.documents.html import HTML
+from serving.documents.html_tokens import HTML
 from serving.language_tags import language_of
 from serving.server import pairs, translated_files
 from serving.server.admission import MAX_BODY_BYTES
@@ -131,11 +131,12 @@ class LibreTranslateApi:
         texts = await self._service.aside(size, self._texts_of, upload) if source == "auto" else []
         (pair, _), content = self._choose(source, target, texts), upload.content
         if pair:
+            terms = pair.model.manifest.glossary if pair.model.manifest else {}
             content = await self._service.with_predictor(
                 pair.name,
                 pair.model,
                 size,
-                lambda model: translated_files.translated(upload, model, pair.languages, self._columns),
+                lambda model: translated_files.translated(upload, model, pair.languages, self._columns, terms),
             )
         name = translated_files.file_name(upload)
         token = self.kept.keep(f"{name.stem}_{_code(pair.languages.target) if pair else 'same'}{name.suffix}", content)
@@ -146,7 +147,7 @@ class LibreTranslateApi:
         """Returns the texts that a model would be asked for, or none if the file cannot be read without languages."""
         listener = _Listener()
         with suppress(InputError):
-            translated_files.translated(upload, listener, None, self._columns)
+            translated_files.translated(upload, listener, None, self._columns, {})
         return listener.texts
 
     def _file(self, request: web.Request) -> translated_files.KeptFile | None:

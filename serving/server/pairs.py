@@ -1,20 +1,17 @@
 """Chooses a served model by its languages, and tells which of them a text is in."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import langcodes
-import pycld2
 
+from serving.language_detection import guesses
 from serving.language_tags import distance, language_of
 from serving.server.registry import Models
 from serving.server.served_model import ServedModel
 from serving.settings import Languages
 
-SAMPLE_CHARACTERS = 4_000
 ENOUGH_TO_REFUSE = 60  # Bytes of words. The guess at less may be wrong, so it only chooses among the served languages.
-_NO_EVIDENCE = re.compile(r"<[^<>]*>|(?<!\S)\S*[/\\@{}%]\S*")
 
 
 class Pair(NamedTuple):
@@ -62,16 +59,13 @@ def detect(texts: Sequence[str], candidates: Sequence[str]) -> Detected:
 
     Where nothing can be told, it returns the first candidate with a confidence of 0.
     """
-    sample = _NO_EVIDENCE.sub(" ", " . ".join(texts)[:SAMPLE_CHARACTERS])
-    words = "".join(character if character.isprintable() else " " for character in sample)
-    is_reliable, size, guesses = pycld2.detect(words, isPlainText=True, bestEffort=True)
-    for _, code, percent, _ in guesses:
-        gaps = {tag: far for tag in candidates if code != "un" and (far := gap(code, tag)) is not None}
-        if gaps:
+    found = guesses(texts)
+    for code, percent in found.percents.items():
+        if gaps := {tag: far for tag in candidates if (far := gap(code, tag)) is not None}:
             return Detected(min(gaps, key=gaps.__getitem__), float(percent))
-    _, code, percent, _ = guesses[0]
-    if is_reliable and size >= ENOUGH_TO_REFUSE and (found := language_of(code)):
-        return Detected(str(found), float(percent))
+    code, percent = next(iter(found.percents.items()), ("", 0))
+    if found.is_reliable and found.size >= ENOUGH_TO_REFUSE and (language := language_of(code)):
+        return Detected(str(language), float(percent))
     return Detected(candidates[0], 0.0)
 
 

@@ -31,6 +31,7 @@ class Service:
 
     def __init__(self, models: Models, settings: ServerSettings, metrics: Metrics) -> None:
         self.models, self.metrics, self.admission = models, metrics, Admission(settings)
+        self._timeout_ms = settings.timeout_ms
         self._batcher = Batcher(settings.batch_rows, settings.timeout_ms)
         self._aside = ThreadPoolExecutor(1)  # One at a time, since a parsed body is several times its own size.
         self._small_jobs, self._large_jobs = map(ThreadPoolExecutor, (_SMALL_JOBS_AT_ONCE, _LARGE_JOBS_AT_ONCE))
@@ -78,7 +79,13 @@ class Service:
         predictor = _BlockingPredictor(loop, lambda signature, inputs: self.ask(name, model, signature, inputs))
         threads = self._small_jobs if size < SMALL_BYTES else self._large_jobs
         try:
-            return await loop.run_in_executor(threads, contextvars.copy_context().run, job, predictor)
+            async with asyncio.timeout(self._timeout_ms / 1_000 or None):  # For all its calls together.
+                return await loop.run_in_executor(threads, contextvars.copy_context().run, job, predictor)
+        except TimeoutError:
+            limit = f"{self._timeout_ms / 1_000:g} s"
+            raise ApiError(
+                f"The request took over {limit}. Send less, or use `transloom translate --file`.", 504
+            ) from None
         except InputError as error:
             raise ApiError(str(error)) from None
         finally:

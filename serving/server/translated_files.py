@@ -5,15 +5,16 @@ import secrets
 import tempfile
 import time
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from serving.client import Predictor
 from serving.documents.document import ColumnFinder, Document
-from serving.documents.formats import BY_SUFFIX
-from serving.documents.html import Dialect, translated_html
+from serving.documents.formats import BY_SUFFIX, MARKDOWN
+from serving.documents.html_text import translated_html
+from serving.documents.html_tokens import Dialect
 from serving.files import printable
 from serving.server.bodies import Upload
 from serving.server.errors import ApiError
@@ -38,7 +39,7 @@ def file_name(upload: Upload) -> PureWindowsPath:
 def check_upload(upload: Upload) -> None:
     if (suffix := file_name(upload).suffix.lower()) not in BY_SUFFIX:
         raise ApiError("Invalid request: file format not supported")
-    most = MAX_MARKDOWN_BYTES if suffix in (".md", ".markdown") else MAX_TEXT_FILE_BYTES
+    most = MAX_MARKDOWN_BYTES if suffix in MARKDOWN else MAX_TEXT_FILE_BYTES
     sizes = {"text": (len(upload.content), most)} if suffix not in _PACKED else {}
     if suffix in _PACKED:
         with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(upload.content)) as archive:
@@ -53,10 +54,15 @@ def check_upload(upload: Upload) -> None:
 
 
 def translated(
-    upload: Upload, model: Predictor, languages: Languages | None, columns: Callable[[Languages | None], ColumnFinder]
+    upload: Upload,
+    model: Predictor,
+    languages: Languages | None,
+    columns: Callable[[Languages | None], ColumnFinder],
+    terms: Mapping[str, str],
 ) -> bytes:
     name = file_name(upload)
-    document = Document(str(name), upload.content, model, languages, "utf-8", columns(languages))
+    document = Document(str(name), upload.content, model, languages, "utf-8", columns(languages), terms)
+    document.most_bytes = MAX_TEXT_FILE_BYTES  # A packed file may hold far more.
     content = BY_SUFFIX[name.suffix.lower()](document)
     document.require_translated()
     return content

@@ -41,7 +41,9 @@ def _missing(tokenizer: Tokenizer) -> list[_Missing]:
     beginnings = {word[:_STEM].lower() for word in words}
     initials = sorted({word[0] for word in words if len(word) > _STEM and word[0].islower() and not word[0].isascii()})
     return [
-        _Missing(letter, sorted({word[1 : 1 + _STEM] for word in words if word[:1] == letter and word[_STEM:]} - beginnings))
+        _Missing(
+            letter, sorted({word[1 : 1 + _STEM] for word in words if word[:1] == letter and word[_STEM:]} - beginnings)
+        )
         for letter in initials
         if len(letter.upper()) == 1 and UNKNOWN in tokenizer.target.encode([letter.upper()])[0]
     ]

@@ -16,7 +16,7 @@ _ARGUMENT = r"(?:\d+\$|\([\w.]+\)|<\w+>|\[\d+\])"
 _SIZE = r"[-+0#',_^:]*(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d+|\*(?:\d+\$)?))?(?:hh|ll|I64|[hlLqzjtEO])?"
 _FORMAT = any_of(
     r"%(?:\d+\$)?#@\w+@|%<PRI\w+>|%L\d+",
-    r"%[A-Za-z_][\w.]*\w%\B|%[A-Z][A-Z0-9_]{2,}%?",
+    r"%l{1,2}[diux]\b|%(?:id|[A-Za-z_][\w.]{2,})%\B|%[A-Z][A-Z0-9_]{2,}%?",
     r"%[a-z_]{2}\w+",  # A name, or else a conversion with its unit.
     f"%{_ARGUMENT}?{_SIZE}[A-Za-z@]",
     r"%<\w+>",
@@ -37,7 +37,8 @@ _SIGILS = any_of(
 _IN_A_NAME = r"(?:\w|%(?:\d+\$|\(\w+\))?[-\d.*]*\w|[$%#]?\{\w*\}|\{\{ ?[\w.]+ ?\}\})"  # With the usual placeholders.
 _VALUE = rf"""(?:"[^"\s]*"|'[^'\s]*'|<[\w-]+>|(?:[-+.,:/|=*@]*{_IN_A_NAME})+)"""
 _OPTION = any_of(rf"\B--(?:\[no-?\])?[A-Za-z0-9](?:[-.]?\w|/--?\w)*(?:=(?:{_VALUE})?|\[={_VALUE}\])?", r"\[-\]\w+")
-_SHORT_OPTION = rf"-[A-Za-z](?:-?\w|/-{{0,2}}\w)*(?:={_VALUE})?"
+# In a dialogue, a dash comes before a word with a capital.
+_SHORT_OPTION = rf"-(?:[a-z](?:-?\w|/-{{0,2}}\w)*|[A-Z][A-Z0-9]\w*|[B-HJ-Z]\b)(?:={_VALUE})?"
 _SHORT_PATH = r"/[a-z][\w-]*|\.[a-z][\w-]*(?:[./]\w+)*"
 # These are code only at the start or after a GAP, since `{0}-based`, `Menü/Leiste` and `wait...done` are prose.
 AFTER_A_GAP = any_of(_SHORT_OPTION, _SHORT_PATH)
@@ -47,16 +48,17 @@ _SUSPEND_COMPOUNDS = frozenset({"af", "da", "de", "et", "fi", "hu", "is", "nb", 
 # A quoted command. The model judges a single quoted word, which is a button's name as often as a keyword.
 _QUOTED = r"""\B["“‘'`](?:[a-z]+(?:-[a-z]+)+|(?:[-a-z]+ )+--?[a-z][-a-z ]*)['"’”]\B"""
 
-_PART = rf"(?:{_FIELD}|<\w+>|\*|[a-z_]\w*(?:-\w+)*)"
+# The last part is a name, since a sentence's stop may come right before a placeholder or a tag.
+_PARTS = rf"(?:\.(?:{_IN_A_NAME}+|<\w+>|\*))*\.[a-z_]\w*(?:-\w+)*(?:\.\d\w*)*"
 _JOINED = any_of(
-    rf"(?:(?:{_LETTER}+[-+/])*{_LETTER}*[A-Za-z_]{_LETTER}+|{_FIELD})\.{_PART}(?:\.(?:{_PART}|\d\w*))*",
+    rf"(?:(?:{_LETTER}+[-+/])*{_LETTER}*[A-Za-z_]{_LETTER}+|{_FIELD})(?:{_PARTS})+",
     r"\b[A-Za-z]\.[a-z]{3,}(?:\.?\w)*|\b[A-Za-z]\w*\.[A-Z]{2,}\b|\b[A-Z]\.\d+\w*",
     rf"\b[A-Z]\w{{2,}}(?:\.[A-Z]\w+)+|\b{_NAME}(?:\.{_NAME}\w){{2,}}",
     rf"\b{_NAME}(?:(?:::|->){_NAME})+",
 )
 # With a capital first letter it is mostly a product's name, which the model copies and needs for its grammar.
 _CAMEL_CASE = r"\b[a-z]{2}[a-z0-9]*[A-Z][a-z]\w*"
-_CALL = rf"\((?:\d[a-z]?|[A-Z_]{{3,}}|\w+(?:,\w+)+)?\)|\[(?:\d+|{_FORMAT})?\]"  # Not `file(s)`.
+_CALL = rf"\((?:\d[a-z]?|[A-Z_]{{3,}}|\w+(?:,\w+)+)?\)|\[(?:0|%[du])?\]"  # Not `file(s)` or `seen[1]`.
 _NAMES = any_of(
     rf"\b[A-Za-z_][\w.-]*={_VALUE}",
     rf"(?:{_JOINED}|{_CAMEL_CASE})(?:{_CALL})?",
@@ -70,11 +72,14 @@ _NAMES = any_of(
 _TELLING = "(?:y{2,4}|Y{2,4}|M{3,5}|L{3,5}|E{3,5}|c{3,4}|d{3,4})"
 _DOUBLED = "(?:MM|dd|DD|HH|hh|kk|mm|ss|SSS?|Do|z{3,4}|Z{2,5}|XXX|tt)"
 _DATE_FIELD = any_of(_TELLING, _DOUBLED, "[yYMLdDEHhkKzZ]")
-_CORE = any_of(f"{_TELLING}+{_DOUBLED}*", f"{_DOUBLED}{{2,}}", f"{_DATE_FIELD}[-./:]{_DOUBLED}", f"{_DOUBLED}[-./:]{_DATE_FIELD}")
+_CORE = any_of(
+    f"{_TELLING}+{_DOUBLED}*", f"{_DOUBLED}{{2,}}", f"{_DATE_FIELD}[-./:]{_DOUBLED}", f"{_DOUBLED}[-./:]{_DATE_FIELD}"
+)
 _NEAR, _APART = r"(?:[-./:,] ?| |'T'|T)", r"(?:[-./:,() T年月日]|'[^'\n]*'|\[\w+\])+"
 _ANY_FIELD = any_of(_DATE_FIELD, "[A-Za-z]|aa|Q+|G+|ww|LTS?|LL")
 _DATE_PATTERN = any_of(
-    rf"^(?:{_ANY_FIELD}{_APART})*(?:{_CORE}|(?:MM|dd|DD|HH|hh) {_ANY_FIELD}|h{{1,2}} ?a)(?:{_APART}{_ANY_FIELD}+|a)*(?:{_APART})?$",
+    rf"^(?:{_ANY_FIELD}{_APART})*(?:{_CORE}|(?:MM|dd|DD|HH|hh) {_ANY_FIELD}|h{{1,2}} ?a)"
+    rf"(?:{_APART}{_ANY_FIELD}+|a)*(?:{_APART})?$",
     r"^[A-Za-z](?:(?:(?:[-./:,] ?| )[A-Za-z]){2,}|(?:[:,] ?| )[A-Za-z])$",  # In single letters, as PHP has them.
     rf"\b(?:{_DATE_FIELD}{_NEAR})*{_CORE}(?:{_NEAR}{_DATE_FIELD}+)*\b",
 )
@@ -92,6 +97,6 @@ LAYOUT = any_of(r"(?m:^[ \t]*--?[\w?\[]\S*(?: (?:[-<\[|]\S*|[A-Z][A-Z_]*,?|or))*
 
 def pattern_for(language: str) -> str:
     """Returns the pattern of the code tokens in a text of this language."""
-    option = r"-[A-Za-z]\b" if language in _SUSPEND_COMPOUNDS else _SHORT_OPTION
+    option = r"-[a-zB-HJ-Z]\b" if language in _SUSPEND_COMPOUNDS else _SHORT_OPTION
     tags, short = (_BRACKET_TAG, CLOSING_BRACKET_TAG), rf"\B(?:{option}|{_SHORT_PATH})"
     return any_of(_DATE_PATTERN, _NAMES, _FORMATS, _SIGILS, *tags, _QUOTED, _OPTION, short)

@@ -28,7 +28,11 @@ def with_variants(terms: Mapping[str, str]) -> dict[str, str]:
     for source, target in terms.items():
         if len(source) > _LONGEST_ABBREVIATION:  # `LED` is not `led`.
             variants[source.upper()] = target.upper()
-        for starts in (r"(?:^|(?<=[ -]))\w", r"^\w|(?<=[ -])\w(?=\w{3}|\w*$)", r"^\w"):  # A title's `of` may stay small.
+        for starts in (
+            r"(?:^|(?<=[ -]))\w",
+            r"^\w|(?<=[ -])\w(?=\w{3}|\w*$)",
+            r"^\w",
+        ):  # A title's `of` may stay small.
             variants[re.sub(starts, lambda letter: letter[0].upper(), source)] = target[0].upper() + target[1:]
     return variants | dict(terms)
 
@@ -39,7 +43,10 @@ def pattern_of(terms: Mapping[str, str]) -> str:
     They are sorted in reverse, so that a term comes before any that is its prefix, and RE2 can share the common
     prefixes of neighbours.
     """
-    word, lower = patterns.compiled(WORD), {source.replace("İ", "i").replace("ς", "σ").replace("Σ", "σ").lower() for source in terms}
+    word, lower = (
+        patterns.compiled(WORD),
+        {source.replace("İ", "i").replace("ς", "σ").replace("Σ", "σ").lower() for source in terms},
+    )
     fenced = (word.sub(lambda match: FENCE + match[0] + FENCE, source) for source in lower)
     escaped = (re2.escape(source).replace(r"\ ", f" {MARKER}?") for source in sorted(fenced, reverse=True))
     return f"{MARKER}?{patterns.any_of(*escaped)}"

@@ -80,7 +80,10 @@ def _join_words(rows: dict[int, Cut], texts: Sequence[str], rules: Rules) -> Non
     in_labels = anywhere | _matching(words, accelerators.MARKED_IN_A_LABEL)
     in_labels |= {word for word, ids in zip(words, pieces, strict=True) if len(ids) == 1}
     ordinals = _matching(spans, markup.ORDINAL) if rules.has_ordinals else ()
-    suffixes, ends_in_a_gap = _matching(spans, code_tokens.AFTER_A_GAP), patterns.compiled(f"(?:{code_tokens.GAP})$").search
+    suffixes, ends_in_a_gap = (
+        _matching(spans, code_tokens.AFTER_A_GAP),
+        patterns.compiled(f"(?:{code_tokens.GAP})$").search,
+    )
     are_sentences = has([texts[row] for row in rows], accelerators.SENTENCE)
     for (row, parts), is_sentence in zip(rows.items(), are_sentences.tolist(), strict=True):
         marked = [span for span in parts[1::2] if span in (anywhere if is_sentence else in_labels)]

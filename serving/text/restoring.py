@@ -7,7 +7,9 @@ from serving.text.marks import FREE, KEEP, SPAN, WHITE, WORD_CHARACTER
 
 _UNWANTED = patterns.any_of(patterns.NEVER_INVENTED, r"[\p{Cc}\x{2028}\x{2029}]")
 _PERCENTAGE = r"(\d)%([sd]\p{Ll}{2})|%(\d+(?:[^\d$]|$))"  # Turkish writes `%5`.
-_STANDS_APART = r"(?s)(?:[:/`@#]|~/|[-+−]\d|-[-A-Za-z]|\.[a-z]).*"  # Right after a word, these would no longer be spans.
+_STANDS_APART = (
+    r"(?s)(?:[:/`@#]|~/|[-+−]\d|-[-A-Za-z]|\.[a-z]).*"  # Right after a word, these would no longer be spans.
+)
 _CLOSED = patterns.any_of(patterns.EMOJI, patterns.POSITIONAL, r"(?s:.*[>};\[*_~])", r"%[$(\d].*[a-z]")
 
 

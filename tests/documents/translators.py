@@ -10,14 +10,20 @@ _KEPT = r"(<[^<>]*>|\{+[^{}]*\}+|%(?:\(\w+\)|\d\$)?\w)"
 
 
 class Rewriting:
-    """Answers as the `detailed` signature does. It remembers what it was asked."""
+    """Answers as the `detailed` signature does. It remembers what it was asked.
 
-    def __init__(self, rewrite, memory=(), confidences=()):
-        self._confidences = dict(confidences)
+    others: give the further hypotheses of `n_best`.
+    """
+
+    def __init__(self, rewrite, memory=(), confidences=(), others=()):
+        self._confidences, self._others = dict(confidences), others
         self.asked, self._rewrite, self._memory = [], rewrite, dict(memory)
 
     def predict(self, signature, inputs):
         self.asked += (texts := inputs["text"])
+        if signature == "n_best":
+            rows = [[rewrite(text) for rewrite in (self._rewrite, *self._others)] for text in texts]
+            return {"translations": rows, "scores": [[0] * len(row) for row in rows]}
         origins = [
             "memory" if text in self._memory else "model" if re.search(r"[^\W\d]", text) else "copy" for text in texts
         ]
@@ -37,9 +43,16 @@ def shouting(memory=()):
     )
 
 
+def document_of(name, content, model=None, target="de", **fields):
+    content = content.encode() if isinstance(content, str) else content
+    return Document(name, content, model or shouting(), Languages("en", target), **fields)
+
+
+def written(document):
+    return BY_SUFFIX[document.name[document.name.rindex(".") :]](document)
+
+
 def translated(name, content, model=None, target="de"):
     """Returns the translated file, as text if it was given as text, and the counts."""
-    is_text = isinstance(content, str)
-    document = Document(name, content.encode() if is_text else content, model or shouting(), Languages("en", target))
-    result = BY_SUFFIX[name[name.rindex(".") :]](document)
-    return result.decode() if is_text else result, dict(+document.counts)
+    result = written(document := document_of(name, content, model, target))
+    return result.decode() if isinstance(content, str) else result, dict(+document.counts)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from components.corpus.formats.markup import children, units
 from components.corpus.formats.reading import Context, Reading, Row, in_context, translated
-from serving.documents.plural_forms import PluralForms
+from serving.documents.plural_forms import PluralForms, count_of, qt_rule
 from serving.documents.xml_trees import Element, name_of
 from serving.segments import Sense
 
@@ -14,7 +14,7 @@ _LEFT_OUT = {"unfinished": "unapproved", "obsolete": "obsolete", "vanished": "ob
 
 
 def read_qt(reading: Reading) -> Iterator[Row]:
-    matcher, context, plurals_of = reading.matcher(), "", functools.cache(functools.partial(PluralForms, ""))
+    matcher, context, plurals_of = reading.matcher(), "", functools.cache(_categories)
     wanted = reading.languages.target if reading.languages else ""
     for unit in units(reading, {"name", "message"}):
         if name_of(unit) == "name":
@@ -24,7 +24,7 @@ def read_qt(reading: Reading) -> Iterator[Row]:
         order = matcher.pick((root.get("sourcelanguage", ""), root.get("language", "")))
         source, translation = _text(unit.find("source")), unit.find("translation")
         forms = [] if translation is None else children(translation, "numerusform")
-        categories = plurals_of(root.get("language", ""), wanted).categories(len(forms)) if order == (0, 1) else []
+        categories = plurals_of(root.get("language") or wanted, len(forms)) if order == (0, 1) else []
         name = f"{context} {unit.findtext('comment', '')}".strip()
         for form, category in itertools.zip_longest(forms or [translation], categories):
             row = translated(unit.sourceline, *((source, _text(form))[side] for side in order or (0, 1)))
@@ -32,6 +32,11 @@ def read_qt(reading: Reading) -> Iterator[Row]:
             row = row._replace(left_out=row.left_out or state if order else "other_languages")
             yield in_context(row, Context(name, Sense(name, category or "")))
     matcher.require_a_match()
+
+
+def _categories(language: str, count: int) -> list[str]:
+    rule = qt_rule(language)
+    return PluralForms(rule if count_of(rule) == count else "", language).categories(count)
 
 
 def _text(element: Element | None) -> str:

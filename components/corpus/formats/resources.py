@@ -15,6 +15,7 @@ from components.corpus.formats.markup import units
 from components.corpus.formats.reading import Reading
 from model.errors import InputError
 from serving.documents.android import Unescaper
+from serving.documents.resx import is_text
 from serving.documents.senses import android_sense, is_language_root, sense_of_key
 from serving.documents.xml_trees import Element, name_of
 from serving.segments import Sense
@@ -106,8 +107,9 @@ def apple_texts(reading: Reading) -> Iterator[Text]:
 def resx_texts(reading: Reading) -> Iterator[Text]:
     for unit in units(reading, {"data"}):
         name = unit.get("name", "")
-        is_text = not (unit.get("mimetype") or name.startswith(">>")) and "String" in unit.get("type", "String")
-        yield Text(name, unit.findtext("value", "") if is_text else "", unit.sourceline, sense=sense_of_key([name]))
+        yield Text(
+            name, unit.findtext("value", "") if is_text(unit) else "", unit.sourceline, sense=sense_of_key([name])
+        )
 
 
 def android_texts(reading: Reading) -> Iterator[Text]:

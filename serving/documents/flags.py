@@ -1,0 +1,74 @@
+"""The faults that a rule can see in a machine's translation, which a reviewer should check first."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from serving.documents.document import Document
+from serving.documents.messages.tokens import spans_in
+from serving.settings import primary_language
+
+_WORD = re.compile(r"(?<![\w'’/\\.`-])[^\W\d_]+(?![\w/\\`-]|\.\w)")
+_QUOTED = re.compile(r"""``?[^`]+``?|\[\w+\]|(?<!\w)["'“„‘«»]\S+["'”“’«»]""")
+_MARKER = re.compile(r"[_&~](?=[^\W\d_])")
+_SPACED_STOP = re.compile(r"\S [.,](?![.\d\w])|\S [!?;:](?:\s|$)")
+_SHORTEST_WORD, _LONGEST_ENDING, _MOST_QUOTED = 4, 3, 3
+_CAPITALISES_NOUNS = ("de", "lb")
+_SPACES_BEFORE_MARKS = ("fr", "br")
+
+
+def raised(document: Document, source: str, translation: str) -> tuple[str, ...]:
+    """Returns what looks wrong, as phrases for a note."""
+    if not document.languages:
+        return ()
+    languages = [primary_language(tag) for tag in (document.languages.source, document.languages.target)]
+    ours, theirs = (_prose(text, languages[0]) for text in (source, translation))
+    missed = [f"{term!r} should be {wanted!r}" for term, wanted in _missed_terms(document, ours, translation)]
+    left = ", ".join(map(repr, _untranslated(document, ours, theirs)[:_MOST_QUOTED]))
+    others = {
+        f"{left} may be untranslated": left,
+        "its numbers differ": _numbers(ours) != _numbers(theirs),
+        "its first letter has another case": _changes_its_capital(ours, theirs, *languages),
+        "it has a space before a stop": _spaced_stops(theirs, languages[1]) > _spaced_stops(ours, ""),
+    }
+    return (*missed, *(flag for flag, is_raised in others.items() if is_raised))
+
+
+def _prose(text: str, language: str) -> str:
+    parts, position = [], 0
+    for start, end in spans_in(text, language):
+        parts.append(text[position:start])
+        position = end
+    return _MARKER.sub("", "¤".join([*parts, text[position:]]))
+
+
+def _missed_terms(document: Document, source: str, translation: str) -> Iterator[tuple[str, str]]:
+    """A term is missed in its plural too, and its translation is there with any ending."""
+    words, lower = re.findall(r"\w+", source.casefold()) if document.terms else [], translation.casefold()
+    stems = dict.fromkeys(word[: len(word) - cut] for word in words for cut in range(_LONGEST_ENDING + 1))
+    for term, wanted in (entry for stem in stems for entry in document.terms_by_first_word.get(stem, ())):
+        is_there = re.search(rf"(?<!\w){re.escape(term)}(?:e?s|e?d|ing|e?n|e)?(?!\w)", source, re.I * term.islower())
+        if is_there and not all(word[: max(len(word) - 2, 4)] in lower for word in wanted.casefold().split()):
+            yield term, wanted
+
+
+def _untranslated(document: Document, source: str, translation: str) -> list[str]:
+    """A word with a capital may be a name, unless the whole text was copied."""
+    ours, theirs = (_WORD.findall(_QUOTED.sub(" ", text)) for text in (source, translation))
+    is_copy, kept = ours == theirs and (len(ours) > 1 or "".join(ours).endswith(("ing", "ed"))), set(theirs)
+    words = (word for word in dict.fromkeys(ours) if word.islower() or (is_copy and word.istitle()))
+    return [word for word in words if len(word) >= _SHORTEST_WORD and word in kept and word not in document.terms]
+
+
+def _numbers(text: str) -> Counter[str]:
+    return Counter("".join(map(str, map(int, digits))).lstrip("0") for digits in re.findall(r"\d+", text))
+
+
+def _changes_its_capital(source: str, translation: str, source_language: str, target_language: str) -> bool:
+    ours, theirs = (text.lstrip()[:1] for text in (source, translation))
+    is_lowered = ours.isupper() and theirs.islower() and (source_language not in _CAPITALISES_NOUNS or " " in source)
+    return is_lowered or (ours.islower() and theirs.isupper() and target_language not in _CAPITALISES_NOUNS)
+
+
+def _spaced_stops(text: str, language: str) -> int:
+    return sum(language not in _SPACES_BEFORE_MARKS or found[2] in ".," for found in _SPACED_STOP.findall(text))

@@ -1,0 +1,80 @@
+"""The placeholders, tags and code tokens that the general rules of `serving.text` see in a message of any syntax."""
+
+import functools
+import re
+from collections.abc import Iterator
+
+from serving.documents.codes import Code, Items, Role, joined
+from serving.documents.messages.syntax import Choice, Syntax
+from serving.text import code_tokens, markup, patterns
+
+_FOR_A_CODE = "\x00"  # No text has it, since `long_texts` cuts at control characters.
+_MAY_HAVE_ONE = re.compile(r"[^\w\s,!?]\S|_|[a-z][A-Z]|[{}]|(\w)\1|\b\w\b")
+_TAG_AROUND_A_CODE = rf"</?[A-Za-z]\w*\s[^<>]*{_FOR_A_CODE}[^<>]*>"
+_TAG_NAME = re.compile(r"[<\[](/?)([\w:.-]+)")
+
+
+@functools.cache
+def _pattern(language: str) -> str:
+    code = code_tokens.pattern_for(language)
+    return patterns.any_of(patterns.URL, patterns.TAG, _TAG_AROUND_A_CODE, code, patterns.PLACEHOLDER)
+
+
+def is_a(pattern: str, token: str) -> bool:
+    return bool(patterns.compiled(pattern).fullmatch(token))
+
+
+def spans_in(text: str, language: str) -> Iterator[tuple[int, int]]:
+    """Yields where each token starts and ends."""
+    for found in patterns.compiled(_pattern(language)).finditer(text) if _MAY_HAVE_ONE.search(text) else ():
+        (start, end), token = found.span(), found[0]
+        is_suffix = start and token[0] in "-./" and is_a(code_tokens.AFTER_A_GAP, token)
+        is_suffix = is_suffix and not is_a(f"(?s).*(?:{code_tokens.GAP})", text[max(start - 2, 0) : start])
+        if not is_suffix and token not in markup.IN_WORDS:
+            yield start, end
+
+
+def tokens_in(text: str, language: str) -> list[str]:
+    return [text[start:end] for start, end in spans_in(text, language)]
+
+
+def with_tokens(items: Items, syntax: Syntax, language: str) -> Items:
+    """Returns the items with a code for each token too. A tag takes in the arguments among its attributes."""
+    text = "".join(item if isinstance(item, str) else _FOR_A_CODE for item in items)
+    by_place, position = dict[int, Code](), 0
+    for item in items:
+        if isinstance(item, Code):
+            by_place[position] = item
+        position += len(item) if isinstance(item, str) else 1
+
+    def between(start: int, end: int) -> Items:
+        return joined([by_place.get(place, text[place]) for place in range(start, end)])
+
+    found, position = list[str | Code](), 0
+    for start, end in spans_in(text, language):
+        codes = [item for item in between(start, end) if isinstance(item, Code)]
+        if not any(isinstance(code.value, Choice) for code in codes):
+            is_positional = any(code.role == "positional" for code in codes) or is_positional_token(text[start:end])
+            raw = syntax.written(between(start, end))
+            found += [*between(position, start), Code("positional" if is_positional else "word", raw)]
+            position = end
+    return _with_paired_tags([*found, *between(position, len(text))])
+
+
+def is_positional_token(token: str) -> bool:
+    """Whether it must keep its order among its kind, as `%s` and a tag must."""
+    return token[0] in "%{<" and is_a(patterns.KEEPS_ORDER, token)
+
+
+def _with_paired_tags(items: Items) -> Items:
+    roles, opened = dict[int, Role](), list[tuple[int, str]]()
+    for index, item in enumerate(items):
+        if isinstance(item, Code) and isinstance(item.value, str) and (tag := _TAG_NAME.match(item.value)):
+            roles[index] = "break" if tag[2].lower() == "br" else "positional"
+            if not tag[1] and roles[index] != "break" and not item.value.endswith("/>"):
+                opened.append((index, tag[2]))
+            elif tag[1] and opened and opened[-1][1] == tag[2]:
+                roles |= {opened.pop()[0]: "opens", index: "closes"}
+    return [
+        Code(roles[n], item.value) if n in roles and isinstance(item, Code) else item for n, item in enumerate(items)
+    ]

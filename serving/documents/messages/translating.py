@@ -1,0 +1,166 @@
+"""Translates messages, and checks each translation before a format may write it.
+
+A message is first asked for as it stands, which is how the memory has it. If that answer does not fit, or the message
+has branches, each stretch is asked for with its codes named, and then for its next hypotheses. If none fits, the source
+stays.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from serving.documents import flags
+from serving.documents.codes import Items
+from serving.documents.document import COPIED, DRAFTED, FROM_MEMORY, SKIPPED, TRANSLATED, Answer, Document, Place
+from serving.documents.messages import checks
+from serving.documents.messages.branches import Branches, Stretch, lacks_its_number
+from serving.documents.messages.choosing import UNKNOWN_WITH_BARS
+from serving.documents.messages.placeholders import UNKNOWN, WithBars
+from serving.documents.messages.syntax import PROSE, Syntax, choices_in
+from serving.documents.messages.tokens import with_tokens
+from serving.documents.plural_forms import numbers_of
+from serving.segments import Sense
+
+HYPOTHESES = 5
+_LONGEST_RETRIED = 2_000  # Characters. Only a text's last sentence differs much between its hypotheses.
+_MOST_NUMBERS_SPELT_OUT = 4  # A form for so few may do without its count. msgfmt has the same rule.
+_RETRIED_CONFIDENCE = 0.25
+
+
+class Message(NamedTuple):
+    """A text of a file, as it stands there once the file's own escapes are undone."""
+
+    text: str
+    place: Place = 0
+    sense: Sense = Sense()
+    syntax: Syntax = PROSE
+    plural: str | None = None  # The source of the form `other`, if this is one of several plural forms.
+    accepts: Callable[[str], bool] | None = None  # The format's own check of a translation.
+    adds_forms: bool = True  # Whether a plural inside it may get further branches.
+
+
+def translate_messages(document: Document, messages: Sequence[Message]) -> list[Answer]:
+    """Returns each message's answer. The document counts them, and notes those that are left or look wrong."""
+    answers = attempted(document, messages)
+    for message, answer in zip(messages, answers, strict=True):
+        document.record(message.place, message.text, answer)
+    return answers
+
+
+def attempted(document: Document, messages: Sequence[Message]) -> list[Answer]:
+    """Does `translate_messages` without counting."""
+    messages = [message._replace(syntax=_readable(message)) for message in messages]
+    stored = [message.syntax.as_stored(message.text) for message in messages]
+    first = document.ask(stored, [message.sense for message in messages])
+    jobs = [_Job(document, message, answer) for message, answer in zip(messages, first, strict=True)]
+    for step in (_with_examples, _with_codes, _with_next_hypotheses):
+        waiting = [job for job in jobs if not job.answer]
+        step(document, [(job, stretch) for job in waiting for stretch in job.branches.stretches if stretch.needs_words])
+        for job in waiting:
+            job.assemble()
+    return [job.answer or job.fallback or Answer(job.message.text, SKIPPED) for job in jobs]
+
+
+type _Work = list[tuple["_Job", Stretch]]
+
+
+def _with_examples(document: Document, work: _Work) -> None:
+    work = [(job, stretch) for job, stretch in work if stretch.with_example]
+    for (_, stretch), answer in zip(work, document.ask([one.with_example or "" for _, one in work]), strict=True):
+        if answer.outcome != SKIPPED:
+            stretch.take(answer.text, answer.confidence, has_example=True)
+
+
+def _with_codes(document: Document, work: _Work) -> None:
+    # A stretch whose example worked is asked again only if all the others of its message have a translation too.
+    work = [(job, stretch) for job, stretch in work if not stretch.found or job.is_complete]
+    senses = [job.message.sense._replace(plural_form=stretch.form) for job, stretch in work]
+    for (_, stretch), answer in zip(work, document.ask([one.shown.text for _, one in work], senses), strict=True):
+        if answer.outcome != SKIPPED:
+            stretch.take(answer.text, answer.confidence)
+
+
+def _with_next_hypotheses(document: Document, work: _Work) -> None:
+    stretches = [stretch for job, stretch in work if not job.fallback and len(stretch.shown.text) <= _LONGEST_RETRIED]
+    found = document.hypotheses([stretch.shown.text for stretch in stretches], HYPOTHESES)
+    for stretch, hypotheses in zip(stretches, found, strict=True):
+        for hypothesis in hypotheses:
+            stretch.take(hypothesis, _RETRIED_CONFIDENCE)
+
+
+class _Job:
+    """A message on its way. It has an `answer` once one has passed the checks."""
+
+    def __init__(self, document: Document, message: Message, first: Answer) -> None:
+        self._document, self.message, self._syntax = document, message, message.syntax
+        self.answer: Answer | None = None
+        self.fallback: Answer | None = None  # One that is sound, but may have the wrong plural form.
+        syntax, form, (source, target) = self._syntax, message.sense.plural_form, document.language_tags
+        own, plural = (syntax.parse(text) for text in (message.text, message.plural or message.text))
+        is_replaced = message.plural not in (None, message.text) and lacks_its_number(
+            form, with_tokens(own, syntax, source), with_tokens(plural, syntax, source), target
+        )
+        first = first._replace(text=syntax.from_stored(first.text))
+        self.branches = Branches(syntax, source, target, message.adds_forms)
+        if first.outcome in (FROM_MEMORY, DRAFTED) and self._can_stand(first.text, own, plural):
+            self.answer = first
+            return
+        if first.outcome == COPIED and not is_replaced and not choices_in(own):
+            self.answer = first._replace(text=message.text)
+            return
+
+        is_whole = first.outcome == TRANSLATED and not is_replaced and not choices_in(own)
+        if is_whole and self._passes(message.text, first.text):
+            self.fallback = first._replace(flags=flags.raised(document, message.text, first.text))
+            if form in ("", "other"):
+                self.answer = self.fallback
+                return
+        is_plural = is_replaced or (message.plural == message.text and form != "one")
+        self._items = self.branches.prepared(plural if is_replaced else own, form, is_plural)
+        self._source = syntax.written(self._items)
+        if not any(stretch.with_example for stretch in self.branches.stretches):
+            self.answer = self.fallback
+
+    def _can_stand(self, translation: str, own: Items, plural: Items) -> bool:
+        form, (_, target) = self.message.sense.plural_form, self._document.language_tags
+        may_spell_out = form and len(numbers_of(form, target)) <= _MOST_NUMBERS_SPELT_OUT and form != "other"
+        needed = [] if may_spell_out else plural
+        return (
+            checks.can_stand_for(self._syntax, translation, needed, [own, plural])
+            and not self.branches.lacks_forms(checks.parsed(self._syntax, translation) or [])
+            and (self.message.accepts or bool)(translation)
+        )
+
+    def _passes(self, source: str, translation: str) -> bool:
+        return (
+            checks.keeps_structure(self._syntax, source, translation)
+            and checks.keeps_tokens(self._syntax, source, translation, self._document.language_tags[0])
+            and (self.message.accepts or bool)(translation)
+        )
+
+    @property
+    def is_complete(self) -> bool:
+        return all(stretch.found for stretch in self.branches.stretches)
+
+    def assemble(self) -> None:
+        """Tries the best translation of each stretch, then the second of each, and so on."""
+        stretches = self.branches.stretches
+        for rank in range(max(len(stretch.found) for stretch in stretches) * self.is_complete):
+            chosen = {stretch: stretch.found[min(rank, len(stretch.found) - 1)] for stretch in stretches}
+            items = self.branches.assembled(self._items, {one: found[0] for one, found in chosen.items()}.__getitem__)
+            if self._passes(self._source, text := self._syntax.written(items)):
+                outcome = TRANSLATED if any(stretch.needs_words for stretch in stretches) else COPIED
+                raised = _flags(self._document, ((one.shown.items, found[0]) for one, found in chosen.items()))
+                self.answer = Answer(text, outcome, min(confidence for _, confidence in chosen.values()), raised)
+                return
+
+
+def _flags(document: Document, pairs: Iterable[tuple[Items, Items]]) -> tuple[str, ...]:
+    sides = (["".join(item if isinstance(item, str) else "{}" for item in side) for side in pair] for pair in pairs)
+    return tuple(dict.fromkeys(flag for pair in sides for flag in flags.raised(document, *pair)))
+
+
+def _readable(message: Message) -> Syntax:
+    """A source that does not parse is not in that syntax after all."""
+    if all(checks.parsed(message.syntax, text) is not None for text in (message.text, message.plural or "")):
+        return message.syntax
+    return UNKNOWN_WITH_BARS if isinstance(message.syntax, WithBars) else UNKNOWN
