@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test test-slow airflow flink mysql deployment-tools test-orchestrators test-pretrained test-clients lint lock check-cuda bench-decode bench-train bench-ingest bench-weeks
+.PHONY: setup demo test test-slow airflow flink mysql deployment-tools test-orchestrators test-pretrained test-clients test-programs lint lock check-cuda bench-decode bench-train bench-ingest bench-weeks
 
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode
 
@@ -84,6 +84,20 @@ $(CLIENTS)/installed: tests/clients/requirements.txt | setup
 
 test-clients: $(CLIENTS)/installed
 	$(BIN)/pytest -m clients tests/clients
+
+PROGRAMS := .toolchain/programs
+
+$(PROGRAMS)/installed: $(addprefix tests/programs/,real_files.yaml requirements.txt loaders/package.json loaders/load.js) | setup
+	$(BIN)/python tests/programs/fetch.py $(PROGRAMS)/files $(PYTHON)
+	cp tests/programs/loaders/package.json tests/programs/loaders/load.js $(PROGRAMS)
+	npm install --silent --ignore-scripts --prefix $(PROGRAMS)
+	$(UV) venv --quiet --clear --no-project --python $(BIN)/python $(PROGRAMS)/mkdocs
+	$(UV) pip install --quiet --python $(PROGRAMS)/mkdocs/bin/python --requirements tests/programs/requirements.txt
+	touch $@
+
+# It needs Debian with Node, a JDK, Maven, and the packages that .ci/run installs.
+test-programs: $(PROGRAMS)/installed $(CLIENTS)/installed
+	$(BIN)/pytest -q -m programs $(or $(ONLY),tests/programs)
 
 # OpenNMT-tf needs Python 3.11 or older.
 OPENNMT := .toolchain/opennmt

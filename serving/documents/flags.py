@@ -10,7 +10,7 @@ from serving.settings import primary_language
 
 _WORD = re.compile(r"(?<![\w'’/\\.`-])[^\W\d_]+(?![\w/\\`-]|\.\w)")
 _QUOTED = re.compile(r"""``?[^`]+``?|\[\w+\]|(?<!\w)["'“„‘«»]\S+["'”“’«»]""")
-_MARKER = re.compile(r"[_&~](?=[^\W\d_])")
+_MARKER = re.compile(r"(?:[&~]|(?<!\w{3})_)(?=[^\W\d_])")
 _SPACED_STOP = re.compile(r"\S [.,](?![.\d\w])|\S [!?;:](?:\s|$)")
 _SHORTEST_WORD, _LONGEST_ENDING, _MOST_QUOTED = 4, 3, 3
 _CAPITALISES_NOUNS = ("de", "lb")
@@ -32,6 +32,14 @@ def raised(document: Document, source: str, translation: str) -> tuple[str, ...]
         "it has a space before a stop": _spaced_stops(theirs, languages[1]) > _spaced_stops(ours, ""),
     }
     return (*missed, *(flag for flag, is_raised in others.items() if is_raised))
+
+
+def words_left(source: str, translation: str, language: str) -> int:
+    """Returns how many of the source's words in lower case the translation has too, in any case."""
+    ours, theirs = (
+        set(_WORD.findall(_QUOTED.sub(" ", _prose(text, language)))) for text in (source, translation.lower())
+    )
+    return sum(word.islower() and len(word) >= _SHORTEST_WORD for word in ours & theirs)
 
 
 def _prose(text: str, language: str) -> str:

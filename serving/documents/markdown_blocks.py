@@ -12,7 +12,10 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 from serving.unpacking import MOST_NESTING
 
-FRONT_MATTER = re.compile(r"\A(?:---\r?\n.*?\n(?:---|\.\.\.)|\+\+\+\r?\n.*?\n\+\+\+)[ \t]*(?:\r?\n|\Z)", re.DOTALL)
+FRONT_MATTER = re.compile(
+    r"(?s:---\r?\n.*?\n(?:---|\.\.\.)|\+\+\+\r?\n.*?\n\+\+\+)[ \t]*(?:\r?\n|\Z)"
+    r"|(?i:title|description|template|authors?|date):.*\n(?:[\w-]+:.*\n| {4}.*\n)*(?=\n)"  # MkDocs needs no fence.
+)
 # A line that must stay a line of its own. Its group, if any, is a title.
 _MARKER = re.compile(
     r"""(?::{3,}|/{3,})\s*(?:\{[^{}]*\}|[\w.-]+)?  # A container's fence and kind

@@ -22,7 +22,7 @@ _FORMAT = any_of(
     r"%<\w+>",
 )
 _FIELD = any_of(_FORMAT, r"\{\{[^{}\n]*\}\}|[$%#]?\{[\w.]*\}")
-_FORMATS = rf"(?:\B|\b(?:0[xX]|U\+)){_FORMAT}(?:[-.:/_xT]?{_FORMAT})*(?:%%)?"
+_FORMATS = rf"(?:\B|\b(?:0[xX]|U\+))(?:%%)*{_FORMAT}(?:[-.:/_xT]?{_FORMAT})*(?:%%)?"
 HOLDS_A_POSITIONAL = rf"(?:[^%]|%%)*(?:%{_SIZE}[A-Za-z@]|\{{\}}).*"
 
 _SIGILS = any_of(

@@ -43,6 +43,17 @@ def shouting(memory=()):
     )
 
 
+def careless(language):
+    """Writes every letter in the language's script, with quotation marks, and keeps only the names of codes."""
+    first = {"ru": "а", "ar": "ء", "ja": "ぁ"}[language]
+
+    def rewritten(found):
+        letters = "".join(chr(ord(first) + ord(letter.lower()) - ord("a")) for letter in found[1] or "")
+        return {"the": "л'", "not": f'"{letters}"'}.get(found[1], letters) or found[0]
+
+    return Rewriting(lambda text: re.sub(r'\{%?c\d+%?\}|</?[gx]\d+/?>|<br id="\d+"/>|([A-Za-z]+)', rewritten, text))
+
+
 def document_of(name, content, model=None, target="de", **fields):
     content = content.encode() if isinstance(content, str) else content
     return Document(name, content, model or shouting(), Languages("en", target), **fields)

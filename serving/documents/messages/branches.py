@@ -10,8 +10,11 @@ from serving.documents.messages.tokens import with_tokens
 from serving.documents.plural_forms import categories_of, numbers_of
 from serving.segments import PLURAL_FORMS
 
-_COUNT = re.compile(r"(?i)^#$|^%L?n$|^%arg$|(?:\b|_|smart_?)(?:count(?:er)?|n|num(?:ber)?|total|quantity|qty)\b")
+_COUNT = re.compile(
+    r"(?i)^#$|^%L?n$|^%arg$|(?:\b|_|smart_?)(?:count(?:er)?|n|num(?:ber)?|total|limit(?:_value)?|max|min|quantity|qty)\b"
+)
 _INTEGER = re.compile(r"%.*[diu]|\{\d+(?:,\s*number.*)?\}|%L?1")
+_ARGUMENT = re.compile(r"[%$]|\{(?!%?c\d)")
 _LARGEST_EXAMPLE = 99  # A longer number is hidden from the model too.
 
 
@@ -41,10 +44,10 @@ class Stretch:
 
 
 def _count_among(shown: Shown, number: str) -> str:
-    """Returns the name of the code that holds the count, or "" unless there is just one."""
+    """Returns the name of the code that holds the count, or "" if that cannot be told."""
     codes = {name: code.value for name, code in shown.codes.items() if isinstance(getattr(code, "value", 0), str)}  # type: ignore[union-attr]
     is_named = re.compile(rf"#|\{{\s*(?:NUMBER\()?{re.escape(number)}\s*(?:[,)].*)?\}}").fullmatch
-    for is_count in [is_named] if number else [_COUNT.search, _INTEGER.fullmatch]:
+    for is_count in [is_named] if number else [_COUNT.search, _INTEGER.fullmatch, _ARGUMENT.match]:
         if names := [name for name, value in codes.items() if is_count(value) and value[0] != "<"]:
             return names[0] * (len(names) == 1)
     return ""

@@ -13,7 +13,7 @@ _SPECIAL = re.compile(r"[{}]|(?<=\n)[\[*.]")
 
 
 class FluentPattern(Syntax):
-    name, is_declared = "Fluent's", True
+    is_declared = True
 
     def parse(self, text: str) -> Items:
         if not re.search(r"[{}\n]", text):

@@ -16,7 +16,7 @@ type _Tokens = list[dict[str, str]]  # In reverse, so that the next is the last.
 
 
 class Icu(Syntax):
-    name, reserved = "ICU's", re.compile("[|@<>]")
+    reserved = re.compile("[|@<>]")
 
     def __init__(self, is_declared: bool) -> None:
         self.is_declared = is_declared

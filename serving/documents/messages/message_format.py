@@ -20,7 +20,7 @@ _LIMIT = re.compile(r"(\|?\s*-?(?:[\d.]+|∞)\s*[#<≤])")
 class MessageFormat(Syntax):
     """is_stored_plain: the memory has such a text with single apostrophes, as it has those of a .properties file."""
 
-    name, is_declared, reserved = "MessageFormat's", True, re.compile("[@<>]")
+    is_declared, reserved = True, re.compile("[@<>]")
 
     def __init__(self, is_stored_plain: bool) -> None:
         self._stored = "'" if is_stored_plain else "''"

@@ -25,8 +25,8 @@ class Placeholders(Syntax):
 
     reserved = _RESERVED
 
-    def __init__(self, name: str, argument: str, escapes: Mapping[str, str] = {}, is_declared: bool = True) -> None:
-        self.name, self.is_declared, self._escapes = name, is_declared, str.maketrans(dict(escapes))
+    def __init__(self, argument: str, escapes: Mapping[str, str] = {}, is_declared: bool = True) -> None:
+        self.is_declared, self._escapes = is_declared, str.maketrans(dict(escapes))
         self._unescaped = {escape: character for character, escape in escapes.items()}
         escape, stray = ("|".join(map(re.escape, side)) or "(?!)" for side in (escapes.values(), escapes))
         self._token = re.compile(f"(?P<escape>{escape})|(?P<argument>{argument})|{stray}")
@@ -45,10 +45,34 @@ class Placeholders(Syntax):
         return text.translate(self._escapes)
 
 
+class Vue(Placeholders):
+    """vue-i18n's messages. The key of a linked message runs on to the next space, and takes in a comma too."""
+
+    _LINK = r"@(?:\.[a-z]+)?:[^\s{}%@|()]+"
+
+    def __init__(self) -> None:
+        address, enclosed_link = r"\b[\w.+-]{1,64}\{'@'\}[\w.-]*\w", r"@(?:\.[a-z]+)?:(?:\([^()]*\)|\{[^{}]*\})"
+        arguments = address, enclosed_link, self._LINK, r"\{\s*'(?:[^'\\]|\\.)*'\s*\}", r"\{\s*[\w-]+\s*\}"
+        super().__init__("|".join(arguments), is_declared=False)
+
+    def spaced(self, items: Items) -> Items:
+        def follows_a_link(before: str | Code) -> bool:
+            return (
+                isinstance(before, Code)
+                and isinstance(before.value, str)
+                and bool(re.fullmatch(self._LINK, before.value))
+            )
+
+        return [
+            f" {item}" if isinstance(item, str) and item[:1].strip() and follows_a_link(before) else item
+            for before, item in itertools.pairwise(["", *items])
+        ]
+
+
 class FormatString(Syntax):
     """The braces of Python's `str.format`, which .NET, Rust and C++ have too."""
 
-    name, is_declared, reserved = "a format string", True, _RESERVED
+    is_declared, reserved = True, _RESERVED
 
     def parse(self, text: str) -> Items:
         items = list[str | Code]()
@@ -70,7 +94,7 @@ class WithBars(Syntax):
     """Another syntax in which bars divide the plural forms, as in vue-i18n, Symfony, Laravel and Polyglot."""
 
     def __init__(self, inner: Syntax) -> None:
-        self._inner, self.name, self.is_declared, self.reserved = inner, inner.name, inner.is_declared, inner.reserved
+        self._inner, self.is_declared, self.reserved = inner, inner.is_declared, inner.reserved
 
     def parse(self, text: str) -> Items:
         items = self._inner.parse(text)
@@ -91,26 +115,25 @@ class WithBars(Syntax):
     def escaped(self, text: str, is_in_a_branch: bool) -> str:
         return self._inner.escaped(text, False)
 
+    def spaced(self, items: Items) -> Items:
+        return self._inner.spaced(items)
+
 
 def _printf(flags: str) -> str:
     argument = r"(?:\d+\$|\([^()]*\)|<\w+>|\[\d+\])?"
     return rf"%(?:\d+\$)?#@\w+@|%arg\b|%\{{\w+\}}|%{argument}[{flags}]*{_SIZE}{_CONVERSION}|%<\w+>|%[<>']|%\d+%"
 
 
-PRINTF = Placeholders("printf", _printf("-+ 0#',"), {"%": "%%"})
+PRINTF = Placeholders(_printf("-+ 0#',"), {"%": "%%"})
 # Where nothing says that a text is formatted, `50% done` is prose, and so is a lone sign.
-LIKELY_PRINTF = Placeholders("printf", _printf("-+0#',"), {"%": "%%"})
+LIKELY_PRINTF = Placeholders(_printf("-+0#',"), {"%": "%%"})
 FORMAT_STRING = FormatString()
-QT = Placeholders("Qt's", r"%L?(?:\d\d?|n)")
-SHELL = Placeholders("the shell's", r"\$\{\w+\}|\$[A-Za-z_]\w*")
-LISP = Placeholders("Lisp's", r"~[-\d,'#vV]*[:@]*[^\s~]", {"~": "~~"})
-PERL_BRACES = Placeholders("Perl's", r"\{\w+\}")
-I18NEXT = Placeholders("i18next's", r"\{\{[^{}]*\}\}|\$t\((?:[^()]|\([^()]*\))*\)", is_declared=False)
-RAILS = Placeholders("Rails'", rf"%\{{[\w|]+\}}|%<\w+>[-+ 0#]*{_SIZE}[a-zA-Z]", is_declared=False)
-VUE = Placeholders(
-    "vue-i18n's",
-    r"@(?:\.[a-z]+)?:(?:\([^()]*\)|\{[^{}]*\}|[\w.-]*\w)|\{\s*'(?:[^'\\]|\\.)*'\s*\}|\{\s*[\w-]+\s*\}",
-    is_declared=False,
-)
+QT = Placeholders(r"%L?(?:\d\d?|n)")
+SHELL = Placeholders(r"\$\{\w+\}|\$[A-Za-z_]\w*")
+LISP = Placeholders(r"~[-\d,'#vV]*[:@]*[^\s~]", {"~": "~~"})
+PERL_BRACES = Placeholders(r"\{\w+\}")
+I18NEXT = Placeholders(r"\{\{[^{}]*\}\}|\$t\((?:[^()]|\([^()]*\))*\)", is_declared=False)
+RAILS = Placeholders(rf"%\{{[\w|]+\}}|%<\w+>[-+ 0#]*{_SIZE}[a-zA-Z]", is_declared=False)
+VUE = Vue()
 # The arguments of a message whose syntax nothing tells are left to the general rules. Braces hide the bars in them.
-UNKNOWN = Placeholders("a message's", r"\{\{[^{}]*\}\}|[$%#]?\{[^{}|]*\|[^{}]*\}", is_declared=False)
+UNKNOWN = Placeholders(r"\{\{[^{}]*\}\}|[$%#]?\{[^{}|]*\|[^{}]*\}", is_declared=False)

@@ -31,7 +31,6 @@ class Choice(NamedTuple):
 class Syntax:
     """Prose, which has no arguments and in which any character is text. The other syntaxes refine it."""
 
-    name = "prose"
     is_declared = False  # Whether the file says that a program parses the text so. Then even approved text must fit.
     reserved: re.Pattern[str] | None = None  # What a translation may have only as often as its source.
 
@@ -41,6 +40,10 @@ class Syntax:
 
     def escaped(self, text: str, is_in_a_branch: bool) -> str:
         return text
+
+    def spaced(self, items: Items) -> Items:
+        """Returns the items with a space wherever text would run into an argument."""
+        return items
 
     def as_stored(self, text: str) -> str:
         """Returns the text as the corpus reader gives it to the memory."""
@@ -58,7 +61,7 @@ class Syntax:
             branches = (one.opening + self.written(one.items, True) + one.closing for one in choice.branches)
             return choice.head + "".join(branches) + choice.tail
 
-        return "".join(map(of_item, items))
+        return "".join(map(of_item, self.spaced(items)))
 
 
 PROSE = Syntax()

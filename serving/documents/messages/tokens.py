@@ -1,6 +1,8 @@
 """The placeholders, tags and code tokens that the general rules of `serving.text` see in a message of any syntax."""
 
+import bisect
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -8,16 +10,15 @@ from serving.documents.codes import Code, Items, Role, joined
 from serving.documents.messages.syntax import Choice, Syntax
 from serving.text import code_tokens, markup, patterns
 
-_FOR_A_CODE = "\x00"  # No text has it, since `long_texts` cuts at control characters.
 _MAY_HAVE_ONE = re.compile(r"[^\w\s,!?]\S|_|[a-z][A-Z]|[{}]|(\w)\1|\b\w\b")
-_TAG_AROUND_A_CODE = rf"</?[A-Za-z]\w*\s[^<>]*{_FOR_A_CODE}[^<>]*>"
+_TAG_WITH_AN_ARGUMENT = r"<[A-Za-z]\w*\s*[%{$][^<>]*>"  # Such as `<a %(attributes)s>`.
 _TAG_NAME = re.compile(r"[<\[](/?)([\w:.-]+)")
 
 
 @functools.cache
 def _pattern(language: str) -> str:
     code = code_tokens.pattern_for(language)
-    return patterns.any_of(patterns.URL, patterns.TAG, _TAG_AROUND_A_CODE, code, patterns.PLACEHOLDER)
+    return patterns.any_of(patterns.URL, patterns.TAG, _TAG_WITH_AN_ARGUMENT, code, patterns.PLACEHOLDER)
 
 
 def is_a(pattern: str, token: str) -> bool:
@@ -39,26 +40,29 @@ def tokens_in(text: str, language: str) -> list[str]:
 
 
 def with_tokens(items: Items, syntax: Syntax, language: str) -> Items:
-    """Returns the items with a code for each token too. A tag takes in the arguments among its attributes."""
-    text = "".join(item if isinstance(item, str) else _FOR_A_CODE for item in items)
-    by_place, position = dict[int, Code](), 0
-    for item in items:
-        if isinstance(item, Code):
-            by_place[position] = item
-        position += len(item) if isinstance(item, str) else 1
+    """Returns the items with a code for each token too. A token takes in the arguments that it touches."""
+    texts = [item if isinstance(item, str) else item.value if isinstance(item.value, str) else " " for item in items]
+    starts = [0, *itertools.accumulate(map(len, texts))]
 
     def between(start: int, end: int) -> Items:
-        return joined([by_place.get(place, text[place]) for place in range(start, end)])
+        """A code is where it starts."""
+        indices = range(max(bisect.bisect(starts, start) - 1, 0), bisect.bisect_left(starts, end))
+        cut = ((items[index], max(start - starts[index], 0), end - starts[index]) for index in indices if start < end)
+        return [
+            item[first:last] if isinstance(item, str) else item
+            for item, first, last in cut
+            if isinstance(item, str) or not first
+        ]
 
     found, position = list[str | Code](), 0
-    for start, end in spans_in(text, language):
+    for start, end in spans_in(text := "".join(texts), language):
         codes = [item for item in between(start, end) if isinstance(item, Code)]
-        if not any(isinstance(code.value, Choice) for code in codes):
+        if between(start, end) != codes[:1] and not any(isinstance(code.value, Choice) for code in codes):
             is_positional = any(code.role == "positional" for code in codes) or is_positional_token(text[start:end])
             raw = syntax.written(between(start, end))
             found += [*between(position, start), Code("positional" if is_positional else "word", raw)]
             position = end
-    return _with_paired_tags([*found, *between(position, len(text))])
+    return _with_paired_tags(joined([*found, *between(position, len(text))]))
 
 
 def is_positional_token(token: str) -> bool:

@@ -23,6 +23,7 @@ from serving.segments import Sense
 HYPOTHESES = 5
 _LONGEST_RETRIED = 2_000  # Characters. Only a text's last sentence differs much between its hypotheses.
 _MOST_NUMBERS_SPELT_OUT = 4  # A form for so few may do without its count. msgfmt has the same rule.
+_FEWEST_WORDS_OF_A_COPY = 2  # With fewer in lower case, it may be a name.
 _RETRIED_CONFIDENCE = 0.25
 
 
@@ -80,7 +81,9 @@ def _with_codes(document: Document, work: _Work) -> None:
 
 
 def _with_next_hypotheses(document: Document, work: _Work) -> None:
-    stretches = [stretch for job, stretch in work if not job.fallback and len(stretch.shown.text) <= _LONGEST_RETRIED]
+    stretches = [
+        stretch for job, stretch in work if job.wants_hypotheses and len(stretch.shown.text) <= _LONGEST_RETRIED
+    ]
     found = document.hypotheses([stretch.shown.text for stretch in stretches], HYPOTHESES)
     for stretch, hypotheses in zip(stretches, found, strict=True):
         for hypothesis in hypotheses:
@@ -93,7 +96,8 @@ class _Job:
     def __init__(self, document: Document, message: Message, first: Answer) -> None:
         self._document, self.message, self._syntax = document, message, message.syntax
         self.answer: Answer | None = None
-        self.fallback: Answer | None = None  # One that is sound, but may have the wrong plural form.
+        self.fallback: Answer | None = None  # One that is sound, but may have the wrong plural form or be a copy.
+        self._words_copied = 0
         syntax, form, (source, target) = self._syntax, message.sense.plural_form, document.language_tags
         own, plural = (syntax.parse(text) for text in (message.text, message.plural or message.text))
         is_replaced = message.plural not in (None, message.text) and lacks_its_number(
@@ -111,13 +115,16 @@ class _Job:
         is_whole = first.outcome == TRANSLATED and not is_replaced and not choices_in(own)
         if is_whole and self._passes(message.text, first.text):
             self.fallback = first._replace(flags=flags.raised(document, message.text, first.text))
-            if form in ("", "other"):
+            # A model that is unsure of a text often prefers to repeat it, and its next hypothesis is a translation.
+            copied = flags.words_left(message.text, first.text, source) if first.text == message.text else 0
+            self._words_copied = copied if copied >= _FEWEST_WORDS_OF_A_COPY else 0
+            if form in ("", "other") and not self._words_copied:
                 self.answer = self.fallback
                 return
         is_plural = is_replaced or (message.plural == message.text and form != "one")
         self._items = self.branches.prepared(plural if is_replaced else own, form, is_plural)
         self._source = syntax.written(self._items)
-        if not any(stretch.with_example for stretch in self.branches.stretches):
+        if not self._words_copied and not any(stretch.with_example for stretch in self.branches.stretches):
             self.answer = self.fallback
 
     def _can_stand(self, translation: str, own: Items, plural: Items) -> bool:
@@ -138,6 +145,14 @@ class _Job:
         )
 
     @property
+    def wants_hypotheses(self) -> bool:
+        return not self.fallback or self._words_copied > 0
+
+    def _is_no_copy(self, translation: str) -> bool:
+        language = self._document.language_tags[0]
+        return not self._words_copied or 2 * flags.words_left(self._source, translation, language) <= self._words_copied
+
+    @property
     def is_complete(self) -> bool:
         return all(stretch.found for stretch in self.branches.stretches)
 
@@ -147,7 +162,7 @@ class _Job:
         for rank in range(max(len(stretch.found) for stretch in stretches) * self.is_complete):
             chosen = {stretch: stretch.found[min(rank, len(stretch.found) - 1)] for stretch in stretches}
             items = self.branches.assembled(self._items, {one: found[0] for one, found in chosen.items()}.__getitem__)
-            if self._passes(self._source, text := self._syntax.written(items)):
+            if self._passes(self._source, text := self._syntax.written(items)) and self._is_no_copy(text):
                 outcome = TRANSLATED if any(stretch.needs_words for stretch in stretches) else COPIED
                 raised = _flags(self._document, ((one.shown.items, found[0]) for one, found in chosen.items()))
                 self.answer = Answer(text, outcome, min(confidence for _, confidence in chosen.values()), raised)
