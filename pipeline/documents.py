@@ -16,10 +16,10 @@ from model.errors import InputError
 from serving.client import ModelError, Predictor
 from serving.documents.document import OUTCOMES, ColumnFinder, Columns, Document, NotADocumentError, Remark, Rows
 from serving.documents.formats import BY_SUFFIX, MARKDOWN, MOST_BYTES
-from serving.documents.languages import AlreadyTranslatedError
+from serving.documents.languages import AlreadyTranslatedError, is_language
 from serving.documents.markdown import fragments_in
 from serving.files import files_under, printable, write_bytes
-from serving.settings import Languages
+from serving.settings import Languages, primary_language
 
 
 @dataclass
@@ -83,7 +83,7 @@ def translate_files(
             if source.stat().st_size > MOST_BYTES:
                 raise InputError(f"{name}: a document may have up to {MOST_BYTES:,} bytes. Split it.")
             document = Document(name, source.read_bytes(), model, languages, encoding, columns_of, terms, linked=linked)
-            document.named_language = language_in_name(PurePosixPath(source), languages)[1] if languages else ""
+            document.named_language = _named_language(source, languages) if languages else ""
             _write(out, translate(document), overwrite)
             result.written.append(printable(out))
             result.marked_unsure += document.marked_unsure
@@ -100,6 +100,16 @@ def translate_files(
         except (InputError, OSError) as error:
             result.failed.append(str(error))
     return result
+
+
+def _named_language(file: Path, languages: Languages) -> str:
+    """A folder such as `in` or `hr` names a third language only if it has one for the source beside it."""
+    _, tag = language_in_name(PurePosixPath(file), languages)
+    folder = next((folder for folder in file.parents if folder.name == tag), None)
+    if not folder or is_language(tag, languages.source) or is_language(tag, languages.target):
+        return tag
+    beside = folder.parent.glob(f"{primary_language(languages.source)}*/")
+    return tag if any(is_language(other.name, languages.source) for other in beside) else ""
 
 
 def _fragments(page: Path) -> set[str]:

@@ -49,7 +49,7 @@ def with_translations(
         else:
             wanted.append(value)
     line_of, plurals = line_finder(text), _plurals(wanted)
-    uses = [(value, form) for value in wanted for form in ("", *_missing_forms(document, value, plurals))]
+    uses = [(value, form) for value in wanted for form in (*_missing_forms(document, value, plurals), "")]
 
     def message(value: Value, form: str) -> Message:
         sense = sense_of_key(value.path)

@@ -40,7 +40,8 @@ def translate_qt(document: Document) -> bytes:
     require_target(document, language)
 
     forms = PluralForms(rule := qt_rule(language), language).categories(count_of(rule) or 2)
-    messages = [_messages(unit, forms) for unit in empty]
+    names = {context: context.findtext("name", "") for context in root.iterfind("context")}
+    messages = [_messages(unit, names[unit.getparent()], forms) for unit in empty]
     answers = iter(translate_messages(document, list(itertools.chain(*messages))))
     found = [(unit, [next(answers) for _ in own]) for unit, own in zip(empty, messages, strict=True)]
     filled = [(unit, own) for unit, own in found if all(answer.outcome != SKIPPED for answer in own)]
@@ -55,8 +56,8 @@ def _is_open(unit: Element) -> bool:
     return translation.get("type") not in ("obsolete", "vanished") and not "".join(translation.itertext()).strip()
 
 
-def _messages(unit: Element, forms: list[str]) -> list[Message]:
-    context = f"{unit.getparent().findtext('name', '')} {unit.findtext('comment', '')}".strip()
+def _messages(unit: Element, name: str, forms: list[str]) -> list[Message]:
+    context = f"{name} {unit.findtext('comment', '')}".strip()
     message = Message(text := unit.findtext("source"), unit.sourceline, Sense(context), QT)
     if unit.get("numerus") != "yes":
         return [message]

@@ -58,7 +58,7 @@ _JOINED = any_of(
 )
 # With a capital first letter it is mostly a product's name, which the model copies and needs for its grammar.
 _CAMEL_CASE = r"\b[a-z]{2}[a-z0-9]*[A-Z][a-z]\w*"
-_CALL = rf"\((?:\d[a-z]?|[A-Z_]{{3,}}|\w+(?:,\w+)+)?\)|\[(?:0|%[du])?\]"  # Not `file(s)` or `seen[1]`.
+_CALL = r"\((?:\d[a-z]?|[A-Z_]{3,}|\w+(?:,\w+)+)?\)|\[(?:0|%[du])?\]"  # Not `file(s)` or `seen[1]`.
 _NAMES = any_of(
     rf"\b[A-Za-z_][\w.-]*={_VALUE}",
     rf"(?:{_JOINED}|{_CAMEL_CASE})(?:{_CALL})?",

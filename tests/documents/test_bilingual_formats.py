@@ -12,7 +12,8 @@ from model.errors import InputError
 from tests.documents.translators import Rewriting, shouting, translated
 
 MEMORY = {"Open": "Öffnen"}
-HEADER = 'msgid ""\nmsgstr "Language: {}\\nPlural-Forms: nplurals=3; plural=n==1 ? 0 : n<5 ? 1 : 2;\\n"\n\n'
+HEADER = 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n'
+HEADER += '"Language: {}\\nPlural-Forms: nplurals=3; plural=n==1 ? 0 : n<5 ? 1 : 2;\\n"\n\n'
 
 
 def test_a_catalogue_gets_every_plural_form_and_machine_output_is_fuzzy():
@@ -79,7 +80,7 @@ def test_a_table_gets_its_empty_cells_and_keeps_its_other_rows():
 
 def test_a_workbook_keeps_its_charts_and_formulas_and_a_translation_is_never_one():
     sheet = (book := openpyxl.Workbook()).active
-    for row in (["Tea"], ["Done", "Fertig"], ["Sum", "=C9"], [], ["x=1+1", None, 3]):
+    for row in (["Tea"], ["Done", "Fertig"], ["Sum", "=C9"], [], ["ä=1+1", None, 3]):
         sheet.append(row)
     (chart := BarChart()).add_data(Reference(sheet, 3, 5))
     sheet.add_chart(chart)

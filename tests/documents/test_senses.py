@@ -54,10 +54,10 @@ class Drafting(Rewriting):
         (
             "a.yml",
             "en:\n  days: [Monday, [Friday]]\n  file:\n    one: A file\n    other: Files\n  open: Open\n",
-            "days.0/ days.1.0/ file/one file/other open/",
+            "days.0/ days.1.0/ file/one file/few file/many file/other open/",
         ),
         ("a.properties", "menu\\ bar.open=Open\n", "menu_bar.open/"),
-        ("a.xml", ANDROID, "open/ days.0/ days.1/ files/one files/other"),
+        ("a.xml", ANDROID, "open/ days.0/ days.1/ files/one files/few files/many files/other"),
     ],
 )
 def test_a_document_and_its_reader_agree_on_each_sense(tmp_path, name, content, senses):

@@ -3,6 +3,7 @@
 import json
 import re
 
+import openstep_plist
 import pytest
 from ruamel.yaml import YAML
 
@@ -16,7 +17,7 @@ SAMPLES = {
     ' "list": ["⟦One⟧", null, ""], "@a": {"description": "A note"}\n}\n',
     "messages.json": '{"a": {"message": "⟦Hi⟧", "description": "A note"}}',
     "a.yml": """# A comment
-en:
+⟦en|de⟧:
   a: &x ⟦Good morning⟧ # Kept
   b: *x
   c: ⟦'It''s'|"IT'S"⟧
@@ -72,6 +73,98 @@ echo code
     "a.srt": "1\n00:00:01,000 --> 00:00:02,000\n{\\an8}<i>⟦One text\nin two lines⟧</i>\n\n"
     "2\n00:00:03,000 --> 00:00:04,000\n- ⟦Yes⟧\n- ⟦No⟧\n",
     "a.vtt": "WEBVTT\n\nNOTE kept\n\nid\n00:01.000 --> 00:02.000 line:0\n<v Ann Lee>⟦Tea &amp; milk|TEA &amp; MILK⟧\n",
+    "a.strings": '/* "A note" */\n"a" = "⟦Say \\"hi\\" to |SAY \\"HI\\" TO ⟧%@";\n// b = c;\nb=⟦Tea|"TEA"⟧ ;\n',
+    "a.resx": """<root>
+  <resheader name="version"><value>two</value></resheader>
+  <data name="a" xml:space="preserve"><value>⟦Pay⟧ {0:N2} }} ⟦now⟧</value><comment>A note</comment></data>
+  <data name="b" type="System.Drawing.Size, System.Drawing"><value>wide</value></data>
+  <data name="&gt;&gt;c.Name"><value>label</value></data>
+  <data name="d"><value>Name</value><comment>{Locked}</comment></data>
+</root>
+""",
+    "a.ftl": """# A note
+-brand = Gardener
+a = ⟦Use⟧ { -brand } ⟦for⟧ { NUMBER($n, style: "percent") }
+    .title = ⟦Tea⟧
+    .accesskey = t
+b =
+    ⟦One line⟧
+    { $who ->
+        [ann] ⟦Hers⟧
+       *[bob] ⟦His⟧
+            ⟦own⟧
+    } ⟦tea⟧
+""",
+    "a.mdx": """import Tabs from 'tabs';
+export const a = {
+
+  b: "}",
+};
+
+⟦Tea for⟧ {a.b > 1 ? "two" : 'one'} \\} ⟦now⟧
+
+<Tabs
+  on={() => a > b}
+  label="⟦Top⟧">
+    ⟦Indented⟧ **⟦text⟧**
+</Tabs>
+
+{/* A note */}
+
+```js
+{ unclosed
+```
+""",
+    "extensions.md": """title: Kept
+
+import a from './a';
+
+⟦import taxes are high⟧
+
+:::tip[⟦Tip⟧]{.x}
+⟦One⟧
+:::
+
+::: warning ⟦Mind⟧
+⟦Two⟧ :smile:
+:::
+
+!!! tip "⟦tip⟧"
+    ⟦Three⟧
+
+    ⟦Four⟧
+
+??? note
+    ⟦Five⟧
+
+=== "⟦Tab⟧"
+    ⟦Six⟧
+
+> [!note]  ⟦Title⟧
+> ⟦Seven⟧ [[A page|its name]] [⟦sic⟧] $a_b \\pi$ ⟦or⟧ \\(x^2\\), ⟦for⟧ $5 ⟦or⟧ $6[^a]
+
+⟦Term⟧
+: ⟦Meaning⟧
+
+$$
+sum of all
+$$
+
+{% include note.html %}
+[^a]: ⟦Eight⟧
+[^b]: ⟦Nine⟧
+""",
+    "template.html": """<meta name="description" content="⟦About⟧"><meta name="viewport" content="width">
+{% if a > b %}⟦Hi⟧ <%= a.b("<c>") %>{% else %}⟦Bye⟧ {{ c | d:"e" }}{% endif %}{# a note #}<?php echo $a->b; ?>
+<p><textarea placeholder='⟦Dear⟧ {{ "x" }}' aria-label=⟦Text|"TEXT"⟧>kept</textarea><input value="kept">
+<p><input type=reset value="⟦Clear⟧"><a translate=no title=kept>kept</a>
+<ul><li translate=no>a<ul><li>b</ul>c<li>⟦One⟧<li translate=no>d</ul><p class=notranslate>e<p>⟦Two⟧
+<div><span translate=no>f</div>⟦Three⟧""",
+    "records.json": '[{"id": "go", "defaultMessage": "⟦Go⟧", "description": "A note"}, {"id": "a", "label": "⟦B⟧"}]',
+    "errors.json": '{"a": {"message": "⟦Lost⟧", "description": "⟦It is gone⟧"}, "b": "⟦Tea⟧", "_comment": "A note"}',
+    "rails.yml": "date:\n  order: [day, month]\n  formats: {a: '%B %-d, %Y'}\nround_mode: up\norder: [⟦Largest⟧]\n",
+    "voices.srt": "1\n00:01,000 --> 00:02,000\n<font color=a>⟦Stop⟧</font>\n<font color=b>⟦I only look⟧</font>\n\n"
+    "2\n00:03,000 --> 00:04,000\n♪ ⟦Come⟧ ♪\n♪ ⟦Before the winter⟧ ♪\n\n3\n00:05,000 --> 00:06,000\n⟦No\nno⟧\n",
     "a.txt": "  ⟦One.⟧\n\n⟦Two⟧ \n",
 }
 
@@ -94,9 +187,9 @@ def test_only_the_text_changes(name):
 @pytest.mark.parametrize("name", SAMPLES)
 @pytest.mark.parametrize(("encoding", "line_end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_a_translator_that_returns_its_input_changes_nothing(name, encoding, line_end):
-    content = sides(name)[0].replace("lang=en", "").replace("\n", line_end).encode(encoding)
+    content = sides(name)[0].replace("\n", line_end).encode(encoding)
 
-    result = translated(name, content, Rewriting(str))[0]
+    result = translated(name, content, Rewriting(str), target="en")[0]
 
     assert result.decode(encoding) == content.decode(encoding)
 
@@ -115,10 +208,14 @@ HOSTILE = "=1+1 \"a\" 'b' <script>&amp; \\ * [x](y) # -->: {z}"
 
 
 def test_a_translation_stays_text_whatever_it_holds():
-    def of(name, content):
-        return translated(name, content, Rewriting(lambda text: HOSTILE))[0]
+    def of(name, content, answer=HOSTILE):
+        return translated(name, content, Rewriting(lambda text: answer))[0]
 
-    assert json.loads(of("a.json", '["a"]')) == YAML(typ="safe").load(of("a.yml", "- a")) == [HOSTILE]
+    plain = re.sub("[<>{}]|&amp;", "", HOSTILE)  # A message that gains one of these is not written at all.
+    assert json.loads(of("a.json", '["a"]', plain)) == YAML(typ="safe").load(of("a.yml", "- a", plain)) == [plain]
+    assert openstep_plist.loads(of("a.strings", "a = b;", plain)) == {"a": plain}
+    assert of("a.json", '["a"]') == '["a"]'
+    assert of("a.ftl", "a =\n  b", "*x\n[y]\n.z") == "a =\n  b"
     assert "<script>" not in of("a.html", "<p title=a>a") + of("a.xml", "<resources><string>a</string></resources>")
     assert of("a.md", "a") == "\\=1+1 \"a\" 'b' \\<script>\\&amp; \\\\ \\* \\[x\\](y) # -->: {z}"
     assert of("a.tsv", "a\t") == f"a\t'{HOSTILE}"
@@ -146,6 +243,15 @@ def test_a_model_that_empties_an_element_gets_each_stretch_on_its_own():
         ("a.csv", 'a,\n"b,\n', "a.csv:2: the quotes"),
         ("a.properties", "a=b\nc=\\u1", "a.properties:2: "),
         ("a.txt", b"a\n\xe9", "a.txt:2: this is not utf-8 text"),
+        ("a.strings", '"a" = "b";\n/* c */\n"d" = "e"', "a.strings:3: this is not of the form"),
+        ("a.ftl", "a = b\nc = { d", "a.ftl:2: this is not Fluent"),
+        ("a.ftl", "a = " + "{" * 9_999, "nested too deep"),
+        ("a.mdx", "a\n\nb {c", "a.mdx:3: this JavaScript never ends"),
+        ("a.xcstrings", '{"sourceLanguage": "en", "strings": [1]}', "this is no string catalogue"),
+        ("a.stringsdict", "<a/>", "no property list"),
+        ("a.resx", "<a/>", "no .resx file"),
+        ("a.ts", "export const a = 1;", "only those of Qt Linguist"),
+        ("a.html", "<p>\n" + "<b>a" * 70 + "</b>" * 70, "a.html:2: elements are nested over 64"),
         ("a.docx", b"PK", "a.docx: it cannot be opened"),
     ],
     ids=lambda value: repr(value)[:24],

@@ -47,14 +47,18 @@ def write(folder, name, model=None, **options):
 def test_an_entry_whose_search_failed_stays_empty_and_is_named(tmp_path):
     class Failing(Rewriting):
         def predict(self, signature, inputs):
-            return super().predict(signature, inputs) | {"origin": ["failed", "model"]}
+            origins = ["failed" if text == "Open" else "model" for text in inputs["text"]]
+            return super().predict(signature, inputs) | {"origin": origins}
 
     (tmp_path / "a.po").write_text(TEMPLATE)
 
-    (fault,) = write(tmp_path, "a.po", Failing(str.upper)).failed
+    (fault,) = write(tmp_path, "a.po", Failing(lambda text: {"Open": "\ufffd"}.get(text, text.upper()))).failed
 
-    assert "no translation for 1 text(s), of which the first begins 'Open'" in fault
-    assert (tmp_path / "out/a.po").read_text() == 'msgid "Open"\nmsgstr ""\n\n#, fuzzy\nmsgid "Close"\nmsgstr "CLOSE"\n'
+    assert "1 text(s) are not translated" in fault
+    assert "a.po:1: 'Open': the model gave no translation" in fault
+    assert (
+        (tmp_path / "out/a.po").read_text().endswith('"Open"\nmsgstr ""\n\n#, fuzzy\nmsgid "Close"\nmsgstr "CLOSE"\n')
+    )
 
 
 @pytest.mark.parametrize(

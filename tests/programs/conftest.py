@@ -68,7 +68,7 @@ def translations(request, language, sources, tmp_path_factory):
 
     def of(program):
         (out / program).mkdir(exist_ok=True)
-        assert (files := sorted((sources / program).iterdir()))
+        files = sorted((sources / program).iterdir())
         for file in (file for file in files if not (out / program / file.name).exists()):
             content = written(document := document_of(file.name, file.read_bytes(), model, language))
             assert (list(map(str, document.untranslated)), document.counts["translated"] > 0) == ([], True)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from serving.documents.codes import Code, Items, Shown
-from serving.documents.messages.checks import arguments
-from serving.documents.messages.syntax import Branch, Choice, Syntax, choices_in, skeleton
+from serving.documents.messages.checks import arguments, keeps_tokens
+from serving.documents.messages.syntax import Branch, Choice, Syntax, choices_in, flat, skeleton
 from serving.documents.messages.tokens import with_tokens
 from serving.documents.plural_forms import categories_of, numbers_of
 from serving.segments import PLURAL_FORMS
@@ -19,28 +20,36 @@ _LARGEST_EXAMPLE = 99  # A longer number is hidden from the model too.
 
 
 class Stretch:
-    """A message or a branch, with a code for each choice in it. `found` has its usable translations, best first."""
+    """A message or a branch, with a code for each choice in it.
 
-    def __init__(self, items: Items, form: str, number: str, example: int | None) -> None:
-        self.shown, self.form, self.found = Shown(items), form, list[tuple[Items, float]]()
+    found: its usable translations, best first, each with whether it was the model's first choice.
+    keeps: whether a translation has its source's tokens.
+    """
+
+    def __init__(
+        self, items: Items, form: str, number: str, example: int | None, keeps: Callable[[str, str], bool]
+    ) -> None:
+        self.shown, self.form, self.found = Shown(items), form, list[tuple[Items, bool]]()
+        self.confidence, self._keeps = 1.0, keeps
         self._count = _count_among(self.shown, number)
         is_free = not any(str(example) in re.findall(r"\d+", item) for item in items if isinstance(item, str))
         self._example = str(example) if example is not None and self._count and is_free else ""
         self.needs_words = any(isinstance(item, str) and any(map(str.isalpha, item)) for item in items)
         if not self.needs_words:
-            self.found.append((items, 1.0))
+            self.found.append((items, True))
 
     @property
     def with_example(self) -> str | None:
         """The text with a number in the place of its count, since only that tells a model which form to write."""
         return self.shown.text.replace(self._count, self._example) if self._example else None
 
-    def take(self, translation: str, confidence: float, has_example: bool = False) -> None:
+    def take(self, translation: str, is_first_choice: bool, has_example: bool = False) -> None:
         if has_example:
             translation = re.sub(rf"(?<![\dA-Za-z\"]){self._example}(?!\d)(?![.,]\d)", self._count, translation)
-        has_failed = translation.count("\ufffd") > self.shown.text.count("\ufffd")  # As `n_best` says so.
-        if not has_failed and (items := self.shown.parsed(translation)):
-            self.found.append((items, confidence))
+        has_failed = not is_first_choice and "\ufffd" in translation  # `n_best` has no origin to say so.
+        items = None if has_failed else self.shown.parsed(translation)
+        if items and self._keeps(flat(self.shown.items), flat(items)):
+            self.found.append((items, is_first_choice))
 
 
 def _count_among(shown: Shown, number: str) -> str:
@@ -70,6 +79,7 @@ class Branches:
 
     def __init__(self, syntax: Syntax, source: str, target: str, adds_forms: bool) -> None:
         self._syntax, self._source, self._target, self._adds_forms = syntax, source, target, adds_forms
+        self._keeps = partial(keeps_tokens, syntax, source)
         self._stretches = dict[int, Stretch]()  # By the identity of their items.
 
     def prepared(self, items: Items, form: str = "", is_plural: bool = False, number: str = "") -> Items:
@@ -80,7 +90,9 @@ class Branches:
             return Code("word", self._prepared_choice(item.value)) if is_choice else item  # type: ignore[union-attr]
 
         items = with_tokens(list(map(with_branches, items)), self._syntax, self._source)
-        self._stretches[id(items)] = Stretch(items, form, number, example_for(form, self._target, is_plural))
+        self._stretches[id(items)] = Stretch(
+            items, form, number, example_for(form, self._target, is_plural), self._keeps
+        )
         return items
 
     def _prepared_choice(self, choice: Choice) -> Choice:

@@ -23,18 +23,16 @@ def parsed(syntax: Syntax, text: str) -> Items | None:
 
 def keeps_structure(syntax: Syntax, source: str, translation: str) -> bool:
     """Whether the translation parses, with just the source's arguments and branches, and nothing that could be one."""
-    ours, theirs = syntax.parse(source), parsed(syntax, translation)
-    if (
-        theirs is None
-        or Counter(skeleton(theirs)) != Counter(skeleton(ours))
-        or _positional(theirs) != _positional(ours)
-    ):
+    ours, theirs = (parsed(syntax, text) for text in (source, translation))
+    if ours is None or theirs is None:
+        return False
+    if Counter(skeleton(theirs)) != Counter(skeleton(ours)) or _positional(theirs) != _positional(ours):
         return False
     reserved = [Counter(syntax.reserved.findall(_text(side)) if syntax.reserved else ()) for side in (ours, theirs)]
     return reserved[1] <= reserved[0]
 
 
-def keeps_tokens(syntax: Syntax, source: str, translation: str, language: str) -> bool:
+def keeps_tokens(syntax: Syntax, language: str, source: str, translation: str) -> bool:
     """Whether the translation has its source's tokens, those like `%s` in order, and no placeholder of its own."""
     ours, theirs = (tokens_in(text, language) for text in (source, translation))
     if ours == theirs:

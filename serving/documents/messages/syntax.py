@@ -71,6 +71,11 @@ def choices_in(items: Items) -> list[Choice]:
     return [item.value for item in items if isinstance(item, Code) and isinstance(item.value, Choice)]
 
 
+def flat(items: Items) -> str:
+    """Returns the text with its arguments, and with a word's placeholder for each choice."""
+    return "".join(item if isinstance(item, str) else "{_}" if choices_in([item]) else item.value for item in items)
+
+
 def skeleton(items: Items) -> Iterator[str]:
     """Yields all of a message that is not text, in order."""
     for value in (item.value for item in items if isinstance(item, Code)):

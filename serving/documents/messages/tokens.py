@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from serving.documents.codes import Code, Items, Role, joined
-from serving.documents.messages.syntax import Choice, Syntax
+from serving.documents.messages.syntax import Choice, Syntax, flat
 from serving.text import code_tokens, markup, patterns
 
 _MAY_HAVE_ONE = re.compile(r"[^\w\s,!?]\S|_|[a-z][A-Z]|[{}]|(\w)\1|\b\w\b")
@@ -41,7 +41,7 @@ def tokens_in(text: str, language: str) -> list[str]:
 
 def with_tokens(items: Items, syntax: Syntax, language: str) -> Items:
     """Returns the items with a code for each token too. A token takes in the arguments that it touches."""
-    texts = [item if isinstance(item, str) else item.value if isinstance(item.value, str) else " " for item in items]
+    texts = [flat([item]) for item in items]
     starts = [0, *itertools.accumulate(map(len, texts))]
 
     def between(start: int, end: int) -> Items:

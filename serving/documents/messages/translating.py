@@ -5,7 +5,7 @@ has branches, each stretch is asked for with its codes named, and then for its n
 stays.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from serving.documents import flags
@@ -15,7 +15,7 @@ from serving.documents.messages import checks
 from serving.documents.messages.branches import Branches, Stretch, lacks_its_number
 from serving.documents.messages.choosing import UNKNOWN_WITH_BARS
 from serving.documents.messages.placeholders import UNKNOWN, WithBars
-from serving.documents.messages.syntax import PROSE, Syntax, choices_in
+from serving.documents.messages.syntax import PROSE, Syntax, choices_in, flat
 from serving.documents.messages.tokens import with_tokens
 from serving.documents.plural_forms import numbers_of
 from serving.segments import Sense
@@ -24,7 +24,7 @@ HYPOTHESES = 5
 _LONGEST_RETRIED = 2_000  # Characters. Only a text's last sentence differs much between its hypotheses.
 _MOST_NUMBERS_SPELT_OUT = 4  # A form for so few may do without its count. msgfmt has the same rule.
 _FEWEST_WORDS_OF_A_COPY = 2  # With fewer in lower case, it may be a name.
-_RETRIED_CONFIDENCE = 0.25
+_RETRIED = "the model's first choice did not fit"
 
 
 class Message(NamedTuple):
@@ -68,7 +68,8 @@ def _with_examples(document: Document, work: _Work) -> None:
     work = [(job, stretch) for job, stretch in work if stretch.with_example]
     for (_, stretch), answer in zip(work, document.ask([one.with_example or "" for _, one in work]), strict=True):
         if answer.outcome != SKIPPED:
-            stretch.take(answer.text, answer.confidence, has_example=True)
+            stretch.confidence = answer.confidence
+            stretch.take(answer.text, is_first_choice=True, has_example=True)
 
 
 def _with_codes(document: Document, work: _Work) -> None:
@@ -77,7 +78,8 @@ def _with_codes(document: Document, work: _Work) -> None:
     senses = [job.message.sense._replace(plural_form=stretch.form) for job, stretch in work]
     for (_, stretch), answer in zip(work, document.ask([one.shown.text for _, one in work], senses), strict=True):
         if answer.outcome != SKIPPED:
-            stretch.take(answer.text, answer.confidence)
+            stretch.confidence = answer.confidence
+            stretch.take(answer.text, is_first_choice=True)
 
 
 def _with_next_hypotheses(document: Document, work: _Work) -> None:
@@ -87,7 +89,7 @@ def _with_next_hypotheses(document: Document, work: _Work) -> None:
     found = document.hypotheses([stretch.shown.text for stretch in stretches], HYPOTHESES)
     for stretch, hypotheses in zip(stretches, found, strict=True):
         for hypothesis in hypotheses:
-            stretch.take(hypothesis, _RETRIED_CONFIDENCE)
+            stretch.take(hypothesis, is_first_choice=False)
 
 
 class _Job:
@@ -108,16 +110,11 @@ class _Job:
         if first.outcome in (FROM_MEMORY, DRAFTED) and self._can_stand(first.text, own, plural):
             self.answer = first
             return
-        if first.outcome == COPIED and not is_replaced and not choices_in(own):
-            self.answer = first._replace(text=message.text)
-            return
-
-        is_whole = first.outcome == TRANSLATED and not is_replaced and not choices_in(own)
-        if is_whole and self._passes(message.text, first.text):
-            self.fallback = first._replace(flags=flags.raised(document, message.text, first.text))
-            # A model that is unsure of a text often prefers to repeat it, and its next hypothesis is a translation.
-            copied = flags.words_left(message.text, first.text, source) if first.text == message.text else 0
-            self._words_copied = copied if copied >= _FEWEST_WORDS_OF_A_COPY else 0
+        is_whole = first.outcome in (TRANSLATED, COPIED) and not is_replaced and not choices_in(own)
+        if is_whole and self._is_sound(first.text):
+            self.fallback = first
+            if first.outcome == TRANSLATED:
+                self._doubt(first)
             if form in ("", "other") and not self._words_copied:
                 self.answer = self.fallback
                 return
@@ -126,6 +123,17 @@ class _Job:
         self._source = syntax.written(self._items)
         if not self._words_copied and not any(stretch.with_example for stretch in self.branches.stretches):
             self.answer = self.fallback
+
+    def _is_sound(self, translation: str) -> bool:
+        source, language = self.message.text, self._document.language_tags[0]
+        return checks.keeps_tokens(self._syntax, language, source, translation) and self._fits(source, translation)
+
+    def _doubt(self, answer: Answer) -> None:
+        """A model that is unsure of a text often prefers to repeat it, and its next hypothesis is a translation."""
+        source, language = self.message.text, self._document.language_tags[0]
+        self.fallback = answer._replace(flags=flags.raised(self._document, source, answer.text))
+        copied = flags.words_left(source, source, language) if answer.text == source else 0
+        self._words_copied = copied if copied >= _FEWEST_WORDS_OF_A_COPY else 0
 
     def _can_stand(self, translation: str, own: Items, plural: Items) -> bool:
         form, (_, target) = self.message.sense.plural_form, self._document.language_tags
@@ -137,12 +145,8 @@ class _Job:
             and (self.message.accepts or bool)(translation)
         )
 
-    def _passes(self, source: str, translation: str) -> bool:
-        return (
-            checks.keeps_structure(self._syntax, source, translation)
-            and checks.keeps_tokens(self._syntax, source, translation, self._document.language_tags[0])
-            and (self.message.accepts or bool)(translation)
-        )
+    def _fits(self, source: str, translation: str) -> bool:
+        return checks.keeps_structure(self._syntax, source, translation) and (self.message.accepts or bool)(translation)
 
     @property
     def wants_hypotheses(self) -> bool:
@@ -162,16 +166,13 @@ class _Job:
         for rank in range(max(len(stretch.found) for stretch in stretches) * self.is_complete):
             chosen = {stretch: stretch.found[min(rank, len(stretch.found) - 1)] for stretch in stretches}
             items = self.branches.assembled(self._items, {one: found[0] for one, found in chosen.items()}.__getitem__)
-            if self._passes(self._source, text := self._syntax.written(items)) and self._is_no_copy(text):
+            if self._fits(self._source, text := self._syntax.written(items)) and self._is_no_copy(text):
                 outcome = TRANSLATED if any(stretch.needs_words for stretch in stretches) else COPIED
-                raised = _flags(self._document, ((one.shown.items, found[0]) for one, found in chosen.items()))
-                self.answer = Answer(text, outcome, min(confidence for _, confidence in chosen.values()), raised)
+                pairs = ((flat(stretch.shown.items), flat(found)) for stretch, (found, _) in chosen.items())
+                raised = tuple(dict.fromkeys(flag for pair in pairs for flag in flags.raised(self._document, *pair)))
+                raised += () if all(is_first_choice for _, is_first_choice in chosen.values()) else (_RETRIED,)
+                self.answer = Answer(text, outcome, min(stretch.confidence for stretch in stretches), raised)
                 return
-
-
-def _flags(document: Document, pairs: Iterable[tuple[Items, Items]]) -> tuple[str, ...]:
-    sides = (["".join(item if isinstance(item, str) else "{}" for item in side) for side in pair] for pair in pairs)
-    return tuple(dict.fromkeys(flag for pair in sides for flag in flags.raised(document, *pair)))
 
 
 def _readable(message: Message) -> Syntax:

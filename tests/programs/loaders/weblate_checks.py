@@ -1,4 +1,4 @@
-"""Runs Weblate's checks on PO files, in its own environment. Only a unit's record, which needs a database, is imitated."""
+"""Runs Weblate's checks on PO files, in its own environment. A unit's record needs a database, so it is imitated."""
 
 import json
 import os

@@ -1,0 +1,114 @@
+"""Which tokens a model is never shown. In the samples, each span is between ⟦ and ⟧."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from serving.engines.ctranslate2_engine import _batches
+from serving.settings import DecodingSettings, Languages
+from serving.text import labels, masking, patterns, python_masking, restoring
+from serving.text.marks import FREE
+from serving.text.rules import Rules
+from serving.version import VersionFolder
+from tests.documents.translators import translated
+from tests.serving.test_text import decoded
+
+SAMPLES = [
+    "⟦EEE, MMM d, yyyy⟧",
+    "⟦EEEE, d. MMMM yyyy 'at' h:mm a⟧",
+    "⟦h:mm a⟧",
+    "⟦F j, Y⟧",
+    "Enter it as ⟦MM/DD/YYYY⟧, it's ⟦yyyy⟧ here, 5 mm a day",
+    "⟦%Y-%m-%d⟧ or ⟦%a⟧, ⟦%-d⟧ ⟦%H:%M⟧",
+    "⟦%L1⟧ birds, ⟦%#@photos@⟧, ⟦%,d⟧, ⟦%1$,.2f⟧, ⟦%<kilos>.1f⟧, ⟦%lu%%⟧, ⟦0x%04x⟧ and 50% done",
+    "See ⟦$t(menu.open recent)⟧, ⟦@:a.b⟧, ⟦$guest⟧, ⟦@guest⟧, ⟦%folder⟧, ⟦__guest__⟧ in ⟦#general⟧.",
+    "Edit ⟦größe.yml⟧, ⟦main.c⟧, ⟦README.md⟧ or ⟦.bashrc⟧ in ⟦/tmp⟧. Call ⟦closeWindow()⟧, ⟦a::b⟧ or ⟦ls(1)⟧.",
+    "⟦  -f, --file=NAME  ⟧use NAME⟦     ⟧or ⟦--dry-run⟧, ⟦-x/--extra⟧, ⟦-name⟧ and ⟦mode=fast⟧",
+    'Press ⟦[color=green]⟧it⟦[/color]⟧ ⟦[b]⟧now⟦[/b]⟧ ⟦[map city="here"]⟧',
+    "one car⟦|⟧two cars, like this⟦::⟧",
+    "It is old.⟦{name}⟧ is new.⟦<br>⟧The ⟦{0}⟧-based one.",
+    "N/A, e.g. at 3 p.m. in the U.S., file(s), and/or, wait...done, [optional], iPhone, seen[1]",
+    '-Yes. -I think so. A "b"-like Menü-leiste',
+    "Do I?",
+]
+
+
+@pytest.fixture(scope="module")
+def tokenizer(exported):
+    return VersionFolder(exported).tokenizer()
+
+
+@pytest.mark.parametrize("marked", SAMPLES)
+def test_code_is_hidden_and_prose_is_not(tokenizer, marked):
+    rules = Rules.of(DecodingSettings(), Languages("en", "de"), tokenizer)
+
+    assert python_masking.mask([re.sub("[⟦⟧]", "", marked)], rules).spans == re.findall("⟦(.*?)⟧", marked)
+
+
+def test_a_suspended_compound_is_no_option(tokenizer):
+    rules = Rules.of(DecodingSettings(), Languages("de", "en"), tokenizer)
+
+    assert python_masking.mask(["Datenimport und -export mit -x"], rules).spans == ["-x"]
+
+
+def test_the_patterns_leave_re2_room_for_its_fast_search(tokenizer):
+    """From about 17,000 instructions on, RE2 logs an error for every text and searches slowly."""
+    rules = Rules.of(DecodingSettings(), Languages("en", "de"), tokenizer)
+
+    assert max(patterns.compiled(pattern).reverseprogramsize for pattern, _ in rules.cuts) < 13_000
+
+
+def test_an_untrained_model_keeps_every_token(loaded):
+    sources = [re.sub("[⟦⟧]", "", marked) for marked in SAMPLES]
+
+    outputs = loaded.predict("serving_default", {"text": sources})["translation"]
+
+    for marked, output in zip(SAMPLES, outputs, strict=True):
+        assert [span for span in re.findall("⟦(.*?)⟧", marked) if span not in output] == []
+
+
+def test_the_shared_cases_hold_whatever_the_weights(loaded, shared_data):
+    cases = shared_data.parent / "cases/documents"
+    for name, case in json.loads((cases / "expected.json").read_text()).items():
+        result = translated(name, (cases / name).read_text(), loaded)[0]
+
+        assert [pattern for pattern in case["must_match"] if not re.search(pattern, result)] == [], result
+        assert [pattern for pattern in case["must_not_match"] if re.search(pattern, result)] == [], result
+
+
+def test_a_term_is_found_as_people_type_it():
+    terms = {
+        "shopping cart": "Korb",
+        "workspace": "Raum",
+        "user's guide": "Handbuch",
+        "terms of use": "AGB",
+        "US": "USA",
+    }
+    rows = {
+        "Empty Shopping\xa0Cart": "Empty Korb",
+        "EMPTY THE SHOPPING CART": "EMPTY THE KORB",
+        "New &Workspace, Work_space or Shopping ~Cart": "New &Raum, _Raum or ~Korb",
+        "İ read the user’s guide and the Terms of Use": "İ read the Handbuch and the AGB",
+        "Tell us of work_space in the US.": "Tell us of work_space in the USA.",
+    }
+    rules = Rules(patterns.protected(), Languages("en", "de"))
+
+    masked, spans = masking.mask(tf.constant(list(rows)), rules, translations=terms)
+
+    assert decoded(restoring.filled(masked.text, spans)) == list(rows.values())
+
+
+def test_a_stop_follows_its_tag_and_an_ellipsis_stays_one_character():
+    assert decoded(restoring.with_spans(tf.constant([f"a{FREE} . b"]), tf.constant(["</b>"]))) == ["a</b>. b"]
+    assert decoded(labels.formed_like(tf.constant(["Open…"]), tf.constant(["Öffnen ..."]))) == ["Öffnen …"]
+
+
+def test_the_engine_pads_no_sentence():
+    sentences = {row: [1] * length for row, length in enumerate([3, 5, 3, 4, 5, 3])}
+
+    batches = [rows for _, rows in _batches(sentences, np.full(6, 5), 1)]
+
+    assert batches == [[1, 4], [3], [0, 2, 5]]
