@@ -14,7 +14,7 @@ from serving.documents.markdown_blocks import FRONT_MATTER
 _CHARSET = re.compile(rb"""(?i)<meta\b[^<>]*?charset\s*=\s*["']?([\w.:-]+)|^<\?xml[^<>]*encoding=["']([\w.-]+)""")
 _DECLARED_WITHIN_BYTES, _JUDGED_CHARACTERS = 4_096, 100_000
 _AS_BROWSERS_READ = {"iso8859-1": "cp1252", "ascii": "cp1252", "utf-16": "utf-8"}
-_ROOT = re.compile(r"(?is)<!--.*?-->|(<html\b[^<>]*?)/?>")
+_ROOT = re.compile(r"(?is)<!--.*?(?:-->|\Z)|(<html\b[^<>]*?)/?>")
 _HEAD = re.compile(r"(?i)<head(?:\s[^<>]*)?>")
 
 

@@ -93,7 +93,7 @@ def _located(document: Document, page: WithoutJavaScript, tokens: list[Token], l
             places.append(found := body.find(one.lstrip(), position, limit))
             position = max(position, found + len(one.lstrip()) if found >= 0 else 0)
         if min(places) < 0:
-            document.leave(line, content, "its place among the tabs of its lines cannot be told")
+            document.leave(line, content, "a tab or a control character hides its place in the file")
             continue
         first_line = body[body.rfind("\n", 0, places[0]) + 1 : places[0]] if "\n" in content else ""
         yield _Stretch(places[0], position, content, re.sub(r"[^>\s]", " ", first_line), line, kind)

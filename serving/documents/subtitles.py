@@ -24,7 +24,7 @@ _COLOUR = re.compile(r"<(?:font|c\.|v )[^<>]*>")
 _CJK = "\u3041-\u30ff\u3400-\u9fff"
 # A line may break at a space, or between two characters of a script without spaces.
 _BREAKS = re.compile(rf" +|(?<=[{_CJK}、。，！？])(?=[{_CJK}])(?![ーっゃゅょ])")
-_MOST_CUES_OF_A_SENTENCE = 4
+_MOST_CUES_OF_A_SENTENCE, _MOST_LINES = 4, 20
 
 
 class _Lines(NamedTuple):
@@ -54,7 +54,7 @@ def translate_subtitles(document: Document) -> bytes:
         shares = _shared(_written(translation.items, is_vtt), [len(lines.text) for lines in sentence])
         shares += shares[-1:] * (len(sentence) - len(shares))  # With too few words, the last stay on the screen.
         for lines, share in zip(sentence, shares, strict=True) if translation.is_changed else ():
-            wrapped = "\n".join(_shared(share, [1] * (lines.text.count("\n") + 1)))
+            wrapped = "\n".join(_shared(share, [1] * min(lines.text.count("\n") + 1, _MOST_LINES)))
             changes.append((lines.start, lines.start + len(lines.text), wrapped.replace("\0", " ")))
     return document.encoded(spliced(text, changes).replace("\n", line_end))
 

@@ -4,11 +4,11 @@ import re
 
 from serving.documents.codes import Role
 
-# Each is of bounded length, or many unclosed ones would take quadratic time. PHP's may run to the end of the file.
+# None reaches past the next of its kind, or many unclosed ones would take quadratic time. PHP's may run to the end.
 CODE = re.compile(
-    r"""\{%-?\s*(?P<block>comment|highlight|verbatim)\b.{0,9999}?end(?P=block)\s*-?%\}
-      | \{\{\{.{0,999}?\}\}\} | \{\{(?:(?!</script).){0,999}?\}\} | \{%.{0,999}?%\} | \{\#(?![\w-]+\s*[{}]).{0,999}?\#\}
-      | <%.{0,9999}?%> | <\?(?:php\b|=).*?(?:\?>|\Z) | \$\{[^{}\n]{0,999}\}""",
+    r"""\{%-?\s*(?P<block>comment|highlight|verbatim)\b(?:(?!\{%-?\s*(?P=block)).)*?end(?P=block)\s*-?%\}
+      | \{\{\{(?:(?!\{\{).)*?\}\}\} | \{\{(?:(?!\{\{|</script).)*?\}\} | \{%(?:(?!\{%).)*?%\}
+      | \{\#(?![\w-]+\s*[{}])(?:(?!\{\#).)*?\#\} | <%(?:(?!<%).)*?%> | <\?(?:php\b|=).*?(?:\?>|\Z) | \$\{[^{}\n]*\}""",
     re.VERBOSE | re.DOTALL,
 )
 _KEYWORD = r"(?:end\w*|if|elif|elsif|else|unless|for|empty|case|when|range|with|block\w*|plural\w*|macro|define|raw)\b"

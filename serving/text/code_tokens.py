@@ -42,11 +42,11 @@ _SHORT_OPTION = rf"-(?:[a-z](?:-?\w|/-{{0,2}}\w)*|[A-Z][A-Z0-9]\w*|[B-HJ-Z]\b)(?
 _SHORT_PATH = r"/[a-z][\w-]*|\.[a-z][\w-]*(?:[./]\w+)*"
 # These are code only at the start or after a GAP, since `{0}-based`, `Menü/Leiste` and `wait...done` are prose.
 AFTER_A_GAP = any_of(_SHORT_OPTION, _SHORT_PATH)
-GAP = rf"""(?:^|[\p{{Z}}\s])["'`]|[\p{{Z}}\s|:=/,，、\p{{Ps}}\p{{Pi}}{SPACELESS}]"""
+GAP = rf"""(?:^|[\p{{Z}}\s])["'`]|<\w[^<>]*>|[\p{{Z}}\s|:=/,，、\p{{Ps}}\p{{Pi}}{SPACELESS}]"""
 # These write `Import und -export`, so only a single letter is an option in them.
 _SUSPEND_COMPOUNDS = frozenset({"af", "da", "de", "et", "fi", "hu", "is", "nb", "nl", "nn", "no", "sv"})
 # A quoted command. The model judges a single quoted word, which is a button's name as often as a keyword.
-_QUOTED = r"""\B["“‘'`](?:[a-z]+(?:-[a-z]+)+|(?:[-a-z]+ )+--?[a-z][-a-z ]*)['"’”]\B"""
+_QUOTED = r"""\B["“‘'`](?:[-a-z]+ )+--?[a-z][-a-z ]*['"’”]\B"""
 
 # The last part is a name, since a sentence's stop may come right before a placeholder or a tag.
 _PARTS = rf"(?:\.(?:{_IN_A_NAME}+|<\w+>|\*))*\.[a-z_]\w*(?:-\w+)*(?:\.\d\w*)*"

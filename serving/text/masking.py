@@ -70,7 +70,8 @@ def _as_text(text: tf.Tensor, parts: Parts, rules: Rules, tokenize: Tokenize) ->
     if rules.has_ordinals:
         is_text |= _match(spans, markup.ORDINAL) & ~tf.gather(strings.has(text, r"\n"), parts.owner)
     before = tf.roll(parts.text, 1, 0)
-    follows_a_gap = _match(before, f"(?s).*(?:{code_tokens.GAP})") | ((parts.rank == 1) & (before == ""))
+    with_its_span = tf.where(parts.rank > 1, tf.roll(parts.text, 2, 0), "") + before
+    follows_a_gap = _match(with_its_span, f"(?s).*(?:{code_tokens.GAP})") | ((parts.rank == 1) & (before == ""))
     is_text |= _match(spans, code_tokens.AFTER_A_GAP) & ~follows_a_gap
 
     letters = terms.looked_up(spans, markup.IN_WORDS, spans)

@@ -90,7 +90,11 @@ def _join_words(rows: dict[int, Cut], texts: Sequence[str], rules: Rules) -> Non
         joined = parts[:1]
         for rank, (before, span, after) in enumerate(zip(parts[::2], parts[1::2], parts[2::2], strict=False)):
             is_text = marked == [span] or (span in ordinals and "\n" not in texts[row])
-            is_text |= span in suffixes and bool(rank or before) and not ends_in_a_gap(before)
+            is_text |= (
+                span in suffixes
+                and bool(rank or before)
+                and not ends_in_a_gap("".join(parts[max(2 * rank - 1, 0) : 2 * rank + 1]))
+            )
             if (letters := markup.IN_WORDS.get(span, span)) != span:
                 neighbours = map(patterns.compiled(WORD_CHARACTER).match, (before[-1:], after[:1]))
                 is_text = any(neighbours) if letters.isalpha() else all(neighbours)

@@ -30,6 +30,7 @@ SAMPLES = [
     'Press ⟦[color=green]⟧it⟦[/color]⟧ ⟦[b]⟧now⟦[/b]⟧ ⟦[map city="here"]⟧',
     "one car⟦|⟧two cars, like this⟦::⟧",
     "It is old.⟦{name}⟧ is new.⟦<br>⟧The ⟦{0}⟧-based one.",
+    'Use ⟦<b>⟧⟦-x⟧⟦</b>⟧-like "just-in-time" ⟦"git add --all"⟧',
     "N/A, e.g. at 3 p.m. in the U.S., file(s), and/or, wait...done, [optional], iPhone, seen[1]",
     '-Yes. -I think so. A "b"-like Menü-leiste',
     "Do I?",

@@ -72,7 +72,8 @@ def test_public_catalogues_come_back_passing_msgfmt(loaded, shared_data):
         done = subprocess.run(
             ["msgfmt", "--check", "--use-fuzzy", "-o-", "-"], input=result.encode(), capture_output=True
         )
-        assert (done.returncode, polib.pofile(result).untranslated_entries()) == (0, []), done.stderr
+        assert done.returncode == 0, done.stderr
+        assert len(polib.pofile(result).untranslated_entries()) == counts.get("skipped", 0) < 5  # It writes any byte.
         assert counts["translated"] > 40
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 import time
 
 import pytest
@@ -14,8 +15,10 @@ from serving.server.app import Surroundings, make_application
 from serving.server.batcher import Batcher
 from serving.server.errors import ApiError
 from serving.server.keys import ApiKeys
+from serving.server.metrics import Metrics
 from serving.server.registry import Models
 from serving.server.rest_json import PredictRequest
+from serving.server.service import Service
 from serving.settings import ServerSettings
 
 OPEN = {"/", "/healthz", "/readyz"}
@@ -161,6 +164,28 @@ def test_the_time_limit_covers_all_slices_together(loaded, monkeypatch):
     with pytest.raises(ApiError) as raised:
         asyncio.run(Batcher(64, 50).run(loaded, "serving_default", {"text": [b"1" * 8_000] * 5}))
     assert raised.value.status == 504
+
+
+def test_the_time_limit_covers_all_the_requests_that_a_document_makes():
+    service, stopped = Service(Models(), ServerSettings(timeout_ms=50), Metrics()), threading.Event()
+
+    async def quick(*_):
+        await asyncio.sleep(0.01)
+
+    def endless(model):
+        try:
+            while True:
+                model.predict("segments", {})
+        finally:
+            stopped.set()
+
+    async def scenario():
+        with pytest.raises(ApiError, match=r"took over 0\.05 s") as raised:
+            await service.with_predictor("m", None, 1, endless)
+        return raised.value.status, await asyncio.to_thread(stopped.wait, 60)
+
+    service.ask = quick
+    assert asyncio.run(scenario()) == (504, True)
 
 
 def test_with_cors_a_browser_may_ask_without_a_key_whether_it_can_send_one(tmp_path):

@@ -28,6 +28,7 @@ IN_A_SENTENCE = [
     *("tea", "TEA CUPS", "İÇ", "茶", "Łódź", "e\u0301", " ", " ", " ", ":", "37", "(", "(_T)", "R&D", "max_size"),
     *("_File", "_tea", "Sa~ve", "E&xit", "te_a", "&", "_", "&eacute;", "&#39;", "&shy;", "&amp;", "%s", "%d", "{x}"),
     *("XJ-20", "1.250,5", "2,5", "1\xa0250", "@@own", "www.a.de", "<b>", "</b>", "<file>", "<code>a</code>", "🙂"),
+    *("-x", "/tmp", ".py", "--all", "a.json", "[b]", "[/b]", '"'),
     *("**", "**tea**", "[tea](a)", "\uffff", RESERVED_PIECES[1]),
 ]
 STRUCTURE = ["<p>", "</p>", "\n", "- ", "3. ", "Yes. ", "→", "<", ">", "{n, plural, one {", "#", "} other {", "}}"]

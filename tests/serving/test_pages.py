@@ -35,7 +35,7 @@ def test_the_playground_works_by_keyboard_on_a_phone_and_tells_of_errors_and_a_s
 
         first = page.locator("#results section").first
         expect(first.get_by_text("attends to")).to_be_visible()
-        expect(first.locator(".spans code")).to_have_text(["</script>", "<img src=x onerror=alert(1)>"])
+        expect(first.locator(".spans code")).to_have_text(["</script>", "<img src=x onerror=alert(1)>", "$x$"])
         assert first.locator(".alternatives li").count() == 4
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         command = first.locator("pre").text_content()

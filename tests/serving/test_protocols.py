@@ -12,6 +12,7 @@ from components.workspace.unused import UnusedFile, note_unused_files
 from pipeline.config import load_job
 from serving.client import KEY_VARIABLE
 from serving.settings import MAX_TEXT_BYTES
+from tests.documents.test_bilingual_formats import run, word_file
 from tests.serving.conftest import wait_for
 from tests.serving.projects import KEY, serving, write_project
 
@@ -153,6 +154,8 @@ def test_a_file_comes_back_through_a_url_that_needs_no_key(ask):
     assert send("a.exe", "x").json() == {"error": "Invalid request: file format not supported"}
     assert send("a.po", 'msgid "a\n').json()["error"].startswith("a.po:1:")
     assert send("a.txt", "a" * 2**20).status_code == 413
+    long = word_file(document="<r><tab/></r>".join(run(f"{number} {'word ' * 999}") for number in range(120)))
+    assert "and the limit is 524,288" in send("a.docx", long).json()["error"]
     assert ask("/translate_file", data=EN_DE).json() == {"error": "Invalid request: missing file parameter"}
 
 

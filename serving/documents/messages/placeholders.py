@@ -12,7 +12,7 @@ _SIZE = r"(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d+|\*(?:\d+\$)?)?)?"
 _CONVERSION = r"(?:<PRI\w+>|q?(?:hh|ll|I64|[hlLqjzZtT])?[A-Za-z@])"
 _RESERVED = re.compile(r"[{}|@<>]")
 # Symfony puts an interval before a branch, as in `{0} none|]0,Inf] some`.
-_BAR = re.compile(r"(\s*\|+\s*(?:(?:\{[\d, ]+\}|[][][-+\w* ]+,[-+\w* ]+[][]|\w+:(?= ))\s*)?)")
+_BAR = re.compile(r"((?:(?<!\s)\s++)?\|+\s*(?:(?:\{[\d, ]+\}|[][][-+\w* ]+,[-+\w* ]+[][]|\w+:(?= ))\s*)?)")
 _INTERVAL = re.compile(r"(?:\{[\d, ]+\}|[][][-+\w* ]+,[-+\w* ]+[][])\s+")
 _MAY_MOVE = re.compile(r"%(?:\d+\$|\(|<\w|\[|\{|L?\d+(?![\w.])|L?n$|#@)|[^%~]")
 
@@ -121,7 +121,7 @@ class WithBars(Syntax):
 
 def _printf(flags: str) -> str:
     argument = r"(?:\d+\$|\([^()]*\)|<\w+>|\[\d+\])?"
-    return rf"%(?:\d+\$)?#@\w+@|%arg\b|%\{{\w+\}}|%{argument}[{flags}]*{_SIZE}{_CONVERSION}|%<\w+>|%[<>']|%\d+%"
+    return rf"%(?:\d+\$)?#@\w+@|%arg\b|%\{{\w+\}}|%{argument}[{flags}]*+{_SIZE}{_CONVERSION}|%<\w+>|%[<>']|%\d+%"
 
 
 PRINTF = Placeholders(_printf("-+ 0#',"), {"%": "%%"})
@@ -133,7 +133,7 @@ SHELL = Placeholders(r"\$\{\w+\}|\$[A-Za-z_]\w*")
 LISP = Placeholders(r"~[-\d,'#vV]*[:@]*[^\s~]", {"~": "~~"})
 PERL_BRACES = Placeholders(r"\{\w+\}")
 I18NEXT = Placeholders(r"\{\{[^{}]*\}\}|\$t\((?:[^()]|\([^()]*\))*\)", is_declared=False)
-RAILS = Placeholders(rf"%\{{[\w|]+\}}|%<\w+>[-+ 0#]*{_SIZE}[a-zA-Z]", is_declared=False)
+RAILS = Placeholders(rf"%\{{[\w|]+\}}|%<\w+>[-+ 0#]*+{_SIZE}[a-zA-Z]", is_declared=False)
 VUE = Vue()
 # The arguments of a message whose syntax nothing tells are left to the general rules. Braces hide the bars in them.
 UNKNOWN = Placeholders(r"\{\{[^{}]*\}\}|[$%#]?\{[^{}|]*\|[^{}]*\}", is_declared=False)

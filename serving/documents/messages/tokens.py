@@ -12,6 +12,7 @@ from serving.text import code_tokens, markup, patterns
 
 _MAY_HAVE_ONE = re.compile(r"[^\w\s,!?]\S|_|[a-z][A-Z]|[{}]|(\w)\1|\b\w\b")
 _TAG_WITH_AN_ARGUMENT = r"<[A-Za-z]\w*\s*[%{$][^<>]*>"  # Such as `<a %(attributes)s>`.
+_LONGEST_GAP = 200  # A start tag is one.
 _TAG_NAME = re.compile(r"[<\[](/?)([\w:.-]+)")
 
 
@@ -30,7 +31,7 @@ def spans_in(text: str, language: str) -> Iterator[tuple[int, int]]:
     for found in patterns.compiled(_pattern(language)).finditer(text) if _MAY_HAVE_ONE.search(text) else ():
         (start, end), token = found.span(), found[0]
         is_suffix = start and token[0] in "-./" and is_a(code_tokens.AFTER_A_GAP, token)
-        is_suffix = is_suffix and not is_a(f"(?s).*(?:{code_tokens.GAP})", text[max(start - 2, 0) : start])
+        is_suffix = is_suffix and not is_a(f"(?s).*(?:{code_tokens.GAP})", text[max(start - _LONGEST_GAP, 0) : start])
         if not is_suffix and token not in markup.IN_WORDS:
             yield start, end
 
