@@ -74,7 +74,7 @@ def of_the_rules(strings: list[Labelled]) -> dict[str, str]:
     return {"changed words that a rule protects": share(hidden, sum(len(string.changed) for string in strings))}
 
 
-def of_a_model(model: str, strings: list[Labelled], count: int, faults: Path | None) -> dict[str, str]:
+def of_a_model(model: str, strings: list[Labelled], count: int, file: Path | None) -> dict[str, str]:
     chosen = random.Random(0).sample(strings, min(count, len(strings)))
     rows = list(zip(chosen, translate(open_model(model, ()), (string.text for string in chosen)), strict=True))
     results = {}
@@ -86,8 +86,8 @@ def of_a_model(model: str, strings: list[Labelled], count: int, faults: Path | N
         (word, ours) for one, ours in rows for word in one.changed if word.lower() not in (one.german or word).lower()
     ]
     results["changed words in the translation"] = share(sum(has(ours, word) for word, ours in words), len(words))
-    if faults:
-        faults.write_text("".join(json.dumps(string._asdict() | {"ours": ours}) + "\n" for string, ours in rows))
+    if file:
+        file.write_text("".join(json.dumps(string._asdict() | {"ours": ours}) + "\n" for string, ours in rows))
     return results
 
 
@@ -97,8 +97,11 @@ def main() -> None:
     parser.add_argument("--model", help="A configuration, a SavedModel or a URL.")
     parser.add_argument("--strings", type=int, default=3_000, help="How many the model translates.")
     parser.add_argument("--rows", type=Path, help="Where to write those strings with their labels and translations.")
+    parser.add_argument("--unlike", type=Path, nargs="*", default=[], help="Folders whose strings are left out.")
     given = parser.parse_args()
-    results = {"strings": len(strings := labelled(given.folder)), **of_the_rules(strings)}
+    seen = {string.text for folder in given.unlike for string in labelled(folder)}
+    strings = [string for string in labelled(given.folder) if string.text not in seen]
+    results = {"strings": len(strings), **of_the_rules(strings)}
     print(json.dumps(results | (of_a_model(given.model, strings, given.strings, given.rows) if given.model else {})))
 
 

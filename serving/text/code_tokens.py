@@ -22,7 +22,12 @@ _FORMAT = any_of(
     r"%<\w+>",
 )
 _FIELD = any_of(_FORMAT, r"\{\{[^{}\n]*\}\}|[$%#]?\{[\w.]*\}")
-_FORMATS = rf"(?:\B|\b(?:0[xX]|U\+))(?:%%)*{_FORMAT}(?:[-.:/_xT]?{_FORMAT})*(?:%%)?"
+# A run of them is one token with its signs, as are `--%s=%d` and `%s[%u]`. `%Zd` is a program's own conversion.
+_IN_A_RUN = any_of(r"%[A-Z][A-Za-z]\b", _FORMAT)
+_BEFORE_A_RUN = r"(?:\B(?:--?|[$#@~\\]|![a-z_]+!)?|\b(?:0[xX]?|U\+))(?:%%)*"
+_FORMATS = (
+    rf"{_BEFORE_A_RUN}{_IN_A_RUN}(?:(?:[-.:/_$#@=,+]{{0,2}}|0?x|T){_IN_A_RUN}|\(%\w+\)|\[%\w+\])*(?:%%|(?:::[\w-]+)+)?"
+)
 HOLDS_A_POSITIONAL = rf"(?:[^%]|%%)*(?:%{_SIZE}[A-Za-z@]|\{{\}}).*"
 
 _SIGILS = any_of(
@@ -30,8 +35,9 @@ _SIGILS = any_of(
     r"\B@(?:\.[a-z]+)?:(?:\([^()\n]*\)|\{[^{}\n]*\}|[\w.-]*\w)",
     rf"\${_NAME}(?:\[\w+\]|(?:/|->|::)[\w.]*\w)*\$?",
     rf"\B@{_NAME}(?:[-./]\w+)*@?|\B#{_NAME}(?:-\w+)*",
-    r"\b__\w+__\b|\[\[[^\[\]\n]+\]\]|\*\.\w+|\B\^[A-Z]\b|\B\\[A-Za-mo-qsu-z]\w*|%%\([\w:]+\)",
-    r"\b[a-z]+://",
+    r"\b__\w+__\b|\[\[[^\[\]\n]+\]\]|\*\.\w+|\B\^[A-Z]\b|\B\\[A-Za-mo-qsu-z]\w*",
+    r"\B%%(?:\([\w:]+\)|\{\w+\}|[A-Za-z_][\w-]*)|\b802[-.]\d+(?:[A-Za-z]+|-[a-z]+)",
+    r"\b[a-z]+://|^[A-Z]$",
 )
 
 _IN_A_NAME = r"(?:\w|%(?:\d+\$|\(\w+\))?[-\d.*]*\w|[$%#]?\{\w*\}|\{\{ ?[\w.]+ ?\}\})"  # With the usual placeholders.
@@ -39,7 +45,7 @@ _VALUE = rf"""(?:"[^"\s]*"|'[^'\s]*'|<[\w-]+>|(?:[-+.,:/|=*@]*{_IN_A_NAME})+)"""
 _OPTION = any_of(rf"\B--(?:\[no-?\])?[A-Za-z0-9](?:[-.]?\w|/--?\w)*(?:=(?:{_VALUE})?|\[={_VALUE}\])?", r"\[-\]\w+")
 # In a dialogue, a dash comes before a word with a capital.
 _SHORT_OPTION = rf"-(?:[a-z](?:-?\w|/-{{0,2}}\w)*|[A-Z][A-Z0-9]\w*|[B-HJ-Z]\b)(?:={_VALUE})?"
-_SHORT_PATH = r"/[a-z][\w-]*|\.[a-z][\w-]*(?:[./]\w+)*"
+_SHORT_PATH = r"/[a-z](?:[-+.]?\w)*|\.[a-z][\w-]*(?:[./]\w+)*"
 # These are code only at the start or after a GAP, since `{0}-based`, `Menü/Leiste` and `wait...done` are prose.
 AFTER_A_GAP = any_of(_SHORT_OPTION, _SHORT_PATH)
 GAP = rf"""(?:^|[\p{{Z}}\s])["'`]|<\w[^<>]*>|[\p{{Z}}\s|:=/,，、\p{{Ps}}\p{{Pi}}{SPACELESS}]"""
@@ -51,21 +57,23 @@ _QUOTED = r"""\B["“‘'`](?:[-a-z]+ )+--?[a-z][-a-z ]*['"’”]\B"""
 # The last part is a name, since a sentence's stop may come right before a placeholder or a tag.
 _PARTS = rf"(?:\.(?:{_IN_A_NAME}+|<\w+>|\*))*\.[a-z_]\w*(?:-\w+)*(?:\.\d\w*)*"
 _JOINED = any_of(
+    r"\b[a-z]\w+\.[a-z]\w+(?:\.[A-Za-z_]\w+)+(?:-\w+)*(?:\.\w+)*",
     rf"(?:(?:{_LETTER}+[-+/])*{_LETTER}*[A-Za-z_]{_LETTER}+|{_FIELD})(?:{_PARTS})+",
     r"\b[A-Za-z]\.[a-z]{3,}(?:\.?\w)*|\b[A-Za-z]\w*\.[A-Z]{2,}\b|\b[A-Z]\.\d+\w*",
-    rf"\b[A-Z]\w{{2,}}(?:\.[A-Z]\w+)+|\b{_NAME}(?:\.{_NAME}\w){{2,}}",
-    rf"\b{_NAME}(?:(?:::|->){_NAME})+",
+    r"\b[A-Z]\w{2,}(?:\.[A-Z]\w+)+",
+    rf"\b{_NAME}(?:::{_NAME}(?:-[A-Z]\w*)*|->[a-z_]\w*)+",
 )
 # With a capital first letter it is mostly a product's name, which the model copies and needs for its grammar.
 _CAMEL_CASE = r"\b[a-z]{2}[a-z0-9]*[A-Z][a-z]\w*"
-_CALL = r"\((?:\d[a-z]?|[A-Z_]{3,}|\w+(?:,\w+)+)?\)|\[(?:0|%[du])?\]"  # Not `file(s)` or `seen[1]`.
+_CALL = r"\((?:\d[a-z]?|[A-Z_]{3,}|%\w+|\w+(?:,\w+)+)?\)|\[(?:0|%[du])?\]"  # Not `file(s)` or `seen[1]`.
 _NAMES = any_of(
     rf"\b[A-Za-z_][\w.-]*={_VALUE}",
     rf"(?:{_JOINED}|{_CAMEL_CASE})(?:{_CALL})?",
     rf"\b{_NAME}(?:-\w+)*(?:{_CALL})",
     rf"\b(?:[a-z][\w-]*/){{2,}}(?:{_FIELD}|\B)",
+    r"\b(?:(?:[a-z]+-)+(?:\d[a-z]+-|[a-z]+-)*[a-z]+\d\w*(?:-\w+)*|[a-z]+\d+(?:-[a-z]+){2,})",
     r"\b[a-z]{2,}(?::[a-z][\w-]*)+",
-    r"[\[{(][\w-]+(?:\|[\w-]+)+[\]})]|\b[a-z][\w-]*(?:\|[\w-]+){2,}",
+    r"(?:[\[{(<]|&lt;)[\w-]+(?:\|[\w-]+)+(?:[\]})>]|&gt;)",
 )
 
 # A date pattern has a core that no prose has, and other fields around it.
@@ -90,9 +98,12 @@ _BRACKET_TAG = rf"\[[A-Za-z][\w-]*{_ATTRIBUTES}\]"
 BARE_BRACKET_TAG, CLOSING_BRACKET_TAG = r"\[(?:[A-Za-z][\w-]*|\*)\]", r"\[/[A-Za-z][\w-]*\]"
 OPENING_BRACKET_TAG = any_of(_BRACKET_TAG, BARE_BRACKET_TAG)
 
-# What sets columns or alternatives apart: the options that begin a line of help, a wide gap, or a bar. Sphinx takes a
-# final `::` for the start of a code block.
-LAYOUT = any_of(r"(?m:^[ \t]*--?[\w?\[]\S*(?: (?:[-<\[|]\S*|[A-Z][A-Z_]*,?|or))*  +)", r" {3,}|\|+|(?m:::$)")
+# What sets columns or alternatives apart: the options that begin a line of help, a wide gap, or a bar beside a word.
+# Sphinx takes a final `::` for the start of a code block.
+LAYOUT = any_of(
+    r"(?m:^[ \t]*--?[\w?\[]\S*(?: (?:[-<\[|]\S*|[A-Z][A-Z_]*,?|or))*  +)",
+    r" {3,}|\|{2,}|\|[A-Z]$|\b\||\|\b|^\|$|(?m:::$)",
+)
 
 
 def pattern_for(language: str) -> str:

@@ -33,7 +33,9 @@ SAMPLES = [
     'Use ⟦<b>⟧⟦-x⟧⟦</b>⟧-like "just-in-time" ⟦"git add --all"⟧',
     "N/A, e.g. at 3 p.m. in the U.S., file(s), and/or, wait...done, [optional], iPhone, seen[1]",
     '-Yes. -I think so. A "b"-like Menü-leiste',
+    "Use ⟦%%define⟧, ⟦$%d⟧, ⟦%Zd⟧, ⟦%%%c⟧, ⟦--%s=%d⟧, ⟦wep-key0⟧, ⟦org.gnome.Shell⟧ or ⟦/lost+found⟧ (⟦%s⟧ | on)",
     "Do I?",
+    "⟦C⟧",
 ]
 
 

@@ -10,7 +10,7 @@ from serving.documents.codes import Code, Items, Role, joined
 from serving.documents.messages.syntax import Choice, Syntax, flat
 from serving.text import code_tokens, markup, patterns
 
-_MAY_HAVE_ONE = re.compile(r"[^\w\s,!?]\S|_|[a-z][A-Z]|[{}]|(\w)\1|\b\w\b")
+_MAY_HAVE_ONE = re.compile(r"[^\w\s,!?]\S|_|[a-z][A-Z]|[{}|]|(\w)\1|\b\w\b")
 _TAG_WITH_AN_ARGUMENT = r"<[A-Za-z]\w*\s*[%{$][^<>]*>"  # Such as `<a %(attributes)s>`.
 _LONGEST_GAP = 200  # A start tag is one.
 _TAG_NAME = re.compile(r"[<\[](/?)([\w:.-]+)")
@@ -19,7 +19,7 @@ _TAG_NAME = re.compile(r"[<\[](/?)([\w:.-]+)")
 @functools.cache
 def _pattern(language: str) -> str:
     code = code_tokens.pattern_for(language)
-    return patterns.any_of(patterns.URL, patterns.TAG, _TAG_WITH_AN_ARGUMENT, code, patterns.PLACEHOLDER)
+    return patterns.any_of(patterns.URL, patterns.TAG, _TAG_WITH_AN_ARGUMENT, code, patterns.PLACEHOLDER, r"\|+")
 
 
 def is_a(pattern: str, token: str) -> bool:
