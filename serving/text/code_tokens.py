@@ -23,7 +23,7 @@ _FORMAT = any_of(
 )
 _FIELD = any_of(_FORMAT, r"\{\{[^{}\n]*\}\}|[$%#]?\{[\w.]*\}")
 # A run of them is one token with its signs, as are `--%s=%d` and `%s[%u]`. `%Zd` is a program's own conversion.
-_IN_A_RUN = any_of(r"%[A-Z][A-Za-z]\b", _FORMAT)
+_IN_A_RUN = any_of(r"%[A-Z][A-Za-z]\b|%\d+[A-Z]{2,}", _FORMAT)
 _BEFORE_A_RUN = r"(?:\B(?:--?|[$#@~\\]|![a-z_]+!)?|\b(?:0[xX]?|U\+))(?:%%)*"
 _FORMATS = (
     rf"{_BEFORE_A_RUN}{_IN_A_RUN}(?:(?:[-.:/_$#@=,+]{{0,2}}|0?x|T){_IN_A_RUN}|\(%\w+\)|\[%\w+\])*(?:%%|(?:::[\w-]+)+)?"
@@ -63,8 +63,8 @@ _JOINED = any_of(
     r"\b[A-Z]\w{2,}(?:\.[A-Z]\w+)+",
     rf"\b{_NAME}(?:::{_NAME}(?:-[A-Z]\w*)*|->[a-z_]\w*)+",
 )
-# With a capital first letter it is mostly a product's name, which the model copies and needs for its grammar.
-_CAMEL_CASE = r"\b[a-z]{2}[a-z0-9]*[A-Z][a-z]\w*"
+# With a capital and only two humps it is mostly a product's name, which the model copies and needs for its grammar.
+_CAMEL_CASE = r"\b(?:(?:[a-z]+-)*[a-z]{2}[a-z0-9]*[A-Z][a-z]|(?:[A-Z][a-z]+){3})\w*"
 _CALL = r"\((?:\d[a-z]?|[A-Z_]{3,}|%\w+|\w+(?:,\w+)+)?\)|\[(?:0|%[du])?\]"  # Not `file(s)` or `seen[1]`.
 _NAMES = any_of(
     rf"\b[A-Za-z_][\w.-]*={_VALUE}",
@@ -74,6 +74,8 @@ _NAMES = any_of(
     r"\b(?:(?:[a-z]+-)+(?:\d[a-z]+-|[a-z]+-)*[a-z]+\d\w*(?:-\w+)*|[a-z]+\d+(?:-[a-z]+){2,})",
     r"\b[a-z]{2,}(?::[a-z][\w-]*)+",
     r"(?:[\[{(<]|&lt;)[\w-]+(?:\|[\w-]+)+(?:[\]})>]|&gt;)",
+    r"\b[a-z][\w-]*(?:\|[a-z][\w-]*){2}(?:(?:\|[\w-]+){2,}|(?:\|[\w-]+)?$)",  # Keywords, and not `a|b|two words`.
+    r"\b[A-Z]{2,}(?:-[A-Z]{2,}){3,}\b|\b[a-z]+(?:_[a-z]+)*_\*\w*",
 )
 
 # A date pattern has a core that no prose has, and other fields around it.

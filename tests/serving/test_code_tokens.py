@@ -34,6 +34,7 @@ SAMPLES = [
     "N/A, e.g. at 3 p.m. in the U.S., file(s), and/or, wait...done, [optional], iPhone, seen[1]",
     '-Yes. -I think so. A "b"-like Menü-leiste',
     "Use ⟦%%define⟧, ⟦$%d⟧, ⟦%Zd⟧, ⟦%%%c⟧, ⟦--%s=%d⟧, ⟦wep-key0⟧, ⟦org.gnome.Shell⟧ or ⟦/lost+found⟧ (⟦%s⟧ | on)",
+    "Set ⟦GtkIconSize⟧ or ⟦pam_*_item⟧ in AutoFormat to ⟦on|off|toggle⟧",
     "Do I?",
     "⟦C⟧",
 ]
