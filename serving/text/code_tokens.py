@@ -17,7 +17,7 @@ _SIZE = r"[-+0#',_^:]*(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d+|\*(?:\d+\$)?))?(?:hh|ll|I
 _FORMAT = any_of(
     r"%(?:\d+\$)?#@\w+@|%<PRI\w+>|%L\d+",
     r"%l{1,2}[diux]\b|%(?:id|[A-Za-z_][\w.]{2,})%\B|%[A-Z][A-Z0-9_]{2,}%?",
-    r"%[a-z_]{2}\w+",  # A name, or else a conversion with its unit.
+    r"%(?:[a-z_]{2}|[A-Z][a-z]{2})\w+",  # A name, or else a conversion with its unit.
     f"%{_ARGUMENT}?{_SIZE}[A-Za-z@]",
     r"%<\w+>",
 )
@@ -33,8 +33,8 @@ HOLDS_A_POSITIONAL = rf"(?:[^%]|%%)*(?:%{_SIZE}[A-Za-z@]|\{{\}}).*"
 _SIGILS = any_of(
     r"\$t\((?:[^()\n]|\([^()\n]*\))*\)",  # i18next's reference to another message, and vue-i18n's.
     r"\B@(?:\.[a-z]+)?:(?:\([^()\n]*\)|\{[^{}\n]*\}|[\w.-]*\w)",
-    rf"\${_NAME}(?:\[\w+\]|(?:/|->|::)[\w.]*\w)*\$?",
-    rf"\B@{_NAME}(?:[-./]\w+)*@?|\B#{_NAME}(?:-\w+)*",
+    rf"\${_NAME}(?:\[\w+\]|(?:/|->|::)[\w.]*\w|\.[a-z_]\w*)*\$?",
+    rf"\B@{_NAME}(?:[-./]\w+)*@?|\B#{_NAME}(?:-\w+)*|\B![a-z_]\w{{2,}}",
     r"\b__\w+__\b|\[\[[^\[\]\n]+\]\]|\*\.\w+|\B\^[A-Z]\b|\B\\[A-Za-mo-qsu-z]\w*",
     r"\B%%(?:\([\w:]+\)|\{\w+\}|[A-Za-z_][\w-]*)|\b802[-.]\d+(?:[A-Za-z]+|-[a-z]+)",
     r"\b[a-z]+://|^[A-Z]$",
@@ -69,7 +69,7 @@ _CALL = r"\((?:\d[a-z]?|[A-Z_]{3,}|%\w+|\w+(?:,\w+)+)?\)|\[(?:0|%[du])?\]"  # No
 _NAMES = any_of(
     rf"\b[A-Za-z_][\w.-]*={_VALUE}",
     rf"(?:{_JOINED}|{_CAMEL_CASE})(?:{_CALL})?",
-    rf"\b{_NAME}(?:-\w+)*(?:{_CALL})",
+    rf"""\b{_NAME}(?:-\w+)*(?:{_CALL})|\b[a-z]\w*\((?:[a-z_]\w{{3,}}|"[^"\n]*"|'[^'\n]*')(?:, ?\w+)*\)""",
     rf"\b(?:[a-z][\w-]*/){{2,}}(?:{_FIELD}|\B)",
     r"\b(?:(?:[a-z]+-)+(?:\d[a-z]+-|[a-z]+-)*[a-z]+\d\w*(?:-\w+)*|[a-z]+\d+(?:-[a-z]+){2,})",
     r"\b[a-z]{2,}(?::[a-z][\w-]*)+",
@@ -79,16 +79,16 @@ _NAMES = any_of(
 )
 
 # A date pattern has a core that no prose has, and other fields around it.
-_TELLING = "(?:y{2,4}|Y{2,4}|M{3,5}|L{3,5}|E{3,5}|c{3,4}|d{3,4})"
+_TELLING = "(?:y{2,4}|Y{2,4}|M{3,5}|L{3,5}|E{3,5}|c{3,4}|d{3,4}|Q{3,4})"
 _DOUBLED = "(?:MM|dd|DD|HH|hh|kk|mm|ss|SSS?|Do|z{3,4}|Z{2,5}|XXX|tt)"
 _DATE_FIELD = any_of(_TELLING, _DOUBLED, "[yYMLdDEHhkKzZ]")
 _CORE = any_of(
     f"{_TELLING}+{_DOUBLED}*", f"{_DOUBLED}{{2,}}", f"{_DATE_FIELD}[-./:]{_DOUBLED}", f"{_DOUBLED}[-./:]{_DATE_FIELD}"
 )
-_NEAR, _APART = r"(?:[-./:,] ?| |'T'|T)", r"(?:[-./:,() T年月日]|'[^'\n]*'|\[\w+\])+"
+_NEAR, _APART = r"(?:[-./:,] ?| |'T'|T)", r"(?:[-./:,() T年月日]|'[^'\n]*'|\[[\w ]+\])+"
 _ANY_FIELD = any_of(_DATE_FIELD, "[A-Za-z]|aa|Q+|G+|ww|LTS?|LL")
 _DATE_PATTERN = any_of(
-    rf"^(?:{_ANY_FIELD}{_APART})*(?:{_CORE}|(?:MM|dd|DD|HH|hh) {_ANY_FIELD}|h{{1,2}} ?a)"
+    rf"^(?:{_APART})?(?:{_ANY_FIELD}{_APART})*(?:{_CORE}|(?:MM|dd|DD|HH|hh){_APART}{_ANY_FIELD}|h{{1,2}} ?a|LTS?)"
     rf"(?:{_APART}{_ANY_FIELD}+|a)*(?:{_APART})?$",
     r"^[A-Za-z](?:(?:(?:[-./:,] ?| )[A-Za-z]){2,}|(?:[:,] ?| )[A-Za-z])$",  # In single letters, as PHP has them.
     rf"\b(?:{_DATE_FIELD}{_NEAR})*{_CORE}(?:{_NEAR}{_DATE_FIELD}+)*\b",

@@ -21,6 +21,8 @@ SAMPLES = [
     "⟦EEEE, d. MMMM yyyy 'at' h:mm a⟧",
     "⟦h:mm a⟧",
     "⟦F j, Y⟧",
+    "⟦'Today at' HH'h'mm⟧",
+    "Hi ⟦$user.name⟧, ⟦!site⟧, ⟦%Folder⟧ and ⟦open(path, mode)⟧ of the child(ren)",
     "Enter it as ⟦MM/DD/YYYY⟧, it's ⟦yyyy⟧ here, 5 mm a day",
     "⟦%Y-%m-%d⟧ or ⟦%a⟧, ⟦%-d⟧ ⟦%H:%M⟧",
     "⟦%L1⟧ birds, ⟦%#@photos@⟧, ⟦%,d⟧, ⟦%1$,.2f⟧, ⟦%<kilos>.1f⟧, ⟦%lu%%⟧, ⟦0x%04x⟧ and 50% done",
