@@ -27,7 +27,7 @@ import numpy as np
 import pyarrow as pa
 import sentencepiece
 
-from components.corpus.download import download, is_url
+from components.corpus.download import download
 from components.corpus.streams import Stream
 from components.steps.export.shortlisting import learn_shortlist
 from components.steps.vocabulary.learn import learn_vocabulary
@@ -37,6 +37,7 @@ from model.tokenizer import Tokenizer
 from model.tokens import END, FIRST_BYTE, FIRST_RESERVED
 from model.training.recipes import PRESETS
 from serving.settings import DecodingSettings, Languages
+from serving.urls import is_url
 from serving.version import Manifest, VersionFolder
 
 HERE = Path(__file__).parent

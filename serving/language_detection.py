@@ -7,6 +7,10 @@ from typing import NamedTuple
 import pycld2
 
 SAMPLE_CHARACTERS = 4_000
+CLD2_CODES = {"he": "iw", "jv": "jw", "nb": "no", "fil": "tl"}
+KNOWN = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
+# CLD2 confuses these with each other.
+KIN = ({"bs", "hr", "sr"}, {"id", "ms"}, {"da", "nn", "no"}, {"cs", "sk"}, {"es", "gl"}, {"gl", "pt"}, {"en", "sco"})
 _NO_EVIDENCE = re.compile(r"<[^<>]*>|(?<!\S)\S*[/\\@{}%]\S*")
 
 
@@ -14,6 +18,12 @@ class Guesses(NamedTuple):
     percents: dict[str, int]  # By language, the likeliest first.
     is_reliable: bool
     size: int  # The bytes of words that they rest on.
+
+
+def may_be(guess: str, language: str) -> bool:
+    """Whether a text in this primary language could get this guess. Chinese often passes for Japanese."""
+    both = {guess.partition("-")[0], code := CLD2_CODES.get(language, language)}
+    return code not in KNOWN or len(both) == 1 or any(both <= kin for kin in (*KIN, {"ja", "zh"}))
 
 
 def guesses(texts: Sequence[str]) -> Guesses:

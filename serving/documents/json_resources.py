@@ -8,7 +8,7 @@ from typing import Any
 
 from serving.documents.document import SKIPPED, Document
 from serving.documents.keyed import Change, Member, Value, below_root, with_translations
-from serving.documents.languages import is_language, require_source, target_tag
+from serving.documents.languages import is_language, require_languages, require_source, target_tag
 from serving.documents.messages import choosing
 from serving.documents.messages.icu import ICU
 from serving.documents.senses import is_language_root
@@ -50,6 +50,8 @@ def translate_json(document: Document) -> bytes:
     texts = [value.text for value in wanted]
     require_source(document, texts, locale and locale.text, language or document.named_language)
 
+    if locale:
+        require_languages(document)
     changes = list[Change]()
     if locale and (tag := target_tag(document, "_")):
         changes.append((locale.start, locale.end, as_json(tag)))

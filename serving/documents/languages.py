@@ -8,8 +8,9 @@ import langcodes
 
 from model.errors import InputError
 from serving.documents.document import Document
-from serving.language_detection import guesses
+from serving.language_detection import guesses, may_be
 from serving.language_tags import distance, language_of
+from serving.settings import primary_language
 from serving.text.number_formats import locale_of
 
 log = logging.getLogger("transloom")
@@ -68,11 +69,18 @@ def _label_of(texts: Iterable[str], hinted: str | None, source: str) -> str | No
     if hinted and is_language(hinted, source):
         return hinted
     found = guesses(list(itertools.islice(texts, _TEXTS_JUDGED)))
-    # A guess does not tell the script of Chinese or Serbian well enough to overrule anything.
-    if any(distance(code.partition("-")[0], source) is not None for code in list(found.percents)[: 1 if hinted else 3]):
-        return hinted if hinted and distance(str(language_of(hinted)).partition("-")[0], source) is not None else None
+    language = primary_language(source)
+    if any(may_be(code, language) for code in list(found.percents)[: 1 if hinted else None]):
+        # A guess tells neither a script nor close kin apart, so it does not overrule a hint at one of those.
+        return hinted if hinted and may_be(primary_language(str(language_of(hinted))), language) else None
     code, percent = next(iter(found.percents.items()), (None, 0))
     return hinted or (code if found.is_reliable and found.size >= _SURE_BYTES and percent >= _SURE_PERCENT else None)
+
+
+def require_languages(document: Document) -> None:
+    """For a file that would not load without the target's name. A model at a URL does not tell it."""
+    if not document.languages:
+        raise InputError(f"{document.name}: this file has to name its new language. Give --source and --target.")
 
 
 def target_tag(document: Document, separator: str = "-") -> str | None:

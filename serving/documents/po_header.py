@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from serving.documents.document import Document
-from serving.documents.languages import is_language, require_target, target_tag
+from serving.documents.languages import is_language, require_languages, require_target, target_tag
 from serving.documents.plural_forms import count_of, gettext_rule
 
 _MODIFIERS = {"sr_Latn": "sr@latin", "zh_Hans": "zh_CN", "zh_Hant": "zh_TW"}
@@ -18,6 +18,8 @@ def missing_fields(document: Document, header: Mapping[str, str], is_empty: bool
     Raises `InputError` if it names another language. An empty catalogue of the source's own is a template.
     """
     fields, language = {} if _CHARSET.search(header.get("content-type", "")) else dict(IN_UTF_8), header.get("language")
+    if "INTEGER" in header.get("plural-forms", ""):
+        require_languages(document)
     if not document.languages:
         return fields
     source, target = document.languages.source, document.languages.target

@@ -8,7 +8,7 @@ from typing import Any
 from model.errors import InputError
 from serving.documents.document import COPIED, FROM_MEMORY, SKIPPED, Document, line_end_of
 from serving.documents.json_resources import loaded
-from serving.documents.languages import require_source, target_tag
+from serving.documents.languages import require_languages, require_source, target_tag
 from serving.documents.messages import choosing
 from serving.documents.messages.translating import Message, translate_messages
 from serving.documents.plural_forms import categories_of
@@ -21,8 +21,8 @@ _AS_XCODE_NAMES = {"zh": "zh-Hans", "zh-CN": "zh-Hans", "zh-TW": "zh-Hant"}
 
 def translate_xcstrings(document: Document) -> bytes:
     catalogue = loaded(document, text := document.decoded())
-    if not (tag := target_tag(document)):
-        raise InputError(f"{document.name}: a string catalogue needs the languages. Give --source and --target.")
+    require_languages(document)
+    tag = target_tag(document) or ""
     try:
         source, units = catalogue["sourceLanguage"], list[tuple[Node, Message]]()
         require_source(document, (), source)

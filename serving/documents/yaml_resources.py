@@ -11,7 +11,7 @@ from model.errors import InputError
 from serving.documents.document import SKIPPED, Document, line_end_of
 from serving.documents.json_resources import as_json
 from serving.documents.keyed import Change, Member, Value, below_root, with_translations
-from serving.documents.languages import is_language, require_source, target_tag
+from serving.documents.languages import is_language, require_languages, require_source, target_tag
 from serving.documents.messages import choosing
 from serving.documents.senses import is_language_root
 from serving.unpacking import MOST_NESTING
@@ -46,7 +46,9 @@ def translate_yaml(document: Document) -> bytes:
         cause = getattr(error, "problem", None) or "a bad character"
         raise document.error(line, f"this is not YAML ({cause})") from None
     language = _language(document, {root.value.lstrip(":") for root in roots}, values)
-    values = below_root(values) if language else values
+    if language:
+        require_languages(document)
+        values = below_root(values)
     wanted = [value for value in values if not _SETTING.search(".".join(value.path))]
     document.counts[SKIPPED] += len(values) - len(wanted)
     require_source(document, texts := [value.text for value in wanted], language, document.named_language)

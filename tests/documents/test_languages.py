@@ -8,8 +8,9 @@ import pytest
 
 from model.errors import InputError
 from pipeline.documents import documents_in, translate_files
+from serving.documents.document import Document
 from serving.settings import Languages
-from tests.documents.translators import Rewriting, shouting, translated
+from tests.documents.translators import Rewriting, shouting, translated, written
 
 GERMAN = "Die Kinder spielen heute im Garten, weil das Wetter schön ist und niemand zur Schule gehen muss. " * 2
 ENGLISH = "The children are playing in the garden today, because the weather is fine."
@@ -102,6 +103,21 @@ def test_a_word_document_gets_its_language_and_its_direction():
 def test_a_file_in_another_language_or_script_is_refused(name, content, target, message):
     with pytest.raises(InputError, match=message):
         translated(name, content, target=target)
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.yml", "en: {a: b}"), ("a.arb", '{"@@locale": "en"}')])
+def test_a_file_that_names_its_language_needs_to_know_the_target(name, content):
+    with pytest.raises(InputError, match="Give --source and --target"):
+        written(Document(name, content.encode(), shouting()))
+
+
+def test_a_language_is_not_refused_for_its_close_kin():
+    text = (
+        "Anak-anak sedang bermain di taman hari ini karena cuacanya cerah dan tidak ada yang harus pergi ke sekolah. "
+        * 2
+    )
+
+    assert written(Document("a.txt", text.encode(), shouting(), Languages("ms", "de"))) == text.upper().encode()
 
 
 def test_a_folders_translations_are_left_alone_and_its_links_keep_their_anchors(tmp_path):

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pycld2
 
 from components.corpus.cleaning.matching import blanked, matches
+from serving.language_detection import CLD2_CODES, KIN, KNOWN
 from serving.settings import Languages, primary_language
 from serving.text.patterns import compiled
 
@@ -60,10 +61,6 @@ _TELLING = {
 }
 # Without kana, a text with a sentence's stop or with one of these words is hardly Japanese.
 _CHINESE_SENTENCE = r"\p{Han}.*[。.！？]$|[是这這请你没沒该]|的\p{Han}"
-_CLD2_CODES = {"he": "iw", "jv": "jw", "nb": "no", "fil": "tl"}
-_KNOWN = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
-# CLD2 confuses these with each other.
-_KIN = ({"bs", "hr", "sr"}, {"id", "ms"}, {"da", "nn", "no"}, {"cs", "sk"}, {"es", "gl"}, {"gl", "pt"}, {"en", "sco"})
 # A short string of one of these often passes for another of its group.
 _RELATED = (
     {"ast", "ca", "co", "es", "fr", "gl", "ia", "ie", "it", "la", "oc", "pt", "rm", "ro"},
@@ -103,7 +100,7 @@ def identify_with_doubts(texts: pa.ChunkedArray, own: str, other: str) -> tuple[
     code, other_code = _code(own), _code(other)
     is_plain = matches(texts, _TELLING[code]) if code in _TELLING else np.zeros(len(texts), "bool")
     seems[is_plain] = LanguageGuess.RIGHT
-    if code not in _KNOWN:
+    if code not in KNOWN:
         return seems, is_doubtful
     rows = np.flatnonzero(~is_plain & (pc.binary_length(texts).to_numpy() >= FEWEST_CHARACTERS))
     for row, words in zip(rows, blanked(texts.take(rows), _NO_EVIDENCE), strict=True):
@@ -170,7 +167,7 @@ def identify_whole(texts: Sequence[str], own: str, other: str) -> LanguageGuess:
     if found == other_code:
         return LanguageGuess.OTHER_SIDE
     is_plain = size >= _ENOUGH_TO_REFUSE * (10 if found in _related(code) else 1) and found in _WIDESPREAD
-    return LanguageGuess.FOREIGN if is_plain and code in _KNOWN else LanguageGuess.UNCLEAR
+    return LanguageGuess.FOREIGN if is_plain and code in KNOWN else LanguageGuess.UNCLEAR
 
 
 def share_a_script(languages: Languages) -> bool:
@@ -184,7 +181,7 @@ def lacks_script(texts: pa.ChunkedArray, tag: str) -> np.ndarray:
 
 @functools.cache
 def _accepted(code: str, other_code: str) -> set[str]:
-    return {code}.union(*(kin - {other_code} for kin in _KIN if code in kin))
+    return {code}.union(*(kin - {other_code} for kin in KIN if code in kin))
 
 
 @functools.cache
@@ -201,7 +198,7 @@ def is_prose(texts: pa.ChunkedArray) -> np.ndarray:
 
 
 def _code(tag: str) -> str:
-    return _CLD2_CODES.get(language := primary_language(tag), language)
+    return CLD2_CODES.get(language := primary_language(tag), language)
 
 
 @functools.cache
