@@ -127,14 +127,14 @@ def test_vectors_count_by_content_and_a_wrong_width_stops_the_plan(project):
 
 
 def test_training_masks_the_users_own_patterns_and_numbers(project, generated):
-    project.write("corpus/b.tsv", [(f"{zh} @@wip 7", f"{en} @@wip 7") for zh, en in generated[400:500]])
+    project.write("corpus/b.tsv", [(f"{zh} WIP 7", f"{en} WIP 7") for zh, en in generated[400:500]])
 
     def spans_by_pair(*overrides):
         (train,) = prepared(project, *overrides)[3]
         return {sum(FIRST_RESERVED <= token < FIRST_BYTE for token in ids) for ids in train["target"].to_pylist()}
 
     assert spans_by_pair() == {0}
-    assert spans_by_pair("decoding={protect_numbers: true, protect_patterns: ['@@[a-z]+']}") == {0, 2}
+    assert spans_by_pair("decoding={protect_numbers: true, protect_patterns: ['WIP']}") == {0, 2}
 
 
 def test_a_prefix_starts_every_training_source(project, tmp_path):

@@ -37,7 +37,7 @@ SAMPLES = [
     '-Yes. -I think so. A "b"-like Menü-leiste',
     "Use ⟦%%define⟧, ⟦$%d⟧, ⟦%Zd⟧, ⟦%%%c⟧, ⟦--%s=%d⟧, ⟦wep-key0⟧, ⟦org.gnome.Shell⟧ or ⟦/lost+found⟧ (⟦%s⟧ | on)",
     "Set ⟦GtkIconSize⟧ or ⟦pam_*_item⟧ in AutoFormat to ⟦on|off|toggle⟧",
-    "Open ⟦%file:1⟧ with ⟦vim.SPECIAL_PATH⟧ on the ⟦DSC-F1⟧ as ⟦image/*⟧",
+    "Open ⟦%file:1⟧ with ⟦vim.SPECIAL_PATH⟧ on the ⟦DSC-F1⟧ as ⟦image/*⟧ from ⟦res:/org/a.png⟧",
     "Do I?",
     "⟦C⟧",
 ]
