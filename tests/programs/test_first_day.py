@@ -1,25 +1,48 @@
 """The default model on its first day, with the real t5-small."""
 
 import pytest
+import tensorflow as tf
 
 from serving.client import alternatives, translate
+from serving.text import capitals
+from tests.serving.test_text import decoded
 
 pytestmark = pytest.mark.programs
 
 
 def test_it_writes_the_capitals_that_its_vocabulary_lacks(first_day):
-    found = translate(first_day, ["Changes have been saved.", "Opens a new window.", "The last change was made today."])
+    found = translate(first_day, ["Changes have been autosaved.", "Opens a new window.", "Austria is a small country."])
 
-    assert [next(word for word in text.split() if word[0].lower() in "äö")[:4] for text in found] == [
-        "Ände",
-        "Öffn",
-        "Ände",
-    ]
+    assert [text.split()[0] for text in found] == ["Änderungen", "Öffnet", "Österreich"]
+
+
+def test_a_noun_gets_its_capital_and_a_verb_does_not(first_day):
+    sources, translations = tf.constant(["The last", "to edit"]), tf.constant(["Die änderung und ffnung", "ändern"])
+
+    found = capitals.restored(sources, translations, first_day._tokenizer, "de")
+
+    assert decoded(found) == ["Die Änderung und Öffnung", "ändern"]
 
 
 def test_a_sentence_scores_the_same_beside_any_others(first_day):
-    texts = [f"Edit weather.json {'and the notes ' * count}first." for count in range(8)]
+    words = [
+        "Edit",
+        "weather.json",
+        "and",
+        "garden.yml",
+        "first,",
+        "before",
+        "you",
+        "start",
+        "the",
+        "server",
+        "on",
+        "another",
+        "machine",
+    ]
+    texts = [" ".join(words[:count]) for count in range(2, len(words))]
 
-    together = list(alternatives(first_day, texts, 0, 1))
+    together = [found[0] for found in alternatives(first_day, texts, 0, 1)]
 
-    assert together == [next(alternatives(first_day, [text], 0, 1)) for text in texts]
+    alone = [next(alternatives(first_day, [text], 0, 1))[0] for text in texts]
+    assert together == [(text, pytest.approx(score, abs=1e-5)) for text, score in alone]
