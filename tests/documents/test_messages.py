@@ -131,6 +131,10 @@ def test_an_approved_translation_may_reorder_its_arguments_but_must_load(approve
     )
 
 
+def test_an_approved_date_pattern_may_have_other_fields():
+    assert through_po("%b %d, %Y", "python-format", reckless({"%b %d, %Y": "%d.%m.%Y"})) == "%d.%m.%Y"
+
+
 def russian(text):
     """Inflects for the number that it sees, as a model does."""
     number = int(found[0]) if (found := re.search(r"\b\d+\b", text)) else 37

@@ -28,10 +28,14 @@ _BY_SIGN = [
     (re.compile(r"@(?:\.[a-z]+)?:\S|\{\s*'"), WithBars(placeholders.VUE)),
     (re.compile(r"\{[A-Za-z_]\w*\}"), WithBars(LIKELY_ICU)),  # Its rules are the strictest of those that write so.
 ]
+# xgettext flags strftime's patterns as printf too, but a translator must be free to choose other fields.
+_HAS_A_DATE_FIELD = re.compile(r"%-?[YyHIMB]\b")
 UNKNOWN_WITH_BARS = WithBars(UNKNOWN)
 
 
 def by_flags(flags: Iterable[str], text: str) -> Syntax:
+    if _HAS_A_DATE_FIELD.search(text):
+        return UNKNOWN
     named = (_BY_FLAG.get(flag.removesuffix("-format")) for flag in flags if flag.endswith("-format"))
     return next(filter(None, named), None) or by_text(text)
 
@@ -48,6 +52,6 @@ def by_file(texts: Sequence[str]) -> Syntax:
 def if_formatted(text: str, syntax: Syntax = LIKELY_PRINTF) -> Syntax:
     """Android, Apple and .NET format a text only if it has arguments. In any other, `%` and `{` are characters."""
     try:
-        return syntax if any(skeleton(syntax.parse(text))) else by_text(text)
+        return syntax if any(skeleton(syntax.parse(text))) and not _HAS_A_DATE_FIELD.search(text) else by_text(text)
     except MessageSyntaxError:
         return by_text(text)
