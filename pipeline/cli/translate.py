@@ -17,7 +17,6 @@ from pipeline.models import glossary_of, languages_of, open_model
 from pipeline.screen import quiet, showing_progress
 from pipeline.segments import segments_in
 from serving import client
-from serving.documents.document import listed
 from serving.language_tags import distance, language_of
 from serving.segments import Segment
 from serving.settings import MAX_BEAM_SIZE, MAX_TEXT_BYTES, Languages
@@ -148,6 +147,8 @@ def _given(source: str, target: str) -> Languages:
 
 
 def _report(target: Target, result: "TranslatedFiles", as_json: bool) -> None:
+    from serving.documents.document import listed  # Only files need it.
+
     for name in result.not_documents:
         click.echo(f"Skipped {name}: it is not a document.", err=True)
     for name in result.already_translated:

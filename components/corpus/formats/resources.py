@@ -15,6 +15,7 @@ from components.corpus.formats.markup import units
 from components.corpus.formats.reading import Reading
 from model.errors import InputError
 from serving.documents.android import Unescaper
+from serving.documents.messages.message_format import HAS_AN_ARGUMENT, IN_PROPERTIES
 from serving.documents.resx import is_text
 from serving.documents.senses import android_sense, is_language_root, sense_of_key
 from serving.documents.xml_trees import Element, name_of
@@ -85,7 +86,9 @@ def properties_texts(reading: Reading) -> Iterator[Text]:
         for element in javaproperties.parse(reading.stream.whole(reading.encoding)):
             if isinstance(element, javaproperties.KeyValue):
                 # A text with an argument goes through MessageFormat, for which an apostrophe is written twice.
-                text = element.value.replace("''", "'") if re.search(r"\{\d", element.value) else element.value
+                text = (
+                    IN_PROPERTIES.as_stored(element.value) if HAS_AN_ARGUMENT.search(element.value) else element.value
+                )
                 yield Text(element.key, text, line, sense=sense_of_key([element.key]))
             line += element.source.count("\n")
     except javaproperties.InvalidUEscapeError as error:

@@ -41,10 +41,8 @@ def keeps_tokens(syntax: Syntax, language: str, source: str, translation: str) -
     # `app.py` is still there in `app.py-Datei`, although the rules take that for another token.
     is_there = len(missing) <= _MOST_SOUGHT and all(_count(one, translation) >= _count(one, source) for one in missing)
     is_invented = any(is_a(patterns.NEVER_INVENTED, token) and token not in source for token in added)
-    ordered = (
-        [token for token in side if is_positional_token(token) and token not in {*missing, *added}]
-        for side in (ours, theirs)
-    )
+    changed = {*missing, *added}
+    ordered = ([one for one in side if is_positional_token(one) and one not in changed] for side in (ours, theirs))
     return is_there and not (is_invented and syntax.reserved) and next(ordered) == next(ordered)
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 
 from serving.documents.messages import placeholders
+from serving.documents.messages.checks import parsed
 from serving.documents.messages.icu import HAS_A_CHOICE, ICU, LIKELY_ICU
 from serving.documents.messages.message_format import IN_A_CATALOGUE
 from serving.documents.messages.placeholders import LIKELY_PRINTF, UNKNOWN, WithBars
-from serving.documents.messages.syntax import MessageSyntaxError, Syntax, skeleton
+from serving.documents.messages.syntax import Syntax, skeleton
 
 _WITH_PRINTF = "c objc python php perl java-printf javascript ruby awk lua tcl elisp go d boost gcc-internal"
 _BY_FLAG: dict[str, Syntax] = {
@@ -49,9 +50,7 @@ def by_file(texts: Sequence[str]) -> Syntax:
     return next((syntax for sign, syntax in _BY_SIGN if any(map(sign.search, texts))), UNKNOWN_WITH_BARS)
 
 
-def if_formatted(text: str, syntax: Syntax = LIKELY_PRINTF) -> Syntax:
-    """Android, Apple and .NET format a text only if it has arguments. In any other, `%` and `{` are characters."""
-    try:
-        return syntax if any(skeleton(syntax.parse(text))) and not _HAS_A_DATE_FIELD.search(text) else by_text(text)
-    except MessageSyntaxError:
-        return by_text(text)
+def if_formatted(text: str) -> Syntax:
+    """Android, Apple and Java format a text only if it has arguments. In any other, `%` is a character."""
+    has_arguments = any(skeleton(parsed(LIKELY_PRINTF, text) or []))
+    return LIKELY_PRINTF if has_arguments and not _HAS_A_DATE_FIELD.search(text) else by_text(text)

@@ -57,10 +57,11 @@ def with_tokens(items: Items, syntax: Syntax, language: str) -> Items:
 
     found, position = list[str | Code](), 0
     for start, end in spans_in(text := "".join(texts), language):
-        codes = [item for item in between(start, end) if isinstance(item, Code)]
-        if between(start, end) != codes[:1] and not any(isinstance(code.value, Choice) for code in codes):
+        inside = between(start, end)
+        codes = [item for item in inside if isinstance(item, Code)]
+        if inside != codes[:1] and not any(isinstance(code.value, Choice) for code in codes):
             is_positional = any(code.role == "positional" for code in codes) or is_positional_token(text[start:end])
-            raw = syntax.written(between(start, end))
+            raw = syntax.written(inside)
             found += [*between(position, start), Code("positional" if is_positional else "word", raw)]
             position = end
     return _with_paired_tags(joined([*found, *between(position, len(text))]))

@@ -101,7 +101,8 @@ class _Job:
         self.fallback: Answer | None = None  # One that is sound, but may have the wrong plural form or be a copy.
         self._words_copied = 0
         syntax, form, (source, target) = self._syntax, message.sense.plural_form, document.language_tags
-        own, plural = (syntax.parse(text) for text in (message.text, message.plural or message.text))
+        own = syntax.parse(message.text)
+        plural = syntax.parse(message.plural) if message.plural else own
         is_replaced = message.plural not in (None, message.text) and lacks_its_number(
             form, with_tokens(own, syntax, source), with_tokens(plural, syntax, source), target
         )
