@@ -1,5 +1,6 @@
 """The sections of the configuration that the steps own, and the whole of it as one job."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, is_dataclass
@@ -14,6 +15,7 @@ from serving.settings import MAX_BEAM_SIZE, DecodingSettings, Languages, primary
 from serving.urls import Sealed, Url, refuse_credentials, sealed
 
 Synthesis = Literal["back_translate", "distil"]
+LANGUAGE, WILDCARD = "{lang}", re.compile(r"(\*\*/|\*)")
 _CREDENTIAL = re.compile("secret|password|token|connection_string|(?<!kms_)key")  # A KMS key is given by its name.
 
 
@@ -127,6 +129,33 @@ class SyntheticSettings:
     def kinds(self) -> dict[Synthesis, SynthesisSettings]:
         """The settings of each kind that is on."""
         return {kind: settings for kind in get_args(Synthesis) if (settings := getattr(self, kind))}
+
+
+@dataclass(frozen=True)
+class SyncedFiles:
+    """An entry of `sync.files`. Each wildcard of the target stands for what the source's has matched."""
+
+    source: str = field(metadata={"min_length": 1})
+    target: str = field(metadata={"min_length": 1})
+    encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        _check_encoding(self.encoding)
+        if WILDCARD.findall(self.source) != WILDCARD.findall(self.target):
+            raise ValueError("give `target` the same wildcards as `source`, in the same order")
+        if LANGUAGE not in self.target and self.target != self.source:
+            raise ValueError(f"`target` needs {LANGUAGE} where its name has the language")
+        if any(os.path.isabs(path) or "://" in path for path in (self.source, self.target)):
+            raise ValueError("these paths are relative to the configuration, since the lock is shared")
+
+
+@dataclass(frozen=True)
+class SyncSettings:
+    """The `sync` section: a repository's locale files, and the keys whose source is always copied."""
+
+    files: tuple[SyncedFiles, ...] = ()
+    copy: tuple[str, ...] = ()
+    folder: str = "."  # Where the paths start and the lock lies.
 
 
 @dataclass(frozen=True)
@@ -270,6 +299,7 @@ class Job:
     beam: BeamSettings = field(default_factory=BeamSettings)
     memory: MemorySettings = field(default_factory=MemorySettings)
     synthetic: SyntheticSettings = field(default_factory=SyntheticSettings)
+    sync: SyncSettings = field(default_factory=SyncSettings)
 
     def __post_init__(self) -> None:
         for key, text in texts_in(self):  # So a setting that does not seal its URLs cannot hold a secret at all.
@@ -296,7 +326,7 @@ class Job:
 
     @property
     def has_memory(self) -> bool:
-        return bool(self.memory.kinds or self.data.corrections)
+        return bool(self.memory.kinds or self.data.corrections or self.sync.files)
 
 
 def texts_in(value: Any, key: str = "") -> Iterator[tuple[str, str]]:

@@ -1,4 +1,8 @@
-"""The one error that is the user's to fix."""
+"""The errors that are shown without a traceback."""
+
+
+class ExpectedError(Exception):
+    """A failure that is not the user's, and whose message says all there is to know."""
 
 
 class InputError(Exception):

@@ -14,7 +14,6 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 
 from components.settings import Job, Synthesis, SynthesisSettings, SyntheticSettings, texts_in
-from components.workspace.folders import Workspace
 from model.errors import InputError
 from model.settings import AUTO
 from pipeline.targets import for_one_target, listed_targets, selecting
@@ -22,6 +21,7 @@ from serving.files import printable
 from serving.urls import without_secrets
 
 MAX_BYTES = 2**20
+_PATHS = ("publish.to", "decoding.glossary", "training.job_folder", "embeddings.file", "sync.folder")
 _ENTRY_LISTS = ("train", "dev", "test", "exclude", "corrections")
 
 
@@ -69,10 +69,11 @@ def job_from(
         raise InputError(f"{where}: {error}.".removeprefix(": ")) from None
     if isinstance(model := document.setdefault("model", {}), dict):
         model.setdefault("choose_preset", "preset" not in model)
-        if (model.get("pretrained") or document.get("synthetic")) and isinstance(
-            data := document.setdefault("data", {}), dict
-        ):
+        has_other_pairs = model.get("pretrained") or document.get("synthetic") or document.get("sync")
+        if has_other_pairs and isinstance(data := document.setdefault("data", {}), dict):
             data.setdefault("train", [])
+    if isinstance(sync := document.get("sync"), dict):
+        sync.setdefault("folder", str(folder))
     _require_utf8(document)
     try:
         job = pydantic.TypeAdapter(Job).validate_python(document, extra="forbid")
@@ -81,7 +82,7 @@ def job_from(
         problem = min(error.errors(), key=lambda detail: detail["type"] != "unexpected_keyword_argument")
         where = _override_of(problem["loc"], overrides) or origin(problem["loc"])
         raise InputError(f"{where}: {_explain(problem)}".removeprefix(": ")) from None
-    if not job.data.train and (problem_text := _without_pairs(job)):
+    if not job.data.train and not job.sync.files and (problem_text := _without_pairs(job)):
         where = _override_of(("data", "train"), overrides) or origin(("data", "train"))
         raise InputError(f"{where}: {problem_text}".removeprefix(": "))
     kinds = {kind: _with_model_folder(job, kind) for kind in job.synthetic.kinds}
@@ -102,6 +103,8 @@ def _with_model_folder(job: Job, kind: Synthesis) -> SynthesisSettings:
     settings = job.synthetic.kinds[kind]
     if not (os.path.isabs(settings.model) and (path := Path(settings.model)).is_file()):
         return settings
+    from components.workspace.folders import Workspace  # The small install has no NumPy.
+
     try:
         document, text = _read(path)
         # Two configurations may back-translate for each other, so the other one's own second models stay unread.
@@ -159,7 +162,7 @@ def _anchored(document: dict, folder: Path) -> dict:
 
     if "workspace" in document:
         document["workspace"] = absolute(document["workspace"])
-    for name, key in (("publish", "to"), ("decoding", "glossary"), ("training", "job_folder"), ("embeddings", "file")):
+    for name, key in (path.split(".") for path in _PATHS):
         if isinstance(section := document.get(name), dict) and key in section:
             section[key] = absolute(section[key])
     if isinstance(section := document.get("model"), dict) and _names_a_folder(section.get("pretrained"), folder):

@@ -8,18 +8,17 @@ from contextlib import contextmanager
 
 import click
 
-from components.release.delivery import NotServedError
-from components.workspace.records import WaitingForJobError
-from model.errors import InputError
+from model.errors import ExpectedError, InputError
 from serving.files import printable_lines
 from serving.object_stores import store_problem
 
 
-class StepFailedError(Exception):
+class StepFailedError(ExpectedError):
     """A failure that is not the user's, whose traceback is in a log file."""
 
 
-TOLD_PLAINLY = (InputError, NotServedError, StepFailedError, WaitingForJobError)
+TOLD_PLAINLY = (InputError, ExpectedError)
+_ONLY_IN_THE_FULL_INSTALL = ("numpy", "pyarrow", "tensorflow", "tfx", "apache_beam", "keras", "sentencepiece", "ftfy")
 
 
 @contextmanager
@@ -39,6 +38,8 @@ def explained(error: Exception) -> tuple[str, int] | None:
     """Returns the message and the exit status of an expected failure."""
     if problem := store_problem(error):  # One that no check has put down to a setting.
         return f"A request to an object store failed: {problem}", 2
+    if isinstance(error, ModuleNotFoundError) and error.name in _ONLY_IN_THE_FULL_INSTALL:
+        return f"This needs {error.name}, which the small install lacks. Give `sync` --server, or install all.", 2
     if isinstance(error, (*TOLD_PLAINLY, OSError)):
         return str(error), 2 if isinstance(error, InputError) else 1
     return None

@@ -1,16 +1,21 @@
-"""What the reviewer's page shows of a project: its held pairs, and its memory."""
+"""What the reviewer's page shows of a project: its held pairs, its drafts and its memory."""
 
 from collections.abc import Hashable
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from components.corpus.cleaning.placeholders import breaks_placeholders
 from components.corpus.hashing import is_among
+from components.corpus.readers import tidied
 from components.dataset.held import HeldPair, read_held
 from components.dataset.held_corrections import held_corrections
 from components.dataset.inputs import latest_inputs
+from components.dataset.synced import lock
+from components.dataset.synced.patterns import file_pairs
+from components.dataset.synced.repository import Repository
 from components.release.memory import MemoryHashes
 from components.workspace.correction_files import is_held
 from pipeline.correcting import StoredCorrections
@@ -36,6 +41,7 @@ class ProjectReview:
         self._corrected = lru_cache(1)(self._correct)
         self._found = lru_cache(1)(self._read_held)
         self._undecided = lru_cache(1)(self._leave_out_decided)
+        self._drafted = lru_cache(1)(self._read_drafts)
 
     def memory(self) -> SearchedMemory:
         if not (version := self._workspace.served_version()):
@@ -45,6 +51,25 @@ class ProjectReview:
     def held(self) -> dict[Correction, Held]:
         run = _stamp(self._workspace.held), _stamp(self._workspace.current_inputs)
         return self._undecided(run, self._stored.stamp())
+
+    def drafts(self) -> dict[Correction, Held]:
+        """They are read again once a sync has changed the lock, or their files have changed."""
+        if not (sync := self._workspace.job.sync).files:
+            return {}
+        names = [lock.NAME, *(name for pair in file_pairs(self._workspace.job) for name in pair[:2])]
+        decided = {pair._replace(target="") for pair in self._stored.files.corrections.read().by_number.values()}
+        found = self._drafted(tuple(_stamp(Path(sync.folder, name)) for name in names))
+        return {pair: about for pair, about in found.items() if pair._replace(target="") not in decided}
+
+    def _read_drafts(self, stamps: Hashable) -> dict[Correction, Held]:
+        found = dict[Correction, Held]()
+        for survey in Repository(self._workspace.job).surveys.values():
+            for line in (line for line in survey.waiting() if line.state == lock.DRAFT):
+                was = "“{}” was translated as “{}”.".format(*line.notes["was"]) if "was" in line.notes else ""
+                found.setdefault(
+                    Correction(tidied(line.source), tidied(line.target), *line.sense), Held(line.file, was)
+                )
+        return found
 
     def _read_version(self, number: int) -> tuple[SearchedMemory, Contents, str]:
         version = self._workspace.version(number)

@@ -2,8 +2,8 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Protocol
 
 import requests
 from requests.adapters import HTTPAdapter, Retry
@@ -88,8 +88,16 @@ class RemoteModel:
 
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         body = {"signature_name": signature, "inputs": inputs}
+        outputs = self._answer(self._predicting, self._session.post, signature, json=body)["outputs"]
+        return outputs if isinstance(outputs, dict) else {"translation": outputs}  # A lone output loses its name.
+
+    def versions(self) -> list[str]:
+        statuses = self._answer(self._url, self._session.get).get("model_version_status", [])
+        return sorted(status["version"] for status in statuses if status["state"] == "AVAILABLE")
+
+    def _answer(self, url: Url, send: Callable[..., requests.Response], signature: str = "", **given: Any) -> Any:
         try:
-            with self._predicting.requested(self._session.post, json=body, timeout=_TIMEOUT_SECONDS) as reply:
+            with url.requested(send, timeout=_TIMEOUT_SECONDS, **given) as reply:
                 answer = reply.json()
         except RequestError as error:
             raise ModelError(
@@ -103,8 +111,7 @@ class RemoteModel:
         if not reply.ok:
             cause = str(answer.get("error")).partition(":predict?")[0]  # A server may quote the query back.
             raise ModelError(f"{self._url} answered {reply.status_code}: {cause}")
-        outputs = answer["outputs"]
-        return outputs if isinstance(outputs, dict) else {"translation": outputs}  # A lone output loses its name.
+        return answer
 
 
 def translate(model: Predictor, texts: Iterable[str]) -> Iterator[str]:

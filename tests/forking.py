@@ -98,7 +98,8 @@ def _import_for(server):
 
     if server == "serving":
         prefer_low_latency()
-    for module in ("pipeline.cli.main", *IMPORTS[server]):
+    commands = (f"pipeline.cli.{name}" for name in importlib.import_module("pipeline.cli.main").COMMANDS.values())
+    for module in (*commands, *IMPORTS[server]):
         importlib.import_module(module)
     assert "huggingface_hub.constants" not in sys.modules  # It would keep this process's HF_ variables.
     gc.freeze()  # Or a fork's first collection copies every page.

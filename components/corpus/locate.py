@@ -114,6 +114,8 @@ def _streams(location: str, workspace: Workspace, found: Located) -> tuple[list[
             continue
         if name != str(named) and _STORED.match(file.name):  # Intake reads those of its own languages.
             continue
+        if name != str(named) and file.name == ".gitkeep":
+            continue
         if name != str(named) and file.suffix.lower() in _TEMPORARY_SUFFIXES:
             found.notes.append(f"Deferred {printable(name)}: it has a temporary name.")
         else:

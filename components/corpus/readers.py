@@ -7,7 +7,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from components.corpus.cleaning.placeholders import spells_its_number_out
-from components.corpus.formats import aligned, delimited, keyed, markup, po, qt, records, tmx, wmt, xliff
+from components.corpus.formats import aligned, delimited, keyed, markup, po, qt, records, synced, tmx, wmt, xliff
 from components.corpus.formats.markers import without_marker
 from components.corpus.formats.reading import (
     BLANK,
@@ -71,9 +71,10 @@ BY_LATER_SUFFIX: dict[str, Reader] = {
     ".mo": po.read_mo,
     ".pot": po.read_po,
     ".ts": _read_xml,
+    synced.SUFFIX: synced.read_synced,
 }
 _OF_CATALOGUES = (_read_xml, po.read_po, po.read_mo, keyed.read_keyed)  # Tables are checked as their layout is chosen.
-_OF_PROGRAMS = (po.read_po, po.read_mo, keyed.read_keyed)
+_OF_PROGRAMS = (po.read_po, po.read_mo, keyed.read_keyed, synced.read_synced)
 _NOT_READ = {".xls": "xlsx", ".ods": "xlsx", ".sdltm": "TMX", ".tar": "zip", ".tgz": "zip"}
 
 
@@ -99,6 +100,7 @@ class Corpus:
     unapproved: bool = False  # Whether it takes fuzzy entries, drafts and the like too.
     reader_version: int = 1  # That of the reader which gave its stored pairs. It only enters the digest.
     holds_terms: bool = False  # As a glossary does. Terms may look like keys, or like another language.
+    withheld: tuple[int, ...] = ()  # The numbers of the rows that a lock shows to be drafts or stale.
 
     def __str__(self) -> str:
         return " + ".join(map(str, self.streams))
@@ -121,7 +123,9 @@ class Corpus:
         if self.languages:
             reader = BY_SUFFIX.get(self.streams[0].plain_name.suffix.lower(), delimited.read_tsv)
             parts += [self.languages.source, self.languages.target, reader.__name__]
-        return hashlib.sha256(repr(parts + ["unapproved"] * self.unapproved).encode()).hexdigest()[:32]
+        return hashlib.sha256(repr(parts + ["unapproved"] * self.unapproved + [*self.withheld]).encode()).hexdigest()[
+            :32
+        ]
 
     def rows(self, layouts: list[str] | None = None) -> Iterator[Row]:
         """Yields a row for every line or entry, including those that are left out.
@@ -137,6 +141,8 @@ class Corpus:
                 in_context(row._replace(left_out=None), context_of(row)) if row.left_out in UNAPPROVED else row
                 for row in rows
             )
+        if withheld := set(self.withheld):
+            rows = (Row(row.line, left_out="unapproved") if n in withheld else row for n, row in enumerate(rows))
         for row in keyed.checked_sides(reading, rows) if reader in _OF_CATALOGUES and not self.holds_terms else rows:
             if row is BLANK:
                 yield row

@@ -42,6 +42,7 @@ class Input:
     corpus: Corpus
     digest: str
     weight: float
+    is_synced: bool = False  # It has the approved pairs of a file of `sync.files`, and not that file's bytes.
 
     def snapshot(self, workspace: Workspace) -> Corpus:
         """Returns the same corpus, but read from the workspace's copy, which no one else writes."""

@@ -14,6 +14,7 @@ from components.dataset.earlier_readings import EarlierReadings
 from components.dataset.held_corrections import held_warnings
 from components.dataset.inputs import RULES, Input, Inputs, excluded_entries, hashes_of, latest_inputs
 from components.dataset.stored_inputs import stored_corrections, stored_removals
+from components.dataset.synced.pairs import SyncedPairs
 from components.dataset.texts import read_texts
 from components.settings import CorpusEntry
 from components.workspace.folders import Workspace
@@ -36,6 +37,7 @@ def read_inputs(workspace: Workspace, fresh: bool = False) -> Inputs:
         for entries in (data.dev, *([entry] for entry in data.test))
     )
     train = intake.leniently(data.train, lambda file: file.is_held(workspace, excluded))
+    train += intake.synced.inputs(excluded, are_edits=False)
     corrections = intake.corrections(excluded)
 
     # Some models need no training files. But files without a single pair are more likely a mistake.
@@ -74,6 +76,7 @@ class _Intake:
         self.earlier_readings = EarlierReadings(workspace, keeps_them=not fresh)
         self.warnings: list[str] = []
         self.unused: list[UnusedFile] = []
+        self.synced = SyncedPairs(workspace, self.warnings)
         last = latest_record(workspace, FINISHED)
         self._told = set(last.warnings if last else ())
 
@@ -85,7 +88,7 @@ class _Intake:
 
     def exclusions(self) -> list[Input]:
         workspace = self._workspace
-        listed = self.strictly(workspace.job.data.exclude, lambda file: file.has_file_hashes(workspace))
+        listed = self.strictly(workspace.job.data.exclude, lambda file: file.has_file_hashes(workspace), True)
         return listed + stored_removals(workspace)
 
     def corrections(self, excluded: np.ndarray) -> list[Input]:
@@ -96,15 +99,19 @@ class _Intake:
             return file.is_held(workspace, excluded) and not discard_damaged_caches(workspace, [file])
 
         listed = self.leniently(workspace.job.data.corrections, is_held)
+        edits = self.synced.inputs(excluded, are_edits=True)
+        listed += edits if all(map(is_held, edits)) else self.synced.inputs(excluded, are_edits=True)
         stored = stored_corrections(workspace, excluded, self.warnings)
         return listed + (stored if all(map(is_held, stored)) else stored_corrections(workspace, excluded, []))
 
-    def strictly(self, entries: Sequence[CorpusEntry], is_held: Callable[[Input], bool]) -> list[Input]:
+    def strictly(
+        self, entries: Sequence[CorpusEntry], is_held: Callable[[Input], bool], takes_drafts: bool = False
+    ) -> list[Input]:
         """Reads entries in which any fault is an error.
 
         This is for dev, test and excluded pairs, without which a run would give a wrong verdict or a wrong model.
         """
-        inputs, troubles = self._read(entries, is_held)
+        inputs, troubles = self._read(entries, is_held, takes_drafts)
         if troubles:
             raise InputError(troubles[0].message)
         return inputs
@@ -122,6 +129,7 @@ class _Intake:
                 file
                 for file in (earlier.trainable if earlier else [])
                 if {stream.path for stream in file.corpus.streams} & set(trouble.paths)
+                and not file.is_synced
                 and file.corpus not in [taken.corpus for taken in inputs]
                 and is_held(file)
             ]
@@ -137,7 +145,7 @@ class _Intake:
         return inputs
 
     def _read(
-        self, entries: Sequence[CorpusEntry], is_held: Callable[[Input], bool]
+        self, entries: Sequence[CorpusEntry], is_held: Callable[[Input], bool], takes_drafts: bool = False
     ) -> tuple[list[Input], list[InputProblem]]:
         workspace, job = self._workspace, self._workspace.job
         digested, troubles = [], []
@@ -150,7 +158,7 @@ class _Intake:
                 self._note_arrival(name, note)
             for corpus in located.corpora:
                 try:
-                    file = _input(corpus, entry.weight)
+                    file = _input(corpus if takes_drafts else self.synced.drafts.left_out_of(corpus), entry.weight)
                     if not job.data.other_targets or is_held(file) or not self._is_for_another_target(corpus):
                         found.append(file)
                 except InputError as error:

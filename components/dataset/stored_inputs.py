@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from components.corpus.entries import entries_in
+from components.corpus.formats.reading import Columns
 from components.corpus.readers import READER_VERSION, Corpus
 from components.corpus.streams import Stream
 from components.dataset.inputs import Input, Inputs, hashes_of
@@ -63,11 +64,19 @@ def _snapshot(workspace: Workspace, path: Path, lines: Lines, excluded: np.ndarr
     if not lines.by_number:
         return []
     pairs = map(lines.by_number.get, range(1, max(lines.by_number) + 1))
+    content = b"\n".join(as_line(pair) if pair else b"" for pair in pairs)
+    return [input_of(workspace, path, content, path.suffix, ("source", "target"), excluded)]
+
+
+def input_of(
+    workspace: Workspace, path: Path, content: bytes, suffix: str, columns: Columns | None, excluded: np.ndarray | None
+) -> Input:
+    """Returns an input that has this content, in the suffix's format, and goes by the name of `path`."""
     with tempfile.TemporaryDirectory() as folder:
-        (copy := Path(folder, path.name)).write_bytes(b"\n".join(as_line(pair) if pair else b"" for pair in pairs))
-        corpus = Corpus((Stream(str(copy)),), ("source", "target"), "utf-8", workspace.job.languages)
+        (copy := Path(folder, f"pairs{suffix}")).write_bytes(content)
+        corpus = Corpus((Stream(str(copy)),), columns, "utf-8", workspace.job.languages)
         corpus = replace(corpus, reader_version=READER_VERSION)
         file = Input(corpus, corpus.digest(), 1.0)
         if not (file.has_file_hashes(workspace) if excluded is None else file.is_held(workspace, excluded)):
             file.take_snapshot(workspace)
-    return [replace(file, corpus=replace(corpus, streams=(Stream(str(path)),)))]
+    return replace(file, corpus=replace(corpus, streams=(Stream(str(path)),)))

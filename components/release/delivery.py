@@ -6,13 +6,14 @@ import requests
 
 from components.release.version_folders import mirror
 from components.workspace.folders import Workspace
+from model.errors import ExpectedError
 from serving.client import key_header, model_url
 from serving.files import place
 from serving.object_stores import check_reachable
 from serving.urls import RequestError
 
 
-class NotServedError(Exception):
+class NotServedError(ExpectedError):
     pass
 
 

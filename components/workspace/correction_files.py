@@ -17,6 +17,7 @@ from components.corpus.formats.reading import Row
 from components.corpus.hashing import pair_hash
 from components.corpus.readers import Pair, tidied
 from components.workspace.folders import Workspace
+from components.workspace.own_places import stored_files
 from model.errors import InputError
 from serving.corrections import Correction
 from serving.files import printable, write_bytes
@@ -98,19 +99,13 @@ class LinesFile:
 class CorrectionFiles:
     """The files of one pair of languages, in the first folder of `data.corrections`."""
 
-    def __init__(self, workspace: Workspace, folder: Path) -> None:
-        self.workspace, languages = workspace, workspace.job.languages
-        self.corrections, self.removals = (
-            LinesFile(folder / f"transloom-{kind}.{languages.source}-{languages.target}.jsonl")
-            for kind in ("corrections", "removals")
-        )
+    def __init__(self, workspace: Workspace, corrections: Path, removals: Path) -> None:
+        self.workspace, self.corrections, self.removals = workspace, LinesFile(corrections), LinesFile(removals)
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self | None:
         """Returns None if the project has no such folder on this machine."""
-        paths = (entry.path.removeprefix("file://") for entry in workspace.job.data.corrections if entry.path)
-        folder = next((path for path in paths if "://" not in path and os.path.isdir(path)), None)
-        return cls(workspace, Path(folder)) if folder else None
+        return cls(workspace, *paths) if (paths := stored_files(workspace.job)) else None
 
     @classmethod
     def required(cls, workspace: Workspace) -> Self:

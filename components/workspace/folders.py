@@ -1,8 +1,6 @@
 """Where one name's state lives. Nothing that a run needs depends on where the workspace is, so it can be moved."""
 
-import hashlib
 import json
-import os
 import socket
 import uuid
 from collections.abc import Iterator
@@ -13,6 +11,7 @@ import filelock
 
 from components.settings import Job
 from components.workspace import lease
+from components.workspace.own_places import cache_folder
 from components.workspace.privacy import close_once
 from model.errors import InputError
 from serving.files import Place, create_exclusively, make_private_folder, place, reading, write_json
@@ -72,7 +71,7 @@ class Workspace:
         self.checkpoints = self.state / "checkpoints"
 
         # A lock, a log and SQLite need a real file system. TFX itself can reach only that and gs://.
-        self.on_this_machine = self.state if isinstance(self.state, Path) else _cache_folder(str(self.state))
+        self.on_this_machine = self.state if isinstance(self.state, Path) else cache_folder(str(self.state))
         self.logs = self.on_this_machine / "logs"
         self.curves = self.on_this_machine / "curves"
         self.metadata = self.on_this_machine / "metadata.sqlite"
@@ -179,8 +178,3 @@ def suggestions_in(root: Place, name: str) -> Place:
 def unused_files_in(root: Place, name: str) -> Place:
     """Returns the list of the files that a name's latest run could not use. It exists only if there are any."""
     return root / "state" / name / "unused_files.json"
-
-
-def _cache_folder(uri: str) -> Path:
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return caches / "transloom" / hashlib.sha256(uri.encode()).hexdigest()[:16]

@@ -13,6 +13,7 @@ from components.metrics.results import EngineResult, SetResult, SyntheticResult,
 from components.workspace.decisions import Decision, Part, PartVerdict, Pending
 from components.workspace.folders import Workspace
 from components.workspace.unused import UnusedFile
+from model.errors import ExpectedError
 from model.origin import Pretrained
 from serving.files import Place, children, read_json, read_json_if_whole, to_json, write_json
 
@@ -25,7 +26,7 @@ VERDICTS = ("published", "rejected")
 _REMEDY = "Restore it from a backup, or delete it: `history` then lacks that run, and nothing else is lost."
 
 
-class WaitingForJobError(Exception):
+class WaitingForJobError(ExpectedError):
     """The run cannot go on until a job folder has been trained elsewhere. Its message says how."""
 
 

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import click
 
+from components.dataset.synced import lock
 from model.errors import InputError
 from pipeline.cli.outcome import command_line
+from pipeline.sync.layouts import layouts_in
 from pipeline.targets import listed_targets
 from serving.settings import Languages
 
@@ -33,6 +35,12 @@ decoding: {{engine: ctranslate2}}
 # training: {{steps: 3000}}
 # gate: {{min_bleu: 20}}
 """
+_SYNC = """\
+# `transloom sync` keeps these up to date, and what people write in them is learnt.
+sync:
+  # copy: ["brand.*"]  # Keys that are never translated.
+  files:
+"""
 
 
 @click.command()
@@ -42,7 +50,10 @@ decoding: {{engine: ctranslate2}}
     "--target", default=["en"], multiple=True, show_default=True, metavar="LANG", help="Repeat it for several."
 )
 def init(folder: Path, source: str, target: tuple[str, ...]) -> None:
-    """Write a starter configuration, and empty folders for the corpus and corrections, into DIR."""
+    """Write a starter configuration, and empty folders for the corpus and corrections, into DIR.
+
+    If DIR holds locale files, the configuration gets a `sync` section for them.
+    """
     try:
         Languages(source, target[0])
         listed_targets({"languages": {"target": list(target)}})
@@ -53,11 +64,38 @@ def init(folder: Path, source: str, target: tuple[str, ...]) -> None:
     if target[1:]:  # Each target's own name ends in its tag.
         values |= {"name": source, "target": target}
     try:
+        layouts = layouts_in(folder, source)
         for name in ("corpus", "corrections"):
             (folder / name).mkdir(parents=True, exist_ok=True)
         with config.open("x", encoding="utf-8") as file:
             file.write(_STARTER.format(**{key: json.dumps(value) for key, value in values.items()}))
+            file.write(_SYNC * bool(layouts))
+            file.writelines(
+                f"    - {{source: {_quoted(ours)}, target: {_quoted(theirs)}}}\n" for ours, theirs in layouts
+            )
+        if layouts:
+            _prepare_for_git(folder)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}. Choose another folder.") from error
+    if layouts:
+        click.echo(f"Wrote {config}, and added a line each to .gitignore and .gitattributes. It syncs these files:")
+        click.echo("\n".join(f"  {ours} → {theirs}" for ours, theirs in layouts))
+        click.echo(f"Check that list, then:\n  {command_line('run', config)}\n  {command_line('sync', config)}")
+        return
     click.echo(f"Wrote {config}. Put your translations in {folder / 'corpus'}, if you have any yet, then:")
     click.echo(f"  {command_line('run', config)}")
+
+
+def _quoted(path: str) -> str:
+    return json.dumps(path, ensure_ascii=False)
+
+
+def _prepare_for_git(folder: Path) -> None:
+    """Git keeps no empty folder. With `union`, two branches' changes of the lock never conflict."""
+    for name in ("corpus", "corrections"):
+        (folder / name / ".gitkeep").touch()
+    for name, line in ((".gitignore", b"/workspace/"), (".gitattributes", f"{lock.NAME} merge=union".encode())):
+        content = (folder / name).read_bytes() if (folder / name).exists() else b""
+        if line not in content.splitlines():
+            with (folder / name).open("ab") as file:
+                file.write(b"\n" * (content[-1:] not in (b"", b"\n")) + line + b"\n")

@@ -1,53 +1,34 @@
 """The `transloom` command."""
 
+import importlib
+
 import click
 
-from pipeline.cli import (
-    attention,
-    correct,
-    demo,
-    doctor,
-    evaluate,
-    export,
-    history,
-    init,
-    inspect,
-    prune,
-    report,
-    run,
-    schedule,
-    serve,
-    translate,
-)
 from pipeline.exits import exiting_plainly
 
+# Each command's module. Only the wanted one is imported, so the small install runs those that need no model.
+COMMANDS = {
+    **{name: name for name in ("init", "demo", "doctor", "inspect", "run", "translate", "serve", "correct")},
+    **{name: name for name in ("sync", "savings", "evaluate", "report", "attention", "prune", "schedule", "export")},
+    "approve": "sync",
+    "history": "history",
+    "rollback": "history",
+    "promote": "history",
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return getattr(importlib.import_module(f"pipeline.cli.{COMMANDS[name]}"), name) if name in COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="transloom")
 def transloom() -> None:
     """Train, evaluate and serve your own machine translation model."""
-
-
-for command in (
-    init.init,
-    demo.demo,
-    doctor.doctor,
-    inspect.inspect,
-    run.run,
-    translate.translate,
-    serve.serve,
-    correct.correct,
-    evaluate.evaluate,
-    report.report,
-    attention.attention,
-    history.history,
-    history.rollback,
-    history.promote,
-    prune.prune,
-    schedule.schedule,
-    export.export,
-):
-    transloom.add_command(command)
 
 
 def main() -> None:

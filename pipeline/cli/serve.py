@@ -98,7 +98,7 @@ def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbos
         os.environ["TF_NUM_INTRAOP_THREADS"] = str(flags["threads"])
     prefer_low_latency()
     with listener, showing_progress(), quiet(verbose):
-        from pipeline.documents import column_finder
+        from components.corpus.formats.open_tables import column_finder
         from pipeline.reviewing import ProjectReview, placeholder_fault
         from serving.server import app as server
         from serving.server.model_source import ModelSource, Policy

@@ -26,17 +26,9 @@ def translate_android(document: Document) -> bytes:
         raise InputError(f"{document.name}: of XML files, only XLIFF and Android's <resources> are translated.")
     for other in root.xpath("plurals/item[@quantity='other']"):
         _add_forms(other, document.language_tags[1])
-    strings, senses = (
-        [one for path in ("string", "string-array/item", "plurals/item") for one in root.findall(path)],
-        _senses(root),
-    )
-    wanted = {
-        string: items
-        for string in sorted(strings, key=lambda string: string.sourceline)
-        if "false" not in (string.get("translatable"), string.getparent().get("translatable"))
-        and not _REFERENCE.fullmatch("".join(string.itertext()))
-        and has_text(items := _unescaped(items_of(string, _role)))
-    }
+    senses = senses_in(root)
+    strings = sorted(senses, key=lambda string: string.sourceline)
+    wanted = {string: _items(string) for string in strings if is_wanted(string)}
     document.counts[SKIPPED] += len(strings) - len(wanted)
     require_source(document, ("".join(one.itertext()) for one in wanted), root.get(_LOCALE), document.named_language)
     if root.get(_LOCALE) and (tag := target_tag(document)):
@@ -49,8 +41,19 @@ def translate_android(document: Document) -> bytes:
     translations = translate_items(document, list(map(text_of, wanted)), choosing.if_formatted)
     for string, translation in zip(wanted, translations, strict=True):
         if translation.is_changed:
-            fill(string, _escaped(translation.items))
+            fill(string, with_escapes(translation.items))
     return serialized(root, document.content)
+
+
+def is_wanted(string: Element) -> bool:
+    if "false" in (string.get("translatable"), string.getparent().get("translatable")):
+        return False
+    is_plain = not len(string) and (string.text or "")[:1].isalnum()
+    return is_plain or (not _REFERENCE.fullmatch("".join(string.itertext())) and has_text(_items(string)))
+
+
+def _items(string: Element) -> Items:
+    return _unescaped(items_of(string, _role))
 
 
 def _add_forms(other: Element, target: str) -> None:
@@ -60,7 +63,7 @@ def _add_forms(other: Element, target: str) -> None:
         insert_before(other, item)
 
 
-def _senses(root: Element) -> dict[Element, Sense]:
+def senses_in(root: Element) -> dict[Element, Sense]:
     senses = {string: android_sense(string.get("name", ""), None, None) for string in root.xpath("string")}
     for unit in root.iterchildren("string-array", "plurals"):
         for index, item in enumerate(unit.findall("item")):
@@ -98,7 +101,7 @@ def _unescaped(items: Items) -> Items:
     return [unescaped(item) if isinstance(item, str) else item for item in trimmed]
 
 
-def _escaped(items: Items) -> Items:
+def with_escapes(items: Items) -> Items:
     """Android drops a bare space at either end, and all but one of several."""
     escaped = [
         re.sub("(?<= ) ", r"\\u0020", item.translate(_ESCAPES)) if isinstance(item, str) else item for item in items

@@ -1,6 +1,7 @@
 """Translates Apple's .strings files."""
 
 import re
+from collections.abc import Iterator
 
 import openstep_plist
 
@@ -16,18 +17,25 @@ _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\t": r"\t", "\r
 
 
 def translate_strings(document: Document) -> bytes:
-    text, values, position = document.decoded(), list[Value](), 0
+    text = document.decoded()
+    values = [value for value, _ in entries_in(document, text)]
+    require_source(document, (value.text for value in values), hinted=document.named_language)
+    return with_translations(document, text, values, choosing.if_formatted)
+
+
+def entries_in(document: Document, text: str) -> Iterator[tuple[Value, tuple[int, int]]]:
+    """Yields each value with the extent of its whole entry."""
+    position = 0
     while (entry := _ENTRY.match(text, position)) and entry["key"]:
         key, position = _unquoted(entry["key"]), entry.end()
         if entry["value"]:
-            values.append(Value(*entry.span("value"), _unquoted(entry["value"]), _quoted, (key,)))
+            value = Value(*entry.span("value"), _unquoted(entry["value"]), _quoted, (key,))
         else:  # A key on its own is its own text.
-            values.append(Value(entry.end("key"), entry.end("key"), key, lambda new: f" = {_quoted(new)}", (key,)))
+            value = Value(entry.end("key"), entry.end("key"), key, lambda new: f" = {_quoted(new)}", (key,))
+        yield value, (entry.start("key"), position)
     if not entry:
         start = re.compile(_GAP, re.DOTALL).match(text, position).end()  # type: ignore[union-attr]
         raise document.error(text.count("\n", 0, start) + 1, 'this is not of the form "key" = "text";')
-    require_source(document, (value.text for value in values), hinted=document.named_language)
-    return with_translations(document, text, values, choosing.if_formatted)
 
 
 def _unquoted(raw: str) -> str:

@@ -6,9 +6,9 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from charset_normalizer.utils import identify_sig_or_bom
 
@@ -18,11 +18,15 @@ from serving.documents import long_texts
 from serving.segments import DRAFT, MOST_CONTEXT_BYTES, Segment, Sense
 from serving.settings import MAX_TEXT_BYTES, Languages, primary_language
 
+if TYPE_CHECKING:
+    from serving.documents.messages.translating import Steering
+
 log = logging.getLogger("transloom")
 
 OUTCOMES = ("copied", "from_memory", "drafted", "translated", "skipped")
 COPIED, FROM_MEMORY, DRAFTED, TRANSLATED, SKIPPED = OUTCOMES
 DRAFT_NOTE = "Draft: the memory has this translation for another context, plural form or number, or has several."
+CHECK_NOTE = "Check this first: "
 UNSURE_SHARE, SURE_FROM = 0.1, 0.5  # Of the machine's translations, this share is marked, unless they are so sure.
 _OF_ORIGIN = {"copy": COPIED, "memory": FROM_MEMORY, DRAFT: DRAFTED, "model": TRANSLATED, "failed": SKIPPED}
 
@@ -79,6 +83,7 @@ class Document:
     columns_of: finds the sides of a table from its name and its first rows, if it has any.
     terms: the model's glossary. named_language: the one that the file's name or folder gives.
     linked: the fragments that other files' links end in. most_bytes: of the text that a model may be asked for.
+    steering: gets the messages first, where only some are to be translated.
     """
 
     name: str
@@ -91,6 +96,7 @@ class Document:
     named_language: str = ""
     linked: Collection[str] = ()
     most_bytes: float = math.inf
+    steering: "Steering | None" = None
     counts: Counter[str] = field(default_factory=Counter)
     marked_unsure: int = 0
     untranslated: list[Remark] = field(default_factory=list)  # The texts that had to stay as they are.
@@ -107,6 +113,10 @@ class Document:
         for term, translation in self.terms.items():
             found["".join(re.findall(r"\w+", term.casefold())[:1])].append((term, translation))
         return found
+
+    def like(self, content: bytes, encoding: str) -> "Document":
+        """Returns a document of the same name and languages, with nothing counted yet."""
+        return replace(self, content=content, encoding=encoding, counts=Counter(), untranslated=[], flagged=[])
 
     def decoded(self) -> str:
         """Returns the text without its byte order mark, and with its line ends as they are."""
@@ -155,7 +165,7 @@ class Document:
             dict.fromkeys(filter(None, [*(flag for answer in entry for flag in answer.flags), unsure.get(index)]))
             for index, entry in enumerate(entries)
         )
-        return [f"Check this first: {'; '.join(found)}." if found else None for found in reasons]
+        return [f"{CHECK_NOTE}{'; '.join(found)}." if found else None for found in reasons]
 
     def ask(self, texts: Sequence[str], senses: Sequence[Sense] = ()) -> list[Answer]:
         """Returns each text's answer, unchecked. A long text, or one with control characters, is asked for in parts."""

@@ -14,7 +14,7 @@ from serving.documents.inline import Text, translate_items
 from serving.documents.languages import require_source
 from serving.documents.xml_trees import XML_SPACE, Archive, Element, name_of, tag_like
 
-_WITH_TEXT = re.compile(r"word/(?:document\d*|header\d*|footer\d*|footnotes|endnotes)\.xml")
+WITH_TEXT = re.compile(r"word/(?:document\d*|header\d*|footer\d*|footnotes|endnotes)\.xml")
 _STYLES = "word/styles.xml"
 _AROUND_RUNS = ("hyperlink", "ins", "smartTag", "sdt", "sdtContent", "fldSimple", "moveTo", "customXml")
 _UNSEEN = ("lang", "noProof")  # These differ between runs that look the same.
@@ -23,10 +23,10 @@ _BREAKS = ("br", "cr", "tab", "ptab")
 
 def translate_docx(document: Document) -> bytes:
     archive = Archive(document.name, document.content)
-    roots = dict(archive.roots(_WITH_TEXT.fullmatch))
+    roots = dict(archive.roots(WITH_TEXT.fullmatch))
     if not roots:
         raise InputError(f"{document.name}: it holds no Word document. Save it as .docx.")
-    found = (_Paragraph(element) for root in roots.values() for element in root.iter(tag_like(root, "p")))
+    found = (Paragraph(element) for root in roots.values() for element in root.iter(tag_like(root, "p")))
     paragraphs = [paragraph for paragraph in found if has_text(paragraph.items)]
     words = ("".join(item for item in paragraph.items if isinstance(item, str)) for paragraph in paragraphs)
     require_source(document, words, hinted=document.named_language)  # Its own tags are often those of its template.
@@ -57,7 +57,7 @@ def _usual_run(paragraph: Element) -> Element | None:
     return runs[max(runs, key=lambda look: (not look, lengths[look]))] if runs else None
 
 
-class _Paragraph:
+class Paragraph:
     """A paragraph as text and codes. A run that looks unlike most of the text stands between a pair of codes."""
 
     def __init__(self, element: Element) -> None:

@@ -23,7 +23,7 @@ def raised(document: Document, source: str, translation: str) -> tuple[str, ...]
         return ()
     languages = [primary_language(tag) for tag in (document.languages.source, document.languages.target)]
     ours, theirs = (_prose(text, languages[0]) for text in (source, translation))
-    missed = [f"{term!r} should be {wanted!r}" for term, wanted in _missed_terms(document, ours, translation)]
+    missed = [f"{term!r} should be {wanted!r}" for term, wanted in missed_terms(document, ours, translation)]
     left = ", ".join(map(repr, _untranslated(document, ours, theirs)[:_MOST_QUOTED]))
     others = {
         f"{left} may be untranslated": left,
@@ -50,7 +50,7 @@ def _prose(text: str, language: str) -> str:
     return _MARKER.sub("", "¤".join([*parts, text[position:]]))
 
 
-def _missed_terms(document: Document, source: str, translation: str) -> Iterator[tuple[str, str]]:
+def missed_terms(document: Document, source: str, translation: str) -> Iterator[tuple[str, str]]:
     """A term is missed in its plural too, and its translation is there with any ending."""
     words, lower = re.findall(r"\w+", source.casefold()) if document.terms else [], translation.casefold()
     stems = dict.fromkeys(word[: len(word) - cut] for word in words for cut in range(_LONGEST_ENDING + 1))

@@ -18,12 +18,18 @@ _ROOT = re.compile(r"(?is)<!--.*?(?:-->|\Z)|(<html\b[^<>]*?)/?>")
 _HEAD = re.compile(r"(?i)<head(?:\s[^<>]*)?>")
 
 
-def translate_html(document: Document) -> bytes:
+def declares_its_charset(document: Document) -> bool:
+    """If it does, that becomes the document's encoding, unless another was given."""
     declared = _CHARSET.search(document.content[:_DECLARED_WITHIN_BYTES])
     if declared and document.encoding == "utf-8":
         with suppress(LookupError):
             name = codecs.lookup((declared[1] or declared[2]).decode()).name
             document.encoding = _AS_BROWSERS_READ.get(name, name)
+    return bool(declared)
+
+
+def translate_html(document: Document) -> bytes:
+    declared = declares_its_charset(document)
     text = document.decoded()
     front = found[0] if (found := FRONT_MATTER.match(text)) else ""  # Jekyll's.
     body = text[len(front) :]

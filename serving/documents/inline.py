@@ -8,7 +8,7 @@ from model.errors import InputError
 from serving.documents.codes import Items, Shown, depth_of, joined
 from serving.documents.document import COPIED, SKIPPED, TRANSLATED, Answer, Document, Place
 from serving.documents.messages.syntax import PROSE, Syntax
-from serving.documents.messages.translating import Message, attempted
+from serving.documents.messages.translating import Message, attempted, checked_answers
 from serving.segments import Sense
 from serving.unpacking import MOST_NESTING
 
@@ -49,7 +49,7 @@ def translate_items(
     failed = [index for index, result in enumerate(results) if result.answer.outcome == SKIPPED]
     failed = [index for index in failed if len(shown[index].items) > 1 and messages[index].syntax is PROSE]
     stretches = [Message(item) for index in failed for item in shown[index].items if isinstance(item, str)]
-    answers = iter(attempted(document, stretches))
+    answers = iter(checked_answers(document, stretches))
     for index in failed:
         found = [next(answers) for item in shown[index].items if isinstance(item, str)]
         results[index] = _piecewise(texts[index], shown[index].items, found) or results[index]

@@ -14,8 +14,8 @@ from serving.documents.messages.icu import ICU
 from serving.documents.senses import is_language_root
 from serving.unpacking import MOST_NESTING
 
-_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*:)?|[][{},]')
-_COMMENTS = ("@", "$schema", "//", "_comment", "__comment")
+TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*:)?|[][{},]')
+COMMENT_KEYS = ("@", "$schema", "//", "_comment", "__comment")
 # An object with one of these is a message. Its other fields are for translators and tools.
 _SURE_TEXTS = frozenset({"defaultMessage", "string", "translation"})
 _LIKELY_TEXTS = frozenset({"message", "other"})  # Only if the file has nothing else.
@@ -30,7 +30,7 @@ def as_json(text: str) -> str:
 def loaded(document: Document, text: str) -> Any:
     """Returns the file's value. Raises `InputError` unless it is JSON within the limit of nesting."""
     depth = 0
-    for token in _TOKEN.finditer(text):
+    for token in TOKEN.finditer(text):
         if (depth := depth + (token[0] in "[{") - (token[0] in "]}")) > MOST_NESTING:
             raise document.error(text.count("\n", 0, token.start()) + 1, f"it is nested over {MOST_NESTING} deep")
     try:
@@ -45,7 +45,7 @@ def translate_json(document: Document) -> bytes:
     locale = next((value for value in values if value.path == ("@@locale",)), None)
     has_root = root and {value.path[0] if value.path[1:] else None for value in values} == {root[0][1:-1]}
     language = root[0][1:-1] if root and has_root and is_language_root(root[0][1:-1]) else None
-    wanted = _texts(below_root(values) if language else values)
+    wanted = without_notes(below_root(values) if language else values)
     document.counts[SKIPPED] += len(values) - len(wanted)
     texts = [value.text for value in wanted]
     require_source(document, texts, locale and locale.text, language or document.named_language)
@@ -67,10 +67,10 @@ def _values(text: str) -> tuple[list[Value], re.Match[str] | None]:
     keys, values, first = list[str | int]([""]), list[Value](), None  # For each collection: its key, or an index.
     unescaped, key, space = functools.cache(json.loads), None, ""
     previous = 0
-    for token in _TOKEN.finditer(text):
+    for token in TOKEN.finditer(text):
         if token[2]:
             keys[-1], key, space = unescaped(token[1]), token, text[previous : token.start()]
-            first = first or _TOKEN.match(text, token.start(), token.end(1))
+            first = first or TOKEN.match(text, token.start(), token.end(1))
         elif token[1]:
             is_member = key and isinstance(keys[-1], str) and len(keys) > 1
             member = Member(key.start(), text[key.start() : token.start()], f",{space}") if key and is_member else None
@@ -83,9 +83,9 @@ def _values(text: str) -> tuple[list[Value], re.Match[str] | None]:
     return values, first
 
 
-def _texts(values: list[Value]) -> list[Value]:
+def without_notes(values: list[Value]) -> list[Value]:
     """Leaves out comments, and what stands beside a message for its translator."""
-    values = [value for value in values if not any(key.startswith(_COMMENTS) for key in value.path)]
+    values = [value for value in values if not any(key.startswith(COMMENT_KEYS) for key in value.path)]
     fields = defaultdict[tuple[str, ...], set[str]](set)  # Of each object, those that are strings.
     for value in values:
         fields[value.path[:-1]].update(value.path[-1:])

@@ -43,12 +43,12 @@ def with_translations(
     """Returns the file with its values translated. more: other changes to it."""
     changes, wanted = list(more), list[Value]()
     for value in (value for value in values if value.text.strip()):
-        if setting := _setting(document, value):
+        if setting := own_setting(document, value):
             changes.append((value.start, value.end, value.written(setting)))
             document.counts[SKIPPED] += 1
         else:
             wanted.append(value)
-    line_of, plurals = line_finder(text), _plurals(wanted)
+    line_of, plurals = line_finder(text), plurals_in(wanted)
     uses = [(value, form) for value in wanted for form in (*_missing_forms(document, value, plurals), "")]
 
     def message(value: Value, form: str) -> Message:
@@ -68,7 +68,7 @@ def with_translations(
     return document.encoded(spliced(text, [*changes, *((start, start, new) for start, new in added.items())]))
 
 
-def _setting(document: Document, value: Value) -> str | None:
+def own_setting(document: Document, value: Value) -> str | None:
     """Returns the target's own value, if this one names the file's language or its direction."""
     if not document.languages or not value.path:
         return None
@@ -80,7 +80,7 @@ def _setting(document: Document, value: Value) -> str | None:
     return target_tag(document, "_" if "_" in value.text else "-") if is_the_source else None
 
 
-def _plurals(values: Sequence[Value]) -> dict[str, dict[str, Value]]:
+def plurals_in(values: Sequence[Value]) -> dict[str, dict[str, Value]]:
     """Returns the forms of each plural, by its key. `gender_other` and `other` beside `male` are none."""
     forms, crowded = defaultdict[str, dict[str, Value]](dict), set[tuple[str, ...]]()
     for value in values:

@@ -39,23 +39,31 @@ def fragments_in(text: str) -> set[str]:
     return set(map(unquote, _FRAGMENT.findall(text)))
 
 
+class Page:
+    """A parsed file. Its stretches lie in `body.text`, which follows its front matter and has no JavaScript."""
+
+    def __init__(self, document: Document) -> None:
+        self.text, self.line_end = with_line_feeds(document.decoded())
+        self.front = found[0] if (found := FRONT_MATTER.match(self.text)) else ""
+        self.parser, self.references = parser_for(is_mdx := document.name.lower().endswith(".mdx")), dict[str, Any]()
+        try:
+            self.body = WithoutJavaScript(self.text[len(self.front) :], is_mdx)
+        except UnclosedError as error:
+            raise document.error(self.front.count("\n") + error.args[0] + 1, "this JavaScript never ends") from None
+        tokens = self.parser.parse(for_the_parser(self.body.text), self.references)
+        self.stretches = list(_located(document, self.body, tokens, self.front.count("\n")))
+
+
 def translate_markdown(document: Document) -> bytes:
-    text, line_end = with_line_feeds(document.decoded())
-    front = found[0] if (found := FRONT_MATTER.match(text)) else ""
-    parser, references = parser_for(is_mdx := document.name.lower().endswith(".mdx")), dict[str, Any]()
-    try:
-        page = WithoutJavaScript(text[len(front) :], is_mdx)
-    except UnclosedError as error:
-        raise document.error(front.count("\n") + error.args[0] + 1, "this JavaScript never ends") from None
-    tokens = parser.parse(for_the_parser(page.text), references)
-    located = list(_located(document, page, tokens, front.count("\n")))
+    page = Page(document)
+    located, references = page.stretches, page.references
     paragraphs = [(place, Paragraph(place.content, references)) for place in located if place.kind != "html_block"]
     paragraphs = [(place, paragraph) for place, paragraph in paragraphs if has_text(paragraph.items)]
     words = (" ".join(item for item in paragraph.items if isinstance(item, str)) for _, paragraph in paragraphs)
     require_source(document, words, hinted=document.named_language)
     retitled = _translate_titles(document, paragraphs)
 
-    write, linked = partial(_written, parser, references), {*document.linked, *fragments_in(text)}
+    write, linked = partial(_written, page.parser, references), {*document.linked, *fragments_in(page.text)}
     texts = [Text(one.items, place.line, is_sound=partial(_is_written, write, one)) for place, one in paragraphs]
     changed = [
         (place, _fitted(place, write(paragraph, translation.items) or place.content, linked))
@@ -66,7 +74,8 @@ def translate_markdown(document: Document) -> bytes:
     contents, lines = [place.content for place in blocks], [place.line for place in blocks]
     changed += zip(blocks, translated_html(document, contents, first_lines=lines), strict=True)
     changes = ((one.start, one.end, new.replace("\n", f"\n{one.prefix}")) for one, new in changed if new != one.content)
-    return document.encoded((front + page.restored(spliced(page.text, changes))).replace("\n", line_end))
+    text = page.front + page.body.restored(spliced(page.body.text, changes))
+    return document.encoded(text.replace("\n", page.line_end))
 
 
 def _located(document: Document, page: WithoutJavaScript, tokens: list[Token], lines_before: int) -> Iterator[_Stretch]:

@@ -33,11 +33,7 @@ _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\t": r"\t", "\r
 
 
 def translate_po(document: Document) -> bytes:
-    if document.encoding == "utf-8" and (declared := _CHARSET.search(document.content)):
-        with suppress(LookupError):  # A template says `CHARSET`.
-            document.encoding = codecs.lookup(declared[1].decode()).name.replace("ascii", "utf-8")
-    line_end = line_end_of(text := document.decoded())
-    text = text.replace("\r\n", "\n").replace("\\\n", "")  # The parser joins continued lines too.
+    text, line_end = text_of(document)
     everything, lines = list(Parser(document.name, text, document.encoding).messages()), text.split("\n")
     entries = [entry for entry in everything if entry.msgid and not entry.is_obsolete]
     empty, header = [entry for entry in entries if not any(entry.translations)], header_fields(everything)
@@ -54,6 +50,15 @@ def translate_po(document: Document) -> bytes:
     if fields:
         _complete_header(lines, next((entry for entry in everything if entry.is_header), None), fields)
     return document.encoded("\n".join(line for line in lines if line != _GONE).replace("\n", line_end))
+
+
+def text_of(document: Document) -> tuple[str, str]:
+    """Returns the text with line feeds, in the charset that it declares, and its own line end."""
+    if document.encoding == "utf-8" and (declared := _CHARSET.search(document.content)):
+        with suppress(LookupError):  # A template says `CHARSET`.
+            document.encoding = codecs.lookup(declared[1].decode()).name.replace("ascii", "utf-8")
+    text = document.decoded()
+    return text.replace("\r\n", "\n").replace("\\\n", ""), line_end_of(text)  # The parser joins continued lines too.
 
 
 def _fill_all(document: Document, lines: list[str], empty: list[Entry], header: dict[str, str]) -> None:

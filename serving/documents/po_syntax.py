@@ -37,6 +37,7 @@ class Message:
     # Its first line after the comments, that of its first msgstr, and its last.
     extent: tuple[int, int, int] = (0, 0, 0)
     flags: tuple[str, ...] = ()
+    previous: tuple[str, ...] = ()  # What a fuzzy message's msgid and plural were before.
 
     @property
     def is_header(self) -> bool:
@@ -86,11 +87,10 @@ class Parser:
                 yield message
 
     def _message(self, is_fuzzy: bool, flags: tuple[str, ...]) -> Message:
-        first = self._next.line
-        if self._next.kind.startswith("|"):  # What a fuzzy message's source was before.
+        first, previous = self._next.line, tuple[str, ...]()
+        if self._next.kind.startswith("|"):
             self._field("|msgctxt", is_optional=True)
-            self._field("|msgid")
-            self._field("|msgid_plural", is_optional=True)
+            previous = tuple(filter(None, (self._field("|msgid"), self._field("|msgid_plural", is_optional=True))))
         context, line = self._field("msgctxt", is_optional=True), self._next.line
         msgid, plural = self._field("msgid") or "", self._field("msgid_plural", is_optional=True)
         first_translation = self._next.line
@@ -104,7 +104,7 @@ class Parser:
             if len({(text.startswith("\n"), text.endswith("\n")) for text in texts}) > 1:
                 raise self._error(line, "its strings do not all begin and end with \\n alike")
         extent = first, first_translation, self._line
-        return Message(line, context, msgid, plural, translations, is_fuzzy, self._is_obsolete, extent, flags)
+        return Message(line, context, msgid, plural, translations, is_fuzzy, self._is_obsolete, extent, flags, previous)
 
     def _field(self, keyword: str, is_optional: bool = False) -> str | None:
         if is_optional and self._next.kind != keyword:

@@ -15,7 +15,13 @@ _KEY = re.compile(r"\s*(?:[^\s=:\\]|\\.)*[ \t\f]*[=:]?[ \t\f]*", re.DOTALL)
 
 
 def translate_properties(document: Document) -> bytes:
-    text, values, position = document.decoded(), list[Value](), 0
+    values = values_in(document, text := document.decoded())
+    require_source(document, (value.text for value in values), hinted=document.named_language)
+    return with_translations(document, text, values, syntax_of)
+
+
+def values_in(document: Document, text: str) -> list[Value]:
+    values, position = list[Value](), 0
     written, line_end = partial(_written, document.encoding != "utf-8" or "\\u" in text), line_end_of(text)
     try:
         for element in javaproperties.parse(text):
@@ -26,11 +32,10 @@ def translate_properties(document: Document) -> bytes:
             position += len(element.source)
     except javaproperties.InvalidUEscapeError as error:
         raise document.error(text.count("\n", 0, position) + 1, str(error), "Write a backslash twice") from None
-    require_source(document, (value.text for value in values), hinted=document.named_language)
-    return with_translations(document, text, values, _syntax_of)
+    return values
 
 
-def _syntax_of(text: str) -> Syntax:
+def syntax_of(text: str) -> Syntax:
     """Only a text with an argument goes through MessageFormat. In any other, an apostrophe is written once."""
     is_formatted = message_format.HAS_AN_ARGUMENT.search(text) and not choosing.HAS_A_CHOICE.search(text)
     return message_format.IN_PROPERTIES if is_formatted else choosing.if_formatted(text)

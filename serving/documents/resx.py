@@ -17,14 +17,16 @@ def is_text(data: Element) -> bool:
     return is_string and not (data.get("mimetype") or data.get("name", "").startswith(">>"))
 
 
+def is_wanted(data: Element) -> bool:
+    return is_text(data) and "{Locked}" not in data.findtext("comment", "")
+
+
 def translate_resx(document: Document) -> bytes:
     root = parsed(document.name, document.content)
     if root.tag != "root":
         raise InputError(f"{document.name}:{root.sourceline}: this is no .resx file, since its root is <{root.tag}>.")
     values = [value for value in root.iterfind("data/value") if value.text and value.text.strip()]
-    wanted = [
-        one for one in values if is_text(data := one.getparent()) and "{Locked}" not in data.findtext("comment", "")
-    ]
+    wanted = [value for value in values if is_wanted(value.getparent())]
     document.counts[SKIPPED] += len(values) - len(wanted)
     require_source(document, (value.text for value in wanted), hinted=document.named_language)
     for value, answer in zip(wanted, translate_messages(document, list(map(_message, wanted))), strict=True):

@@ -19,11 +19,11 @@ def translate_stringsdict(document: Document) -> bytes:
             f"{document.name}:{root.sourceline}: this is no property list of a dictionary. Save it as XML."
         )
     strings, messages = list[Element](), list[Message]()
-    for key, entry in _members(root.find("dict")).items():
+    for key, entry in members_of(root.find("dict")).items():
         for holder in list(entry.iter("dict")):
             _add_forms(holder, document.language_tags[1])
-            members = {name: one for name, one in _members(holder).items() if one.tag == "string" and one.text}
-            plural = members["other"].text if _is_plural(holder) else None
+            members = {name: one for name, one in members_of(holder).items() if one.tag == "string" and one.text}
+            plural = members["other"].text if is_plural(holder) else None
             for name, string in members.items():
                 if not name.endswith("TypeKey"):
                     sense = Sense(key, name if plural and name in PLURAL_FORMS else "")
@@ -36,19 +36,19 @@ def translate_stringsdict(document: Document) -> bytes:
     return serialized(root, document.content)
 
 
-def _members(holder: Element) -> dict[str, Element]:
+def members_of(holder: Element) -> dict[str, Element]:
     elements = list(holder.iterchildren("*"))
     return {key.text or "": value for key, value in zip(elements[::2], elements[1::2], strict=False)}
 
 
-def _is_plural(holder: Element) -> bool:
-    texts = {name: member.text for name, member in _members(holder).items()}
+def is_plural(holder: Element) -> bool:
+    texts = {name: member.text for name, member in members_of(holder).items()}
     return texts.get("NSStringFormatSpecTypeKey") == "NSStringPluralRuleType" and bool(texts.get("other"))
 
 
 def _add_forms(holder: Element, target: str) -> None:
-    members = _members(holder)
-    for form in categories_of(target) if _is_plural(holder) else ():
+    members = members_of(holder)
+    for form in categories_of(target) if is_plural(holder) else ():
         if form not in members:
             key = next(members["other"].itersiblings("key", preceding=True))
             (new_key := copy.deepcopy(key)).text = form

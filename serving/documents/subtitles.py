@@ -24,7 +24,7 @@ _COLOUR = re.compile(r"<(?:font|c\.|v )[^<>]*>")
 _CJK = "\u3041-\u30ff\u3400-\u9fff"
 # A line may break at a space, or between two characters of a script without spaces.
 _BREAKS = re.compile(rf" +|(?<=[{_CJK}、。，！？])(?=[{_CJK}])(?![ーっゃゅょ])")
-_MOST_CUES_OF_A_SENTENCE, _MOST_LINES = 4, 20
+MOST_CUES_OF_A_SENTENCE, _MOST_LINES = 4, 20
 
 
 class _Lines(NamedTuple):
@@ -41,7 +41,7 @@ class _Lines(NamedTuple):
 def translate_subtitles(document: Document) -> bytes:
     text, line_end = with_line_feeds(document.decoded())
     is_vtt, stated, line_of = text.startswith("WEBVTT"), _LANGUAGE.match(text), line_finder(text)
-    sentences = _sentences(list(_voices(document, text, is_vtt)))
+    sentences = _sentences(list(voices_in(document, text, is_vtt)))
     whole = [" ".join(lines.on_one_line for lines in sentence) for sentence in sentences]
     require_source(document, whole, hinted=stated[1] if stated else document.named_language)
 
@@ -59,7 +59,7 @@ def translate_subtitles(document: Document) -> bytes:
     return document.encoded(spliced(text, changes).replace("\n", line_end))
 
 
-def _voices(document: Document, text: str, is_vtt: bool) -> Iterator[_Lines]:
+def voices_in(document: Document, text: str, is_vtt: bool) -> Iterator[_Lines]:
     for block in _BLOCK.finditer(text):
         if is_vtt and _NO_CUE.match(block[0]):
             continue
@@ -89,7 +89,7 @@ def _sentences(voices: list[_Lines]) -> list[list[_Lines]]:
     for lines in voices:
         last = sentences[-1] if sentences else []
         goes_on = last and re.search(r"[\w,]$", last[-1].text) and lines.text[0].islower()
-        if goes_on and len(last) < _MOST_CUES_OF_A_SENTENCE and not _CODE.search(last[-1].text + lines.text):
+        if goes_on and len(last) < MOST_CUES_OF_A_SENTENCE and not _CODE.search(last[-1].text + lines.text):
             last.append(lines)
         else:
             sentences.append([lines])

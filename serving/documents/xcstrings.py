@@ -16,7 +16,7 @@ from serving.segments import Sense
 
 type Node = dict[str, Any]  # Of one language: a `stringUnit`, or `variations` and `substitutions` of further nodes.
 
-_AS_XCODE_NAMES = {"zh": "zh-Hans", "zh-CN": "zh-Hans", "zh-TW": "zh-Hant"}
+AS_XCODE_NAMES = {"zh": "zh-Hans", "zh-CN": "zh-Hans", "zh-TW": "zh-Hant"}
 
 
 def translate_xcstrings(document: Document) -> bytes:
@@ -27,7 +27,7 @@ def translate_xcstrings(document: Document) -> bytes:
         source, units = catalogue["sourceLanguage"], list[tuple[Node, Message]]()
         require_source(document, (), source)
         for key, entry in catalogue["strings"].items():
-            found = list(_open_units(entry, key, source, _AS_XCODE_NAMES.get(tag, tag)))
+            found = list(_open_units(entry, key, source, AS_XCODE_NAMES.get(tag, tag)))
             document.counts[SKIPPED] += not found
             units += found
     except (KeyError, TypeError, AttributeError) as error:
@@ -38,7 +38,7 @@ def translate_xcstrings(document: Document) -> bytes:
         # Xcode shows a unit that is `new` as open, and a missing form of a plural would not build.
         state = {FROM_MEMORY: "translated", COPIED: "translated", SKIPPED: "new"}.get(answer.outcome, "needs_review")
         node["stringUnit"] = {"state": state, "value": answer.text}
-    return document.encoded(_as_xcode_writes(catalogue).replace("\n", line_end_of(text)) + text[len(text.rstrip()) :])
+    return document.encoded(as_xcode_writes(catalogue).replace("\n", line_end_of(text)) + text[len(text.rstrip()) :])
 
 
 def _open_units(entry: Node, key: str, source: str, target: str) -> Iterator[tuple[Node, Message]]:
@@ -74,6 +74,6 @@ def _units(ours: Node, theirs: Node, message: Message, target: str) -> Iterator[
             yield from _units(variants.get(name, other), added.setdefault(name, {}), inner, target)
 
 
-def _as_xcode_writes(catalogue: Node) -> str:
+def as_xcode_writes(catalogue: Node) -> str:
     text = json.dumps(catalogue, ensure_ascii=False, indent=2, separators=(",", " : "))
     return re.sub(r"(?m)^( *)(.* : )\{\}(,?)$", r"\1\2{\n\n\1}\3", text)

@@ -49,18 +49,13 @@ def translate_xliff(document: Document) -> bytes:
             raise InputError(f"{document.name}: it names no target language. Give --source and --target.")
 
     units = [unit for unit in root.iter("{*}trans-unit", "{*}segment") if unit.find("{*}source") is not None]
-    empty = [unit for unit in units if _is_wanted(unit)]
+    empty = [unit for unit in units if is_open(unit)]
     document.counts[SKIPPED] += len(units) - len(empty)
-    names = (name_of_unit(unit.getparent() if name_of(unit) == "segment" else unit) for unit in empty)
-    texts = [
-        Text(_items(next(_sources(unit))), unit.sourceline, Sense(context_of_id(name)))
-        for unit, name in zip(empty, names, strict=True)
-    ]
-    translations = translate_items(document, texts, choosing.by_text)
+    translations = translate_items(document, list(map(text_of, empty)), choosing.by_text)
     notes = document.review_notes([[translation.answer] for translation in translations])
     for unit, translation, note in zip(empty, translations, notes, strict=True):
         if (outcome := translation.answer.outcome) != SKIPPED:
-            fill(target := _target(unit), translation.items)
+            fill(target := target_of(unit), translation.items)
             marked = unit if is_second else target
             for stale in ("subState", "state-qualifier"):
                 marked.attrib.pop(stale, None)
@@ -70,6 +65,11 @@ def translate_xliff(document: Document) -> bytes:
             elif note:
                 _add_note(unit, target, note, "confidence")
     return serialized(root, document.content)
+
+
+def text_of(unit: Element) -> Text:
+    name = name_of_unit(unit.getparent() if name_of(unit) == "segment" else unit)
+    return Text(_items(next(_sources(unit))), unit.sourceline, Sense(context_of_id(name)))
 
 
 def _add_note(unit: Element, target: Element, text: str, kind: str) -> None:
@@ -94,14 +94,18 @@ def _sources(unit: Element) -> Iterator[Element]:
     return (element for name in ("seg-source", "source") for element in unit.iterchildren(f"{{*}}{name}"))
 
 
-def _is_wanted(unit: Element) -> bool:
-    target, around = unit.find("{*}target"), (unit, *unit.iterancestors())
-    is_meant = next(filter(None, (element.get("translate") for element in around)), "yes") != "no"
+def is_meant(unit: Element) -> bool:
+    said = next(filter(None, (element.get("translate") for element in (unit, *unit.iterancestors()))), "yes")
+    return said != "no" and unit.get("restype") != "x-gettext-domain-header"
+
+
+def is_open(unit: Element) -> bool:
+    target = unit.find("{*}target")
     is_empty = target is None or not ("".join(target.itertext()).strip() or target.xpath(".//*[local-name()!='mrk']"))
     # Some tools copy the source into a new target. The state alone does not tell, since people forget to change it.
     is_new = target is not None and (target.get("state") or unit.get("state")) in _NOT_YET_TRANSLATED
     is_copy = is_new and _words(target) == _words(unit.find("{*}source"))
-    return is_meant and (is_empty or is_copy) and unit.get("restype") != "x-gettext-domain-header"
+    return (is_empty or is_copy) and is_meant(unit)
 
 
 def _words(element: Element) -> list[str]:
@@ -136,7 +140,7 @@ def _role(element: Element) -> Role | None:
     return "word" if name in ("x", "ph") and not _PAIRED_IN_ANGULAR.search(said) else "mark"
 
 
-def _target(unit: Element) -> Element:
+def target_of(unit: Element) -> Element:
     if (target := unit.find("{*}target")) is None:
         source = next(_sources(unit))
         target = etree.Element(tag_like(source, "target"))

@@ -1,7 +1,7 @@
 """Translates YAML, as Rails and Symfony keep their texts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ruamel.yaml import YAML, YAMLError, events
@@ -19,7 +19,7 @@ from serving.unpacking import MOST_NESTING
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")  # An anchor and a tag.
 _SYMBOL = re.compile(r"\[\w*\]|:[\w.]+")
 # Rails keeps these among its texts.
-_SETTING = re.compile(r"(?:^|\.)(?:date\.order\.\d+|round_mode|i18n\.(?:plural|transliterate)\..*)$")
+RAILS_SETTING = re.compile(r"(?:^|\.)(?:date\.order\.\d+|round_mode|i18n\.(?:plural|transliterate)\..*)$")
 
 
 @dataclass
@@ -39,17 +39,12 @@ class _Collection:
 
 def translate_yaml(document: Document) -> bytes:
     text, roots = document.decoded(), list[events.ScalarEvent]()
-    try:
-        values = list(_values(document, text, roots))
-    except YAMLError as error:
-        line = mark.line + 1 if (mark := getattr(error, "problem_mark", None)) else 1
-        cause = getattr(error, "problem", None) or "a bad character"
-        raise document.error(line, f"this is not YAML ({cause})") from None
+    values = list(values_in(document, text, events_of(document, text), roots))
     language = _language(document, {root.value.lstrip(":") for root in roots}, values)
     if language:
         require_languages(document)
         values = below_root(values)
-    wanted = [value for value in values if not _SETTING.search(".".join(value.path))]
+    wanted = [value for value in values if not RAILS_SETTING.search(".".join(value.path))]
     document.counts[SKIPPED] += len(values) - len(wanted)
     require_source(document, texts := [value.text for value in wanted], language, document.named_language)
 
@@ -77,10 +72,21 @@ def _language(document: Document, roots: set[str], values: list[Value]) -> str |
     return min(roots) if len(roots) == 1 else None
 
 
-def _values(document: Document, text: str, roots: list[events.ScalarEvent]) -> Iterator[Value]:
+def events_of(document: Document, text: str) -> Iterator[events.Event]:
+    try:
+        yield from YAML(typ="safe", pure=True).parse(text)
+    except YAMLError as error:
+        line = mark.line + 1 if (mark := getattr(error, "problem_mark", None)) else 1
+        cause = getattr(error, "problem", None) or "a bad character"
+        raise document.error(line, f"this is not YAML ({cause})") from None
+
+
+def values_in(
+    document: Document, text: str, parsed: Iterable[events.Event], roots: list[events.ScalarEvent]
+) -> Iterator[Value]:
     """Also adds each key of the top level to `roots`."""
     yaml, opened, line_end = YAML(typ="safe", pure=True), [_Collection(None)], line_end_of(text)
-    for event in yaml.parse(text):
+    for event in parsed:
         if isinstance(event, events.CollectionEndEvent):
             opened.pop()
         if not isinstance(event, events.NodeEvent):

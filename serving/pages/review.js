@@ -4,6 +4,7 @@ const DECIDING = [["a", "approve"], ["e", "edit"], ["r", "refuse"]];
 const LISTS = {
   suggestions: { shortcuts: DECIDING, empty: "No suggestion is waiting.", meaning: "What people have suggested. An approved one is served at once, and learnt by the next training." },
   held: { shortcuts: DECIDING, empty: "No pair is held.", meaning: "Pairs that may not be translations. They are neither served nor learnt until you approve them." },
+  drafts: { shortcuts: DECIDING.slice(0, 2), empty: "No draft is waiting.", meaning: "What a sync has drafted in your locale files. What you approve is served at once, and the next sync writes it into its file." },
   conflicts: { shortcuts: [["1–9", "choose"], ["e", "write another"]], empty: "No source has conflicting translations.", meaning: "Sources with several approved translations for one context and plural form. They are answered as drafts until you choose." },
   memory: { shortcuts: [["e", "correct"], ["r", "remove"]], empty: "No entry was found.", meaning: "The approved translations. What you correct or remove changes at once. A removed pair goes from every context that has it." },
 };

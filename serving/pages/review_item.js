@@ -80,8 +80,9 @@ function itemNode(item, list, decide) {
     node.focus(); // Safari gives a clicked button no focus.
     showEditor(true);
   });
-  const buttons = { memory: () => [edit("Correct"), removal(send)], conflicts: () => [edit("Write another")] }[list]?.()
-    ?? [action("Approve", "a", () => send(item.target), "main"), edit("Edit"), action("Refuse", "r", () => send(null))];
+  const approving = () => [action("Approve", "a", () => send(item.target), "main"), edit("Edit")];
+  const buttons = { memory: () => [edit("Correct"), removal(send)], conflicts: () => [edit("Write another")], drafts: approving }[list]?.()
+    ?? [...approving(), action("Refuse", "r", () => send(null))];
   const actions = element("div", { className: "controls actions" }, ...buttons);
   const isConflict = list === "conflicts";
   const node = element("li", { className: "item", tabIndex: 0 },

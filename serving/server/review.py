@@ -23,7 +23,7 @@ from serving.server.service import Service
 from serving.server.suggestions import Fault, Suggestions
 from serving.settings import MAX_TEXT_BYTES, Languages
 
-LISTS = ("suggestions", "held", "conflicts", "memory")
+LISTS = ("suggestions", "held", "drafts", "conflicts", "memory")
 PAGE_SIZE, MAX_QUERY_CHARACTERS = 20, 500
 MOST_TRANSLATIONS = 20  # That are shown of one source.
 
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
 
 
 class Held(NamedTuple):
-    """Where a held pair stands, and why it is held."""
+    """Where a pair that waits for a decision stands, and what there is to know of it."""
 
     place: str
     reason: str
@@ -65,6 +65,9 @@ class Reviewed(Protocol):
     def memory(self) -> Memory: ...
 
     def held(self) -> Mapping[Correction, Held]: ...
+
+    def drafts(self) -> Mapping[Correction, Held]:
+        """Returns the untouched drafts of the synced files."""
 
 
 class Review:
@@ -109,6 +112,8 @@ class Review:
         if "approved" not in fields:
             raise ApiError("Give `approved` as the right translation, or as null to refuse the pair.")
         approved = [] if fields["approved"] is None else [pair._replace(target=_text(fields, "approved"))]
+        if listed == "drafts" and not approved:
+            raise ApiError("A draft stays in its file until it has a better text. Approve it, or edit it.")
         if any(len(text.encode()) > MAX_TEXT_BYTES for correction in approved for text in correction):
             raise ApiError(f"A correction's texts may have up to {MAX_TEXT_BYTES:,} bytes each.")
         if approved and (fault := await self._aside(self._fault_of, *approved)):
@@ -116,7 +121,9 @@ class Review:
         # A refused suggestion is no removal, or to suggest an entry could cost the memory that entry.
         removes = approved != [pair] if listed == "held" else listed != "suggestions" and not approved
         async with self._deciding:
-            if (removes or listed in ("suggestions", "held")) and not await self._aside(self._has, name, listed, pair):
+            if (removes or listed in ("suggestions", "held", "drafts")) and not await self._aside(
+                self._has, name, listed, pair
+            ):
                 raise ApiError("Someone has already decided on this pair, so nothing was changed.", 409)
             if approved or removes:
                 reasons = await self._corrections.store(name, approved, [(pair.source, pair.target)] * removes)
@@ -150,13 +157,14 @@ class Review:
     def _has(self, name: str, listed: str, pair: Correction) -> bool:
         if listed == "suggestions":
             return pair in self._suggestions.waiting(name)[0]
-        if listed == "held":
-            return pair in self._projects[name].held()
+        if listed in ("held", "drafts"):
+            return pair in (self._projects[name].held() if listed == "held" else self._projects[name].drafts())
         return any(entry.pair.target == pair.target for entry in self._projects[name].memory().translations([pair])[0])
 
     def _page_of(self, name: str, listed: str, query: str, start: int) -> dict[str, Any]:
         """Returns one page of a list, and the lengths of all. Past a list's end, that is its last page."""
         memory, held = self._projects[name].memory(), self._projects[name].held()
+        drafts = self._projects[name].drafts()
         suggested, unreadable = self._suggestions.waiting(name)
 
         def items(page: slice) -> tuple[int, list[dict[str, Any]]]:
@@ -166,16 +174,19 @@ class Review:
             if listed == "conflicts":
                 total, pairs = memory.conflicts(page)
                 return total, _with_translations(pairs, memory, lambda pair: {})
-            waiting: Mapping[Correction, object] = held if listed == "held" else suggested
+            placed = held if listed == "held" else drafts
+            waiting: Mapping[Correction, object] = suggested if listed == "suggestions" else placed
             pairs = list(itertools.islice(waiting, page.start, page.stop))
-            about = (lambda pair: held[pair]._asdict()) if listed == "held" else lambda pair: {"times": suggested[pair]}
+            about = (
+                (lambda pair: placed[pair]._asdict()) if waiting is placed else lambda pair: {"times": suggested[pair]}
+            )
             return len(waiting), _with_translations(pairs, memory, about)
 
         total, found = items(slice(start, start + PAGE_SIZE))
         if start and not found:
             start = max(total - 1, 0) // PAGE_SIZE * PAGE_SIZE
             total, found = items(slice(start, start + PAGE_SIZE))
-        counts = len(suggested), len(held), memory.conflicts(slice(0))[0], memory.search("", slice(0))[0]
+        counts = len(suggested), len(held), len(drafts), memory.conflicts(slice(0))[0], memory.search("", slice(0))[0]
         return {
             "items": found,
             "start": start,

@@ -7,8 +7,8 @@ import openstep_plist
 import pytest
 from ruamel.yaml import YAML
 
+from components.corpus.formats.open_tables import column_finder
 from model.errors import InputError
-from pipeline.documents import column_finder
 from serving.settings import Languages
 from tests.documents.translators import Rewriting, shouting, translated
 

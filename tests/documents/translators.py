@@ -27,7 +27,8 @@ class Rewriting:
         origins = [
             "memory" if text in self._memory else "model" if re.search(r"[^\W\d]", text) else "copy" for text in texts
         ]
-        others = dict.fromkeys(["match_source", "match_target", "match_score"], [0] * len(texts))
+        others = dict.fromkeys(["digest", "match_source", "match_target"], [0] * len(texts))
+        others["match_score"] = [float(text in self._memory) for text in texts]
         return {
             "translation": [self._memory.get(text) or self._rewrite(text) for text in texts],
             "origin": origins,

@@ -22,12 +22,12 @@ def read_qt(reading: Reading) -> Iterator[Row]:
             continue
         root = unit.getroottree().getroot()
         order = matcher.pick((root.get("sourcelanguage", ""), root.get("language", "")))
-        source, translation = _text(unit.find("source")), unit.find("translation")
+        source, translation = text_in(unit.find("source")), unit.find("translation")
         forms = [] if translation is None else children(translation, "numerusform")
         categories = plurals_of(root.get("language") or wanted, len(forms)) if order == (0, 1) else []
         name = f"{context} {unit.findtext('comment', '')}".strip()
         for form, category in itertools.zip_longest(forms or [translation], categories):
-            row = translated(unit.sourceline, *((source, _text(form))[side] for side in order or (0, 1)))
+            row = translated(unit.sourceline, *((source, text_in(form))[side] for side in order or (0, 1)))
             state = None if translation is None else _LEFT_OUT.get(translation.get("type"))
             row = row._replace(left_out=row.left_out or state if order else "other_languages")
             yield in_context(row, Context(name, Sense(name, category or "")))
@@ -39,6 +39,6 @@ def _categories(language: str, count: int) -> list[str]:
     return PluralForms(rule if count_of(rule) == count else "", language).categories(count)
 
 
-def _text(element: Element | None) -> str:
+def text_in(element: Element | None) -> str:
     """Of a translation in several lengths, the first is the whole one."""
     return "" if element is None else "".join([*children(element, "lengthvariant"), element][0].itertext())

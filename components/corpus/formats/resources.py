@@ -25,6 +25,7 @@ from serving.unpacking import MOST_NESTING
 _TEXT_FIELDS = ("message", "defaultMessage")  # Browser extensions and FormatJS keep notes beside each text.
 _APPLE_TEXT = re.compile(r'"(?:[^"\\]++|\\.)*+"?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)  # Strings and comments.
 _LENGTH = re.compile(r"(?<=\d)/\d+$")
+_PLAIN_IN_ANDROID = re.compile(r'(?![@?])[^\s\\"]++(?: [^\s\\"]++)*+')
 _ANDROID_WRAPPER = re.compile(r"</?xliff:g\b[^>]*>|\sxmlns:\w+=\"[^\"]*\"")
 
 
@@ -124,11 +125,13 @@ def android_texts(reading: Reading) -> Iterator[Text]:
         for index, item in enumerate(items):
             place = item.get("quantity") or f"{name_of(unit)} {index}/{len(items)}"
             sense = android_sense(unit.get("name", ""), item.get("quantity"), None if item is unit else index)
-            yield Text(f"{key} {place}", _android_text(item), item.sourceline, left_out, sense)
+            yield Text(f"{key} {place}", android_text(item), item.sourceline, left_out, sense)
 
 
-def _android_text(element: Element) -> str:
+def android_text(element: Element) -> str:
     """Returns the text as the program sees it, with its style tags. A reference to another resource has none."""
+    if not len(element) and _PLAIN_IN_ANDROID.fullmatch(element.text or ""):
+        return element.text
     tags = (html.unescape(_ANDROID_WRAPPER.sub("", etree.tostring(child, encoding="unicode"))) for child in element)
     text, unescaped = "".join([element.text or "", *tags]).strip(" \t\r\n"), Unescaper()
     if re.fullmatch(r"\s*[@?][\w:+.]+/[\w.]+\s*", text):

@@ -58,7 +58,7 @@ def segments(reading: Reading) -> Iterator[Segment]:
         for part, source, target in _segments(unit):
             texts = texts_of(source, target, data)
             row = translated(part.sourceline if source is None else source.sourceline, *texts)._replace(source=texts[0])
-            said = _attributes(unit, part, part.find("{*}target"))
+            said = attributes_of(unit, part, part.find("{*}target"))
             level = levels.get(source.get("mid"), "Translated") if source is not None else "Translated"
             if said.get("restype") == "x-gettext-domain-header":
                 row = row._replace(left_out="metadata")
@@ -66,7 +66,7 @@ def segments(reading: Reading) -> Iterator[Segment]:
                 row = row._replace(left_out="no_translation")
             elif not row.left_out and (not is_meant or said.get("equiv-trans") == "no"):
                 row = row._replace(left_out="not_a_translation")
-            elif not row.left_out and (level not in _CONFIRMED_IN_TRADOS or _is_unapproved(said)):
+            elif not row.left_out and (level not in _CONFIRMED_IN_TRADOS or is_unapproved(said)):
                 row = row._replace(left_out="unapproved")
             has_break = source is not None and any(map(is_line_break, source.iterdescendants("{*}x", "{*}ph")))
             written = texts_of(source, target, data, with_breaks=True) if has_break else None
@@ -74,7 +74,7 @@ def segments(reading: Reading) -> Iterator[Segment]:
             yield Segment(row, languages, Context(key, Sense(context_of_id(key)), written))
 
 
-def _attributes(*elements: Element | None) -> dict[str, str]:
+def attributes_of(*elements: Element | None) -> dict[str, str]:
     """Returns the attributes of these elements, without their namespaces."""
     given = (element for element in elements if element is not None)
     return {name.rpartition("}")[2]: value for element in given for name, value in element.attrib.items()}
@@ -85,7 +85,7 @@ def _is_untranslated(state: str | None, source: str, target: str) -> bool:
     return state == "needs-translation" or (state == "new" and source.strip() == target.strip())
 
 
-def _is_unapproved(said: dict[str, str]) -> bool:
+def is_unapproved(said: dict[str, str]) -> bool:
     """Whether a target is rejected, is a match or a machine's draft that no one has confirmed, or awaits more work."""
     state, qualifier = said.get("state", ""), said.get("state-qualifier") or said.get("subState", "")
     if "reject" in qualifier or said.get("status") in _DRAFTS_IN_MEMOQ or said.get("confirmed") == "0":

@@ -15,6 +15,7 @@ from components.corpus.locate import locate
 from components.corpus.readers import Corpus
 from components.corpus.split import in_parts
 from components.dataset.dropped import EXAMPLES, Example, Named, dropped_pairs
+from components.dataset.synced.drafts import Drafts
 from components.settings import Job
 from components.steps.ingest.cleaned import drop_broken
 from components.steps.ingest.describe import with_source_hashes
@@ -51,9 +52,8 @@ class Inspection:
             raise InputError(" ".join([f"{entry.path or entry.source} holds no corpus.", *located.notes[:3]]))
         self._files: Named = [(str(corpus), workspace.pairs / str(n)) for n, corpus in enumerate(located.corpora)]
         self._layouts, self._left_out, self._warnings = list[str](), Counter[str](), list(located.notes)
-        broken = [
-            self._judged(corpus, folder, job) for corpus, (_, folder) in zip(located.corpora, self._files, strict=True)
-        ]
+        corpora = map(Drafts(job).left_out_of, located.corpora)
+        broken = [self._judged(corpus, folder, job) for corpus, (_, folder) in zip(corpora, self._files, strict=True)]
         self._kept = PairFilter([folder for _, folder in self._files], [1] * len(self._files))
         self._pairs = int(np.count_nonzero(self._kept["shorter"]))
         drop_broken(self._kept, np.concatenate(broken), job, no_hashes())

@@ -35,7 +35,7 @@ def with_files_as_read(plan: Plan) -> Job:
 
     def named(entries: Iterable[CorpusEntry], files: Iterable[Input]) -> tuple[CorpusEntry, ...]:
         urls = (entry for entry in entries if is_url(entry.path or entry.source or ""))
-        own = (_entry_of(file) for file in files if not file.corpus.paths[0].startswith(downloads))
+        own = (_entry_of(file) for file in files if not (file.is_synced or file.corpus.paths[0].startswith(downloads)))
         return tuple(dict.fromkeys([*urls, *own]))  # The members of a zip are one entry.
 
     # Each entry of `test` is one set, so one with several files cannot be spelt out.
@@ -60,7 +60,7 @@ def _entry_of(file: Input) -> CorpusEntry:
 def checksums(inputs: Iterable[Input]) -> dict[str, str | None]:
     """Returns the SHA-256 of each file, or None for one that is no longer what the run read."""
     found: dict[str, str | None] = {}
-    for file in inputs:
+    for file in (file for file in inputs if not file.is_synced):
         digests: list = [None] * len(file.corpus.streams)
         with suppress(InputError):
             now = [stream.digest() for stream in file.corpus.streams]

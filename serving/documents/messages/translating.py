@@ -37,6 +37,11 @@ class Message(NamedTuple):
     plural: str | None = None  # The source of the form `other`, if this is one of several plural forms.
     accepts: Callable[[str], bool] | None = None  # The format's own check of a translation.
     adds_forms: bool = True  # Whether a plural inside it may get further branches.
+    proposal: Answer | None = None  # Is checked in the place of the model's first answer.
+
+
+# Answers messages, and may ask the model for some through `checked_answers`.
+type Steering = Callable[[Document, Sequence[Message]], list[Answer]]
 
 
 def translate_messages(document: Document, messages: Sequence[Message]) -> list[Answer]:
@@ -49,10 +54,15 @@ def translate_messages(document: Document, messages: Sequence[Message]) -> list[
 
 def attempted(document: Document, messages: Sequence[Message]) -> list[Answer]:
     """Does `translate_messages` without counting."""
+    return (document.steering or checked_answers)(document, messages)
+
+
+def checked_answers(document: Document, messages: Sequence[Message]) -> list[Answer]:
     messages = [message._replace(syntax=_readable(message)) for message in messages]
-    stored = [message.syntax.as_stored(message.text) for message in messages]
-    first = document.ask(stored, [message.sense for message in messages])
-    jobs = [_Job(document, message, answer) for message, answer in zip(messages, first, strict=True)]
+    asked = [message for message in messages if not message.proposal]
+    stored = [message.syntax.as_stored(message.text) for message in asked]
+    first = iter(document.ask(stored, [message.sense for message in asked]))
+    jobs = [_Job(document, message, message.proposal or next(first)) for message in messages]
     for step in (_with_examples, _with_codes, _with_next_hypotheses):
         waiting = [job for job in jobs if not job.answer]
         step(document, [(job, stretch) for job in waiting for stretch in job.branches.stretches if stretch.needs_words])
