@@ -27,7 +27,7 @@ from serving.files import make_private_folder, printable, replacing
 
 class Update(NamedTuple):
     survey: Survey
-    lines: list[Line]
+    lines: dict[str, Line]
     content: bytes | None = None  # None if the file stays as it is.
 
 
@@ -75,9 +75,9 @@ def commit(repository: Repository, updates: list[Update], retired: list[Line]) -
             name = f"{lock.HISTORY}/{datetime.datetime.now(datetime.UTC):%Y-%m-%dT%H%M%S%f}.{locale}.{digest}.jsonl"
             written += [name] * write(repository.folder / name, history)
     for survey, lines, content in updates:
-        both = () if content is None else _present(survey)
-        if both or lines != survey.recorded:
-            known.put(survey.name, locale, [*lines, *both])
+        both = () if content is None else (*survey.lines.values(), *survey.absent.values())
+        if both or lines != survey.recorded_by_key or len(lines) != len(known.sections.get((survey.name, locale), ())):
+            known.put(survey.name, locale, [*lines.values(), *both])
     if changed:
         _remember(repository)
         write_lock(job, known)
@@ -91,14 +91,10 @@ def commit(repository: Repository, updates: list[Update], retired: list[Line]) -
             written += [survey.name] * write(path, content)
         except (InputError, OSError) as error:
             faults.append(str(error))
-            lines = _present(survey)
-        known.put(survey.name, locale, lines)
+            lines = survey.absent | survey.lines
+        known.put(survey.name, locale, lines.values())
     _remember(repository)
     return written, faults
-
-
-def _present(survey: Survey) -> list[Line]:
-    return [*survey.lines.values(), *survey.absent.values()]
 
 
 def _remember(repository: Repository) -> None:

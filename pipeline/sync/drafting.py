@@ -13,7 +13,7 @@ from components.dataset.synced.standing import BY_RULE, LEAST_LIKENESS, approved
 from model.errors import InputError
 from pipeline.sync.approved import Approved
 from pipeline.sync.guiding import merged, with_same_change
-from pipeline.sync.planning import FilePlan
+from pipeline.sync.planning import FilePlan, peoples_pair
 from pipeline.sync.translator import Translator
 from serving.documents.document import COPIED, DRAFTED, FROM_MEMORY, SKIPPED, TRANSLATED, Answer, Document
 from serving.documents.flags import missed_terms
@@ -35,13 +35,14 @@ class Drafting:
         self._matches = dict[str, int]()
         self.refreshed = set[str]()
 
-    def refresh(self, drafts: list[Line], asks_the_model: bool) -> None:
+    def refresh(self, drafts: list[Line], has_a_model: bool) -> None:
         """Adds to the plan those of these untouched texts for which the memory or the glossary has something better."""
-        wanted, document = self._survey.wanted, self._document(b"", self._model.terms if asks_the_model else {})
-        if asks_the_model:
-            self._matches = dict(
-                zip((line.key for line in drafts), self._model.matches([line.source for line in drafts]), strict=True)
-            )
+        uncorrected = [
+            line for line in drafts if has_a_model and not self._known.correction_of(line.source, line.sense)
+        ]
+        matches = self._model.matches([line.source for line in uncorrected]) if uncorrected else []
+        self._matches = {line.key: match for line, match in zip(uncorrected, matches, strict=True)}
+        document = self._document(b"", self._model.terms if uncorrected else {})
 
         def missed(line: Line, text: str) -> int:
             return len(list(missed_terms(document, line.source, text))) if line.state == lock.DRAFT else 0
@@ -58,7 +59,8 @@ class Drafting:
 
         if not (tried := {line.key: line for line in drafts if may_gain(line)}):
             return
-        trial = self._written(dict.fromkeys(self._plan.with_groups(set(tried))), {}, set())
+        olds = {key: peoples_pair(tried.get(key)) for key in self._plan.with_groups(set(tried))}
+        trial = self._written(olds, {}, set())
         for key, line in tried.items():
             text, outcome = trial.texts.get(key, ""), self._outcome(key)
             if outcome == FROM_MEMORY:  # In a group, only if the others lose their mark too.
@@ -68,14 +70,16 @@ class Drafting:
             else:
                 has_more_terms = missed(line, text) < missed(line, line.target)
                 gains = outcome == TRANSLATED and text != line.target and (is_closer(line) or has_more_terms)
-            if gains and not wanted[key].is_frame:
-                self._plan.asked[key] = None
+            if gains:
+                self._plan.asked[key] = olds[key]
                 self.refreshed.add(key)
 
     def carry_out(self) -> tuple[LocaleFile | None, dict[str, Line]]:
         """Returns the new file, or None if it stays as it is, and its lines."""
         plan, survey = self._plan, self._survey
-        lines = {key: line for key, line in survey.lines.items() if key not in plan.dropped}
+        lines = survey.lines.copy()
+        for key in plan.dropped:
+            lines.pop(key, None)
         only_approved = {key for key in plan.settled if key not in survey.needs and not survey.source.has_marks}
         lines |= {key: plan.settled[key] for key in only_approved}
         fill = plan.with_groups({*plan.settled, *plan.asked} - only_approved)

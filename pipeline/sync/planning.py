@@ -79,7 +79,7 @@ class Planner:
             if found := self._known_line(plan, key, entry, line):
                 plan.settled[key] = survey.placed(found, key, entry, None)
                 continue
-            if not (old := _peoples_pair(line)) or old.source == entry.text:
+            if not (old := peoples_pair(line)) or old.source == entry.text:
                 closest = process.extractOne(
                     entry.text.casefold(), sources, scorer=fuzz.ratio, score_cutoff=100 * LEAST_LIKENESS
                 )
@@ -100,7 +100,7 @@ class Planner:
         """Returns the line of a text that this very source has had."""
         survey = plan.survey
         new = Line(survey.name, survey.locale, key, lock.APPROVED, entry.text, "")
-        if survey.is_copied(key, entry):
+        if key in survey.copied:
             return new._replace(state=lock.COPIED, target=entry.text).noting(origin=BY_RULE)
         if line and line.source == entry.text and line.state in lock.PEOPLES:
             return plan.renamed.setdefault(key, line)
@@ -119,7 +119,8 @@ class Planner:
         return next((new._replace(target=target) for source, target in pairs if source == entry.text), None)
 
 
-def _peoples_pair(line: Line | None) -> Line | None:
+def peoples_pair(line: Line | None) -> Line | None:
+    """Returns the last text that a person had for this line's key, with its source."""
     if line and "was" in line.notes and line.state not in lock.PEOPLES:
         return line._replace(source=line.notes["was"][0], target=line.notes["was"][1])
     return line if line and line.source and line.state in (*lock.PEOPLES, lock.GUESS) else None

@@ -1,6 +1,5 @@
 """Brings one locale's files up to date."""
 
-import zlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,12 +7,12 @@ from dataclasses import dataclass, field
 from components.dataset.synced import lock
 from components.dataset.synced.lock import Line
 from components.dataset.synced.repository import Repository
-from components.workspace.own_places import sync_folders
 from model.errors import InputError
 from pipeline.sync.approved import Approved
-from pipeline.sync.committing import Update, commit, write
+from pipeline.sync.committing import Update, commit
 from pipeline.sync.drafting import Drafting
 from pipeline.sync.planning import FilePlan, Planner, approvals
+from pipeline.sync.refreshing import Compared
 from pipeline.sync.translator import Translator
 from serving.client import ModelError
 from serving.files import printable
@@ -39,64 +38,74 @@ def sync(repository: Repository, model: Translator) -> Synced:
         model.learn_edits()  # First, so that this very sync has their gain.
     known = Approved(repository)
     plans = Planner(repository, known).plans()
-    compared = _Compared(repository, model, known)
-    result = _carry_out(repository, plans, model, known, compared.refresh)
-    if not result.failed:
-        compared.store()
+    compared, work = Compared(repository, model, known), _Work(repository)
+    for plan in plans:
+        if (lines := work.add(plan, Drafting(plan, model, known), compared.refresh)) is not None:
+            work.retire(plan, lines)
+            work.result.untranslated += [lines[key] for key in plan.asked if lines[key].state == lock.OPEN]
+    work.retire_lost_files()
+    if not (result := work.committed()).failed:
+        compared.store([line for update in work.updates for line in update.lines.values()])
     return result
 
 
 def approve(repository: Repository, is_chosen: Callable[[Line], bool]) -> Synced:
-    return _carry_out(
-        repository, approvals(repository, is_chosen), Translator(repository.job), Approved(repository), None
-    )
+    work, model, known = _Work(repository), Translator(repository.job), Approved(repository)
+    for plan in approvals(repository, is_chosen):
+        if (lines := work.add(plan, Drafting(plan, model, known))) is not None:
+            lines |= plan.survey.absent
+    return work.committed()
 
 
-def _carry_out(
-    repository: Repository,
-    plans: list[FilePlan],
-    model: Translator,
-    known: Approved,
-    refresh: Callable[[FilePlan, Drafting], None] | None,
-) -> Synced:
-    result, updates, retired = Synced(failed=list(repository.faults.values())), list[Update](), list[Line]()
-    moved = set[int]()
-    for plan in plans:
-        survey, drafting = plan.survey, Drafting(plan, model, known)
+class _Work:
+    """Collects each file's update. A fault in one file does not stop the others."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository, self.result = repository, Synced(failed=list(repository.faults.values()))
+        self.updates, self._retired, self._moved = list[Update](), list[Line](), set[int]()
+
+    def add(
+        self, plan: FilePlan, drafting: Drafting, refresh: Callable[[FilePlan, Drafting], None] | None = None
+    ) -> dict[str, Line] | None:
+        """Returns the file's new lines, unless it has failed."""
+        survey, result = plan.survey, self.result
         try:
             if refresh:
                 refresh(plan, drafting)
             file, lines = drafting.carry_out()
-            updates.append(Update(survey, list(lines.values()), file.document.content if file else None))
             if file or lines != survey.recorded_by_key:
-                list(
-                    map(Line.encoded, lines.values())
-                )  # So that a text which the lock cannot hold stops only its file.
+                for line in lines.values():
+                    line.encoded()  # A text that the lock cannot hold stops only its file.
                 _count(result, plan, lines, drafting.refreshed)
         except InputError as error:
             result.failed += [str(error)] * (str(error) not in result.failed)
-            if updates and updates[-1].survey is survey:
-                updates.pop()
-            elif isinstance(error, ModelError):
-                updates.append(Update(survey, [*survey.lines.values(), *survey.absent.values()]))
-            continue
-        if refresh:
-            moved |= {id(old) for key, old in plan.renamed.items() if key in lines and lines[key].target == old.target}
-            retired += [*survey.absent.values(), *(survey.lines[key] for key in survey.needs if key in survey.lines)]
-        else:
-            updates[-1].lines.extend(survey.absent.values())
-        result.waiting += sum(line.state in lock.WAITING for line in lines.values())
-        result.untranslated += [line for line in lines.values() if line.state == lock.OPEN and refresh]
-    for name, left in repository.unsurveyed.items() if refresh else ():
-        if not (repository.folder / name).exists() and name not in repository.faults:
-            retired += left
-            repository.lock.put(name, repository.locale, [])
-        elif name not in repository.faults:
-            result.without_source.append(printable(name))
-    retired = [line for line in retired if line.state in (*lock.PEOPLES, lock.GUESS) and id(line) not in moved]
-    result.written, faults = commit(repository, updates, retired)
-    result.failed += faults
-    return result
+            self.updates += [Update(survey, survey.absent | survey.lines)] * isinstance(error, ModelError)
+            return None
+        self.updates.append(Update(survey, lines, file.document.content if file else None))
+        result.waiting += len([line for line in lines.values() if line[3] in lock.WAITING])
+        return lines
+
+    def retire(self, plan: FilePlan, lines: dict[str, Line]) -> None:
+        survey = plan.survey
+        self._moved |= {id(old) for key, old in plan.renamed.items() if lines[key].target == old.target}
+        self._retired += [*survey.absent.values(), *(survey.lines[key] for key in survey.needs if key in survey.lines)]
+
+    def retire_lost_files(self) -> None:
+        """A file that is still there keeps its lines, or its drafts would pass for people's."""
+        repository = self._repository
+        for name in sorted(repository.unsurveyed.keys() - repository.faults.keys()):
+            if (repository.folder / name).exists():
+                self.result.without_source.append(printable(name))
+            else:
+                self._retired += repository.unsurveyed[name]
+                repository.lock.put(name, repository.locale, [])
+
+    def committed(self) -> Synced:
+        peoples = (line for line in self._retired if line.state in (*lock.PEOPLES, lock.GUESS))
+        retired = [line for line in peoples if id(line) not in self._moved]
+        self.result.written, faults = commit(self._repository, self.updates, retired)
+        self.result.failed += faults
+        return self.result
 
 
 def _count(result: Synced, plan: FilePlan, lines: dict[str, Line], refreshed: set[str]) -> None:
@@ -114,47 +123,3 @@ def _count(result: Synced, plan: FilePlan, lines: dict[str, Line], refreshed: se
             result.unconfirmed += [line] * (line.state == lock.UNCONFIRMED)
         if name:
             result.texts[name] += 1
-
-
-class _Compared:
-    """Remembers which drafts have been held against today's memory, so that none needs the model twice."""
-
-    def __init__(self, repository: Repository, model: Translator, known: Approved) -> None:
-        self._repository, self._model, self._known = repository, model, known
-        self._path = sync_folders(repository.job)[0] / "compared"
-        self._version: str | None = None
-        self._done: set[bytes] | None = None
-
-    def refresh(self, plan: FilePlan, drafting: Drafting) -> None:
-        lines = plan.survey.lines
-        own = {key for key, line in lines.items() if line.state in (lock.DRAFT, lock.MEMORY)}
-        if not (own := own - plan.survey.needs.keys() - plan.settled.keys()):
-            return
-        own -= plan.with_groups(
-            {key for key, line in lines.items() if line.state == lock.WORKING and key in plan.survey.wanted}
-        )
-        if self._done is None:
-            self._version = self._model.version()
-            first, *done = self._path.read_bytes().split(b"\n") if self._path.is_file() else [b""]
-            self._done = set(done) if first == repr(self._version).encode() else set()
-        if drafts := [line for key, line in lines.items() if key in own and self._stamp(line) not in self._done]:
-            drafting.refresh(drafts, asks_the_model=self._version is not None)
-
-    def _stamp(self, line: Line) -> bytes:
-        known = self._known.answer_for(line.source, line.sense)
-        return b"%x" % zlib.crc32(repr(known).encode(), zlib.crc32(line.encoded()))
-
-    def store(self) -> None:
-        repository = self._repository
-        sections = (
-            repository.lock.sections[name, repository.locale] for name in repository.lock.files_of(repository.locale)
-        )
-        own = b"\n".join(line for section in sections for line in section if b'"origin":' in line)
-        lines = [
-            line
-            for line in lock.Lock(content=own).lines_in(repository.locale)
-            if line.state in (lock.DRAFT, lock.MEMORY)
-        ]
-        if lines and (self._done is not None or any(survey.needs for survey in repository.surveys.values())):
-            version = self._model.version() if self._done is None and self._model.was_asked else self._version
-            write(self._path, b"\n".join([repr(version).encode(), *map(self._stamp, lines)]))

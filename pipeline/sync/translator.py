@@ -42,10 +42,6 @@ class Translator:
     def learn_edits(self) -> None:
         """Publishes the corrections that people have made in the files, where this machine has the workspace."""
 
-    @property
-    def was_asked(self) -> bool:
-        return self._model is not None
-
     def origins(self, entries: Sequence[Wanted]) -> list[str]:
         return [row.origin for row in client.segments(self, (Segment(entry.text, *entry.sense) for entry in entries))]
 

@@ -75,7 +75,8 @@ class Project:
         files, loads = self.files(), self.loads
         assert not self.needs()
         self.sync_once()
-        assert (self.files(), self.loads) == (files, loads)
+        assert self.files() == files
+        assert self.loads == loads
         return dict(+results[0].texts)
 
     def approve(self, is_chosen=lambda line: True):

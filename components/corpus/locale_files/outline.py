@@ -100,21 +100,24 @@ class Outline:
                 yield len(self.text.rstrip()), len(self.text), "\n" * bool(self.text.strip()) + whole + "\n"
                 continue
             indent, (start, end) = self._indent(neighbour), self._extent(neighbour)
+            if before:  # A Fluent attribute stands deeper than the value before it.
+                indent += fresh._indent(paths[0])[len(fresh._indent(before)) :] * (not fresh.nodes[before].has_commas)
             texts = [fresh._moved(path, *fresh._extent(path), indent) for path in paths]
-            gaps = [self._separator(neighbour, fresh, path) for path in paths]
+            gaps = [self._separator(neighbour, fresh, path, indent) for path in paths]
             if before:
                 yield end, end, "".join(gap + text for gap, text in zip(gaps, texts, strict=True))
             else:
-                gaps = [*gaps[1:], self._separator(neighbour, fresh, fresh._neighbours[paths[-1]][1] or paths[-1])]
+                following = fresh._neighbours[paths[-1]][1] or paths[-1]
+                gaps = [*gaps[1:], self._separator(neighbour, fresh, following, indent)]
                 yield start, start, "".join(text + gap for gap, text in zip(gaps, texts, strict=True))
 
-    def _separator(self, neighbour: Path, fresh: Self, path: Path) -> str:
+    def _separator(self, neighbour: Path, fresh: Self, path: Path, indent: str) -> str:
         """Returns what stands before a new node: the source's blank lines, and the target's indentation."""
         node, blank_lines = self.nodes[neighbour], fresh._gap_before(fresh._extent(path)[0], _SPACE).count("\n")
         own = self._gap_before(node.start, _SPACE)
         if node.has_commas and "\n" not in own:
             return "," + (own or " " * (": " in self.text[node.start : node.end]))
-        return "," * node.has_commas + "\n" * max(blank_lines, 1) + self._indent(neighbour)
+        return "," * node.has_commas + "\n" * max(blank_lines, 1) + indent
 
     def _moved(self, path: Path, start: int, end: int, indent: str) -> str:
         own, text = self._indent(path), self.text[start:end]

@@ -1,5 +1,6 @@
 """What the formats in XML share. lxml tells no offsets, and writing a tree anew would respell the whole file."""
 
+import copy
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -35,8 +36,9 @@ def extents_in(name: str, text: str, root: Element) -> dict[Element, tuple[int, 
 
 
 def raw_of(element: Element) -> str:
-    """Returns the content as XML that declares its own namespaces."""
-    return escape(element.text or "") + "".join(etree.tostring(child, encoding="unicode") for child in element)
+    """Returns the content as XML that declares the namespaces that it uses."""
+    children = (etree.tostring(copy.deepcopy(child), encoding="unicode") for child in element)
+    return escape(element.text or "") + "".join(children)
 
 
 def set_raw(element: Element, raw: str) -> None:

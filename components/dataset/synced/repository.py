@@ -2,13 +2,13 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
 
 from components.corpus.formats.columns import named_columns
 from components.corpus.formats.reading import Reading
-from components.corpus.locale_files.base import LocaleFile, Wanted
+from components.corpus.locale_files.base import LocaleFile
 from components.corpus.locale_files.formats import opened
 from components.dataset.synced import lock
 from components.dataset.synced.lock import Line, Lock, by_key
@@ -50,8 +50,9 @@ class Repository:
                 self.surveys[pair.target] = self._survey(pair)
             except (InputError, OSError) as error:
                 self.faults[pair.target] = str(error)
+        is_copied = re.compile("|".join(map(fnmatch.translate, job.sync.copy))).match if job.sync.copy else None
         for survey in self.surveys.values():
-            survey.classify(self, _copy_rule(job.sync.copy))
+            survey.classify(self, is_copied)
 
     def _survey(self, pair: FilePair) -> Survey:
         target: LocaleFile | None
@@ -114,11 +115,6 @@ class Repository:
         """Returns all that is known of the files, as they stand or as they were last seen."""
         surveyed = (line for one in self.surveys.values() for own in (one.absent, one.lines) for line in own.values())
         return [*(line for lines in self.unsurveyed.values() for line in lines), *surveyed]
-
-
-def _copy_rule(patterns: tuple[str, ...]) -> Callable[[str, Wanted], bool] | None:
-    matches = re.compile("|".join(map(fnmatch.translate, patterns))).match
-    return (lambda key, entry: bool(matches(key) or matches(entry.sense.context or key))) if patterns else None
 
 
 def _columns(languages: Languages, name: str, rows: Rows) -> Columns | None:

@@ -17,6 +17,10 @@ type Need = Literal["missing", "stale", "deleted"]
 
 LEAST_LIKENESS = 0.6  # Of a changed source to what it was.
 BY_RULE = "copy"  # The origin of a text that `sync.copy` has copied.
+_AT_REST = {(state, None) for state in (*lock.LEARNT, lock.DRAFT, lock.MEMORY)}
+_AT_REST_WITH_MARKS = {(state, mark) for state in (*lock.LEARNT, lock.MEMORY) for mark in (None, "confirmed")} | {
+    (lock.DRAFT, "open")
+}
 
 
 class Elsewhere(Protocol):
@@ -45,22 +49,23 @@ class Survey:
         self.wanted = source.wanted(target, self.recorded_by_key)
         self.texts = target.texts if target else {}
         self.lines, self.absent, self.needs = dict[str, Line](), dict[str, Line](), dict[str, Need]()
-        self.has_new_edits = False
+        self.copied, self.has_new_edits = set[str](), False
 
-    def classify(self, elsewhere: Elsewhere, is_copied: Callable[[str, Wanted], bool] | None) -> None:
-        self._elsewhere, self.is_copied = elsewhere, is_copied or (lambda key, entry: False)
-        texts, first, lines, marks = (
-            self.texts,
-            self.recorded_by_key,
-            self.lines,
-            self.target.marks if self.target else {},
-        )
-        is_plain = not self._several and not is_copied and not (self.target and self.target.raws)
+    def classify(self, elsewhere: Elsewhere, is_copied: Callable[[str], object] | None) -> None:
+        """is_copied: whether `sync.copy` names a key or a context."""
+        self._elsewhere, texts, first, lines = elsewhere, self.texts, self.recorded_by_key, self.lines
+        if is_copied:
+            self.copied = {key for key, entry in self.wanted.items() if is_copied(entry.sense.context or key)}
+            self.copied |= {*filter(is_copied, self.wanted)}
+        marks, raws = (self.target.marks, self.target.raws) if self.target else ({}, {})
+        plain = first.copy()
+        for key in (*self._several, *self.copied, *raws):
+            plain.pop(key, None)
+        at_rest = _AT_REST_WITH_MARKS if self.source.has_marks else _AT_REST
         for key, entry in self.wanted.items():
             # Nearly every entry is as the lock has it, and a large project has half a million.
-            line = first.get(key) if is_plain else None
-            is_same = line and line[4] == entry[0] and line[5] == texts.get(key)
-            if line and is_same and line[3] in lock.LEARNT and marks.get(key, "confirmed") == "confirmed":
+            line = plain.get(key)
+            if line and line[4] == entry[0] and line[5] == texts.get(key) and (line[3], marks.get(key)) in at_rest:
                 lines[key] = line
             else:
                 self._classify(key, entry)
@@ -83,7 +88,7 @@ class Survey:
         assert self.target is not None
         own = self.target.sources.get(key)
         line = self._standing(key, own if own and own != self.source.sources.get(key, own) else entry.text, text)
-        is_copied, was_copied = self.is_copied(key, entry), line.notes.get("origin") == BY_RULE
+        is_copied, was_copied = key in self.copied, line.notes.get("origin") == BY_RULE
         if is_copied and text == entry.text:
             line = Line(*line[:3], lock.COPIED, entry.text, text, {"origin": BY_RULE})
         elif entry.is_frame and line.state not in (lock.COPIED, lock.ADAPTED):
