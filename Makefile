@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test test-slow airflow flink mysql deployment-tools test-orchestrators test-pretrained test-clients test-programs lint lock check-cuda bench-decode bench-train bench-ingest bench-weeks
+.PHONY: setup demo test test-slow airflow flink mysql deployment-tools test-orchestrators test-pretrained test-clients test-programs test-small lint lock check-cuda bench-decode bench-train bench-ingest bench-weeks bench-releases
 
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode
 
@@ -99,6 +99,14 @@ $(PROGRAMS)/installed: $(addprefix tests/programs/,real_files.yaml requirements.
 test-programs: $(PROGRAMS)/installed $(CLIENTS)/installed
 	$(BIN)/pytest -q -m programs $(or $(ONLY),tests/programs)
 
+SMALL := .toolchain/small
+
+test-small: setup
+	$(UV) venv --quiet --clear --no-project --python $(BIN)/python $(SMALL)
+	$(UV) pip install --quiet --python $(SMALL)/bin/python --compile-bytecode --no-deps --requirements requirements-sync.txt
+	$(UV) pip install --quiet --python $(SMALL)/bin/python --no-deps --editable .
+	$(BIN)/pytest -q -m small tests/pipeline/test_sync.py
+
 # OpenNMT-tf needs Python 3.11 or older.
 OPENNMT := .toolchain/opennmt
 MULTI30K := https://raw.githubusercontent.com/multi30k/dataset/master/data/task1/raw/train.en.gz
@@ -134,6 +142,15 @@ WEEKS ?= .toolchain/weeks
 bench-weeks: setup
 	@$(BIN)/python benchmarks/weeks.py "$(DATA)/software-en-de/train.tsv.gz" "$(WEEKS)" $(OPTIONS)
 
+RELEASES ?= .toolchain/releases
+
+# It needs gettext.
+bench-releases: setup
+	for release in 6.3 7.0 7.2 7.4.5 8.1.1; do $(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: \
+		--python-version=3.12 --dest "$(RELEASES)/wheels" wagtail==$$release || exit; done
+	rm -rf "$(RELEASES)/repository"
+	@$(BIN)/python benchmarks/releases.py "$(RELEASES)/wheels" "$(RELEASES)/repository"
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -147,6 +164,7 @@ FOR_VENV := --python-version 3.12 --python-platform x86_64-manylinux_2_39 --quie
 # releases, so they bring their own version of it.
 lock:
 	$(UV) pip compile pyproject.toml --extra dev $(FOR_VENV) --output-file requirements.txt
+	$(UV) pip compile --group sync --constraints requirements.txt --no-emit-package numpy $(FOR_VENV) -o requirements-sync.txt
 	grep -v ^jax requirements.txt | $(UV) pip compile pyproject.toml --extra cuda --constraints - $(FOR_VENV) \
 		| grep -E '^(#|jax|nvidia)' > requirements-cuda.txt
 	(echo '# Written by `make lock`. JAX pins libtpu itself.'; sed -n 's/^jax==/jax[tpu]==/p' requirements.txt) > requirements-tpu.txt

@@ -1,6 +1,7 @@
 """The `transloom` command."""
 
 import importlib
+import importlib.util
 
 import click
 
@@ -15,11 +16,12 @@ COMMANDS = {
     "rollback": "history",
     "promote": "history",
 }
+_OF_THE_SMALL_INSTALL = ("approve", "savings", "sync")
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(COMMANDS)
+        return sorted(COMMANDS if importlib.util.find_spec("tensorflow") else _OF_THE_SMALL_INSTALL)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         return getattr(importlib.import_module(f"pipeline.cli.{COMMANDS[name]}"), name) if name in COMMANDS else None

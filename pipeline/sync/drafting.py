@@ -187,7 +187,7 @@ class Drafting:
                     self._answers[key].append(answers[-1])
             elif line := next((kept[key] for key in keys if key in kept), None):
                 is_own = source.places_texts or (_is_a_copy(line) and not source.is_named_by_key(line.key))
-                text = message.text if is_own else message.syntax.from_stored(line.target)
+                text = message.text if is_own else line.notes.get("raw", line.target)
                 answers.append(Answer(text, TRANSLATED if line.state in (lock.DRAFT, lock.WORKING) else COPIED))
             else:
                 answers.append(Answer(message.text, COPIED))

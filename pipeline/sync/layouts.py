@@ -17,8 +17,9 @@ _OF_LOCALES = re.compile(
 )
 _OF_PROGRAMS = (".po", ".xlf", ".xliff", ".ts", ".json", ".arb", ".yaml", ".yml", ".properties", ".strings")
 _OF_PROGRAMS += (".stringsdict", ".resx", ".resw", ".ftl")  # type: ignore[assignment]
-_TAG = r"[a-z]{2,3}(?:[-_](?:[A-Z][a-z]{3}|[A-Za-z]{2}|\d{3})){0,2}"
-_IN_A_PATH = re.compile(rf"(?:^|(?<=/)){_TAG}(?=/|\.lproj/)|(?:^|(?<=[/._-])){_TAG}(?=\.\w+$)")
+_TAG = r"[a-z]{2}(?:[-_](?:[A-Z][a-z]{3}|[A-Za-z]{2}|\d{3})){0,2}"
+# These may overlap, as in `ui_en.arb`.
+_IN_A_PATH = re.compile(rf"(?:^|(?<=/))(?=({_TAG})(?:/|\.lproj/))|(?:^|(?<=[/._-]))(?=({_TAG})\.\w+$)")
 _WITHOUT_A_LANGUAGE = {".properties": "_", ".resx": ".", ".xlf": ".", ".xliff": "."}  # What stands before a language.
 _MOST_FILES = 200_000
 
@@ -52,8 +53,8 @@ def _names(folder: Path) -> Iterator[str]:
 def _readings(name: str) -> Iterator[tuple[str, str]]:
     """Yields each language that the path may name, with the path's pattern, the last first."""
     for found in reversed(list(_IN_A_PATH.finditer(name))):
-        if (language := language_of(found[0])) and is_common(language) and len(re.split("[-_]", found[0])[0]) == 2:
-            yield found[0], name[: found.start()] + LANGUAGE + name[found.end() :]
+        if (language := language_of(tag := found[1] or found[2])) and is_common(language):
+            yield tag, name[: found.start()] + LANGUAGE + name[found.start() + len(tag) :]
 
 
 def _target_of(folder: Path, name: str, source: str, languages: Mapping[str, set[str]]) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from rapidfuzz import fuzz, process
 
 from components.corpus.locale_files.base import Wanted
+from components.corpus.locale_files.formats import kind_of
 from components.dataset.synced import lock
 from components.dataset.synced.lock import Line
 from components.dataset.synced.repository import Repository
@@ -106,6 +107,7 @@ class Planner:
             return plan.renamed.setdefault(key, line)
         donors = self._donors.get((entry.text, entry.sense.plural_form), [])
         fitting = [one for one in donors[:_MOST_NAMESAKES] if survey.source.keeps_renamed or one.key == key]
+        fitting = [one for one in fitting if kind_of(one.file) is kind_of(survey.name)]
         if fitting and not (line and line.source == entry.text and line.state == lock.OPEN):
             donor = max(fitting, key=lambda one: (one.state in lock.PEOPLES, likeness(one.key, key)))
             donors.remove(donor)

@@ -31,11 +31,11 @@ class Foreseen(Translator):
 
 
 class Project:
-    def __init__(self, folder, source, target, targets=("de",), **sync):
+    def __init__(self, folder, source, target, targets=("de",), source_language="en", **sync):
         self.folder, self.config = folder, folder / "transloom.yaml"
         self.model, self.version, self.terms, self.loads = shouting(), 1, {}, 0
         (folder / "corrections").mkdir(parents=True, exist_ok=True)
-        languages = {"source": "en", "target": list(targets) if targets[1:] else targets[0]}
+        languages = {"source": source_language, "target": list(targets) if targets[1:] else targets[0]}
         files = [{"source": source, "target": target}]
         data = {"corrections": "corrections", "settle_seconds": 0}
         self.config.write_text(

@@ -115,7 +115,7 @@ def test_a_latin_catalogue_keeps_its_peoples_letters(tmp_path):
 
 def test_xliff_redoes_a_fuzzy_match_and_keeps_codes_notes_and_work_in_progress(tmp_path):
     coded = 'Hello <x id="1"/> and <g id="2">you</g>'
-    sources = [("a", "Settings", ""), ("b", "Publish", ""), ("c", coded, "")]
+    sources = [("a", "Settings", ""), ("b", "Publish", ""), ("c", coded, ""), ("d", '<x id="1"/>', "")]
     own = '<g id="2">Du</g> und <x id="1"/>'
     german = SAMPLES["a.xlf"]([("a", "Settings", "Wird gelöscht"), ("b", "Publish", "Veröff"), ("c", coded, own)], "de")
     german = german.replace(
@@ -129,6 +129,7 @@ def test_xliff_redoes_a_fuzzy_match_and_keeps_codes_notes_and_work_in_progress(t
     project.sync()
 
     result = project.read("de/a.xlf")
+    assert '<target state="translated"><x id="1"/></target>' in result
     assert 'state-qualifier="mt-suggestion">SETTINGS</target>' in result
     assert all(text in result for text in ("Ask Ops", ">Veröff<", f'<target state="translated">{own}</target>'))
     project.edit("de/a.xlf", 'state="needs-review-translation" state-q', 'state="translated" state-q')
@@ -269,3 +270,30 @@ def test_a_document_of_another_length_is_kept_but_not_learnt(tmp_path, german):
 
     assert set(german.splitlines()) <= set(project.read("de/a.txt").splitlines())
     assert not project.learnt()
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.yml"])
+def test_an_items_other_fields_move_with_it_in_a_list(tmp_path, name):
+    def listed(*items):
+        return json.dumps(
+            {"all": [{"id": number, "defaultMessage": text, "hint": ""} for number, text in items]}, ensure_ascii=False
+        )
+
+    project = project_of(tmp_path, name, listed((7, "Close"), (8, "Water")), listed((7, "Schließen"), (8, "Gießen")))
+    project.sync()
+    project.write(f"en/{name}", listed((9, "Open the door"), (7, "Close"), (8, "Water")))
+    project.sync()
+    project.write(f"en/{name}", listed((9, "Open the door"), (8, "Water")))
+    project.sync()
+
+    assert project.read(f"de/{name}") == listed((9, "OPEN THE DOOR"), (8, "Gießen"))
+
+
+def test_a_renamed_message_of_java_keeps_its_apostrophes(tmp_path):
+    french = "a=L''option '{'x'}' de {0}\n"
+    project = project_of(tmp_path, "a.properties", "a=The option '{'x'}' of {0}\n", french, "fr")
+    project.sync()
+    project.edit("en/a.properties", "a=", "b=")
+    project.sync()
+
+    assert project.read("fr/a.properties") == french.replace("a=", "b=")

@@ -33,7 +33,7 @@ class Wanted(NamedTuple):
 
 
 class Given(NamedTuple):
-    """A translation that is settled. raw: its XML, where it has elements."""
+    """A translation that is settled. raw: as the file spells it, where the text does not tell that."""
 
     text: str
     raw: str = ""

@@ -34,12 +34,14 @@ class JsonFile(KeyedFile):
             raise InputError(f"{self.document.name}: this JSON has no keys. Give an object of texts.")
         roots = list(value) if isinstance(value, dict) and len(value) == 1 else []
         self._has_root = any(isinstance(value[key], dict) and is_own_root(self.document, key) for key in roots)
-        self._add(value[roots[0]] if self._has_root else value, (), "")
+        self.listed: dict[str, str] = {}
+        self._add(value[roots[0]] if self._has_root else value, (), "", False)
 
-    def _add(self, collection: Any, path: Path, prefix: str) -> None:
+    def _add(self, collection: Any, path: Path, prefix: str, is_listed: bool) -> None:
         if len(path) > MOST_NESTING:
             loaded(self.document, self._text)
         is_object, texts, paths = isinstance(collection, dict), self.texts, self.paths
+        is_listed |= not is_object
         for name, value in collection.items() if is_object else ((str(n), item) for n, item in enumerate(collection)):
             if name.startswith(COMMENT_KEYS):
                 continue
@@ -47,7 +49,10 @@ class JsonFile(KeyedFile):
                 texts[key := prefix + name] = value
                 paths[key] = (*path, name)
             elif isinstance(value, dict | list):
-                self._add(value, (*path, name), f"{prefix}{name}.")
+                self._add(value, (*path, name), f"{prefix}{name}.", is_listed)
+                continue
+            if is_listed:
+                self.listed[prefix + name], paths[prefix + name] = json.dumps(value, ensure_ascii=False), (*path, name)
 
     def translatable(self, values: list[Value]) -> list[Value]:
         return without_notes(values)

@@ -1,15 +1,16 @@
 """Files of keys and values: Java's properties and Apple's strings, and what JSON and YAML share with them."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Self
 
-from components.corpus.locale_files.base import Known, Wanted, beginnings
+from components.corpus.locale_files.base import Change, Known, Translate, Wanted, beginnings
 from components.corpus.locale_files.outline import Node, Outline, OutlinedFile, Path
 from components.corpus.locale_files.plurals import with_forms
 from serving.documents import apple_strings, properties
 from serving.documents.keyed import Value, own_setting, plurals_in
 from serving.documents.senses import sense_of_key
-from serving.segments import PLURAL_FORMS
+from serving.segments import PLURAL_FORMS, Sense
 
 SLASH_COMMENT = r"//[^\r\n]*|/\*(?s:(?!\*/).)*+\*/"
 
@@ -18,13 +19,28 @@ class KeyedFile(OutlinedFile):
     """A file with one language's texts. Its keys are the paths of its values, joined by dots."""
 
     adds_forms = True
+    # Each value inside a list, as it is written. One that is no text, such as an item's id, must move with its item.
+    listed: Mapping[str, str] = {}
 
     def translatable(self, values: list[Value]) -> list[Value]:
         return values
 
     def wanted(self, target: Self | None, known: Known) -> dict[str, Wanted]:
         wanted, others = self._wanted
+        fixed = {key: Wanted(text, Sense(key), is_frame=True) for key, text in self.listed.items() if key not in wanted}
+        if target:
+            own = (
+                key
+                for key in target.listed
+                if key in fixed or (key in known and key not in target.texts and key not in wanted)
+            )
+            target.texts |= {key: target.listed[key] for key in own}
+        wanted = wanted | fixed if fixed else wanted
         return with_forms(wanted, others, self.document.language_tags[1], target.texts if target else {})
+
+    def updated(self, target: Self | None, change: Change, translate: Translate) -> Self:
+        self.wanted(result := super().updated(target, change, translate), {})
+        return result
 
     @cached_property
     def _wanted(self) -> tuple[dict[str, Wanted], list[str]]:
@@ -40,14 +56,15 @@ class KeyedFile(OutlinedFile):
         stems = list(beginnings(key, "_"))
         is_variant = any(f"{stem}{suffix}" in source.texts for stem in stems for suffix in ("", "_other"))
         is_form = key.rpartition(".")[2] in PLURAL_FORMS and key.rpartition(".")[0] in source.texts
-        return key in source.texts or is_variant or is_form
+        return is_variant or is_form
 
 
 class PropertiesFile(KeyedFile):
     def read(self) -> None:
         self._values = properties.values_in(self.document, self.document.decoded())
         self.texts = {value.path[0]: properties.syntax_of(value.text).as_stored(value.text) for value in self._values}
-        self.paths = {key: (key,) for key in self.texts}
+        self.paths, written = {key: (key,) for key in self.texts}, {one.path[0]: one.text for one in self._values}
+        self.raws = {key: text for key, text in written.items() if text != self.texts[key]}  # With its apostrophes.
 
     @cached_property
     def outline(self) -> Outline:

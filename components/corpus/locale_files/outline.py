@@ -188,7 +188,8 @@ class OutlinedFile(LocaleFile):
 
     def _removable(self, keys: set[str], source: Self) -> set[Path]:
         """Returns the outermost nodes that hold no other key, and that the source does not have."""
-        kept = {path[:depth] for key, path in self.paths.items() if key not in keys for depth in range(len(path) + 1)}
+        staying = (path for key, path in self.paths.items() if key not in keys and key in self.texts)
+        kept = {path[:depth] for path in staying for depth in range(len(path) + 1)}
 
         def outermost(path: Path) -> Path:
             above = (path[:depth] for depth in range(1, len(path)))

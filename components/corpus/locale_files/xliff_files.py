@@ -26,7 +26,8 @@ def _text(source: Element, element: Element | None, data: Mapping[str, str]) -> 
     """Both sides name their codes as the source has them."""
     if element is not None and not len(element) and "\n" not in (text := element.text or "") and "  " not in text:
         return text
-    return texts_of(source, element, data)[1].strip()
+    codes = () if element is None else (f"{{{code.get('id', '')}}}" for code in element.iterchildren("*"))
+    return texts_of(source, element, data)[1].strip() or "".join(codes)  # A program misses a unit of codes alone too.
 
 
 def _mark(said: dict[str, str]) -> Mark | None:
@@ -104,9 +105,6 @@ class XliffFile(XmlFile):
                 unit = segment.getparent() if name_of(segment) == "segment" else segment
                 wanted[key] = Wanted(text, Sense(context_of_id(xliff.name_of_unit(unit))), group=self._groups[key])
         return wanted
-
-    def is_spare(self, key: str, source: Self) -> bool:
-        return key in source.texts
 
     def as_asked(self, key: str, wanted: Wanted) -> str:
         return Shown(xliff.text_of(self._segments[key]).items).text

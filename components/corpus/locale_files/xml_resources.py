@@ -54,9 +54,6 @@ class AndroidFile(XmlFile):
                 wanted[key] = Wanted(self.texts[key], senses[string], is_frame=True)
         return wanted, [key for key, entry in wanted.items() if entry.sense.plural_form == "other"]
 
-    def is_spare(self, key: str, source: Self) -> bool:
-        return key in source.texts
-
     def drafted(self, target: Self | None, change: Change, translate: Translate) -> Self:
         """What is not translated stays out, since Android falls back to it and its linter refuses a copy."""
         fresh = super().drafted(target, change, translate)
@@ -85,9 +82,6 @@ class ResxFile(XmlFile):
     def wanted(self, target: Self | None, known: Known) -> dict[str, Wanted]:
         texts = ((key, text) for key, text in self.texts.items() if text.strip() and resx.is_wanted(self._data[key]))
         return {key: Wanted(text, sense_of_key([key])) for key, text in texts}
-
-    def is_spare(self, key: str, source: Self) -> bool:
-        return key in source.texts
 
 
 class StringsdictFile(XmlFile):

@@ -41,6 +41,11 @@ class YamlFile(KeyedFile):
         self._has_root = len(roots) == 1 and is_nested and is_own_root(self.document, roots[0].value)
         self.paths = {".".join(path): path for value in values if (path := value.path[self._has_root :])}
         self.texts = {".".join(path): value.text for value in values if (path := value.path[self._has_root :])}
+        if any(isinstance(event, events.SequenceStartEvent) for event in self._events):
+            leaves = (path for path in self.outline.nodes if path not in self.outline.children)
+            listed = {".".join(path): path for path in leaves if any(path[:n] in self._lists for n in range(len(path)))}
+            self.listed = {key: self._text[slice(*self.outline.nodes[path][:2])] for key, path in listed.items()}
+            self.paths |= listed
         anchors = set[str | None]()
         for event in (event for event in self._events if isinstance(event, events.NodeEvent)):
             if isinstance(event, events.AliasEvent) and event.anchor not in anchors:
@@ -75,7 +80,7 @@ class YamlFile(KeyedFile):
 
     @cached_property
     def outline(self) -> Outline:
-        text, nodes, opened = self._text, dict[Path, Node](), list[_Opened]()
+        text, nodes, opened, self._lists = self._text, dict[Path, Node](), list[_Opened](), set[Path]()
 
         def close(path: Path, start: int, end: int) -> None:
             if opened:
@@ -85,6 +90,7 @@ class YamlFile(KeyedFile):
         for event in self._events:
             if isinstance(event, events.CollectionEndEvent):
                 done = opened.pop()
+                self._lists |= {done.path[self._has_root :]} if isinstance(event, events.SequenceEndEvent) else set()
                 close(done.path, done.start, event.end_mark.index if done.event.flow_style else done.end)
             if not isinstance(event, events.NodeEvent):
                 continue

@@ -71,7 +71,7 @@ class Survey:
                 self._classify(key, entry)
         for key in sorted(texts.keys() - self.wanted.keys()):
             assert self.target is not None
-            if not (key in self.source.texts or (key not in first and self.target.is_spare(key, self.source))):
+            if key in first or not (key in self.source.texts or self.target.is_spare(key, self.source)):
                 self.needs[key] = "deleted"
                 if texts[key]:
                     known = first[key].source if key in first else ""
