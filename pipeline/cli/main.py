@@ -9,12 +9,9 @@ from pipeline.exits import exiting_plainly
 
 # Each command's module. Only the wanted one is imported, so the small install runs those that need no model.
 COMMANDS = {
-    **{name: name for name in ("init", "demo", "doctor", "inspect", "run", "translate", "serve", "correct")},
-    **{name: name for name in ("sync", "savings", "evaluate", "report", "attention", "prune", "schedule", "export")},
-    "approve": "sync",
-    "history": "history",
-    "rollback": "history",
-    "promote": "history",
+    **{name: name for name in ("init", "demo", "doctor", "inspect", "run", "translate", "serve", "correct", "sync")},
+    **{name: name for name in ("approve", "savings", "evaluate", "report", "attention", "prune", "schedule", "export")},
+    **dict.fromkeys(("history", "rollback", "promote"), "history"),
 }
 _OF_THE_SMALL_INSTALL = ("approve", "savings", "sync")
 

@@ -1,7 +1,6 @@
 """`transloom savings`."""
 
 import datetime
-import json
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,8 @@ import click
 from components.dataset.synced.repository import read_lock
 from components.workspace.own_places import sync_folders
 from pipeline.cli import options
-from pipeline.cli.sync import jobs_of, only_target, repositories, table
+from pipeline.cli.sync import echo_json, jobs_of, only_target, table
+from pipeline.sync.locales import repositories
 from pipeline.sync.savings import savings as measured
 from serving.files import make_private_folder, printable, write_bytes
 from serving.pages.render import render
@@ -43,7 +43,7 @@ def savings(config: Path, out: Path | None, language: str | None, overrides: tup
     }
     write_bytes(out, render("pipeline.sync", "savings", found=found, tables=tables, **values).encode(errors="replace"))
     if as_json:
-        click.echo(json.dumps(found | {"page": printable(out)}, ensure_ascii=False))
+        echo_json(found | {"page": printable(out)})
         return
     rows = [_row(label, row) for group in (*tables.values(), {"All": found}) for label, row in group.items()]
     head = ["", "Drafts", "Words", "Untouched", "Characters edited", "TER"]

@@ -4,7 +4,6 @@ import json
 from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
 from components.dataset.synced import lock
 from components.dataset.synced.lock import Line
@@ -22,7 +21,9 @@ class Approved:
 
     def __init__(self, repository: Repository) -> None:
         self._repository, self.staying, self.retiring = repository, list[Line](), list[Line]()
-        corrections, removals = map(_records, stored_files(repository.job) or (None, None))
+        paths = stored_files(repository.job) or ()
+        self.contents = {str(path): path.read_bytes() if path.is_file() else b"" for path in paths}
+        corrections, removals = map(_records, self.contents.values() or (b"", b""))
         self._removed = {record[:2] for record in removals}
         kept = (record for record in corrections if record[:2] not in self._removed)
         self._corrections = {(source, Sense(*sense)): target for source, target, *sense in kept}
@@ -56,10 +57,10 @@ class Approved:
         return earlier | current
 
 
-def _records(path: Path | None) -> list[tuple[str, ...]]:
+def _records(content: bytes) -> list[tuple[str, ...]]:
     """A run names the faulty lines."""
     records = list[tuple[str, ...]]()
-    for line in path.read_bytes().splitlines() if path and path.is_file() else ():
+    for line in content.splitlines():
         with suppress(ValueError, AttributeError, RecursionError):
             fields = json.loads(line)
             records.append(tuple((fields.get(name) or "").strip() for name in ("source", "target", *Sense._fields)))

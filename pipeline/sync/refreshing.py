@@ -1,7 +1,6 @@
 """Which of our own untouched texts are tried again, since the memory or the glossary may have something better."""
 
 import zlib
-from contextlib import suppress
 
 from components.dataset.synced import lock
 from components.dataset.synced.lock import Line
@@ -12,7 +11,6 @@ from pipeline.sync.committing import write
 from pipeline.sync.drafting import Drafting
 from pipeline.sync.planning import FilePlan
 from pipeline.sync.translator import Translator
-from serving.client import ModelError
 
 _OURS = (lock.DRAFT, lock.MEMORY)
 
@@ -22,7 +20,7 @@ class Compared:
 
     def __init__(self, repository: Repository, model: Translator, known: Approved) -> None:
         self._model, self._known, self._path = model, known, sync_folders(repository.job)[0] / "compared"
-        self._version: str | None = None
+        self.version: str | None = None
         self._done: set[bytes] | None = None
 
     def refresh(self, plan: FilePlan, drafting: Drafting) -> None:
@@ -32,18 +30,19 @@ class Compared:
             worked = {key for key, line in survey.lines.items() if line.state == lock.WORKING}
             own -= plan.with_groups(worked & survey.wanted.keys())
         if own and self._done is None:
-            self._version = self._model.version()
+            self.version = self._model.version()
             first, *done = self._path.read_bytes().split(b"\n") if self._path.is_file() else [b""]
-            self._done = set(done) if first == repr(self._version).encode() else set()
+            self._done = set(done) if first == repr(self.version).encode() else set()
         lines = map(survey.lines.__getitem__, sorted(own))
         if drafts := [line for line in lines if self._stamp(line) not in (self._done or ())]:
-            drafting.refresh(drafts, has_a_model=self._version is not None)
+            drafting.refresh(drafts, has_a_model=self.version is not None)
 
-    def store(self, lines: list[Line]) -> None:
+    def store(self, lines: list[Line]) -> bool:
+        """Returns whether any of these lines is ours."""
         if lines := [line for line in lines if line[3] in _OURS]:
-            with suppress(ModelError):  # No text has needed the server, so its silence is no fault.
-                version = self._model.version() if self._done is None else self._version
-                write(self._path, b"\n".join([repr(version).encode(), *sorted(map(self._stamp, lines))]))
+            self.version = self._model.version() if self._done is None else self.version
+            write(self._path, b"\n".join([repr(self.version).encode(), *sorted(map(self._stamp, lines))]))
+        return bool(lines)
 
     def _stamp(self, line: Line) -> bytes:
         return b"%x" % zlib.crc32(ascii((line[3:6], self._known.answer_for(line.source, line.sense))).encode())

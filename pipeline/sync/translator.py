@@ -1,5 +1,6 @@
 """The model that a sync asks. It is loaded, or its server called, only once a text needs it."""
 
+import gc
 import logging
 import os
 from collections.abc import Mapping, Sequence
@@ -44,6 +45,11 @@ class Translator:
 
     def origins(self, entries: Sequence[Wanted]) -> list[str]:
         return [row.origin for row in client.segments(self, (Segment(entry.text, *entry.sense) for entry in entries))]
+
+    def close(self) -> None:
+        if self._model:
+            self._model = None
+            gc.collect()  # A loaded model refers to itself.
 
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         if self._fault:

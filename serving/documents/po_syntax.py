@@ -11,6 +11,7 @@ _TOKEN = re.compile(
     r"""[ \t\r\f\v]*+(?:
         (?P<newline>\n)
       | "(?P<string>(?:[^"\\\n]++|\\.)*+)"
+      | (?<![^\n])(?P<plain>msgid\ "[^"\\\n\0\4]*+"\nmsgstr\ "[^"\\\n\0\4]*+")(?=\n\n[\#m])  # Most entries.
       | (?P<mark>\#~\|?|\#\|)
       | (?P<comment>\#[^\n]*+\n?)
       | (?P<word>[A-Za-z_$][A-Za-z0-9_$]*+|[0-9]++|[][])
@@ -92,6 +93,11 @@ class Parser:
             self._field("|msgctxt", is_optional=True)
             previous = tuple(filter(None, (self._field("|msgid"), self._field("|msgid_plural", is_optional=True))))
         context, line = self._field("msgctxt", is_optional=True), self._next.line
+        if self._next.kind == "plain":
+            _, msgid, _, text, _ = self._take("plain").text.split('"')
+            return Message(
+                line, context, msgid, None, [text], is_fuzzy, False, (first, line + 1, line + 1), flags, previous
+            )
         msgid, plural = self._field("msgid") or "", self._field("msgid_plural", is_optional=True)
         first_translation = self._next.line
         translations = [self._field("msgstr") or ""] if plural is None else []
@@ -162,6 +168,9 @@ class Parser:
                 line, marks = line + 1, ""
             elif kind == "mark":
                 marks += value
+            elif kind == "plain":
+                yield _Token(f"|{kind}" if "|" in marks else kind, value, line, False)
+                line += 1
             elif kind == "junk":
                 raise self._error(
                     line, "this string has no closing quotation mark" if value == '"' else f"{value!r} is out of place"

@@ -41,7 +41,7 @@ def test_a_week_from_the_check_to_the_savings(app, transloom, page):
     bands = json.loads(transloom("sync", app, "--dry-run", "--json").stdout)["locales"]["en"]
     assert (bands["new"]["texts"], Path("transloom.lock").exists()) == (2, False)
 
-    assert "en: 2 drafted, 1 adopted. 2 wait for review." in transloom("sync", app).stdout
+    assert "en: 2 drafted, 1 adopted. 2 to review." in transloom("sync", app).stdout
     transloom("sync", app, "--check")
     assert "third (draft)" in transloom("approve", app).stdout
     assert "No draft waits under 'first'" in transloom("approve", app, "first", code=2).stderr

@@ -4,10 +4,10 @@ import json
 from functools import cached_property
 
 from components.dataset.synced import lock
-from components.dataset.synced.repository import Repository, read_lock
-from pipeline.cli.sync import jobs_of, repositories
+from components.dataset.synced.repository import Repository
+from components.workspace.own_places import sync_folders
+from pipeline.cli.sync import jobs_of
 from pipeline.sync import syncing
-from pipeline.sync.committing import write_lock
 from pipeline.sync.savings import savings
 from pipeline.sync.translator import Translator
 from tests.documents.translators import shouting
@@ -63,10 +63,7 @@ class Project:
         return {str(path.relative_to(self.folder)): path.read_bytes() for path in paths}
 
     def sync_once(self):
-        known = read_lock(self.jobs[0])
-        results = [syncing.sync(one, Foreseen(one.job, self)) for one in repositories(self.jobs, known)]
-        write_lock(self.jobs[0], known)
-        return results
+        return list(syncing.sync(self.jobs, lambda job: Foreseen(job, self)).locales.values())
 
     def sync(self):
         """Also checks that the files are then up to date, and that a second sync changes no byte and needs no model."""
@@ -74,16 +71,15 @@ class Project:
         assert not [fault for result in results for fault in (*result.failed, *result.untranslated)]
         files, loads = self.files(), self.loads
         assert not self.needs()
+        for job in self.jobs:  # Or the second one would read no file.
+            (sync_folders(job)[0] / "seal.json").unlink(missing_ok=True)
         self.sync_once()
         assert self.files() == files
         assert self.loads == loads
         return dict(+results[0].texts)
 
     def approve(self, is_chosen=lambda line: True):
-        known = read_lock(self.jobs[0])
-        for repository in repositories(self.jobs, known):
-            assert not syncing.approve(repository, is_chosen).failed
-        write_lock(self.jobs[0], known)
+        assert not any(result.failed for result in syncing.approve(self.jobs, is_chosen).locales.values())
 
     def needs(self):
         found = list(map(Repository, self.jobs))

@@ -1,4 +1,4 @@
-"""A file in each format, from its entries. Each entry is a key, a source and a translation, which a source file lacks."""
+"""A file in each format. Each entry is a key, a source and a translation, which a source file lacks."""
 
 import io
 import json

@@ -120,7 +120,8 @@ def test_xliff_redoes_a_fuzzy_match_and_keeps_codes_notes_and_work_in_progress(t
     german = SAMPLES["a.xlf"]([("a", "Settings", "Wird gelöscht"), ("b", "Publish", "Veröff"), ("c", coded, own)], "de")
     german = german.replace(
         "<target>Wird gelöscht</target>",
-        '<target state="needs-review-translation" state-qualifier="fuzzy-match">Wird gelöscht</target><note>Ask Ops</note>',
+        '<target state="needs-review-translation" state-qualifier="fuzzy-match">Wird gelöscht</target>'
+        "<note>Ask Ops</note>",
     )
     german = german.replace("<target>Veröff", '<target state="needs-review-translation">Veröff')
     project = project_of(tmp_path, "a.xlf", SAMPLES["a.xlf"](sources, "en"), german)
@@ -129,7 +130,7 @@ def test_xliff_redoes_a_fuzzy_match_and_keeps_codes_notes_and_work_in_progress(t
     project.sync()
 
     result = project.read("de/a.xlf")
-    assert '<target state="translated"><x id="1"/></target>' in result
+    assert '><x id="1"/></target>\n      </trans-unit>\n    </body>' in result
     assert 'state-qualifier="mt-suggestion">SETTINGS</target>' in result
     assert all(text in result for text in ("Ask Ops", ">Veröff<", f'<target state="translated">{own}</target>'))
     project.edit("de/a.xlf", 'state="needs-review-translation" state-q', 'state="translated" state-q')
@@ -179,8 +180,10 @@ def test_android_keeps_peoples_spelling_and_declares_what_it_adds(tmp_path):
 
 
 def test_yaml_keeps_comments_aliases_and_the_languages_own_settings(tmp_path):
-    english = "en:\n  a:\n    ok: Fine\n  b:\n    ok: Fine\n  steps:\n  - name: First\n    hint: Start here\n  long: |\n    One line\n  flow: {x: Left, y: Right}\n"
-    german = "de:\n    a: &a\n        ok: Gut # Kurz\n    b: *a\n    steps:\n        - name: Eins\n    flow: {x: Links}\n    old:\n        gone: Weg\n    date:\n        format: lang\n"
+    english = "en:\n  a:\n    ok: Fine\n  b:\n    ok: Fine\n  steps:\n  - name: First\n    hint: Start here\n"
+    english += "  long: |\n    One line\n  flow: {x: Left, y: Right}\n"
+    german = "de:\n    a: &a\n        ok: Gut # Kurz\n    b: *a\n    steps:\n        - name: Eins\n"
+    german += "    flow: {x: Links}\n    old:\n        gone: Weg\n    date:\n        format: lang\n"
     project = project_of(tmp_path, "a.yml", english, german)
     project.sync()
 

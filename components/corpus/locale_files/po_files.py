@@ -14,7 +14,7 @@ from serving.documents.plural_forms import PluralForms, count_of, gettext_rule
 from serving.documents.po_syntax import Message, Parser, header_fields
 from serving.segments import PLURAL_FORMS, Sense
 
-_HEADER = ("",)
+_HEADER: Path = ("",)
 _OWN_NOTES = (po.FROM_MEMORY_COMMENT, f"# {DRAFT_NOTE}", f"# {CHECK_NOTE}")
 _TRANSLATORS_NOTE = re.compile(r"#(?![.:,|~!])")
 
@@ -112,10 +112,8 @@ class PoFile(OutlinedFile):
     def updated(self, target: Self | None, change: Change, translate: Translate) -> Self:
         if not target:
             return self.drafted(None, change, translate)
-        filled: set[Path] = {(name,) for key in change.fill for name in (key, key.rpartition(" [")[0])} & {
-            *self.outline.nodes
-        }
-        filled -= {_HEADER}
+        named: set[Path] = {(name,) for key in change.fill for name in (key, key.rpartition(" [")[0])}
+        filled = (named & self.outline.nodes.keys()) - {_HEADER}
         fresh = self.drafted(target, change, translate) if filled else None
         gone = {target.paths[key] for key in change.drop} - {*self.outline.nodes}
         gone |= {(f"#~{name}",) for (name,) in filled} & {*target.outline.nodes}  # gettext refuses both at once.
@@ -145,7 +143,8 @@ class PoFile(OutlinedFile):
     @cached_property
     def outline(self) -> Outline:
         """An entry begins with the first comment after the entry before it."""
-        starts, nodes, before = [0, *(found.end() for found in re.finditer("\n", self._text + "\n"))], {}, 0
+        starts = [0, *(found.end() for found in re.finditer("\n", self._text + "\n"))]
+        nodes, before = dict[Path, Node](), 0
         for message in self._all:
             first, last = message.extent[0] - 1, message.extent[2]
             if first < before:
