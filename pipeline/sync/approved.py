@@ -39,6 +39,8 @@ class Approved:
         lines = [line for line in self._by_source.get(source, ()) if line.sense.plural_form == sense.plural_form]
         own = [line for line in lines if line.sense == sense]
         own = [line for line in own if line.state == lock.EDITED] or own
+        if not own and (corrected := self.correction_of(source, sense._replace(context=""))):
+            return Answer(corrected, FROM_MEMORY)
         if not (counts := Counter(line.target for line in own or lines)):
             return None
         text = max(sorted(counts), key=counts.__getitem__)

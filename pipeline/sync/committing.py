@@ -68,7 +68,8 @@ def commit(repository: Repository, updates: list[Update], retired: list[Line]) -
     """Returns the files that it wrote, and why it left others. The caller writes the lock's last state."""
     job, known, locale = repository.job, repository.lock, repository.locale
     written, faults, changed = list[str](), list[str](), [update for update in updates if update.content is not None]
-    if retired:
+    kept = {line[:6] for line in repository.history} if retired else ()  # A merge may bring a line back.
+    if retired := [line for line in retired if line[:6] not in kept or "draft" in line.notes]:
         history = content_of(dict.fromkeys(map(Line.encoded, retired)))
         digest = hashlib.sha256(history).hexdigest()[:8]
         if not any((repository.folder / lock.HISTORY).glob(f"*.{locale}.{digest}.jsonl")):

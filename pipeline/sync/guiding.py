@@ -7,31 +7,31 @@ from difflib import SequenceMatcher
 _TOKEN = re.compile(
     r"[\u3040-\u30ff\u3400-\u9fff]|%\(\w+\)\w|%(?:\d\$)?\w|\{+[^{}]*\}+|[^\W\u3040-\u30ff\u3400-\u9fff]+|\s+|."
 )
+_NEEDS_NO_TRANSLATING = re.compile(r"\d+$|[%{].")
 _MOST_TOKENS = 2_000  # Comparing takes their square.
 
 type Hunk = tuple[int, int, Sequence[str]]
 
 
 def with_same_change(old: str, new: str, translation: str) -> str | None:
-    """For a change that needs no translating: of a number, a placeholder or the final stop."""
+    """For a change that needs no translating: of a number, a placeholder or the final full stop."""
+    (old, had_stop), (new, has_stop) = ((text.removesuffix("."), text.endswith(".")) for text in (old, new))
     base, ours, edits = _TOKEN.findall(old), _TOKEN.findall(translation), list[Hunk]()
-    if max(len(base), len(ours)) > _MOST_TOKENS:
+    if max(len(base), len(ours)) > _MOST_TOKENS or not ours:
         return None
     for start, end, tokens in _hunks(base, _TOKEN.findall(new)):
-        gone = base[start:end]
-        if any(token[0].isalpha() for token in (*gone, *tokens)):
+        if end - start != 1 or len(tokens) != 1 or ours.count(base[start]) != 1:
             return None
-        if (
-            end == len(base)
-            and re.fullmatch("[.:!…]*", "".join([*gone, *tokens]))
-            and translation.endswith("".join(gone))
-        ):
-            edits.append((len(ours) - len(gone), len(ours), tokens))
-        elif len(gone) == len(tokens) == 1 and ours.count(gone[0]) == 1 and not gone[0].isspace():
-            edits.append((ours.index(gone[0]), ours.index(gone[0]) + 1, tokens))
-        else:
+        if not all(_NEEDS_NO_TRANSLATING.match(token) for token in (base[start], *tokens)):
             return None
-    return _applied(ours, edits)
+        edits.append((ours.index(base[start]), ours.index(base[start]) + 1, tokens))
+    text = _applied(ours, edits)
+    if had_stop and not has_stop:
+        return re.sub(r"(?<!\.)[.。]$", "", text)
+    if has_stop and not had_stop and text[-1] not in ".。!?…":  # The translator may have added it long ago.
+        is_caseless = text[-1].isalpha() and text[-1].lower() == text[-1].upper()  # Its script may have another stop.
+        return None if is_caseless else f"{text}."
+    return text
 
 
 def merged(base: str, ours: str, theirs: str, by_line: bool = False) -> str | None:
@@ -48,7 +48,9 @@ def merged(base: str, ours: str, theirs: str, by_line: bool = False) -> str | No
             block := next((one for one in around if by_line or "".join(old[one.a : one.a + one.size]).strip()), None)
         ):
             return None
-        edits.append((start + block.b - block.a, end + block.b - block.a, tokens))
+        start, end = start + block.b - block.a, end + block.b - block.a
+        if start < end or own[start : start + len(tokens)] != tokens:  # Both may have added the same.
+            edits.append((start, end, tokens))
     return _applied(own, edits)
 
 

@@ -57,6 +57,21 @@ def test_a_stale_guess_is_redone_and_a_persons_fuzzy_entry_is_not(tmp_path):
     assert project.savings()["accepted"] == 1
 
 
+@pytest.mark.skipif(not shutil.which("msgmerge"), reason="gettext is not installed.")
+def test_reviews_that_msgmerge_has_moved_before_a_sync_saw_them(tmp_path):
+    project = project_of(tmp_path, "a.po", template("Upload up to 5 images", "Quit"), po("de"))
+    project.sync()
+    project.write("de/a.po", po("de", 'msgid "Upload up to 5 images"\nmsgstr "Bis 5"', 'msgid "Quit"\nmsgstr "Ende"'))
+    project.write("en/a.po", template("Upload up to 20 images"))
+    subprocess.run(
+        ["msgmerge", "-q", "--previous", "-U", "--backup=none", "de/a.po", "en/a.po"], cwd=tmp_path, check=True
+    )
+    project.sync()
+
+    assert '#, fuzzy\nmsgid "Upload up to 20 images"\nmsgstr "Bis 20"' in project.read("de/a.po")
+    assert (project.learnt(), project.savings()["reviewed"]) == ({("Quit", "Ende")}, 1)
+
+
 def test_a_new_catalogue_has_its_languages_forms_and_an_obsolete_entry_comes_back(tmp_path):
     plural = '#, c-format\nmsgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""'
     project = Project(tmp_path, "a.pot", "{lang}.po", ["ru"])
@@ -236,6 +251,12 @@ def test_a_string_catalogue_is_its_own_source_for_every_target(tmp_path):
     project.approve()
     assert localizations()["de"] == unit("KEEP IT")
     assert "needs_review" not in json.dumps(project.json("a.xcstrings"))
+
+    catalogue = project.json("a.xcstrings")
+    catalogue["strings"]["save"]["localizations"]["en"] = plural
+    project.write("a.xcstrings", catalogue)
+    project.sync()
+    assert localizations()["de"].keys() == {"variations"}
 
 
 def test_a_table_that_is_its_own_source_finds_a_changed_cell(tmp_path):

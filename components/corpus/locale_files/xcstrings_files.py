@@ -33,6 +33,7 @@ class XcstringsFile(LocaleFile):
         self._nodes, self._paths = dict[str, Node](), dict[str, Path]()
         self._language = AS_XCODE_NAMES.get(tag := target_tag(self.document) or "", tag)
         self._wanted, self._others = dict[str, Wanted](), list[str]()
+        self._reshaped = list[tuple[set[str], set[str]]]()  # The keys of a translation, and of its unlike source.
         try:
             for name, entry in self._catalogue["strings"].items():
                 self._add(name, entry, entry.get("localizations", {}), self._catalogue["sourceLanguage"])
@@ -54,35 +55,38 @@ class XcstringsFile(LocaleFile):
             self.texts[key] = "" if unit.get("state") == "new" else unit.get("value", "")
             if unit.get("state") != "translated":
                 self.marks[key] = "open"
-        has_own_shape = bool(theirs) and ("variations" in ours) != ("variations" in theirs)
-        for path, text in sources.items() if is_wanted and not has_own_shape else ():
+        if is_wanted and theirs and ("variations" in ours) != ("variations" in theirs):
+            self._reshaped += [({".".join(path) for path, _ in _units(theirs, (name,))}, set(map(".".join, sources)))]
+        for path, text in sources.items() if is_wanted else ():
             form = path[-1] * (path[-2:-1] == ("plural",))
             self._wanted[".".join(path)] = Wanted(text, Sense(name * (source in languages), form))
             self._others += [".".join(path)] * (form == "other")
 
     def wanted(self, target: Self | None, known: Known) -> dict[str, Wanted]:
-        return with_forms(self._wanted, self._others, self._language, self.texts)
+        """A shape that the lock knows is that of an earlier source, and any other is one that a person has chosen."""
+        unwanted = {key for theirs, ours in self._reshaped if theirs.isdisjoint(known) for key in ours}
+        wanted = {key: entry for key, entry in self._wanted.items() if key not in unwanted}
+        return with_forms(wanted, [key for key in self._others if key in wanted], self._language, self.texts)
 
     def is_spare(self, key: str, source: Self) -> bool:
-        """Xcode removes the keys that have gone, so this is a shape that a person has chosen."""
-        return True
+        return True  # Xcode itself removes the keys that have gone.
 
     def updated(self, target: Self | None, change: Change, translate: Translate) -> Self:
         emptied = self.like(self.document.content)
         for key in change.fill & emptied._nodes.keys():
             emptied._nodes[key]["stringUnit"] = {}
+        for key in change.drop:
+            emptied._remove(key)
         fresh = self.like(translate(emptied._written()))
         # The translator has filled every gap, also the forms that this language does without.
-        unasked = fresh.texts.keys() - change.fill - self.texts.keys()
-        for path in map(fresh._paths.__getitem__, unasked | change.drop):
-            fresh._remove(path)
+        for key in fresh.texts.keys() - change.fill - self.texts.keys():
+            fresh._remove(key)
         for key in self._nodes.keys() - change.fill - change.drop:
             fresh._nodes[key]["stringUnit"] = self._nodes[key]["stringUnit"]
         return fresh.like(fresh._written())
 
-    def _remove(self, path: Path) -> None:
-        doomed = self._nodes[".".join(path)]
-        del doomed["stringUnit"]
+    def _remove(self, key: str) -> None:
+        del self._nodes[key]["stringUnit"]
 
         def pruned(node: Node) -> Node:
             inner = {name: pruned(value) if isinstance(value, dict) else value for name, value in node.items()}
@@ -90,7 +94,7 @@ class XcstringsFile(LocaleFile):
             node.update({name: value for name, value in inner.items() if value != {}})
             return node
 
-        pruned(self._catalogue["strings"][path[0]]["localizations"])
+        pruned(self._catalogue["strings"][self._paths[key][0]]["localizations"])
 
     def _written(self) -> bytes:
         text = self.document.decoded()

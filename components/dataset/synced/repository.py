@@ -23,6 +23,9 @@ from serving.files import printable
 from serving.settings import Languages
 
 COPY = "lock.copy"  # In this machine's own folder.
+# The formats' messages name the options of `translate`.
+_INSTEAD = {"its --encoding": "its `encoding` in sync.files", "--columns SOURCE,TARGET": "it a row with the languages"}
+_OPTION = re.compile("|".join(_INSTEAD))
 
 
 class _NoModel:
@@ -49,7 +52,7 @@ class Repository:
             try:
                 self.surveys[pair.target] = self._survey(pair)
             except (InputError, OSError) as error:
-                self.faults[pair.target] = str(error)
+                self.faults[pair.target] = _OPTION.sub(lambda option: _INSTEAD[option[0]], str(error))
         is_copied = re.compile("|".join(map(fnmatch.translate, job.sync.copy))).match if job.sync.copy else None
         for survey in self.surveys.values():
             survey.classify(self, is_copied)

@@ -1,7 +1,8 @@
 """Whose text each entry of a target file is now, by what the lock says that it was."""
 
 import datetime
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable
 from functools import cached_property
 from typing import Literal, Protocol
 
@@ -11,6 +12,7 @@ from components.corpus.formats.markers import without_marker
 from components.corpus.formats.reading import Row
 from components.corpus.locale_files.base import LocaleFile, Wanted
 from components.dataset.synced import lock
+from components.dataset.synced.guesses import Guesses
 from components.dataset.synced.lock import Line, by_key, usual_sense
 
 type Need = Literal["missing", "stale", "deleted"]
@@ -18,9 +20,7 @@ type Need = Literal["missing", "stale", "deleted"]
 LEAST_LIKENESS = 0.6  # Of a changed source to what it was.
 BY_RULE = "copy"  # The origin of a text that `sync.copy` has copied.
 _AT_REST = {(state, None) for state in (*lock.LEARNT, lock.DRAFT, lock.MEMORY)}
-_AT_REST_WITH_MARKS = {(state, mark) for state in (*lock.LEARNT, lock.MEMORY) for mark in (None, "confirmed")} | {
-    (lock.DRAFT, "open")
-}
+_AT_REST_WITH_MARKS = {*itertools.product((*lock.LEARNT, lock.MEMORY), (None, "confirmed")), (lock.DRAFT, "open")}
 
 
 class Elsewhere(Protocol):
@@ -76,7 +76,7 @@ class Survey:
                 if texts[key]:
                     known = first[key].source if key in first else ""
                     lines[key] = self._standing(key, self.target.sources.get(key, known), texts[key])
-        self.absent = {key: _best(self._lines_of(key), "") for key in sorted(first.keys() - lines.keys())}
+        self.absent = {key: self._absent(key) for key in sorted(first.keys() - lines.keys())}
         self._keep_groups_whole()
 
     def _classify(self, key: str, entry: Wanted) -> None:
@@ -98,6 +98,12 @@ class Survey:
         if line.source != entry.text or line.state in (lock.GUESS, lock.OPEN):
             self.needs[key] = "missing" if line.state == lock.OPEN else "stale"
         self.lines[key] = self.placed(line, key, entry, self.target)
+
+    def _absent(self, key: str) -> Line:
+        """A person may have reviewed it before a tool made it obsolete."""
+        line, pair = _best(self._lines_of(key), ""), self.target.obsolete.get(key) if self.target else None
+        is_news = pair and pair[0] == line.source and (line.state in lock.WAITING or pair[1] != line.target)
+        return approved(line, pair[1]) if pair and is_news else line
 
     def placed(self, line: Line, key: str, entry: Wanted, file: LocaleFile | None) -> Line:
         """Returns the line with the name, the sense and the markup of this entry. Without a file, its markup stays."""
@@ -128,16 +134,17 @@ class Survey:
             if not self.target.has_marks or line.source != source:
                 return self._by_mark(self._new(key, lock.UNCONFIRMED, source, text))
         if lines := lines or sorted(remembered, key=lambda line: line.source != source)[:1]:
-            return self._edited(_best(lines, source), source, text, {line.source for line in lines} == {source})
+            return self._edited(_best(lines, source), source, text)
         return self._adopted(key, source, text)
 
-    def _edited(self, line: Line, source: str, text: str, source_stands: bool) -> Line:
+    def _edited(self, line: Line, source: str, text: str) -> Line:
         """If the source has changed too, nothing tells which of the two the person translated."""
+        source_stands = line.source == source
         is_restored = line.notes.get("was", ("", ""))[1] == text
         is_confirmed = self._mark(line.key) == "confirmed" and not self.source.is_named_by_key(line.key)
         if not source_stands and is_confirmed:
             return self._new(line.key, lock.APPROVED, source, text)
-        if not source_stands or (is_restored and not self._has_left_review(line)):
+        if not source_stands or (is_restored and not self.source.has_marks):
             return self._by_mark(self._new(line.key, lock.UNCONFIRMED, source, text))
         if line.state in (lock.OPEN, lock.GUESS, lock.COPIED, lock.ADAPTED):
             return self._by_mark(self._new(line.key, lock.APPROVED, source, text))
@@ -150,7 +157,7 @@ class Survey:
         assert self.target is not None
         mark, others = self._mark(key), self._elsewhere.lines_with(text)
         if mark in ("open", "guess", "suggested"):
-            if (made_for := self._guessed_from(key, source, text, [line for line, _ in others])) is not None:
+            if (made_for := self._guesses.made_for(key, source, (line for line, _ in others))) is not None:
                 return self._new(key, lock.GUESS, made_for, text)
             if moved := [line for line, is_gone in others if is_gone and line.source == source]:
                 return self._by_mark(_best(moved, source)._replace(file=self.name, key=key))
@@ -162,70 +169,40 @@ class Survey:
             return self._new(key, lock.UNCONFIRMED, source, text)
         states = {line.state for line, _ in others if line.source == source}
         is_a_copied_draft = states & lock.WAITING and not states & lock.LEARNT and not self.target.has_marks
-        return self._new(
-            key, lock.UNCONFIRMED if is_a_copied_draft or key in self.target.doubtful else lock.APPROVED, source, text
-        )
-
-    def _guessed_from(self, key: str, source: str, text: str, others: list[Line]) -> str | None:
-        """Returns the source that a marked text was made for, or None if a person may be working on it."""
-        assert self.target is not None
-        if previous := self.target.previous.get(key):
-            known = {target for one in previous for target in self._translations.get(one, ())}
-            return previous[0] if text in known or not known else None
-        origins = [*(line.source for line in others), *self._sources.get(text, ())]
-        return next((one for one in origins if one != source), "" if self._mark(key) == "guess" else None)
+        is_sure = not is_a_copied_draft and key not in self.target.doubtful
+        return self._new(key, lock.APPROVED if is_sure else lock.UNCONFIRMED, source, text)
 
     @cached_property
-    def _settled_pairs(self) -> list[tuple[str, str]]:
-        file = self.target or self.source
-        live = ((file.sources[key], text) for key, text in file.texts.items() if file.marks.get(key) == "confirmed")
-        return [*(pair for pair in live if pair[1]), *file.obsolete.values(), *(line[4:6] for line in self.recorded)]
-
-    @cached_property
-    def _translations(self) -> dict[str, list[str]]:
-        return _grouped(self._settled_pairs)
-
-    @cached_property
-    def _sources(self) -> dict[str, list[str]]:
-        return _grouped((target, source) for source, target in self._settled_pairs)
+    def _guesses(self) -> Guesses:
+        return Guesses(self.target or self.source, self.recorded)
 
     def _by_mark(self, line: Line) -> Line:
         """A person may have only set or removed the format's mark."""
         if not self.target or not self.target.has_marks or line.state in (lock.GUESS, lock.OPEN):
             return line
-        if self._is_marked(line):
-            return (
-                line if line.state in (lock.DRAFT, lock.WORKING) else with_its_draft(line)._replace(state=lock.WORKING)
-            )
-        return approved(line, line.target) if line.state in (lock.DRAFT, lock.WORKING) else line
+        if line.state in (lock.DRAFT, lock.WORKING):
+            return line if self._is_marked(line) else approved(line, line.target)
+        return with_its_draft(line)._replace(state=lock.WORKING) if self._is_marked(line) else line
 
     def _mark(self, key: str) -> str | None:
         return self.target.marks.get(key) if self.target else None
 
     def _is_marked(self, line: Line) -> bool:
         """Editors change a draft's state, and leave the qualifier that we gave it."""
-        return self._mark(line.key) in ("open", "guess") or (
-            self._mark(line.key) == "suggested" and "origin" not in line.notes
-        )
-
-    def _has_left_review(self, line: Line) -> bool:
-        return bool(self.target and self.target.has_marks) and not self._is_marked(line)
+        mark = self._mark(line.key)
+        return mark in ("open", "guess") or (mark == "suggested" and "origin" not in line.notes)
 
     def _new(self, key: str, state: str, source: str, text: str) -> Line:
         return Line(self.name, self.locale, key, state, source, text)
 
     def _keep_groups_whole(self) -> None:
         """While a person works on one form of a plural, the others are theirs too."""
-        guesses = [key for key, line in self.lines.items() if line.state == lock.GUESS and key in self.wanted]
-        worked = {
-            self.wanted[key].group for key in (self.wanted if guesses else ()) if self._state(key) == lock.WORKING
-        }
-        for key in (key for key in guesses if self.wanted[key].group in worked - {""}):
+        marked = [key for key, line in self.lines.items() if line[3] in (lock.GUESS, lock.WORKING)]
+        groups = {key: self.wanted[key].group for key in marked if key in self.wanted}
+        worked = {group for key, group in groups.items() if group and self.lines[key].state == lock.WORKING}
+        for key in (key for key, group in groups.items() if group in worked and self.lines[key].state == lock.GUESS):
             self.lines[key] = self.lines[key]._replace(state=lock.WORKING, source=self.wanted[key].text)
             del self.needs[key]
-
-    def _state(self, key: str) -> str | None:
-        return self.lines[key].state if key in self.lines else None
 
     def waiting(self) -> list[Line]:
         """Returns the lines that a person may approve."""
@@ -250,13 +227,6 @@ def approved(line: Line, text: str) -> Line:
 
 def _best(lines: list[Line], source: str) -> Line:
     return min(lines, key=lambda line: (line.source != source, lock.STATES.index(line.state), line.encoded()))
-
-
-def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    found = dict[str, list[str]]()
-    for key, value in pairs:
-        found.setdefault(key, []).append(value)
-    return found
 
 
 def _is_a_marker(source: str, text: str) -> bool:
