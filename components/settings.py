@@ -141,6 +141,8 @@ class SyncedFiles:
 
     def __post_init__(self) -> None:
         _check_encoding(self.encoding)
+        for side in ("source", "target"):
+            object.__setattr__(self, side, re.sub(r"\*\*(?!/)", "**/*", getattr(self, side)))
         if WILDCARD.findall(self.source) != WILDCARD.findall(self.target):
             raise ValueError("give `target` the same wildcards as `source`, in the same order")
         if LANGUAGE not in self.target and self.target != self.source:

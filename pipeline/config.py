@@ -74,6 +74,7 @@ def job_from(
             data.setdefault("train", [])
     if isinstance(sync := document.get("sync"), dict):
         sync.setdefault("folder", str(folder))
+        sync |= {key: [sync[key]] for key in ("files", "copy") if not isinstance(sync.get(key, []), list)}
     _require_utf8(document)
     try:
         job = pydantic.TypeAdapter(Job).validate_python(document, extra="forbid")

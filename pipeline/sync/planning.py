@@ -103,7 +103,12 @@ class Planner:
         new = Line(survey.name, survey.locale, key, lock.APPROVED, entry.text, "")
         if key in survey.copied:
             return new._replace(state=lock.COPIED, target=entry.text).noting(origin=BY_RULE)
-        if line and line.source == entry.text and line.state in lock.PEOPLES:
+        is_misplaced = survey.target and key in survey.target.misplaced
+        if (
+            line
+            and line.source == entry.text
+            and (line.state in lock.PEOPLES or (is_misplaced and line.state != lock.OPEN))
+        ):
             return plan.renamed.setdefault(key, line)
         donors = self._donors.get((entry.text, entry.sense.plural_form), [])
         fitting = [one for one in donors[:_MOST_NAMESAKES] if survey.source.keeps_renamed or one.key == key]

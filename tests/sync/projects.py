@@ -3,7 +3,6 @@
 import json
 from functools import cached_property
 
-from components.dataset.synced import lock
 from components.dataset.synced.repository import Repository
 from components.workspace.own_places import sync_folders
 from pipeline.cli.sync import jobs_of
@@ -91,8 +90,7 @@ class Project:
         return {line.source: line.state for line in Repository(self.jobs[0]).lines()}
 
     def learnt(self):
-        repository = Repository(self.jobs[0])
-        return {line[4:6] for line in (*repository.lines(), *repository.history) if line.state in lock.LEARNT}
+        return {line[4:6] for lines in Repository(self.jobs[0]).learnt().values() for line in lines}
 
     def savings(self):
         return savings(map(Repository, self.jobs))

@@ -196,6 +196,14 @@ def test_without_any_lock_every_text_stays(project, monkeypatch, tmp_path_factor
     assert any(b"Entwurf sichern" in content for name, content in project.files().items() if lock.HISTORY in name)
 
 
+def test_a_target_that_shares_no_key_with_its_source_is_not_emptied(project):
+    project.write("en/menu.json", {"a": "Save"})
+    project.write("de/menu.json", german := {"fr": dict.fromkeys("abcde", "Sichern")})
+
+    assert "share no key" in project.sync_once()[0].failed[0]
+    assert project.json("de/menu.json") == german
+
+
 def test_a_newer_lock_is_refused(project):
     project.edit(lock.NAME, "format 1", "format 2")
     with pytest.raises(InputError, match="has format 2"):

@@ -59,18 +59,29 @@ class Life:
     def some_key(self):
         return self.chance.choice(sorted(self.sources))
 
+    def removed(self, key):
+        """If a source changes, is translated and goes between two syncs, no file shows that it ever existed."""
+        if (
+            len(self.had.get(key, ())) > 1
+            and (entry := self.entry(key))
+            and self.written.get(entry[0]) in self.had[key][1:]
+        ):
+            self.approved |= {(source, entry[0]) for source in self.had[key]}
+        return self.sources.pop(key)
+
     def add(self):
         self.sources[self.key()] = self.source()
 
     def change(self):
-        self.sources[self.some_key()] = self.source()
+        self.sources[key := self.some_key()] = self.source()
+        self.had.setdefault(key, [""]).append(self.sources[key])
 
     def rename(self):
-        self.sources[self.key()] = self.sources.pop(self.some_key())
+        self.sources[self.key()] = self.removed(self.some_key())
 
     def delete(self):
         if len(self.sources) > 1:
-            del self.sources[self.some_key()]
+            self.removed(self.some_key())
 
     def edit(self):
         """A person translates the source that they see now, and removes the mark."""
@@ -111,6 +122,7 @@ class Life:
             self.project.sync_once()
 
     def sync(self):
+        self.had = {key: [source] for key, source in self.sources.items()}
         standing = {key: entry for key in self.sources if (entry := self.entry(key))}
         self.project.sync()
         entries, everything = entries_in(self.name, self.target), b"".join(self.project.files().values()).decode()
@@ -124,7 +136,7 @@ class Life:
         entries_in(self.name, self.target)
         for source, text in self.project.learnt():
             is_peoples = text.startswith("Text") and self.written[text] == source
-            assert not source or is_peoples or (source, text) in self.approved
+            assert is_peoples or (source, text) in self.approved
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -321,3 +321,20 @@ def test_a_renamed_message_of_java_keeps_its_apostrophes(tmp_path):
     project.sync()
 
     assert project.read("fr/a.properties") == french.replace("a=", "b=")
+
+
+def test_paragraphs_move_with_their_source_and_take_their_edits_along(tmp_path):
+    def page(*parts):
+        return "".join(f"<{tag}>{text}</{tag}>\n" for tag, text in parts)
+
+    title, first, second = ("h1", "Welcome"), ("p", "Read this first"), ("p", "Then call us")
+    german = page(("h1", "Willkommen"), ("p", "Zuerst dies lesen"), ("p", "Dann anrufen"))
+    project = project_of(tmp_path, "a.html", page(title, first, second), german)
+    project.sync()
+    project.write("de/a.html", german.replace("dies", "das").replace("</h1>\n", "</h1>\n<h2>Nur bei uns</h2>\n"))
+    project.write("en/a.html", page(title, second, first))
+    project.sync()
+
+    moved = ("h1", "Willkommen"), ("h2", "Nur bei uns"), ("p", "Dann anrufen"), ("p", "Zuerst das lesen")
+    assert project.read("de/a.html") == page(*moved)
+    assert project.learnt() == {("Welcome", "Willkommen"), (first[1], moved[3][1]), (second[1], moved[2][1])}

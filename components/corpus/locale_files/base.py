@@ -64,6 +64,7 @@ class LocaleFile:
         self.raws: dict[str, str] = {}
         self.obsolete: dict[str, tuple[str, str]] = {}  # Approved pairs that the file keeps and no longer uses.
         self.doubtful: set[str] = set()  # Entries that may belong to another source.
+        self.misplaced: set[str] = set()  # Entries that are to move, where the order counts.
         self.read()
 
     def read(self) -> None:

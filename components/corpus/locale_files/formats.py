@@ -7,9 +7,9 @@ from components.corpus.locale_files.fluent_files import FluentFile
 from components.corpus.locale_files.json_files import JsonFile
 from components.corpus.locale_files.keyed import PropertiesFile, StringsFile
 from components.corpus.locale_files.po_files import PoFile
-from components.corpus.locale_files.prose import HtmlFile, MarkdownFile, SubtitleFile, TextFile
 from components.corpus.locale_files.qt_files import QtFile
 from components.corpus.locale_files.table_files import DelimitedFile, WorkbookFile
+from components.corpus.locale_files.text_files import HtmlFile, MarkdownFile, SubtitleFile, TextFile
 from components.corpus.locale_files.word_files import WordFile
 from components.corpus.locale_files.xcstrings_files import XcstringsFile
 from components.corpus.locale_files.xliff_files import XliffFile

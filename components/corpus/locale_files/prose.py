@@ -1,19 +1,16 @@
 """Documents without keys. Each paragraph is an entry, known by its source, and so is the markup before it."""
 
 import hashlib
+import itertools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Self
 
 from components.corpus.locale_files.aligning import Piece, aligned
 from components.corpus.locale_files.base import Change, Known, LocaleFile, Translate, Wanted, numbered
 from model.errors import InputError
-from serving.documents import html, markdown, subtitles
 from serving.documents.document import with_line_feeds
-from serving.documents.html_text import runs_of
-from serving.documents.html_tokens import HTML
-from serving.documents.markdown_blocks import FRONT_MATTER
 from serving.documents.messages.translating import Message
 from serving.segments import Sense
 
@@ -22,6 +19,7 @@ END, BEFORE = "#end", " before"
 
 class ProseFile(LocaleFile):
     places_texts = True
+    gap = ""  # What divides two pieces.
     reach = 0  # How many pieces before its own a text's message may begin.
 
     def pieces(self) -> list[Piece]:
@@ -61,7 +59,7 @@ class ProseFile(LocaleFile):
             texts = {key: line.target for key, line in known.items() if not key.endswith(BEFORE)}
             ours = {key: piece._replace(text=self.text_of(piece)) for key, piece in self._keyed.items() if key != END}
             theirs = [piece._replace(text=target.text_of(piece)) for piece in target._pieces[:-1]]
-            places, target.doubtful = aligned(ours, theirs, texts)
+            places, target.doubtful, target.misplaced = aligned(ours, theirs, texts)
             target._place(places | {END: len(theirs)})
         wanted = dict[str, Wanted]()
         for key, piece in self._keyed.items():
@@ -99,82 +97,52 @@ class ProseFile(LocaleFile):
 
         return keys_of
 
+    def framed(self, frame: str, text: str) -> str:
+        return frame + text
+
+    def is_sound(self, *others: Self) -> bool:
+        """Whether this file, which is made of pieces of the others, has their structure."""
+        return True
+
     def given_piece(self, key: str, change: Change, drafted: str) -> str:
         return change.given[key].text if key in change.given else drafted
 
     def updated(self, target: Self | None, change: Change, translate: Translate) -> Self:
         fresh = self.like(translate(self.document.content))
         if len(fresh._pieces) != len(self._pieces):
-            raise InputError(
-                f"{self.document.name}: its translation would have other paragraphs. Translate it by hand."
-            )
+            raise InputError(f"{self.document.name}: a translation would change its paragraphs. Translate it by hand.")
         places, theirs = (target._places, target._pieces) if target else ({}, [])
-        gone = {index for key, index in places.items() if key not in self._keyed}
-        taken, pieces, found, last = set(places.values()), list[str](), dict[str, int](), -1
+        own = {*range(len(theirs))} - {*places.values()}  # The translator's pieces, which follow what they followed.
+        living, pieces, found, last = {places.get(key) for key in self._keyed}, list[str](), dict[str, int](), -1
 
-        def add_own(start: int) -> None:
-            """Adds the translator's own pieces that begin here, or after those that have gone."""
-            nonlocal last
-            for index in range(start, len(theirs)):
-                if index in taken and index not in gone:
-                    return
-                if index not in taken:
-                    pieces.append(theirs[index].frame + theirs[index].text)
-                    last = index
+        def add(frame: str, text: str, was_first: bool) -> None:
+            needs_a_gap = was_first and pieces and text and not frame.startswith("\n")
+            pieces.append(self.gap * bool(needs_a_gap) + self.framed(frame, text))
 
-        add_own(0)
-        for key, new in zip(self._keyed, fresh._pieces, strict=True):
+        following = _own_after(-1, own, living)
+        for number, (key, new) in enumerate(zip(self._keyed, fresh._pieces, strict=True)):
+            for last in following:
+                add(*theirs[last][:2], last == 0)
             index = places.get(key)
             old = new if index is None else theirs[index]
+            text = self.given_piece(key, change, new.text) if key in change.fill else old.text
             if key + BEFORE in change.fill:
-                frame = self.given_piece(key + BEFORE, change, new.frame)
-            else:  # Blank lines depend on what comes before.
-                is_in_place = index == last + 1 and key + BEFORE not in change.drop
-                frame = old.frame if is_in_place or self.frame_of(self._keyed[key]) else new.frame
-            frame = frame or (fresh._pieces[1].frame if pieces and key != END and fresh._pieces[1:] else "")
-            found[key], last = len(pieces), -2 if index is None else index
-            pieces.append(frame + (self.given_piece(key, change, new.text) if key in change.fill else old.text))
-            if index is not None:
-                add_own(index + 1)
+                add(self.given_piece(key + BEFORE, change, new.frame), text, number == 0)
+            elif self.frame_of(self._keyed[key]) or (index == last + 1 and key + BEFORE not in change.drop):
+                add(old.frame, text, index == 0)  # Blank lines stay only where they follow the same piece.
+            else:
+                add(new.frame, text, number == 0)
+            found[key], last = len(pieces) - 1, -2 if index is None else index
+            following = [] if index is None or key == END else _own_after(index, own, living)
         result = (target or fresh).like((target or fresh).joined("".join(pieces), fresh))
-        if len(result._pieces) != len(pieces):
-            raise InputError(f"{result.document.name}: its own markup does not fit the source's changes. Merge them.")
+        if len(result._pieces) != len(pieces) or not result.is_sound(fresh, target or fresh):
+            cause = "its own markup does not fit the source's changes"
+            raise InputError(f"{result.document.name}: {cause}. Make those by hand, or take its additions out.")
         result._place(found)
         return result
 
 
-class TextFile(ProseFile):
-    def pieces(self) -> list[Piece]:
-        return self._cut(text := self._decoded(), (line.span() for line in re.finditer(r"\S(?:[^\n]*\S)?", text)))
-
-
-class MarkdownFile(ProseFile):
-    def pieces(self) -> list[Piece]:
-        page = markdown.Page(self.document)
-        front, body, self._line_end = len(page.front), page.body.text, page.line_end
-        spans = ((front + one.start, front + one.end) for one in page.stretches)
-        return self._cut(page.front + body, spans, page.body.restored)
-
-
-class HtmlFile(ProseFile):
-    def pieces(self) -> list[Piece]:
-        html.declares_its_charset(self.document)
-        front = len(found[0]) if (found := FRONT_MATTER.match(text := self._decoded())) else 0
-        return self._cut(text, ((front + run.start, front + run.end) for run in runs_of(text[front:], HTML)))
-
-    def joined(self, text: str, fresh: Self) -> bytes:
-        return self.document.encoded(text.replace("\n", self._line_end), "xmlcharrefreplace")
-
-
-class SubtitleFile(ProseFile):
-    reach = subtitles.MOST_CUES_OF_A_SENTENCE - 1
-
-    def pieces(self) -> list[Piece]:
-        return self._cut(text := self._decoded(), self._cues(text))
-
-    def _cues(self, text: str) -> Iterator[tuple[int, int]]:
-        spans = list[tuple[int, int]]()
-        for voice in subtitles.voices_in(self.document, text, text.startswith("WEBVTT")):
-            start = spans.pop()[0] if spans and spans[-1][1] + 1 == voice.start else voice.start
-            spans.append((start, voice.start + len(voice.text)))
-        return iter(spans)
+def _own_after(index: int, own: set[int], living: set[int | None]) -> list[int]:
+    """Returns the translator's pieces from this one to the next that the source has. The last piece is such a one."""
+    between = itertools.takewhile(lambda number: number not in living, itertools.count(index + 1))
+    return [number for number in between if number in own] if own else []

@@ -7,7 +7,7 @@ from lxml import etree
 
 from components.corpus.locale_files.base import Change, Known, LocaleFile, Translate, Wanted, numbered
 from model.errors import InputError
-from serving.documents.document import Columns, Rows, line_end_of
+from serving.documents.document import Columns, Document, Rows, line_end_of
 from serving.documents.tables import Delimited, set_cell, sheets_in
 from serving.documents.xml_trees import Archive, tag_like
 from serving.segments import Sense
@@ -21,16 +21,24 @@ class _Table(LocaleFile):
     has_sources = True
     _rows: dict[str, tuple[str, int]]  # The sheet and the number of each key's row.
 
+    def __init__(self, document: Document) -> None:
+        self._cells = dict[str, str]()  # The sources with the spaces around them.
+        super().__init__(document)
+
     def _add(self, sheet: str, rows: Rows, columns: Columns) -> Iterator[tuple[str, tuple[str, int]]]:
         found = [(n, list(row)) for n, row in enumerate(rows) if n >= columns.first_row]
         found = [(n, row) for n, row in found if _cell(row, columns.source)]
-        names = numbered(f"{sheet}\4" * bool(sheet) + row[columns.source] for _, row in found)
+        names = numbered(f"{sheet}\4" * bool(sheet) + row[columns.source].strip() for _, row in found)
         for key, (number, row) in zip(names, found, strict=True):
-            self.sources[key], self.texts[key] = row[columns.source], _cell(row, columns.target)
+            self.sources[key], self.texts[key] = row[columns.source].strip(), _cell(row, columns.target)
+            self._cells[key] = row[columns.source]
             yield key, (sheet, number)
 
     def wanted(self, target: Self | None, known: Known) -> dict[str, Wanted]:
         return {key: Wanted(text, Sense()) for key, text in self.sources.items()}
+
+    def as_asked(self, key: str, wanted: Wanted) -> str:
+        return self._cells[key]
 
     def line_of(self, key: str) -> int:
         return self._rows[key][1] + 1

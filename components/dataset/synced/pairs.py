@@ -43,16 +43,7 @@ class SyncedPairs:
 
     @cached_property
     def _by_file(self) -> dict[str, list[Line]]:
-        """A pair whose key has gone stays, or every release would be a removal. A later one of its use replaces it."""
-        if not self._repository:
-            return {}
-        current = [line for line in self._repository.lines() if line.state in lock.LEARNT and line.source]
-        earlier = {(line.source, line.sense): line for line in self._repository.history if line.state in lock.LEARNT}
-        uses = {(line.source, line.sense) for line in current}
-        found = {lock.HISTORY: [line for use, line in earlier.items() if line.source and use not in uses]}
-        for line in current:
-            found.setdefault(line.file, []).append(line)
-        return found
+        return self._repository.learnt() if self._repository else {}
 
     def _line_of(self, name: str, line: Line) -> int:
         survey = self._repository and self._repository.surveys.get(name)

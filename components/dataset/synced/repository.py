@@ -25,6 +25,7 @@ from serving.settings import Languages
 COPY = "lock.copy"  # In this machine's own folder.
 # The formats' messages name the options of `translate`.
 _INSTEAD = {"its --encoding": "its `encoding` in sync.files", "--columns SOURCE,TARGET": "it a row with the languages"}
+_FEWEST_TO_REFUSE = 5
 _OPTION = re.compile("|".join(_INSTEAD))
 
 
@@ -69,7 +70,15 @@ class Repository:
             path = self.folder / pair.target
             is_there = path.exists() and (path.stat().st_size > 8 or path.read_bytes().strip(b" \r\n\xef\xbb\xbf"))
             target = self._opened(pair.target, pair.encoding) if is_there else None
-        return Survey(pair.target, self.locale, source, target, self.lock.lines_of(pair.target, self.locale))
+        survey = Survey(pair.target, self.locale, source, target, self.lock.lines_of(pair.target, self.locale))
+        if (
+            not survey.recorded
+            and len(survey.texts) >= _FEWEST_TO_REFUSE
+            and survey.texts.keys().isdisjoint(survey.wanted)
+        ):
+            names = printable(f"{pair.source} and {pair.target}")
+            raise InputError(f"{names} share no key, so every text would go. Mend sync.files, or delete the second.")
+        return survey
 
     def _opened(self, name: str, encoding: str) -> LocaleFile:
         if (path := self.folder / name).stat().st_size > MOST_BYTES:
@@ -78,6 +87,12 @@ class Repository:
             line = content.count(b"\n", 0, conflict.start()) + 1
             if not name.endswith((".md", ".mdx", ".markdown")) or not content[: conflict.start()].count(b"```") % 2:
                 raise InputError(f"{printable(name)}:{line}: a merge has left a conflict here. Resolve it.")
+        if (
+            b"\r" in content
+            and b"\n" not in content
+            and name.lower().endswith((".po", ".pot", ".yml", ".yaml", ".ftl"))
+        ):
+            raise InputError(f"{printable(name)}: its lines end in CR alone. Save it with LF or CRLF.")
         languages = self.job.languages
         return opened(Document(printable(name), content, _NoModel(), languages, encoding, partial(_columns, languages)))
 
@@ -118,6 +133,19 @@ class Repository:
         """Returns all that is known of the files, as they stand or as they were last seen."""
         surveyed = (line for one in self.surveys.values() for own in (one.absent, one.lines) for line in own.values())
         return [*(line for lines in self.unsurveyed.values() for line in lines), *surveyed]
+
+    def learnt(self) -> dict[str, list[Line]]:
+        """Returns people's approved pairs, by file.
+
+        One whose key has gone stays until its use has another, or every release would be a removal.
+        """
+        current = [line for line in self.lines() if line.state in lock.LEARNT and line.source]
+        earlier = {(line.source, line.sense): line for line in self.history if line.state in lock.LEARNT}
+        uses = {(line.source, line.sense) for line in current}
+        found = {lock.HISTORY: [line for use, line in earlier.items() if line.source and use not in uses]}
+        for line in current:
+            found.setdefault(line.file, []).append(line)
+        return found
 
 
 def _columns(languages: Languages, name: str, rows: Rows) -> Columns | None:

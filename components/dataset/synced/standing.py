@@ -59,7 +59,7 @@ class Survey:
             self.copied |= {*filter(is_copied, self.wanted)}
         marks, raws = (self.target.marks, self.target.raws) if self.target else ({}, {})
         plain = first.copy()
-        for key in (*self._several, *self.copied, *raws):
+        for key in (*self._several, *self.copied, *raws, *(self.target.misplaced if self.target else ())):
             plain.pop(key, None)
         at_rest = _AT_REST_WITH_MARKS if self.source.has_marks else _AT_REST
         for key, entry in self.wanted.items():
@@ -93,7 +93,7 @@ class Survey:
             line = Line(*line[:3], lock.COPIED, entry.text, text, {"origin": BY_RULE})
         elif entry.is_frame and line.state not in (lock.COPIED, lock.ADAPTED):
             line = Line(*line[:3], lock.COPIED if text == line.source else lock.ADAPTED, line.source, text)
-        elif is_copied or (was_copied and line.state == lock.COPIED):
+        elif is_copied or (was_copied and line.state == lock.COPIED) or key in self.target.misplaced:
             self.needs[key] = "stale"
         if line.source != entry.text or line.state in (lock.GUESS, lock.OPEN):
             self.needs[key] = "missing" if line.state == lock.OPEN else "stale"
@@ -139,7 +139,7 @@ class Survey:
 
     def _edited(self, line: Line, source: str, text: str) -> Line:
         """If the source has changed too, nothing tells which of the two the person translated."""
-        source_stands = line.source == source
+        source_stands = line.source == source and not (self.target and line.key in self.target.doubtful)
         is_restored = line.notes.get("was", ("", ""))[1] == text
         is_confirmed = self._mark(line.key) == "confirmed" and not self.source.is_named_by_key(line.key)
         if not source_stands and is_confirmed:
