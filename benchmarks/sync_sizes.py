@@ -1,7 +1,7 @@
 """Times `sync` where nothing is to do: python benchmarks/sync_sizes.py [--keys 50000] [--formats json po xml]
 
-Each format gets a generated repository with ten locales. The check runs in a copy without this machine's notes, as a
-CI runner has it. `--drafts` is the share of the entries that the lock calls drafts.
+Each format gets a generated repository with ten locales. A fresh clone lacks this machine's notes, as a CI runner
+does. `--drafts` is the share of the entries that the lock calls drafts.
 """
 
 import argparse
@@ -95,7 +95,8 @@ def main() -> None:
             lock.write_text("\n".join([*lines, ""]))
             timed(folder)
             row |= {"sync": timed(folder), "check": timed(folder, "--check")}
-            row["check in a fresh clone"] = timed(shutil.copytree(folder, Path(temporary, "clone")), "--check")
+            clone = shutil.copytree(folder, Path(temporary, "clone"))
+            row |= {"check in a fresh clone": timed(clone, "--check"), "sync in a fresh clone": timed(clone)}
             print(json.dumps(row | {"lock MB": lock.stat().st_size // 10**6}), flush=True)
 
 

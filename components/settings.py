@@ -157,7 +157,7 @@ class SyncSettings:
 
     files: tuple[SyncedFiles, ...] = ()
     copy: tuple[str, ...] = ()
-    folder: str = "."  # Where the paths start and the lock lies.
+    folder: str = ""  # Where the paths start and the lock lies. The configuration's own is filled in.
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ def job_from(
         if has_other_pairs and isinstance(data := document.setdefault("data", {}), dict):
             data.setdefault("train", [])
     if isinstance(sync := document.get("sync"), dict):
-        sync.setdefault("folder", str(folder))
+        sync["folder"] = sync.get("folder") or str(folder) * bool(sync.get("files"))
         sync |= {key: [sync[key]] for key in ("files", "copy") if not isinstance(sync.get(key, []), list)}
     _require_utf8(document)
     try:

@@ -98,8 +98,8 @@ def _import_for(server):
 
     if server == "serving":
         prefer_low_latency()
-    commands = (f"pipeline.cli.{name}" for name in importlib.import_module("pipeline.cli.main").COMMANDS.values())
-    for module in (*commands, *IMPORTS[server]):
+    list(importlib.import_module("pipeline.cli.main").transloom.commands.values())
+    for module in IMPORTS[server]:
         importlib.import_module(module)
     assert "huggingface_hub.constants" not in sys.modules  # It would keep this process's HF_ variables.
     gc.freeze()  # Or a fork's first collection copies every page.

@@ -123,9 +123,8 @@ class Corpus:
         if self.languages:
             reader = BY_SUFFIX.get(self.streams[0].plain_name.suffix.lower(), delimited.read_tsv)
             parts += [self.languages.source, self.languages.target, reader.__name__]
-        return hashlib.sha256(repr(parts + ["unapproved"] * self.unapproved + [*self.withheld]).encode()).hexdigest()[
-            :32
-        ]
+        parts += [*["unapproved"] * self.unapproved, *self.withheld]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
     def rows(self, layouts: list[str] | None = None) -> Iterator[Row]:
         """Yields a row for every line or entry, including those that are left out.

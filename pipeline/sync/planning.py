@@ -81,9 +81,8 @@ class Planner:
                 plan.settled[key] = survey.placed(found, key, entry, None)
                 continue
             if not (old := peoples_pair(line)) or old.source == entry.text:
-                closest = process.extractOne(
-                    entry.text.casefold(), sources, scorer=fuzz.ratio, score_cutoff=100 * LEAST_LIKENESS
-                )
+                least = 100 * LEAST_LIKENESS
+                closest = process.extractOne(entry.text.casefold(), sources, scorer=fuzz.ratio, score_cutoff=least)
                 old = freed[closest[2]] if closest else None
             if entry.is_frame and old and (text := merged(old.source, old.target, entry.text, by_line=True)):
                 plan.settled[key] = Line(survey.name, survey.locale, key, lock.ADAPTED, entry.text, text)
@@ -103,12 +102,9 @@ class Planner:
         new = Line(survey.name, survey.locale, key, lock.APPROVED, entry.text, "")
         if key in survey.copied:
             return new._replace(state=lock.COPIED, target=entry.text).noting(origin=BY_RULE)
-        is_misplaced = survey.target and key in survey.target.misplaced
-        if (
-            line
-            and line.source == entry.text
-            and (line.state in lock.PEOPLES or (is_misplaced and line.state != lock.OPEN))
-        ):
+        is_misplaced = bool(survey.target and key in survey.target.misplaced)
+        stands = line and line.source == entry.text and line.state != lock.OPEN
+        if line and stands and (line.state in lock.PEOPLES or is_misplaced):
             return plan.renamed.setdefault(key, line)
         donors = self._donors.get((entry.text, entry.sense.plural_form), [])
         fitting = [one for one in donors[:_MOST_NAMESAKES] if survey.source.keeps_renamed or one.key == key]
@@ -121,9 +117,10 @@ class Planner:
             self._earlier = {(one.file, one.key, one.source): one for one in self._repository.history}
         if (earlier := self._earlier.get((survey.name, key, entry.text))) and earlier.state in lock.PEOPLES:
             return earlier.noting(draft=None, reviewed=None, origin=None, match=None)  # Its review has been counted.
-        was = line.notes.get("was") if line else None
-        pairs = filter(None, [was, survey.target.obsolete.get(key) if survey.target else None])
-        return next((new._replace(target=target) for source, target in pairs if source == entry.text), None)
+        if survey.target and (pair := survey.target.obsolete.get(key)) and pair[0] == entry.text:
+            return new._replace(target=pair[1])
+        was = line.notes.get("was") if line else None  # Only the history tells whether that was approved.
+        return new._replace(state=lock.WORKING, target=was[1]) if was and was[0] == entry.text else None
 
 
 def peoples_pair(line: Line | None) -> Line | None:

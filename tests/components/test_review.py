@@ -149,7 +149,7 @@ def test_decisions_show_at_once_and_alike_after_a_restart_and_once_they_are_publ
         "删除 %s": ["Delete %s"],
     }
     assert [before[name] for name in ("suggestions", "held", "conflicts")] == [4, 42, 2]
-    assert at_once[1] == {"suggestions": 1, "held": 38, "conflicts": 1, "memory": before["memory"] + 3}
+    assert at_once[1] == {"suggestions": 1, "held": 38, "drafts": 0, "conflicts": 1, "memory": before["memory"] + 3}
 
 
 def test_conflicts_lie_within_one_sense_and_a_search_looks_at_both_sides(team):

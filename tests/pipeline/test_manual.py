@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 from components.settings import Job
-from pipeline.cli.main import COMMANDS
+from pipeline.cli.main import transloom
 from pipeline.config import keys_of
 
 ROOT = Path(__file__).parents[2]
@@ -26,7 +26,7 @@ def test_the_configuration_page_has_every_key_and_no_other():
 
 
 def test_every_command_is_listed_and_every_link_and_file_exists():
-    assert [name for name in COMMANDS if f"`{name} " not in PAGES[ROOT / "docs/commands.md"]] == []
+    assert [name for name in transloom.commands if f"`{name} " not in PAGES[ROOT / "docs/commands.md"]] == []
     for path, text in PAGES.items():
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             linked = (path.parent / file).resolve() if file else path

@@ -338,3 +338,15 @@ def test_paragraphs_move_with_their_source_and_take_their_edits_along(tmp_path):
     moved = ("h1", "Willkommen"), ("h2", "Nur bei uns"), ("p", "Dann anrufen"), ("p", "Zuerst das lesen")
     assert project.read("de/a.html") == page(*moved)
     assert project.learnt() == {("Welcome", "Willkommen"), (first[1], moved[3][1]), (second[1], moved[2][1])}
+
+
+@pytest.mark.parametrize(("state", "learnt"), [("vanished", {("Quit", "QUIT")}), ("obsolete", set())])
+def test_a_draft_that_lupdate_has_set_aside_is_learnt_only_if_it_was_finished(tmp_path, state, learnt):
+    english = [("a", "Quit", ""), ("b", "Stay", "")]
+    project = project_of(tmp_path, "a.ts", SAMPLES["a.ts"](english, "en"), "")
+    project.sync()
+    project.edit("de/a.ts", "unfinished", state)
+    for entries in (english[1:], english):
+        project.write("en/a.ts", SAMPLES["a.ts"](entries, "en"))
+        project.sync()
+        assert project.learnt() == learnt

@@ -29,12 +29,8 @@ class KeyedFile(OutlinedFile):
         wanted, others = self._wanted
         fixed = {key: Wanted(text, Sense(key), is_frame=True) for key, text in self.listed.items() if key not in wanted}
         if target:
-            own = (
-                key
-                for key in target.listed
-                if key in fixed or (key in known and key not in target.texts and key not in wanted)
-            )
-            target.texts |= {key: target.listed[key] for key in own}
+            gone = (target.listed.keys() & known.keys()).difference(target.texts, wanted) if target.listed else ()
+            target.texts |= {key: text for key, text in target.listed.items() if key in fixed or key in gone}
         wanted = wanted | fixed if fixed else wanted
         return with_forms(wanted, others, self.document.language_tags[1], target.texts if target else {})
 
@@ -62,9 +58,11 @@ class KeyedFile(OutlinedFile):
 class PropertiesFile(KeyedFile):
     def read(self) -> None:
         self._values = properties.values_in(self.document, self.document.decoded())
-        self.texts = {value.path[0]: properties.syntax_of(value.text).as_stored(value.text) for value in self._values}
-        self.paths, written = {key: (key,) for key in self.texts}, {one.path[0]: one.text for one in self._values}
-        self.raws = {key: text for key, text in written.items() if text != self.texts[key]}  # With its apostrophes.
+        self.texts = {value.path[0]: value.text for value in self._values}
+        self.paths = {key: (key,) for key in self.texts}
+        self.raws = {key: text for key, text in self.texts.items() if "'" in text}  # MessageFormat writes it twice.
+        self.texts |= {key: properties.syntax_of(text).as_stored(text) for key, text in self.raws.items()}
+        self.raws = {key: text for key, text in self.raws.items() if text != self.texts[key]}
 
     @cached_property
     def outline(self) -> Outline:

@@ -83,7 +83,7 @@ class PoFile(OutlinedFile):
         return self.sources[key]
 
     def is_named_by_key(self, key: str) -> bool:
-        return self._has_own_texts
+        return self._has_own_texts and any(map(self.texts.get, (key, f"{key.rpartition(' [')[0]} [0]")))
 
     def drafted(self, target: Self | None, change: Change, translate: Translate) -> Self:
         """Translates a catalogue of only these entries, under the target's header and with its translators' notes."""

@@ -28,7 +28,8 @@ class QtFile(XmlFile):
             forms = unit.findall("translation/numerusform") or [translation]
             for key, form in zip(self._keys(path, unit, len(forms)), forms, strict=False):
                 if state in ("obsolete", "vanished"):
-                    self.obsolete[key] = source, text_in(form)
+                    # Of those that have gone, only the vanished ones were finished.
+                    self.obsolete |= {key: (source, text_in(form))} if state == "vanished" and text_in(form) else {}
                     continue
                 self._units[path], self.paths[key] = unit, path
                 self.texts[key], self.sources[key] = text_in(form).strip() and text_in(form), source

@@ -49,7 +49,8 @@ class XcstringsFile(LocaleFile):
         for path, node in _units(theirs, (name,)):
             key, unit = ".".join(path), node["stringUnit"]
             if not is_wanted:
-                self.obsolete |= {key: (sources[path], unit["value"])} if path in sources and unit.get("value") else {}
+                is_approved = path in sources and unit.get("value") and unit.get("state") == "translated"
+                self.obsolete |= {key: (sources[path], unit["value"])} if is_approved else {}
                 continue
             self._nodes[key], self._paths[key] = node, path
             self.texts[key] = "" if unit.get("state") == "new" else unit.get("value", "")

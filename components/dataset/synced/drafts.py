@@ -9,6 +9,7 @@ from components.dataset.synced import lock
 from components.dataset.synced.lock import Line, Lock
 from components.dataset.synced.repository import Repository
 from components.settings import Job
+from model.errors import InputError
 from serving.language_tags import distance
 
 
@@ -64,9 +65,11 @@ class Drafts:
             is_new = target in targets or source not in sources
             return (source, target) in others or bool(locked and (source, target) not in approved and is_new)
 
-        rows = enumerate(corpus.rows())
-        found_rows = (n for n, row in rows if row.target and is_withheld(_plain(row.source), _plain(row.target)))
-        return replace(corpus, withheld=tuple(found_rows))
+        try:
+            pairs = ((n, _plain(row.source), _plain(row.target)) for n, row in enumerate(corpus.rows()) if row.target)
+            return replace(corpus, withheld=tuple(n for n, source, target in pairs if is_withheld(source, target)))
+        except InputError:  # Its reading reports the fault, unless the file is for another target.
+            return corpus
 
 
 def _plain(text: str) -> str:

@@ -66,7 +66,7 @@ class Repository:
             source = self._sources[pair.source] = self._sources.get(pair.source) or self._opened(
                 pair.source, pair.encoding
             )
-            source.document.languages = self.job.languages
+            source.document.languages, source.document.named_language = self.job.languages, self.job.languages.source
             path = self.folder / pair.target
             is_there = path.exists() and (path.stat().st_size > 8 or path.read_bytes().strip(b" \r\n\xef\xbb\xbf"))
             target = self._opened(pair.target, pair.encoding) if is_there else None
