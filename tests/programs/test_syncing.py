@@ -27,9 +27,8 @@ def test_adding_entries_gives_the_texts_of_a_whole_translation(sources, program,
         at_once, in_steps = (Project(tmp_path / file.name / way, name, target, ["ru"]) for way in ("a", "b"))
         whole = synced(at_once, name, file.read_bytes())
         assert isinstance(source := whole.source, OutlinedFile)
-        paths = sorted(
-            {path for key, path in source.paths.items() if key in whole.wanted and not whole.wanted[key].sense[1]}
-        )
+        singular = (key for key, entry in whole.wanted.items() if not entry.sense.plural_form)
+        paths = sorted({source.paths[key] for key in singular})
         new = set(random.Random(1).sample(paths, len(paths) // 4))
         synced(in_steps, name, source.encoded(source.outline.without(new)))
 
