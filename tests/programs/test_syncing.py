@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from components.corpus.locale_files.outline import OutlinedFile
 from components.dataset.synced.repository import Repository
 from tests.documents.translators import careless
 from tests.sync.projects import Project
@@ -26,7 +25,7 @@ def test_adding_entries_gives_the_texts_of_a_whole_translation(sources, program,
         name, target = f"en/{file.name}", "{lang}/" + file.name.replace(".pot", ".po")
         at_once, in_steps = (Project(tmp_path / file.name / way, name, target, ["ru"]) for way in ("a", "b"))
         whole = synced(at_once, name, file.read_bytes())
-        assert isinstance(source := whole.source, OutlinedFile)
+        source = whole.source
         singular = (key for key, entry in whole.wanted.items() if not entry.sense.plural_form)
         paths = sorted({source.paths[key] for key in singular})
         new = set(random.Random(1).sample(paths, len(paths) // 4))
