@@ -17,7 +17,7 @@ import filelock
 
 from components.dataset.synced import lock
 from components.dataset.synced.lock import Line, Lock, content_of
-from components.dataset.synced.repository import COPY, Repository
+from components.dataset.synced.repository import COPY, Repository, is_blank
 from components.dataset.synced.standing import Survey
 from components.settings import Job
 from components.workspace.own_places import cache_folder, sync_folders
@@ -76,7 +76,7 @@ def commit(repository: Repository, updates: list[Update], retired: list[Line]) -
             name = f"{lock.HISTORY}/{datetime.datetime.now(datetime.UTC):%Y-%m-%dT%H%M%S%f}.{locale}.{digest}.jsonl"
             written += [name] * write(repository.folder / name, history)
     for survey, lines, content in updates:
-        both = () if content is None else (*survey.lines.values(), *survey.absent.values())
+        both = () if content is None else survey.all_lines().values()
         if both or lines != survey.recorded_by_key or len(lines) != len(known.sections.get((survey.name, locale), ())):
             known.put(survey.name, locale, [*lines.values(), *both])
     if changed:
@@ -87,12 +87,12 @@ def commit(repository: Repository, updates: list[Update], retired: list[Line]) -
         path, before = repository.folder / survey.name, survey.target.document.content if survey.target else None
         now = path.read_bytes() if path.exists() else None
         try:
-            if now != before and (before or (now or b"").strip(b" \r\n\xef\xbb\xbf")):
+            if now != before and (before or not is_blank(now or b"")):
                 raise InputError(f"{printable(survey.name)} has changed during the sync, so it is left. Sync again.")
             written += [survey.name] * write(path, content)
         except (InputError, OSError) as error:
             faults.append(str(error))
-            lines = survey.absent | survey.lines
+            lines = survey.all_lines()
         known.put(survey.name, locale, lines.values())
     _remember(repository)
     return written, faults
@@ -102,10 +102,10 @@ def _remember(repository: Repository) -> None:
     """Copies the locale's lines for the day that the lock is lost. Old drafts stay, since a branch may have them."""
     known, locale, folder = repository.lock, repository.locale, sync_folders(repository.job)[0]
     lines = [line for file in known.files_of(locale) for line in known.sections[file, locale]]
-    path = folder / COPY
-    if path.is_file() and path.read_bytes().startswith(content := content_of(lines)):
+    path, content = folder / COPY, content_of(lines)
+    if path.is_file() and path.read_bytes().startswith(content):
         return
-    content, current = content_of(lines), set(lines)
+    current = set(lines)
     earlier = [line for section in repository.copy.sections.values() for line in section if b'","draft","' in line]
     if earlier := [line for line in earlier if line not in current]:
         texts = {(line.file, line.key, line.target) for line in known.lines_in(locale)}

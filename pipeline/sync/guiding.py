@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-_TOKEN = re.compile(
-    r"[\u3040-\u30ff\u3400-\u9fff]|%\(\w+\)\w|%(?:\d\$)?\w|\{+[^{}]*\}+|[^\W\u3040-\u30ff\u3400-\u9fff]+|\s+|."
-)
+from pipeline.sync.words import CJK
+
+_TOKEN = re.compile(rf"[{CJK}]|%\(\w+\)\w|%(?:\d\$)?\w|\{{+[^{{}}]*\}}+|[^\W{CJK}]+|\s+|.")
 _NEEDS_NO_TRANSLATING = re.compile(r"\d+$|[%{].")
 _MOST_TOKENS = 2_000  # Comparing takes their square.
 

@@ -1,5 +1,6 @@
 """Finds a repository's locale files by their usual names, for `transloom init`."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -26,10 +27,7 @@ _MOST_FILES = 200_000
 
 def layouts_in(folder: Path, source: str) -> list[tuple[str, str]]:
     """Returns the source and the target of each entry for `sync.files`."""
-    names, languages = (
-        [name for name, _ in zip(_names(folder), range(_MOST_FILES), strict=False)],
-        dict[str, set[str]](),
-    )
+    names, languages = list(itertools.islice(_names(folder), _MOST_FILES)), dict[str, set[str]]()
     for name in names:
         for tag, pattern in _readings(name):
             languages.setdefault(pattern, set()).add(tag)
@@ -37,7 +35,10 @@ def layouts_in(folder: Path, source: str) -> list[tuple[str, str]]:
     for name in sorted(names, key=lambda name: (not name.endswith(".pot"), name)):
         if target := _target_of(folder, name, source, languages):
             found.setdefault(target, name)
-    return list(dict.fromkeys(_widened(name, target, found) for target, name in found.items()))
+    folders = dict[PurePosixPath, set[PurePosixPath]]()  # Of the sources, by their targets' folder.
+    for target, name in found.items():
+        folders.setdefault(PurePosixPath(target).parent, set()).add(PurePosixPath(name).parent)
+    return list(dict.fromkeys(_widened(name, target, folders) for target, name in found.items()))
 
 
 def _names(folder: Path) -> Iterator[str]:
@@ -92,11 +93,10 @@ def _far(tag: str, source: str) -> float:
     return float("inf") if (far := distance(tag, source)) is None else far * (tag not in spellings(source, ""))
 
 
-def _widened(source: str, target: str, found: Mapping[str, str]) -> tuple[str, str]:
+def _widened(source: str, target: str, folders: Mapping[PurePosixPath, set[PurePosixPath]]) -> tuple[str, str]:
     """In a folder of one language, a wildcard takes the files that are added later too."""
     ours, theirs = PurePosixPath(source), PurePosixPath(target)
     is_own_folder = LANGUAGE in str(theirs.parent) and ours.name == theirs.name and ours.suffix != ".xml"
-    beside = {PurePosixPath(name).parent for one, name in found.items() if PurePosixPath(one).parent == theirs.parent}
-    if not is_own_folder or len(beside) > 1:
+    if not is_own_folder or len(folders[theirs.parent]) > 1:
         return source, target
     return f"{ours.parent}/*{ours.suffix}", f"{theirs.parent}/*{theirs.suffix}"

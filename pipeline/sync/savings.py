@@ -15,7 +15,6 @@ from components.dataset.synced.repository import Repository
 from components.dataset.synced.standing import approved
 from pipeline.sync.approved import Approved
 from pipeline.sync.words import words_in
-from serving.settings import primary_language
 
 
 class Review(NamedTuple):
@@ -36,7 +35,7 @@ def savings(repositories: Iterable[Repository]) -> dict[str, Any]:
     """An exact match is no draft, and nobody has to review it, so those are counted apart."""
     reviews, waiting, exact = list[Review](), list[Line](), list[Line]()
     for repository in repositories:
-        known, is_spaceless = Approved(repository), primary_language(repository.locale) in ("zh", "ja", "yue")
+        known, is_spaceless = Approved(repository), not repository.job.languages.target_separator
         ter = TER(normalized=is_spaceless, asian_support=is_spaceless)
         current = repository.lines()
         seen = {_identity(line) for line in current if "draft" in line.notes}

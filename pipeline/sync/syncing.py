@@ -123,8 +123,8 @@ class _Work:
                     line.encoded()  # A text that the lock cannot hold stops only its file.
                 _count(result, plan, lines, drafting.refreshed)
         except InputError as error:
-            result.failed += [str(error)] * (str(error) not in result.failed)
-            self.updates += [Update(survey, survey.absent | survey.lines)] * isinstance(error, ModelError)
+            result.failed.append(str(error))
+            self.updates += [Update(survey, survey.all_lines())] * isinstance(error, ModelError)
             return None
         self.updates.append(Update(survey, lines, file.document.content if file else None))
         result.waiting += len([line for line in lines.values() if line[3] in lock.WAITING])

@@ -4,7 +4,8 @@ import re
 
 from rapidfuzz.distance import Levenshtein
 
-_SPACELESS = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+CJK = "\u3040-\u30ff\u3400-\u9fff"
+_SPACELESS = re.compile(f"[{CJK}]")
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 
 

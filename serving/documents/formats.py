@@ -33,9 +33,9 @@ BY_SUFFIX: dict[str, Callable[[Document], bytes]] = {
     ".ts": qt.translate_qt,
     **dict.fromkeys((".json", ".arb"), json_resources.translate_json),
     **dict.fromkeys((".yaml", ".yml"), yaml_resources.translate_yaml),
-    ".xml": lambda document: (
-        xliff.translate_xliff if b"<xliff " in document.content[:4_096] else android.translate_android
-    )(document),
+    ".xml": lambda document: (xliff.translate_xliff if xliff.is_xliff(document.content) else android.translate_android)(
+        document
+    ),
     ".properties": properties.translate_properties,
     ".strings": apple_strings.translate_strings,
     ".stringsdict": stringsdict.translate_stringsdict,

@@ -20,6 +20,7 @@ from serving.documents.languages import is_language, require_source, require_tar
 from serving.documents.messages.placeholders import QT
 from serving.documents.messages.translating import Message, translate_messages
 from serving.documents.plural_forms import PluralForms, count_of, qt_rule
+from serving.documents.senses import qt_context
 from serving.documents.xml_trees import Element, insert_before, parsed, serialized
 from serving.segments import Sense
 
@@ -57,7 +58,7 @@ def _is_open(unit: Element) -> bool:
 
 
 def _messages(unit: Element, name: str, forms: list[str]) -> list[Message]:
-    context = f"{name} {unit.findtext('comment', '')}".strip()
+    context = qt_context(name, unit.findtext("comment", ""))
     message = Message(text := unit.findtext("source"), unit.sourceline, Sense(context), QT)
     if unit.get("numerus") != "yes":
         return [message]

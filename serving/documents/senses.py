@@ -29,6 +29,11 @@ def android_sense(name: str, quantity: str | None, index: int | None) -> Sense:
     return Sense(name if index is None else f"{name}.{index}")
 
 
+def qt_context(name: str, comment: str) -> str:
+    """name: of the message's context. comment: what tells it from others of that context with the same source."""
+    return f"{name} {comment}".strip()
+
+
 def context_of_id(name: str | None) -> str:
     """A running number becomes its digits. A GUID or a hash says nothing about a text's use, and is left out."""
     if running := _RUNNING_NUMBER.fullmatch(name or ""):

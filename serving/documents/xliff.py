@@ -39,8 +39,7 @@ def translate_xliff(document: Document) -> bytes:
     if name_of(root) != "xliff":
         raise InputError(f"{document.name}:{root.sourceline}: this is not XLIFF, since its root is <{name_of(root)}>.")
     is_second = root.get("version", "").startswith("2")
-    holders, attribute = ([root], "trgLang") if is_second else (root.findall("{*}file"), "target-language")
-    for holder in holders:
+    for holder, attribute in language_holders(root):
         require_source(document, (), holder.get("srcLang" if is_second else "source-language"))
         require_target(document, holder.get(attribute))
         if not holder.get(attribute) and document.languages:
@@ -67,9 +66,24 @@ def translate_xliff(document: Document) -> bytes:
     return serialized(root, document.content)
 
 
+def is_xliff(content: bytes) -> bool:
+    """For a file whose suffix is only `.xml`."""
+    return b"<xliff " in content[:4_096]
+
+
+def language_holders(root: Element) -> list[tuple[Element, str]]:
+    """Returns the elements that name the target's language, each with its attribute."""
+    if root.get("version", "").startswith("2"):
+        return [(root, "trgLang")]
+    return [(file, "target-language") for file in root.findall("{*}file")]
+
+
+def sense_of(unit: Element) -> Sense:
+    return Sense(context_of_id(name_of_unit(unit.getparent() if name_of(unit) == "segment" else unit)))
+
+
 def text_of(unit: Element) -> Text:
-    name = name_of_unit(unit.getparent() if name_of(unit) == "segment" else unit)
-    return Text(_items(next(_sources(unit))), unit.sourceline, Sense(context_of_id(name)))
+    return Text(_items(next(_sources(unit))), unit.sourceline, sense_of(unit))
 
 
 def _add_note(unit: Element, target: Element, text: str, kind: str) -> None:

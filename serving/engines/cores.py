@@ -1,4 +1,4 @@
-"""How many cores CTranslate2 may use."""
+"""How many cores this process may use."""
 
 import os
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from components.corpus.formats.markup import children, units
 from components.corpus.formats.reading import Context, Reading, Row, in_context, translated
 from serving.documents.plural_forms import PluralForms, count_of, qt_rule
+from serving.documents.senses import qt_context
 from serving.documents.xml_trees import Element, name_of
 from serving.segments import Sense
 
@@ -25,7 +26,7 @@ def read_qt(reading: Reading) -> Iterator[Row]:
         source, translation = text_in(unit.find("source")), unit.find("translation")
         forms = [] if translation is None else children(translation, "numerusform")
         categories = plurals_of(root.get("language") or wanted, len(forms)) if order == (0, 1) else []
-        name = f"{context} {unit.findtext('comment', '')}".strip()
+        name = qt_context(context, unit.findtext("comment", ""))
         for form, category in itertools.zip_longest(forms or [translation], categories):
             row = translated(unit.sourceline, *((source, text_in(form))[side] for side in order or (0, 1)))
             state = None if translation is None else _LEFT_OUT.get(translation.get("type"))

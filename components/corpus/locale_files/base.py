@@ -114,8 +114,3 @@ def numbered(names: Iterable[str]) -> Iterator[str]:
     for name in names:
         counts[name] += 1
         yield name if counts[name] == 1 else f"{name} #{counts[name]}"
-
-
-def beginnings(key: str, marks: str) -> Iterator[str]:
-    """Yields the key up to each of these marks in it."""
-    return (key[:index] for index, letter in enumerate(key) if letter in marks)

@@ -17,6 +17,7 @@ from components.corpus.locale_files.xml_resources import AndroidFile, ResxFile, 
 from components.corpus.locale_files.yaml_files import YamlFile
 from serving.documents.document import Document
 from serving.documents.formats import MARKDOWN
+from serving.documents.xliff import is_xliff
 
 KINDS: dict[str, type[LocaleFile]] = {
     **dict.fromkeys((".po", ".pot"), PoFile),
@@ -48,4 +49,4 @@ def kind_of(name: str) -> type[LocaleFile] | None:
 def opened(document: Document) -> LocaleFile:
     kind = kind_of(document.name)
     assert kind is not None
-    return (XliffFile if kind is AndroidFile and b"<xliff " in document.content[:4_096] else kind)(document)
+    return (XliffFile if kind is AndroidFile and is_xliff(document.content) else kind)(document)

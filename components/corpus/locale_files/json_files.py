@@ -68,10 +68,8 @@ class JsonFile(KeyedFile):
     @cached_property
     def outline(self) -> Outline:
         text, nodes = self._text, dict[Path, Node]()
-        opened, previous = (
-            list[list[Any]](),
-            0,
-        )  # For each collection: its member's key or index, and where that begins.
+        opened = list[list[Any]]()  # For each collection: its member's key or index, and where that begins.
+        previous = 0
         for token in TOKEN.finditer(text):
             if token[2]:
                 opened[-1][:] = json.loads(token[1]), token.start()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Self
 
-from components.corpus.locale_files.base import Change, Known, Translate, Wanted, beginnings
+from components.corpus.locale_files.base import Change, Known, Translate, Wanted
 from components.corpus.locale_files.outline import Node, Outline, OutlinedFile, Path
 from components.corpus.locale_files.plurals import with_forms
 from serving.documents import apple_strings, properties
@@ -49,7 +49,7 @@ class KeyedFile(OutlinedFile):
 
     def is_spare(self, key: str, source: Self) -> bool:
         """i18next finds the variants of a key by a suffix, as in `friend_male` and `file_2`."""
-        stems = list(beginnings(key, "_"))
+        stems = (key[:index] for index, letter in enumerate(key) if letter == "_")
         is_variant = any(f"{stem}{suffix}" in source.texts for stem in stems for suffix in ("", "_other"))
         is_form = key.rpartition(".")[2] in PLURAL_FORMS and key.rpartition(".")[0] in source.texts
         return is_variant or is_form

@@ -11,6 +11,7 @@ from components.corpus.locale_files.xml_files import XmlFile
 from serving.documents.document import CHECK_NOTE, DRAFT_NOTE
 from serving.documents.languages import require_target, target_tag
 from serving.documents.plural_forms import PluralForms, count_of, qt_rule
+from serving.documents.senses import qt_context
 from serving.documents.xml_trees import Element, insert_before, serialized
 from serving.segments import Sense
 
@@ -55,7 +56,7 @@ class QtFile(XmlFile):
         rule, wanted = qt_rule(language := self.document.language_tags[1]), {}
         forms = PluralForms(rule, language).categories(count_of(rule) or 2)
         for path, unit in self._units.items():
-            context, keys = f"{path[0]} {unit.findtext('comment', '')}".strip(), self._keys(path, unit, len(forms))
+            context, keys = qt_context(path[0], unit.findtext("comment", "")), self._keys(path, unit, len(forms))
             for key, form in zip(keys, forms if unit.get("numerus") == "yes" else [""], strict=True):
                 wanted[key] = Wanted(unit.findtext("source"), Sense(context, form), group=keys[0] * bool(form))
                 self.sources[key] = wanted[key].text

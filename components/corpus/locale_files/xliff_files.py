@@ -13,9 +13,7 @@ from components.corpus.locale_files.xml_files import XmlFile, raw_of, set_raw
 from serving.documents import xliff
 from serving.documents.codes import Shown
 from serving.documents.languages import is_language, require_target
-from serving.documents.senses import context_of_id
 from serving.documents.xml_trees import Element, insert_before, name_of, serialized
-from serving.segments import Sense
 
 _UNITS, _HOLDERS = ("trans-unit", "unit"), ("file", "body", "group")
 _GUESSES = ("fuzzy-match", "id-match", "leveraged-inherited", "needs-translation", "needs-adaptation")
@@ -85,25 +83,18 @@ class XliffFile(XmlFile):
                 holders += [(path, child)] * (name_of(child) in _HOLDERS)
 
     @cached_property
-    def _stated(self) -> list[tuple[Element, str]]:
-        """The elements that name the target's language, each with its attribute."""
-        holders = [(file, "target-language") for file in self.root.iterchildren("{*}file")]
-        return [(self.root, "trgLang")] if self.root.get("version", "").startswith("2") else holders
-
-    @cached_property
     def _has_own_texts(self) -> bool:
         source, target = vars(self.document.languages).values()
-        labels = [holder.get(attribute) for holder, attribute in self._stated]
+        labels = [holder.get(attribute) for holder, attribute in xliff.language_holders(self.root)]
         return any(is_language(label, source) and not is_language(label, target) for label in labels)
 
     def wanted(self, target: Self | None, known: Known) -> dict[str, Wanted]:
-        for holder, attribute in target._stated if target else ():
+        for holder, attribute in xliff.language_holders(target.root) if target else ():
             require_target(target.document, holder.get(attribute))  # type: ignore[union-attr]
         wanted = {}
         for key, segment in self._segments.items():
             if (text := (self._has_own_texts and self.texts[key]) or self.sources[key]) and xliff.is_meant(segment):
-                unit = segment.getparent() if name_of(segment) == "segment" else segment
-                wanted[key] = Wanted(text, Sense(context_of_id(xliff.name_of_unit(unit))), group=self._groups[key])
+                wanted[key] = Wanted(text, xliff.sense_of(segment), group=self._groups[key])
         return wanted
 
     def as_asked(self, key: str, wanted: Wanted) -> str:
@@ -114,7 +105,7 @@ class XliffFile(XmlFile):
 
     def drafted(self, target: Self | None, change: Change, translate: Translate) -> Self:
         emptied = self.like(self.document.content)
-        for holder, attribute in emptied._stated if self._has_own_texts else ():
+        for holder, attribute in xliff.language_holders(emptied.root) if self._has_own_texts else ():
             holder.attrib.pop(attribute, None)
         for key in change.fill:
             _empty(emptied._segments[key], target._segments.get(key) if target else None)

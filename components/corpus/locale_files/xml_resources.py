@@ -14,8 +14,6 @@ from serving.documents.senses import sense_of_key
 from serving.documents.xml_trees import Element, fill, name_of, serialized
 from serving.segments import PLURAL_FORMS, Sense
 
-_KINDS = ("string", "string-array", "plurals")
-
 
 class AndroidFile(XmlFile):
     root_name, places_texts = "resources", True
@@ -35,7 +33,7 @@ class AndroidFile(XmlFile):
         for unit in self.root.iterchildren("*"):
             name = f"{unit.tag} {unit.get('name')}" + (f" {product}" if (product := unit.get("product")) else "")
             yield (name,), unit, unit
-            if len(unit) and unit.tag in _KINDS[1:]:
+            if len(unit) and unit.tag in ("string-array", "plurals"):
                 for index, item in enumerate(unit.iterchildren("item")):
                     yield (name, item.get("quantity") or str(index)), item, item
 

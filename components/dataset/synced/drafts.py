@@ -26,8 +26,7 @@ class Drafts:
 
     def __init__(self, job: Job, own: Repository | None = None) -> None:
         self._languages, self._files, self._folders = job.languages, dict[Path, _File](), set[Path]()
-        if own:
-            self._add(Path(os.path.realpath(own.folder)), own.lines())
+        self._unread = own  # Many projects have no corpus.
 
     def _add(self, folder: Path, lines: list[Line]) -> None:
         self._folders.add(folder)
@@ -40,6 +39,9 @@ class Drafts:
             pairs.add((_plain(line.source), _plain(line.target)))
 
     def left_out_of(self, corpus: Corpus) -> Corpus:
+        if own := self._unread:
+            self._unread = None
+            self._add(Path(os.path.realpath(own.folder)), own.lines())
         paths = [Path(os.path.realpath(path)) for path in corpus.paths if "://" not in path]
         for folder in {folder for path in paths for folder in path.parents} - self._folders:
             found = Lock.read(folder / lock.NAME) if os.access(folder / lock.NAME, os.R_OK) else Lock()

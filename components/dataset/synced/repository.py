@@ -18,7 +18,7 @@ from components.settings import Job
 from components.workspace.own_places import sync_folders
 from model.errors import InputError
 from serving.documents.document import Columns, Document, Rows
-from serving.documents.formats import MOST_BYTES
+from serving.documents.formats import MARKDOWN, MOST_BYTES
 from serving.files import printable
 from serving.settings import Languages
 
@@ -32,6 +32,11 @@ _OPTION = re.compile("|".join(_INSTEAD))
 class _NoModel:
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         raise AssertionError("Reading a file translates nothing.")
+
+
+def is_blank(content: bytes) -> bool:
+    """Such a target counts as missing."""
+    return not content.strip(b" \r\n\xef\xbb\xbf")
 
 
 def read_lock(job: Job) -> Lock:
@@ -68,7 +73,7 @@ class Repository:
             )
             source.document.languages, source.document.named_language = self.job.languages, self.job.languages.source
             path = self.folder / pair.target
-            is_there = path.exists() and (path.stat().st_size > 8 or path.read_bytes().strip(b" \r\n\xef\xbb\xbf"))
+            is_there = path.exists() and (path.stat().st_size > 8 or not is_blank(path.read_bytes()))
             target = self._opened(pair.target, pair.encoding) if is_there else None
         survey = Survey(pair.target, self.locale, source, target, self.lock.lines_of(pair.target, self.locale))
         if (
@@ -85,7 +90,7 @@ class Repository:
             raise InputError(f"{printable(name)}: a file may have up to {MOST_BYTES:,} bytes. Split it.")
         if conflict := re.search(rb"\n<{7} ", b"\n" + (content := path.read_bytes())):
             line = content.count(b"\n", 0, conflict.start()) + 1
-            if not name.endswith((".md", ".mdx", ".markdown")) or not content[: conflict.start()].count(b"```") % 2:
+            if not name.endswith(MARKDOWN) or not content[: conflict.start()].count(b"```") % 2:
                 raise InputError(f"{printable(name)}:{line}: a merge has left a conflict here. Resolve it.")
         if (
             b"\r" in content
@@ -131,7 +136,7 @@ class Repository:
 
     def lines(self) -> list[Line]:
         """Returns all that is known of the files, as they stand or as they were last seen."""
-        surveyed = (line for one in self.surveys.values() for own in (one.absent, one.lines) for line in own.values())
+        surveyed = (line for survey in self.surveys.values() for line in survey.all_lines().values())
         return [*(line for lines in self.unsurveyed.values() for line in lines), *surveyed]
 
     def learnt(self) -> dict[str, list[Line]]:

@@ -204,6 +204,10 @@ class Survey:
             self.lines[key] = self.lines[key]._replace(state=lock.WORKING, source=self.wanted[key].text)
             del self.needs[key]
 
+    def all_lines(self) -> dict[str, Line]:
+        """Returns what the lock should hold while the file stays as it is."""
+        return self.absent | self.lines
+
     def waiting(self) -> list[Line]:
         """Returns the lines that a person may approve."""
         return [line for key, line in self.lines.items() if line.state in lock.WAITING and key not in self.needs]
