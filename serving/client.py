@@ -1,6 +1,7 @@
 """Translating with a model that is either loaded here or behind a server's REST API."""
 
 import itertools
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
@@ -9,7 +10,7 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from model.errors import InputError
-from serving.segments import DRAFT, DRAFT_CONFIDENCE, NO_TERMS, Segment, Sense
+from serving.segments import DRAFT, DRAFT_CONFIDENCE, Segment, Sense
 from serving.urls import RequestError, Url
 
 KEY_VARIABLE = "TRANSLOOM_API_KEY"
@@ -137,17 +138,18 @@ def detailed(model: Predictor, texts: Iterable[str]) -> Iterator[Detailed]:
 
 
 def segments(model: Predictor, wanted: Iterable[Segment]) -> Iterator[Detailed]:
-    """Does `detailed` for texts with their contexts and plural forms."""
+    """Does `detailed` for texts with their contexts, plural forms and terms."""
     wanted, texts = itertools.tee(wanted)
     for batch in _requests(segment.text for segment in texts):
         rows = list(itertools.islice(wanted, len(batch)))
-        if any(row.terms for row in rows):
-            raise ModelError(NO_TERMS)
         senses = {"context": [row.context for row in rows], "plural_form": [row.plural_form for row in rows]}
+        terms = [json.dumps(dict(row.terms), ensure_ascii=False) if row.terms else "" for row in rows]
         try:
-            outputs = model.predict("segments", {"text": batch, **senses, "terms": [""] * len(rows)})
+            outputs = model.predict("segments", {"text": batch, **senses, "terms": terms})
             yield from map(Detailed, *(outputs[name] for name in Detailed._fields))
         except MissingSignatureError:
+            if any(terms):
+                raise
             yield from map(_without_its_sense, rows, detailed(model, batch))
 
 

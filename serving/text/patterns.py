@@ -99,11 +99,11 @@ def protected(numbers: bool = False, own: Sequence[str] = (), long_numbers: bool
 
 
 @functools.lru_cache
-def compiled(pattern: str) -> "re2._Regexp":
+def compiled(pattern: str, with_groups: bool = False) -> "re2._Regexp":
     """Compiles an RE2 pattern, or raises ValueError with RE2's own explanation."""
     options = re2.Options()
     options.log_errors = False
-    options.never_capture = True
+    options.never_capture = not with_groups
     try:
         return re2.compile(pattern, options)
     except re2.error as error:
