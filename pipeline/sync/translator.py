@@ -12,6 +12,7 @@ from components.settings import Job
 from model.errors import InputError
 from pipeline.targets import PLACEHOLDER
 from serving import client
+from serving.glossary import Glossary
 from serving.segments import Segment
 from serving.urls import Url
 
@@ -37,7 +38,7 @@ class Translator:
         raise NotImplementedError
 
     @cached_property
-    def terms(self) -> dict[str, str]:
+    def terms(self) -> Glossary:
         raise NotImplementedError
 
     def learn_edits(self) -> None:
@@ -94,12 +95,12 @@ class Served(Translator):
         return f"{self._url} {self._remote.versions()}"
 
     @cached_property
-    def terms(self) -> dict[str, str]:
+    def terms(self) -> Glossary:
         """TF Serving's API does not tell a model's glossary, so this is the project's."""
         if not self.job.decoding.glossary:
             return {}
         try:
-            from components.steps.plan.glossary import read_glossary
+            from components.corpus.glossaries.reading import read_glossary
         except ImportError:
             log.warning("Warning: the small install reads no glossary, so earlier drafts are not checked against it.")
             return {}
@@ -130,7 +131,7 @@ class Local(Translator):
         return str(folder.path) if (folder := self._newest()) else None
 
     @cached_property
-    def terms(self) -> dict[str, str]:
+    def terms(self) -> Glossary:
         return folder.manifest().glossary if (folder := self._newest()) else {}
 
     def learn_edits(self) -> None:

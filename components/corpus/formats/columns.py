@@ -107,6 +107,9 @@ def named_columns(
 
     headings = list(map(_parse_heading, cells))
     tags = (reading.languages.source, reading.languages.target) if reading.languages else ()
+    if reading.holds_terms and len(cells) > 2 and cells[0].strip().casefold() == "term":  # As Lokalise has it.
+        names_the_source = any(sides[0] for sides in _sides(headings, tags))
+        headings[0] = _Heading(None if names_the_source else 0)
     loose = [
         _Heading() if heading != _Heading() else _parse_loosely(cell, tags)
         for heading, cell in zip(headings, cells, strict=True)

@@ -69,7 +69,7 @@ def _rows(reading: Reading, catalogue: Catalogue) -> Iterator[Row]:
         for _, row, sense in catalogue.forms(message):
             if order != (0, 1):  # The forms are then those of the source's language.
                 row, sense = row._replace(source=row.target, target=row.source), Sense(sense.context)
-            yield in_context(row, Context(sense.context, sense))
+            yield in_context(row, Context(sense.context, sense, details=reading.flags(",".join(message.flags))))
 
 
 def po_catalogue(reading: Reading) -> Catalogue:

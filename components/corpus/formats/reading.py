@@ -1,5 +1,6 @@
 """What a reader is given, and what it gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -29,12 +30,21 @@ BLANK = Row(0, left_out="blank")
 ONLY_FOR_THE_MEMORY = "plural_form"  # A form that spells its number out would teach a model to drop placeholders.
 
 
+class Details(NamedTuple):
+    """The fields of a glossary's row, by the names that its file gives them."""
+
+    names: tuple[str, ...]
+    values: Sequence[str]
+    sides: tuple[int, ...] = ()  # The places of the source and the target among them, if they are there.
+
+
 class Context(NamedTuple):
     """What a catalogue knows about a pair besides its two texts."""
 
     unit: str = ""  # Its `msgctxt`, id or key. A later translation replaces only those of its own unit.
     sense: Sense = Sense()
     written: tuple[str, str] | None = None  # The two texts as a document has them, if the memory needs those.
+    details: Details | None = None
 
 
 class RowInContext(Row):
@@ -77,6 +87,11 @@ class Reading:
     def names_columns(self) -> bool:
         """Whether the entry gives a column by its heading, so that the table must have a header."""
         return any(isinstance(column, str) for column in self.columns or ())
+
+    def flags(self, flags: str) -> Details | None:
+        """Returns the flags of a glossary's entry, if one of Weblate's changes its meaning."""
+        has_meaning = self.holds_terms and ("forbidden" in flags or "read-only" in flags)
+        return Details(("flags",), (flags,)) if has_meaning else None
 
     def matcher(self) -> Matcher:
         return Matcher(" + ".join(map(str, self.streams)), self.languages, self.layouts)

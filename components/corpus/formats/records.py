@@ -16,7 +16,7 @@ from components.corpus.formats.header import Cells, header_choice
 from components.corpus.formats.json_lists import documents, list_items, shallow_events
 from components.corpus.formats.keyed import JOIN_THEM
 from components.corpus.formats.layout import BY_LANGUAGE, Layout, by_language, checked, tables_to_read
-from components.corpus.formats.reading import Context, Reading, Row, in_context
+from components.corpus.formats.reading import Context, Details, Reading, Row, in_context
 from components.corpus.formats.table import table_rows
 from components.corpus.streams import MAX_LINE_CHARACTERS
 from model.errors import InputError
@@ -127,7 +127,11 @@ def _rows(reading: Reading, numbered: Numbered) -> Iterator[Row]:
             read = (choice.source, choice.target, *(choice.tags or ()))
             cells = [_text(value, name, number) if index in read else "" for index, value in enumerate(fields.values())]
             row = choice.row(number, cells, matcher)
-            yield in_context(row, _context(said, name, number)) if said else row
+            if reading.holds_terms:
+                details = Details(keys, list(map(_detail, fields.values())), (choice.source, choice.target))
+                yield in_context(row, _context(said, name, number)._replace(details=details))
+            else:
+                yield in_context(row, _context(said, name, number)) if said else row
         else:
             yield Row(number, left_out="other_languages")
     if choices and not any(choices.values()):
@@ -203,6 +207,10 @@ def _flattened(record: dict) -> dict[str, Any]:
     if all(isinstance(nested.get(key), list) for key in ("language", "translation")):
         return dict(zip(map(str, nested["language"]), nested["translation"], strict=False))
     return nested
+
+
+def _detail(value: Any) -> str:
+    return "\n".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
 
 
 def _as[T](kind: type[T], record: Any, where: str) -> T:

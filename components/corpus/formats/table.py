@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from components.corpus.formats.contents import ROWS_JUDGED
 from components.corpus.formats.header import Cells, is_blank, opening
 from components.corpus.formats.layout import layout_of
-from components.corpus.formats.reading import BLANK, MOST_BLANK_LINES, Reading, Row
+from components.corpus.formats.reading import BLANK, MOST_BLANK_LINES, Context, Details, Reading, Row, in_context
 from model.errors import InputError
 
 # What a spreadsheet shows for a failed formula, in English and in the languages that translate it.
@@ -36,7 +36,7 @@ def table_rows(reading: Reading, name: str, cells: Iterable[Cells], separator: s
         width if separator and not reading.columns and (has_header or width == needed or separator != "tab") else None
     )
 
-    blank_lines = 0
+    blank_lines, headings = 0, tuple(layout.headings) if reading.holds_terms and has_header else ()
     for line, row in itertools.chain(first, rows):
         is_irregular = len(row) != width or width < needed or choice.tags
         if not any(row) or (is_irregular and is_blank(row)):
@@ -57,6 +57,8 @@ def table_rows(reading: Reading, name: str, cells: Iterable[Cells], separator: s
             row = [*row, *[""] * (needed - len(row))]
         read = choice.row(line, row, matcher)
         is_error = "#" in (read.source[:1], read.target[:1]) and _has_an_error_value(read.source, read.target)
+        if headings:
+            read = in_context(read, Context(details=Details(headings, row, (choice.source, choice.target))))
         yield read._replace(left_out="error_cell") if is_error else read
     matcher.require_a_match()
 

@@ -71,7 +71,8 @@ def segments(reading: Reading) -> Iterator[Segment]:
             has_break = source is not None and any(map(is_line_break, source.iterdescendants("{*}x", "{*}ph")))
             written = texts_of(source, target, data, with_breaks=True) if has_break else None
             written = written and (written[0].strip(), written[1].strip())
-            yield Segment(row, languages, Context(key, Sense(context_of_id(key)), written))
+            flags = reading.flags(said.get("weblate-flags", ""))
+            yield Segment(row, languages, Context(key, Sense(context_of_id(key)), written, flags))
 
 
 def attributes_of(*elements: Element | None) -> dict[str, str]:

@@ -6,6 +6,7 @@ The served version says what is applied, and the last record what has been rejec
 import logging
 from dataclasses import replace
 
+from components.corpus.glossaries.reading import read_glossary
 from components.corpus.hashing import distinct, is_among
 from components.corpus.word_vectors import check_width
 from components.dataset.caches import discard_damaged_caches, discard_damaged_hashes
@@ -28,7 +29,6 @@ from components.release.upkeep import migration
 from components.release.upkeep.repair import check_lineage_database, check_served_version, ensure_ledger
 from components.settings import Job
 from components.steps.plan.fingerprint import differing_parts, fingerprint_of
-from components.steps.plan.glossary import read_glossary
 from components.steps.plan.pretrained import choose_pretrained, ensure_stored
 from components.steps.plan.refusals import refuse_a_large_loss, refuse_another_model
 from components.steps.plan.second_models import find_second_models, pin

@@ -1,0 +1,1 @@
+"""Reads a glossary, and finds the terms of a corpus."""
