@@ -1,9 +1,9 @@
 """Translates a file or a folder of them, for `translate --file`."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from types import MappingProxyType
 
 from components.corpus.formats.open_tables import column_finder
 from components.corpus.formats.reading import Columns as GivenColumns
@@ -15,6 +15,7 @@ from serving.documents.formats import BY_SUFFIX, MARKDOWN, MOST_BYTES
 from serving.documents.languages import AlreadyTranslatedError, is_language
 from serving.documents.markdown import fragments_in
 from serving.files import files_under, printable, write_bytes
+from serving.glossary import Glossary
 from serving.settings import Languages, primary_language
 
 
@@ -60,7 +61,7 @@ def translate_files(
     columns: GivenColumns | None = None,
     encoding: str = "utf-8",
     overwrite: bool = False,
-    terms: Mapping[str, str] = {},
+    terms: Glossary = MappingProxyType({}),
     is_a_folder: bool = False,
 ) -> TranslatedFiles:
     """Writes each file's translation whole or not at all. A fault in one file does not stop the others.

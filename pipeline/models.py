@@ -11,6 +11,7 @@ from pipeline.config import load_job
 from serving.client import Predictor, RemoteModel
 from serving.engines.latency import prefer_low_latency
 from serving.files import Place, place
+from serving.glossary import Glossary
 from serving.object_stores import check_reachable
 from serving.settings import Languages
 from serving.urls import is_url
@@ -57,7 +58,7 @@ def languages_of(model: str, overrides: Sequence[str]) -> Languages | None:
     return None if is_url(model) else find_local_model(model, overrides).newest.manifest().languages
 
 
-def glossary_of(model: str, overrides: Sequence[str]) -> dict[str, str]:
+def glossary_of(model: str, overrides: Sequence[str]) -> Glossary:
     return {} if is_url(model) else find_local_model(model, overrides).newest.manifest().glossary
 
 

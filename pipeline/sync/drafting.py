@@ -15,8 +15,8 @@ from pipeline.sync.approved import Approved
 from pipeline.sync.planning import FilePlan, peoples_pair
 from pipeline.sync.translator import Translator
 from serving.documents.document import COPIED, DRAFTED, FROM_MEMORY, SKIPPED, TRANSLATED, Document
-from serving.documents.flags import missed_terms
 from serving.documents.formats import BY_SUFFIX
+from serving.glossary import Glossary
 
 LEAST_MATCH = 55  # Per cent. The model uses no farther entry of its memory.
 
@@ -36,7 +36,7 @@ class Drafting:
         document = self._document(b"", self._model.terms if self._matches else {})
 
         def missed(line: Line, text: str) -> int:
-            return len(list(missed_terms(document, line.source, text))) if line.state == lock.DRAFT else 0
+            return len(document.breaches(line.source, text)) if line.state == lock.DRAFT else 0
 
         def is_closer(line: Line) -> bool:
             return line.state == lock.DRAFT and self._matches.get(line.key, 0) > line.notes.get("match", 0)
@@ -119,7 +119,7 @@ class Drafting:
         given = {line.key: Given(line.target, line.notes.get("raw", "")) for line in own}
         return self._survey.source.updated(self._survey.target, Change({*asked, *kept}, dropped, given), translate)
 
-    def _document(self, content: bytes, terms: dict[str, str]) -> Document:
+    def _document(self, content: bytes, terms: Glossary) -> Document:
         document = self._survey.source.document
         encoding = "utf-8" if document.name.lower().endswith((".po", ".pot")) else document.encoding
         named = document.language_tags[0]  # The configuration says so, whatever a few labels look like.

@@ -4,10 +4,10 @@ import bisect
 import logging
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from charset_normalizer.utils import identify_sig_or_bom
@@ -15,11 +15,13 @@ from charset_normalizer.utils import identify_sig_or_bom
 from model.errors import InputError
 from serving import client
 from serving.documents import long_texts
+from serving.glossary import Entry, Glossary
 from serving.segments import DRAFT, MOST_CONTEXT_BYTES, Segment, Sense
 from serving.settings import MAX_TEXT_BYTES, Languages, primary_language
 
 if TYPE_CHECKING:
     from serving.documents.messages.translating import Steering
+    from serving.text.python_terms import Breach, Terminology
 
 log = logging.getLogger("transloom")
 
@@ -31,6 +33,7 @@ UNSURE_SHARE, SURE_FROM = 0.1, 0.5  # Of the machine's translations, this share 
 _OF_ORIGIN = {"copy": COPIED, "memory": FROM_MEMORY, DRAFT: DRAFTED, "model": TRANSLATED, "failed": SKIPPED}
 
 _QUOTED, _MOST_NAMED = 60, 20
+_MOST_GLOSSARIES = 8  # That are kept ready.
 
 type Place = int | str  # A line, a key or a paragraph. 0 if the format cannot tell.
 type Rows = Sequence[Sequence[str]]
@@ -92,7 +95,7 @@ class Document:
     languages: Languages | None = None
     encoding: str = "utf-8"
     columns_of: ColumnFinder = first_two_columns
-    terms: Mapping[str, str] = field(default_factory=dict)
+    terms: Glossary = field(default_factory=dict)
     named_language: str = ""
     linked: Collection[str] = ()
     most_bytes: float = math.inf
@@ -107,12 +110,13 @@ class Document:
         """The source's primary language and the target's tag, or "" for each if they are not known."""
         return (primary_language(self.languages.source), self.languages.target) if self.languages else ("", "")
 
+    def breaches(self, source: str, translation: str) -> "list[Breach]":
+        """Returns the terms that the translation does not give as the glossary wants them."""
+        return self._terminology.breaches(source, translation) if self.terms and self.languages else []
+
     @cached_property
-    def terms_by_first_word(self) -> dict[str, list[tuple[str, str]]]:
-        found = defaultdict[str, list[tuple[str, str]]](list)
-        for term, translation in self.terms.items():
-            found["".join(re.findall(r"\w+", term.casefold())[:1])].append((term, translation))
-        return found
+    def _terminology(self) -> "Terminology":
+        return _terminology_of(tuple(self.terms.items()), self.languages)
 
     def like(self, content: bytes, encoding: str) -> "Document":
         """Returns a document of the same name and languages, with nothing counted yet."""
@@ -254,3 +258,11 @@ def line_end_of(text: str) -> str:
 def with_line_feeds(text: str) -> tuple[str, str]:
     """Returns the text with LF for every line end, and its own line end. It is for formats in which CR alone is one."""
     return re.sub("\r\n?", "\n", text), "\r" if "\r" in text and "\n" not in text else line_end_of(text)
+
+
+@lru_cache(_MOST_GLOSSARIES)
+def _terminology_of(entries: tuple[tuple[str, str | tuple[Entry, ...]], ...], languages: Languages) -> "Terminology":
+    """The files of a folder share one. The small install has no lemmatiser, and so never has a glossary."""
+    from serving.text.python_terms import Terminology
+
+    return Terminology(dict(entries), languages)

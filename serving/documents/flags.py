@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from serving.documents.document import Document
 from serving.documents.messages.tokens import spans_in
@@ -12,7 +11,7 @@ _WORD = re.compile(r"(?<![\w'’/\\.`-])[^\W\d_]+(?![\w/\\`-]|\.\w)")
 _QUOTED = re.compile(r"""``?[^`]+``?|\[\w+\]|(?<!\w)["'“„‘«»]\S+["'”“’«»]""")
 _MARKER = re.compile(r"(?:[&~]|(?<!\w{3})_)(?=[^\W\d_])")
 _SPACED_STOP = re.compile(r"\S [.,](?![.\d\w])|\S [!?;:](?:\s|$)")
-_SHORTEST_WORD, _LONGEST_ENDING, _MOST_QUOTED = 4, 3, 3
+_SHORTEST_WORD, _MOST_QUOTED = 4, 3
 _CAPITALISES_NOUNS = ("de", "lb")
 _SPACES_BEFORE_MARKS = ("fr", "br")
 
@@ -23,7 +22,7 @@ def raised(document: Document, source: str, translation: str) -> tuple[str, ...]
         return ()
     languages = [primary_language(tag) for tag in (document.languages.source, document.languages.target)]
     ours, theirs = (_prose(text, languages[0]) for text in (source, translation))
-    missed = [f"{term!r} should be {wanted!r}" for term, wanted in missed_terms(document, ours, translation)]
+    missed = map(str, document.breaches(source, translation))
     left = ", ".join(map(repr, _untranslated(document, ours, theirs)[:_MOST_QUOTED]))
     others = {
         f"{left} may be untranslated": left,
@@ -48,16 +47,6 @@ def _prose(text: str, language: str) -> str:
         parts.append(text[position:start])
         position = end
     return _MARKER.sub("", "¤".join([*parts, text[position:]]))
-
-
-def missed_terms(document: Document, source: str, translation: str) -> Iterator[tuple[str, str]]:
-    """A term is missed in its plural too, and its translation is there with any ending."""
-    words, lower = re.findall(r"\w+", source.casefold()) if document.terms else [], translation.casefold()
-    stems = dict.fromkeys(word[: len(word) - cut] for word in words for cut in range(_LONGEST_ENDING + 1))
-    for term, wanted in (entry for stem in stems for entry in document.terms_by_first_word.get(stem, ())):
-        is_there = re.search(rf"(?<!\w){re.escape(term)}(?:e?s|e?d|ing|e?n|e)?(?!\w)", source, re.I * term.islower())
-        if is_there and not all(word[: max(len(word) - 2, 4)] in lower for word in wanted.casefold().split()):
-            yield term, wanted
 
 
 def _untranslated(document: Document, source: str, translation: str) -> list[str]:
