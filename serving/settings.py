@@ -100,3 +100,4 @@ class ServerSettings:
     no_keys: bool = False  # It may go without keys beyond loopback, and answers under any name.
     access_log: bool = False
     corrections: bool = False  # Whether it takes them. It serves the stored ones either way.
+    opus_cat: bool = False  # Its plugins cannot send a key.

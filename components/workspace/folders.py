@@ -175,6 +175,11 @@ def suggestions_in(root: Place, name: str) -> Place:
     return root / "suggestions" / f"{name}.jsonl"
 
 
+def sent_glossaries_in(root: Place) -> Place:
+    """Returns the folder for the glossaries that a server's clients send. They belong to keys, and to no one name."""
+    return root / "state" / "_glossaries"
+
+
 def unused_files_in(root: Place, name: str) -> Place:
     """Returns the list of the files that a name's latest run could not use. It exists only if there are any."""
     return root / "state" / name / "unused_files.json"

@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from components.workspace.correction_files import CorrectionFiles
-from components.workspace.folders import suggestions_in
+from components.workspace.folders import sent_glossaries_in, suggestions_in
+from components.workspace.own_places import cache_folder
 from components.workspace.reachability import open_workspace
 from components.workspace.unused import latest_unused_files
 from model.errors import InputError
@@ -23,7 +24,8 @@ from pipeline.correcting import StoredCorrections
 from pipeline.models import LocalModel, find_local_model
 from pipeline.screen import quiet, showing_progress
 from serving.engines.latency import prefer_low_latency
-from serving.files import Place
+from serving.files import Place, place
+from serving.object_stores import check_reachable
 from serving.server.keys import ApiKeys
 from serving.settings import ServerSettings
 
@@ -63,10 +65,12 @@ def _setting(flag: str, name: str, **details: Any) -> Callable:
 @_setting(
     "--corrections", "corrections", is_flag=True, help="Take corrections, which are served at once, and offer /review."
 )
+@click.option("--glossaries", metavar="FOLDER", help="For those that DeepL's clients send. Else in the workspace.")
+@_setting("--opus-cat", "opus_cat", is_flag=True, help="Answer OPUS-CAT's plugins for Trados and memoQ, and Wordfast.")
 @options.overrides
 @options.verbose
 def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbose: bool, **flags: Any) -> None:
-    """Answer the APIs of TF Serving, LibreTranslate and DeepL, offer a playground at /, and pick up new versions.
+    """Answer the APIs of TF Serving and of translators' tools, offer a playground at /, and pick up new versions.
 
     MODEL is a configuration, a SavedModel folder, or a folder of numbered versions.
     """
@@ -84,6 +88,7 @@ def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbos
         raise InputError("With CORS, any site's page could store corrections. Give --api-key-file as well.")
     found = {} if config_file else _by_name(models, overrides, flags["model_name"])
     suggestion_files = _suggestion_files(found) if flags["suggestions"] else None
+    glossaries = _glossary_folder(flags["glossaries"], found, config_file)
     projects = _projects(() if config_file else models, overrides, flags["model_name"], flags["corrections"])
     if flags["corrections"] and (not found or projects.keys() != found.keys()):
         raise InputError("--corrections keeps them in each model's project, so give each MODEL as its configuration.")
@@ -115,7 +120,9 @@ def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbos
             raise InputError("\n".join(cause for source in sources for cause in source.ended.values()))
         reviewed = {name: ProjectReview(project) for name, project in projects.items()}
         unused_files = partial(_unused_files, found)
-        surroundings = server.Surroundings(suggestion_files, column_finder, unused_files, reviewed, placeholder_fault)
+        surroundings = server.Surroundings(
+            suggestion_files, column_finder, unused_files, reviewed, placeholder_fault, glossaries
+        )
         asyncio.run(server.serve(served, listener, settings, surroundings))
 
 
@@ -166,6 +173,34 @@ def _suggestion_files(found: dict[str, LocalModel]) -> dict[str, Place]:
     if not files or len(files) < len(found):
         raise InputError("--suggestions keeps them in each model's workspace, so give each MODEL as its configuration.")
     return files
+
+
+def _glossary_folder(given: str | None, found: dict[str, LocalModel], config_file: Path | None) -> Place:
+    """Of the possible folders, one that is in use wins, so that the models may be given in another order."""
+    if given:
+        check_reachable("--glossaries", given)
+        if isinstance(folder := place(given), Path) and not _is_writable(folder):
+            raise InputError(f"--glossaries {given}: this is not a folder that can be written. Give another.")
+        return folder
+    in_workspaces = [sent_glossaries_in(model.home[0]) for model in found.values() if model.home]
+    served = [config_file.absolute()] if config_file else [model.path for model in found.values()]
+    folders = [*filter(_is_writable, in_workspaces), *(cache_folder(str(path)) / "glossaries" for path in served)]
+    return next((folder for folder in folders if _is_in_use(folder)), folders[0])
+
+
+def _is_writable(folder: Place) -> bool:
+    """A server may be allowed to read only the versions. An object store does not tell until it is asked to write."""
+    if not isinstance(folder, Path):
+        return True
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
+    return existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)
+
+
+def _is_in_use(folder: Place) -> bool:
+    try:
+        return folder.is_dir()
+    except OSError:
+        return False
 
 
 def _unused_files(found: dict[str, LocalModel]) -> dict[str, int]:

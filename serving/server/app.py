@@ -13,12 +13,17 @@ from aiohttp import web
 from model.errors import InputError
 from serving.documents.document import ColumnFinder, first_two_columns
 from serving.files import Place
+from serving.server.apertium import ApertiumApi
 from serving.server.corrections import Corrections
-from serving.server.deepl import DeepLApi
+from serving.server.deepl.api import DeepLApi
+from serving.server.deepl.documents import DocumentRoutes
 from serving.server.errors import ApiError
+from serving.server.kept_files import KeptFiles
 from serving.server.keys import ApiKeys, current_access
 from serving.server.libretranslate import LibreTranslateApi
+from serving.server.libretranslate_probes import LibreTranslateProbes
 from serving.server.metrics import Metrics
+from serving.server.opus_cat import OpusCatApi
 from serving.server.origins import refusing_web_pages
 from serving.server.playground import Playground
 from serving.server.registry import Models
@@ -27,13 +32,15 @@ from serving.server.review import Review, Reviewed
 from serving.server.routes import Routes
 from serving.server.service import Service
 from serving.server.suggestions import Fault, Suggestions
-from serving.server.translated_files import KeptFiles
+from serving.server.tmserver import TmserverApi
+from serving.server.translated_files import FileTranslator
 from serving.server.usage import accounting
 from serving.settings import Languages, ServerSettings
 
 log = logging.getLogger("transloom")
 
 KEY_POLL_SECONDS, EXPIRY_POLL_SECONDS, CORRECTION_POLL_SECONDS = 1, 60, 0.25
+MAX_URL_BYTES = 2**16  # The desktop tools send their text in it.
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,7 @@ class Surroundings:
     unused_files: Callable[[], Mapping[str, int]] = dict  # By model: how many files its latest run could not use.
     reviewed: Mapping[str, Reviewed] = field(default_factory=dict)  # By model.
     fault_of: Fault = lambda pair: ""
+    glossaries: Place | None = None  # The folder for those that DeepL's clients send. Without it, they are refused.
 
 
 def make_application(models: Models, settings: ServerSettings, surroundings: Surroundings) -> web.Application:
@@ -55,7 +63,9 @@ def make_application(models: Models, settings: ServerSettings, surroundings: Sur
     suggestions = Suggestions(files, surroundings.fault_of) if files else None
     corrections = Corrections(models) if settings.corrections else None
     guards = [] if keys else [refusing_web_pages(settings)]
-    application = web.Application(middlewares=[accounting(settings.access_log), *guards])
+    application = web.Application(
+        middlewares=[accounting(settings.access_log), *guards], handler_args={"max_line_size": MAX_URL_BYTES}
+    )
     routes = Routes(application, service, keys, settings.cors)
 
     async def show_metrics(_: web.Request) -> web.Response:
@@ -76,19 +86,30 @@ def make_application(models: Models, settings: ServerSettings, surroundings: Sur
     routes.add_open("/readyz", show_readiness)
     routes.add("*", "/v1/{rest:.*}", RestApi(service).handle)
     routes.add("GET", settings.metrics_path, show_metrics)
-    (libretranslate := LibreTranslateApi(service, suggestions, surroundings.columns)).add_to(routes)
-    DeepLApi(service).add_to(routes)
+    translator = FileTranslator(service, surroundings.columns)
+    LibreTranslateApi(service, suggestions, translator).add_to(routes)
+    LibreTranslateProbes(models, bool(keys), bool(suggestions)).add_to(routes)
+    (deepl := DeepLApi(service, translator, surroundings.glossaries)).add_to(routes)
+    ApertiumApi(service).add_to(routes)
+    TmserverApi(service).add_to(routes)
+    OpusCatApi(service, settings.opus_cat).add_to(routes)
     if corrections:
         corrections.add_to(routes)
         Review(service, corrections, surroundings.reviewed, surroundings.fault_of).add_to(routes)
     if settings.playground:
         Playground(service, bool(keys), bool(suggestions), bool(corrections)).add_to(routes)
-    application.cleanup_ctx.append(lambda _: _polling(models, settings, keys, libretranslate.kept, corrections))
+    application.cleanup_ctx.append(
+        lambda _: _polling(models, settings, keys, [deepl.documents, translator.kept], corrections)
+    )
     return application
 
 
 async def _polling(
-    models: Models, settings: ServerSettings, keys: ApiKeys | None, kept: KeptFiles, corrections: Corrections | None
+    models: Models,
+    settings: ServerSettings,
+    keys: ApiKeys | None,
+    temporary: list[DocumentRoutes | KeptFiles],
+    corrections: Corrections | None,
 ) -> AsyncIterator[None]:
     changing = asyncio.Lock()
 
@@ -97,7 +118,8 @@ async def _polling(
             await asyncio.to_thread(work)
 
     async def expire() -> None:
-        kept.expire()
+        for kept in temporary:
+            kept.expire()
 
     polls: list[tuple[Callable[[], Awaitable], float]] = [
         (partial(change, models.poll), settings.poll_seconds),
@@ -114,7 +136,8 @@ async def _polling(
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
-    kept.close()
+    for kept in temporary:
+        kept.close()
 
 
 async def _repeat(work: Callable[[], Awaitable], seconds: float) -> None:

@@ -80,6 +80,13 @@ def _grouped(pairs: Iterable[tuple[str, Any]]) -> Fields:
     return {name: given if given[1:] else given[0] for name, given in values.items()}
 
 
+def text_in(fields: Fields, name: str) -> str:
+    """Returns a field that holds one text, or "" if it is missing."""
+    if isinstance(value := fields.get(name), list):
+        raise ApiError(f"Invalid request: {name} parameter must be one text")
+    return texts_in("" if value is None else value, name)[0]
+
+
 def texts_in(value: Any, name: str) -> list[str]:
     """Returns a field that holds a text or a list of them, as a list. Half a character becomes U+FFFD."""
     texts = value if isinstance(value, list) else [value]

@@ -8,7 +8,7 @@ import re
 import stat
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from model.errors import InputError
@@ -25,12 +25,13 @@ class Access:
     """What a request may use. `models` is None for all of them."""
 
     models: frozenset[str] | None = None
+    holder: bytes = field(default=b"", compare=False, repr=False)  # The key's digest. Empty on a server without keys.
 
     def allows(self, model: str) -> bool:
         return self.models is None or model in self.models
 
     def __or__(self, other: "Access") -> "Access":
-        return Access(None if self.models is None or other.models is None else self.models | other.models)
+        return Access(None if self.models is None or other.models is None else self.models | other.models, self.holder)
 
 
 current_access = ContextVar("access", default=Access())  # noqa: B039  It is frozen. Each key check sets it anew.
@@ -89,8 +90,8 @@ class ApiKeys:
             if not (parsed := _LINE.fullmatch(line)) or "models=" in parsed["key"]:
                 faults.append(f"{self._path}:{number}: {_FORM}")
                 continue
-            access = Access(frozenset(re.split(", *", parsed["models"])) if parsed["models"] else None)
             digest = _digest(parsed["key"])
+            access = Access(frozenset(re.split(", *", parsed["models"])) if parsed["models"] else None, digest)
             found[digest] = found.get(digest, access) | access
         return found, faults
 

@@ -1,31 +1,25 @@
 """LibreTranslate's routes. Its clients show the messages to people, so the errors keep its wording."""
 
 import asyncio
-from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any
-from urllib.parse import quote
 
-import langcodes
 from aiohttp import web
 
-from model.errors import InputError
-from serving import client
-from serving.documents.document import ColumnFinder
 from serving.documents.html_tokens import HTML
-from serving.language_tags import language_of
 from serving.server import pairs, translated_files
 from serving.server.admission import MAX_BODY_BYTES
 from serving.server.bodies import Fields, Upload, texts_in
 from serving.server.errors import ApiError
+from serving.server.kept_files import KeptFile
 from serving.server.origins import is_from_another_page
-from serving.server.pairs import Detected, Pair
+from serving.server.pairs import Detected, Pair, short_code
 from serving.server.rest_json import MAX_ALTERNATIVES_BYTES, MAX_ROWS
 from serving.server.routes import Protocol, Routes
 from serving.server.service import Service
 from serving.server.suggestions import Suggestions
-from serving.settings import MAX_BEAM_SIZE, Languages, primary_language
+from serving.server.translated_files import FileTranslator
+from serving.settings import MAX_BEAM_SIZE
 
 PROTOCOL = Protocol(
     refusal=403, missing_key="Please contact the server operator to get an API key", wrong_key="Invalid API key"
@@ -34,13 +28,8 @@ _OLD_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}
 
 
 class LibreTranslateApi:
-    """columns: returns what finds a table's source and target for a pair of languages."""
-
-    def __init__(
-        self, service: Service, suggestions: Suggestions | None, columns: Callable[[Languages | None], ColumnFinder]
-    ) -> None:
-        self._service, self._suggestions, self._columns = service, suggestions, columns
-        self.kept = translated_files.KeptFiles()
+    def __init__(self, service: Service, suggestions: Suggestions | None, files: FileTranslator) -> None:
+        self._service, self._suggestions, self._files = service, suggestions, files
 
     def add_to(self, routes: Routes) -> None:
         routes.add_form("GET", "/languages", self._languages, PROTOCOL)
@@ -54,8 +43,8 @@ class LibreTranslateApi:
     async def _languages(self, request: web.Request, fields: Fields) -> list[dict[str, Any]]:
         targets: dict[str, set[str]] = {}
         for pair in pairs.served_pairs(self._service.models):
-            targets.setdefault(_code(pair.languages.source), set()).add(_code(pair.languages.target))
-            targets.setdefault(_code(pair.languages.target), set())
+            targets.setdefault(short_code(pair.languages.source), set()).add(short_code(pair.languages.target))
+            targets.setdefault(short_code(pair.languages.target), set())
         return [{"code": code, "name": pairs.name_of(code), "targets": sorted(to)} for code, to in targets.items()]
 
     async def _translate(self, request: web.Request, fields: Fields) -> dict[str, Any]:
@@ -79,8 +68,7 @@ class LibreTranslateApi:
                 pair.name, pair.model, size, partial(translated_files.translated_markup, "q", texts, HTML)
             )
         elif pair:
-            outputs = await self._service.ask(pair.name, pair.model, "serving_default", {"text": texts})
-            translations = outputs["translation"]
+            translations = await self._service.translate(pair, texts)
             others = await self._alternatives(pair, texts, translations, count) if count else others
 
         columns: dict[str, list] = {"translatedText": translations}
@@ -126,42 +114,19 @@ class LibreTranslateApi:
         source, target = _tag(fields, "source"), _tag(fields, "target")
         if not upload.name:
             raise ApiError("Invalid request: empty file")
-        await self._service.aside(len(upload.content), translated_files.check_upload, upload)
-        size = MAX_BODY_BYTES  # Even a small archive can hold much.
-        texts = await self._service.aside(size, self._texts_of, upload) if source == "auto" else []
-        (pair, _), content = self._choose(source, target, texts), upload.content
-        if pair:
-            terms = pair.model.manifest.glossary if pair.model.manifest else {}
-            content = await self._service.with_predictor(
-                pair.name,
-                pair.model,
-                size,
-                lambda model: translated_files.translated(upload, model, pair.languages, self._columns, terms),
-            )
-        name = translated_files.file_name(upload)
-        token = self.kept.keep(f"{name.stem}_{_code(pair.languages.target) if pair else 'same'}{name.suffix}", content)
+        await self._files.check(upload)
+        pair, _ = self._choose(source, target, await self._files.texts_of(upload) if source == "auto" else [])
+        token = await self._files.translate_and_keep(upload, pair)
         is_secure = request.secure or request.headers.get("X-Forwarded-Proto") == "https"
         return {"translatedFileUrl": f"{'https' if is_secure else 'http'}://{request.host}/download_file/{token}"}
 
-    def _texts_of(self, upload: Upload) -> list[str]:
-        """Returns the texts that a model would be asked for, or none if the file cannot be read without languages."""
-        listener = _Listener()
-        with suppress(InputError):
-            translated_files.translated(upload, listener, None, self._columns, {})
-        return listener.texts
-
-    def _file(self, request: web.Request) -> translated_files.KeptFile | None:
-        return self.kept.get(request.match_info["token"])
+    def _file(self, request: web.Request) -> KeptFile | None:
+        return self._files.kept.get(request.match_info["token"])
 
     async def _download(self, request: web.Request) -> web.StreamResponse:
         if not (file := self._file(request)):
             raise ApiError("Invalid filename", 404)
-        headers = {
-            "Content-Type": "application/octet-stream",  # A browser must never run an uploaded page from here.
-            "X-Content-Type-Options": "nosniff",
-            "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
-        }
-        return web.FileResponse(file.path, headers=headers)
+        return file.as_download()
 
     def _choose(
         self, source: str, target: str, texts: list[str], served: list[Pair] | None = None
@@ -175,23 +140,10 @@ class LibreTranslateApi:
         for tag in (source, target):
             if all(pairs.gap(tag, language) is None for language in known):
                 raise ApiError(f"{tag[:40]} is not supported")
-        if (pair := pairs.closest_pair(served, source, target)) or pairs.gap(source, _code(target)) is not None:
+        if (pair := pairs.closest_pair(served, source, target)) or pairs.gap(source, short_code(target)) is not None:
             return pair, detected
-        wanted, given = (f"{pairs.name_of(_code(tag))} ({tag})" for tag in (target, source))
+        wanted, given = (f"{pairs.name_of(short_code(tag))} ({tag})" for tag in (target, source))
         raise ApiError(f"{wanted} is not available as a target language from {given}")
-
-
-class _Listener:
-    """A model that returns its input, and notes it."""
-
-    def __init__(self) -> None:
-        self.texts: list[str] = []
-
-    def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
-        if signature != "serving_default":
-            raise client.MissingSignatureError(signature)
-        self.texts += inputs["text"]
-        return {"translation": inputs["text"]}
 
 
 def _languages_of(served: list[Pair]) -> list[str]:
@@ -220,14 +172,5 @@ def _alternatives_wanted(fields: Fields) -> int:
     return count
 
 
-def _code(tag: str) -> str:
-    """Returns the code that LibreTranslate would list, since clients look for exactly that: `de` for `de-DE`."""
-    language, primary = langcodes.Language.get(tag := str(language_of(tag))), primary_language(tag)
-    if primary == "zh":
-        return f"zh-{language.maximize().script}"
-    is_usual = language.maximize() == langcodes.Language.get(primary).maximize() and tag != "pt-BR"
-    return primary if is_usual else tag
-
-
 def _described(detected: Detected) -> dict[str, Any]:
-    return {"confidence": detected.confidence, "language": _code(detected.language)}
+    return {"confidence": detected.confidence, "language": short_code(detected.language)}

@@ -7,9 +7,10 @@ import langcodes
 
 from serving.language_detection import guesses
 from serving.language_tags import distance, language_of
+from serving.server.errors import ApiError
 from serving.server.registry import Models
 from serving.server.served_model import ServedModel
-from serving.settings import Languages
+from serving.settings import Languages, primary_language
 
 ENOUGH_TO_REFUSE = 60  # Bytes of words. The guess at less may be wrong, so it only chooses among the served languages.
 
@@ -54,6 +55,13 @@ def closest_pair(pairs: Sequence[Pair], source: str, target: str) -> Pair | None
     return min(with_source(with_target(pairs, target), source), key=gaps, default=None)
 
 
+def required_pair(pairs: Sequence[Pair], source: str, target: str) -> Pair:
+    if not (pair := closest_pair(pairs, source, target)):
+        served = ", ".join(dict.fromkeys(f"{one.languages.source} to {one.languages.target}" for one in pairs))
+        raise ApiError(f"No model translates {source[:40]!r} to {target[:40]!r}. There is {served or 'none'}.")
+    return pair
+
+
 def detect(texts: Sequence[str], candidates: Sequence[str]) -> Detected:
     """Returns the candidate that the texts are in, or another language if they plainly are in that.
 
@@ -67,6 +75,15 @@ def detect(texts: Sequence[str], candidates: Sequence[str]) -> Detected:
     if found.is_reliable and found.size >= ENOUGH_TO_REFUSE and (language := language_of(code)):
         return Detected(str(language), float(percent))
     return Detected(candidates[0], 0.0)
+
+
+def short_code(tag: str) -> str:
+    """Returns the code that other servers would list, since clients look for exactly that: `de` for `de-DE`."""
+    language, primary = langcodes.Language.get(tag := str(language_of(tag))), primary_language(tag)
+    if primary == "zh":
+        return f"zh-{language.maximize().script}"
+    is_usual = language.maximize() == langcodes.Language.get(primary).maximize() and tag != "pt-BR"
+    return primary if is_usual else tag
 
 
 def name_of(tag: str) -> str:

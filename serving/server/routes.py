@@ -20,19 +20,27 @@ CORS = {
     "Access-Control-Allow-Headers": "Content-Type",
 }
 
-type FormHandler = Callable[[web.Request, Fields], Awaitable[Any]]  # Returns what is sent as JSON.
+type FormHandler = Callable[[web.Request, Fields], Awaitable[Any]]  # Returns a response, or what is sent as JSON.
+
+
+def error_under(field: str) -> Callable[[ApiError], web.Response]:
+    return lambda error: web.json_response({field: str(error)}, status=error.status)
+
+
+_PLAIN_ERROR = error_under("error")
 
 
 @dataclass(frozen=True)
 class Protocol:
     """How the clients of one API send their key, and how they expect to be refused."""
 
-    error_field: str = "error"
+    error_reply: Callable[[ApiError], web.Response] = _PLAIN_ERROR
     key_field: str = "api_key"  # Of the query or the body. Every protocol also takes the Authorization header.
     refusal: int = 401
     missing_key: str = "This server needs an API key. Send it as `Authorization: Bearer KEY`."
     wrong_key: str = "The API key is wrong."
     max_body_bytes: int = 2**20
+    cors_methods: str = CORS["Access-Control-Allow-Methods"]
 
 
 PLAIN = Protocol()
@@ -43,9 +51,14 @@ class Routes:
 
     def __init__(self, application: web.Application, service: Service, keys: ApiKeys | None, cors: bool) -> None:
         self._router, self._service, self._keys, self._cors = application.router, service, keys, cors
+        self._with_preflight = set[str]()
 
-    def add_open(self, path: str, handler: Handler) -> None:
-        self._router.add_get(path, handler)
+    def add_open(self, path: str, handler: Handler, protocol: Protocol | None = None) -> None:
+        """Adds a route for GET. Only with a protocol does CORS apply to it."""
+        if protocol:
+            self._add("GET", path, handler, protocol)
+        else:
+            self._router.add_get(path, handler)
 
     def add(
         self,
@@ -83,7 +96,8 @@ class Routes:
                     self._check(protocol, key)
                     raise
                 self._check(protocol, key or fields.get(protocol.key_field))
-                return web.json_response(await handler(request, fields))
+                reply = await handler(request, fields)
+                return reply if isinstance(reply, web.StreamResponse) else web.json_response(reply)
 
         async def recorded(request: web.Request) -> web.StreamResponse:
             started, status = time.monotonic(), 200
@@ -96,8 +110,9 @@ class Routes:
                 if status and (name := current_usage().model):
                     service.metrics.record(name, status, time.monotonic() - started)
 
-        for method in [*methods.split(), *["OPTIONS"] * self._cors]:
+        for method in [*methods.split(), *["OPTIONS"] * (self._cors and path not in self._with_preflight)]:
             self._add(method, path, recorded, protocol)
+        self._with_preflight.add(path)
 
     def _add(self, method: str, path: str, handler: Handler, protocol: Protocol) -> None:
         async def handle(request: web.Request) -> web.StreamResponse:
@@ -107,11 +122,11 @@ class Routes:
                 is_preflight = request.method == "OPTIONS" and asks
                 response = web.Response() if is_preflight and self._cors else await handler(request)
             except ApiError as error:
-                response = web.json_response({protocol.error_field: str(error)}, status=error.status)
+                response = protocol.error_reply(error)
             if response.status == 401:
                 response.headers["WWW-Authenticate"] = "Bearer"
             if self._cors:
-                response.headers.update(CORS)
+                response.headers.update(CORS | {"Access-Control-Allow-Methods": protocol.cors_methods})
                 if self._keys or protocol is not PLAIN:
                     response.headers["Access-Control-Allow-Headers"] += ", Authorization"
             return response

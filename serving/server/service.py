@@ -2,8 +2,9 @@
 
 import asyncio
 import contextvars
+from collections import Counter
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,10 @@ from serving.engines.session import plain
 from serving.server.admission import Admission
 from serving.server.batcher import Batcher
 from serving.server.errors import ApiError
+from serving.server.keys import current_access
 from serving.server.metrics import Metrics
 from serving.server.overlay import TRANSLATING
+from serving.server.pairs import Pair
 from serving.server.registry import Models
 from serving.server.served_model import ServedModel
 from serving.server.usage import current_usage
@@ -26,11 +29,19 @@ SMALL_BYTES = 10_000
 _SMALL_JOBS_AT_ONCE, _LARGE_JOBS_AT_ONCE = 64, 2
 
 
+async def in_a_thread[T](threads: Executor, function: Callable[..., T], *arguments: Any) -> T:
+    """Calls the function as a part of the current request, so that it sees what the request's key may use."""
+    return await asyncio.get_running_loop().run_in_executor(
+        threads, contextvars.copy_context().run, function, *arguments
+    )
+
+
 class Service:
     """Runs the served models for any route."""
 
     def __init__(self, models: Models, settings: ServerSettings, metrics: Metrics) -> None:
         self.models, self.metrics, self.admission = models, metrics, Admission(settings)
+        self.characters = Counter[bytes]()  # By the holder of a key, since the server started.
         self._timeout_ms = settings.timeout_ms
         self._batcher = Batcher(settings.batch_rows, settings.timeout_ms)
         self._aside = ThreadPoolExecutor(1)  # One at a time, since a parsed body is several times its own size.
@@ -39,10 +50,7 @@ class Service:
 
     async def aside[T](self, size: int, function: Callable[..., T], *arguments: Any) -> T:
         """Calls the function off the event loop, unless its input is so small that a thread would cost more."""
-        if size < SMALL_BYTES:
-            return function(*arguments)
-        in_this_request = contextvars.copy_context().run  # It may look for a model, which the key must allow.
-        return await asyncio.get_running_loop().run_in_executor(self._aside, in_this_request, function, *arguments)
+        return function(*arguments) if size < SMALL_BYTES else await in_a_thread(self._aside, function, *arguments)
 
     async def predict(
         self, name: str, model: ServedModel, signature: str, inputs: dict[str, list], counts: bool = True
@@ -58,6 +66,7 @@ class Service:
         if counts and signature in TRANSLATING and "text" in inputs:
             characters = sum(len(text.decode(errors="replace")) for text in inputs["text"])
             current_usage().characters += characters
+            self.characters[current_access.get().holder] += characters
             self.metrics.count(name, len(inputs["text"]), characters, list(outputs.get("origin", ())).count(b"memory"))
         return {output: outputs[output] for output in model.signatures[signature].outputs}
 
@@ -73,6 +82,9 @@ class Service:
         outputs = await self.predict(name, model, signature, encoded, counts)
         return {output: plain(array) for output, array in outputs.items()}
 
+    async def translate(self, pair: Pair, texts: list[str]) -> list[str]:
+        return (await self.ask(pair.name, pair.model, "serving_default", {"text": texts}))["translation"]
+
     async def with_predictor[T](self, name: str, model: ServedModel, size: int, job: Callable[[Predictor], T]) -> T:
         """Runs blocking code that asks the model, as the document formats do. size: of its input, in bytes."""
         loop = asyncio.get_running_loop()
@@ -80,7 +92,7 @@ class Service:
         threads = self._small_jobs if size < SMALL_BYTES else self._large_jobs
         try:
             async with asyncio.timeout(self._timeout_ms / 1_000 or None):  # For all its calls together.
-                return await loop.run_in_executor(threads, contextvars.copy_context().run, job, predictor)
+                return await in_a_thread(threads, job, predictor)
         except TimeoutError:
             limit = f"{self._timeout_ms / 1_000:g} s"
             raise ApiError(

@@ -1,25 +1,20 @@
 """Keeps the corrections that people suggest, until a reviewer has decided on them."""
 
-import fcntl
 import json
-import os
-import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from serving.corrections import Correction
-from serving.files import Place, make_folder, write_bytes
+from serving.files import Place, write_bytes
 from serving.server.bodies import texts_in
 from serving.server.errors import ApiError
+from serving.server.storing import changing
 from serving.settings import MAX_TEXT_BYTES
 
 MAX_FILE_BYTES = 50_000_000
 
 type Fault = Callable[[Correction], str]  # Says why a pair cannot be approved, or returns "" if it can.
-
-_writing = threading.Lock()
 
 
 class Suggestions:
@@ -37,7 +32,7 @@ class Suggestions:
         if fault := self._fault_of(Correction(source, target)):
             raise ApiError(fault)
         line = json.dumps({"source": source, "target": target}, ensure_ascii=False).encode() + b"\n"
-        with _changing(path := self.files[model]):
+        with changing(path := self.files[model], "The suggestions"):
             if (path.stat().st_size if path.exists() else 0) + len(line) > MAX_FILE_BYTES:
                 raise ApiError("The file of suggestions is full. Ask the server's operator to review it.", 507)
             _append(path, line)
@@ -49,7 +44,7 @@ class Suggestions:
         return Counter(pair for _, pair in lines if pair), unreadable
 
     def discard(self, model: str, decided: Correction) -> None:
-        with _changing(path := self.files[model]):
+        with changing(path := self.files[model], "The suggestions"):
             write_bytes(path, b"".join(line for line, pair in self._lines(model) if pair != decided))
 
     def _lines(self, model: str) -> list[tuple[bytes, Correction | None]]:
@@ -66,20 +61,6 @@ def _pair_in(line: bytes) -> Correction | None:
     except (ValueError, AttributeError, RecursionError, ApiError):
         return None
     return pair if pair.source.strip() and pair.target.strip() else None
-
-
-@contextmanager
-def _changing(path: Place) -> Iterator[None]:
-    """Keeps out every other writer, since a line that one appended during a `discard` would be lost."""
-    try:
-        make_folder(path.parent)
-        with _writing, ExitStack() as held:
-            if isinstance(path, Path):  # The folder is locked, since the file is replaced.
-                held.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
-                fcntl.flock(folder, fcntl.LOCK_EX)
-            yield
-    except OSError as error:
-        raise ApiError(f"The suggestions cannot be stored: {error.strerror or type(error).__name__}.", 500) from None
 
 
 def _append(path: Place, line: bytes) -> None:

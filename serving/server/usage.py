@@ -45,14 +45,19 @@ def accounting(writes_log: bool) -> Middleware:
             status = error.status if isinstance(error, web.HTTPException) else CLIENT_LEFT
             raise
         except Exception as error:
-            where = "".join(traceback.format_tb(error.__traceback__))  # Its message may quote the request.
-            log.error("Error: a request failed with %s, at:\n%s", type(error).__name__, where)
-            return web.json_response({"error": "The server failed. Its log says where."}, status=500)
+            return web.json_response({"error": report_fault(error)}, status=500)
         finally:
             if writes_log:
                 _write_line(request, status, time.monotonic() - started)
 
     return account
+
+
+def report_fault(error: Exception) -> str:
+    """Logs a fault of the server's own, and returns what the client is told."""
+    where = "".join(traceback.format_tb(error.__traceback__))  # Its message may quote the request.
+    log.error("Error: a request failed with %s, at:\n%s", type(error).__name__, where)
+    return "The server failed. Its log says where."
 
 
 def _write_line(request: web.Request, status: int, seconds: float) -> None:

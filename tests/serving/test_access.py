@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from model.errors import InputError
 from pipeline.cli.serve import serve
 from serving.server.keys import Access, ApiKeys
-from tests.serving.test_guards import with_client
+from tests.serving.test_guards import path_of, with_client
 
 
 def statuses(headers, **settings):
@@ -15,11 +15,11 @@ def statuses(headers, **settings):
 
     async def walk(client):
         for route in client.app.router.routes():
-            path = route.resource.canonical.format(rest="models/m:predict", token="x")
+            path = path_of(route)
             if path != "/suggest" and route.method != "OPTIONS":  # Suggestions are off, which is a 403 too.
                 found.append((await client.request(route.method.replace("*", "POST"), path, headers=headers)).status)
 
-    with_client(walk, **settings)
+    with_client(walk, opus_cat=True, **settings)
     return found
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 import time
 
@@ -21,7 +22,11 @@ from serving.server.rest_json import PredictRequest
 from serving.server.service import Service
 from serving.settings import ServerSettings
 
-OPEN = {"/", "/healthz", "/readyz"}
+OPEN = {"/", "/healthz", "/readyz", "/spec", "/frontend/settings"}
+
+
+def path_of(route):
+    return re.sub(r"\{\w+\}", "x", route.resource.canonical.replace("/v1/{rest}", "/v1/models/m:predict"))
 
 
 def with_client(scenario, models=None, **settings):
@@ -33,14 +38,15 @@ def with_client(scenario, models=None, **settings):
     asyncio.run(run())
 
 
-def test_every_route_but_the_probes_and_the_page_refuses_a_missing_or_wrong_key(tmp_path):
+@pytest.mark.parametrize("opus_cat", [False, True])
+def test_every_route_but_the_probes_and_the_page_refuses_a_missing_or_wrong_key(tmp_path, opus_cat):
     (tmp_path / "keys").write_text("right\n")
     wrong = [
         {},
         {"headers": {"Authorization": "Bearer righ"}},
         {"headers": {"Authorization": "DeepL-Auth-Key RIGHT"}},
         {"headers": {"Authorization": "Basic !"}},
-        {"params": {"api_key": "", "auth_key": "x"}},
+        {"params": {"api_key": "", "auth_key": "x", "key": "x", "tokenCode": "0"}},
         {"json": {"api_key": ["right"], "auth_key": True}},
         {"data": b"\xff", "headers": {"Content-Type": "application/json"}},
     ]
@@ -49,7 +55,7 @@ def test_every_route_but_the_probes_and_the_page_refuses_a_missing_or_wrong_key(
         paths = set()
         for route in client.app.router.routes():
             paths.add(route.resource.canonical)
-            path = route.resource.canonical.format(rest="models/m", token="x")
+            path = path_of(route)
             for method in ("GET", "POST", "OPTIONS") if route.method == "*" else [route.method]:
                 statuses = {(await client.request(method, path, **options)).status for options in wrong}
                 let_in = await client.request(method, path, headers={"Authorization": "Bearer right"})
@@ -58,7 +64,7 @@ def test_every_route_but_the_probes_and_the_page_refuses_a_missing_or_wrong_key(
         assert paths > {*OPEN, "/translate", "/v2/translate", ServerSettings.metrics_path}
         assert [(await client.get(path)).status for path in ("/healthz", "/readyz")] == [200, 503]
 
-    with_client(walk, api_key_file=tmp_path / "keys")
+    with_client(walk, api_key_file=tmp_path / "keys", opus_cat=opus_cat)
 
 
 @pytest.mark.parametrize(
@@ -193,9 +199,10 @@ def test_with_cors_a_browser_may_ask_without_a_key_whether_it_can_send_one(tmp_p
     asking = {"Origin": "https://a.example", "Access-Control-Request-Method": "POST"}
 
     async def ask(client):
-        for path in ("/translate", "/v1/models/m:predict"):
+        for path in ("/translate", "/v1/models/m:predict", "/v3/glossaries"):
             reply = await client.options(path, headers=asking)
             assert (reply.status, reply.headers["Access-Control-Allow-Headers"]) == (200, "Content-Type, Authorization")
             assert (await client.post(path, headers=asking)).status in (401, 403)
+        assert "DELETE" in reply.headers["Access-Control-Allow-Methods"]
 
     with_client(ask, api_key_file=tmp_path / "keys", cors=True)

@@ -45,6 +45,28 @@ def test_the_languages_have_the_codes_that_each_protocols_clients_look_for(ask):
     assert ask("/v2/languages", "GET").json() == [{"language": "EN", "name": "English"}]
     assert [row["language"] for row in ask("/v2/languages?type=target", "GET").json()] == ["DE", "ZH-HANT"]
 
+    def of(resource):
+        rows = ask(f"/v3/languages?resource={resource}", "GET").json()
+        return [[row["lang"] for row in rows if row[f"usable_as_{side}"]] for side in ("source", "target")]
+
+    assert of("translate_text") == [["en"], ["de", "zh-Hant"]]
+    assert (of("glossary"), of("write")) == ([["en"], ["de", "zh"]], [[], []])
+    assert ask("/v3/languages", "GET").status_code == 400
+    assert ask("/v2/glossary-language-pairs", "GET").json() == {
+        "supported_languages": [{"source_lang": "en", "target_lang": target} for target in ("de", "zh")]
+    }
+
+
+def test_a_client_without_a_key_learns_what_the_server_can_do_and_nothing_of_its_models(server):
+    spec, settings = (requests.get(server.root + path).json() for path in ("/spec", "/frontend/settings"))
+
+    assert spec["info"]["title"] == "LibreTranslate"
+    for path, methods in spec["paths"].items():
+        assert [requests.request(method, server.root + path).status_code for method in methods] == [403]
+    assert [settings[name] for name in ("keyRequired", "suggestions", "charLimit")] == [True, True, MAX_TEXT_BYTES]
+    assert ".docx" in settings["supportedFilesFormat"]
+    assert settings["language"]["target"]["code"] == "en"
+
 
 def test_every_form_of_request_gives_what_tf_servings_route_does(ask, server):
     (expected,) = ask("/v1/models/shop-de-DE:predict", json={"instances": ["A dog."]}).json()["predictions"]
@@ -110,6 +132,7 @@ def test_a_wrong_libretranslate_request_gets_its_own_error(ask, change, message)
         ),
         ("One.\nTwo.", {"tag_handling": None, "split_sentences": "nonewlines"}, "Eins und zwei."),
         ("Pay 10000 now", {"tag_handling": None, "preserve_formatting": True}, "Zahle jetzt 10.000"),
+        ("File", {"context": "A menu.", "enable_beta_languages": True}, "Datei"),
     ],
 )
 def test_deepls_options_are_honoured(ask, text, options, expected):
@@ -122,15 +145,14 @@ def test_deepls_options_are_honoured(ask, text, options, expected):
     ("change", "status", "message"),
     [
         ({"text": None}, 400, "Parameter 'text' not specified."),
-        ({"text": ["a"] * 51}, 400, "up to 50 times"),
+        ({"text": ["a"] * 10_001}, 400, "up to 10000 times"),
         ({"text": ["a" * 2**17]}, 413, "over the limit"),
         ({"target_lang": "JA"}, 400, "Value for 'target_lang' not supported."),
         ({"source_lang": "FR"}, 400, "Value for 'source_lang' not supported."),
         ({"text": [FRENCH]}, 400, "seems to be in French"),
         ({"formality": "more"}, 400, "Value for 'formality' not supported."),
         ({"split_sentences": "0"}, 400, "Value for 'split_sentences' not supported."),
-        ({"glossary_id": "1"}, 400, "Parameter 'glossary_id' is not supported"),
-        ({"context": "A shop."}, 400, "Parameter 'context' is not supported"),
+        ({"custom_instructions": ["Be brief."]}, 400, "Parameter 'custom_instructions' is not supported"),
         ({"ignore_tags": ["x"]}, 400, "need 'tag_handling'"),
     ],
 )
@@ -234,7 +256,7 @@ def test_a_limited_key_reaches_only_its_models_on_every_route(server):
     assert statuses("shop-de-DE", "de") == [200] * 9
     assert statuses("shop-zh-TW", "zh-Hant") == [403] * 6 + [400] * 3
     assert status("/monitoring/prometheus/metrics", "GET") == 403
-    for path in ("/languages", "/v2/languages?type=target", "/playground/models"):
+    for path in ("/languages", "/v2/languages?type=target", "/playground/models", "/listPairs", "/tmserver/languages/"):
         assert "zh" not in requests.get(server.root + path, auth=("", "agency")).text.lower()
 
 

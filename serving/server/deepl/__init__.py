@@ -1,0 +1,1 @@
+"""DeepL's API: text, languages, glossaries, documents and usage."""
