@@ -60,7 +60,7 @@ class Extras:
 
     def add(self, row: Row, pairs_so_far: int) -> None:
         """row: has `written` in its context. If it is a pair, it has been counted."""
-        _, sense, written = context_of(row)
+        _, sense, written, _ = context_of(row)
         assert written is not None
         origin, pair = pair_hash(Pair(row.source, row.target)), pair_hash(Pair(*map(tidied, written)))
         spelling = pair_hash(Pair(*written)) ^ pair  # Two spellings of a pair are two entries.
