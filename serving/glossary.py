@@ -8,7 +8,7 @@ from typing import Literal
 MAX_TERMS = 10_000
 MAX_TERM_CHARACTERS = 200
 MAX_SEGMENT_TERMS = 500  # Of those that come with one segment.
-CONTROL_CHARACTERS = "\x00-\x1f\x7f-\x9f\u2028\u2029"
+CONTROL_CHARACTERS = r"\x00-\x1f\x7f-\x9f" + "\u2028\u2029"  # The inside of a pattern's class.
 
 type PartOfSpeech = Literal["", "noun", "verb", "other"]
 

@@ -8,7 +8,6 @@ PLURAL_FORMS = ("zero", "one", "two", "few", "many", "other")  # CLDR's categori
 DRAFT = "draft"  # The origin of an approved translation that nobody has approved for this use.
 DRAFT_CONFIDENCE = 0.5
 MOST_CONTEXT_BYTES = 4_096
-NO_TERMS = "This model takes no terms with a request. Leave `terms` empty, and list them in decoding.glossary."
 
 
 class Sense(NamedTuple):

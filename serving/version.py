@@ -27,13 +27,14 @@ from serving.files import (
     replacing,
     write_json,
 )
+from serving.glossary import Glossary
 from serving.settings import DecodingSettings, Languages, MemoryUse
 
 FORMAT_VERSION = 1
 # Format 2 added pretrained models and memories. In format 3, a memory can be replaced. In format 4, its
 # entries have senses, and a source may have several.
 NEWEST_FORMAT_VERSION = 4
-TEXT_RULES = 5  # Raise it when the graph would translate the same text differently with the same weights.
+TEXT_RULES = 6  # Raise it when the graph would translate the same text differently with the same weights.
 TRANSPOSED = "_transposed"  # Ends the name of a served variable that holds its weight transposed.
 REPLACE_VERSION = (
     "Restore this version's folder from a backup or from publish.to, or remove the folder. "
@@ -59,7 +60,7 @@ class Manifest:
     scores: dict[str, dict[str, float]] = field(default_factory=dict)  # By test set.
     # The best BLEU of this version and those that it descends from, by digest of the test set.
     best_bleu: dict[str, float] = field(default_factory=dict)
-    glossary: dict[str, str] = field(default_factory=dict)
+    glossary: Glossary = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
     weights_from: int | None = None  # The version that the weights started from, unless they started at random.
     files: dict[str, str] = field(default_factory=dict)  # The SHA-256 of each other file, by its path in the folder.

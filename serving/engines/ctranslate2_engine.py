@@ -21,7 +21,7 @@ from serving.engines.pools import made_in_background
 from serving.engines.session import LoadedModel
 from serving.memory.contrast import word_starts
 from serving.segments import Segment
-from serving.stage_names import ATTENTION, DETAILED, PACKING_OFFSET, PREPARE, RESTORE, SEARCH
+from serving.stage_names import ATTENTION, BEST, DETAILED, PACKING_OFFSET, PREPARE, RESTORE, REVISE, SEARCH
 from serving.version import VersionFolder
 
 SENTENCES_PER_SEARCH, TOKENS_PER_SEARCH = 32, 8_192  # The second is source tokens times the beam size.
@@ -81,6 +81,19 @@ class CTranslate2Model(LoadedModel):
         if (last := _LAST_STAGES.get(signature, "")) not in self._definitions:  # Before format 4, `attention` has none.
             return super().run(signature, inputs, timeout_ms, in_background)
         prepared = self._prepared(inputs, *(how := (timeout_ms, in_background)))
+        found = self._found(prepared, *how)
+        if prepared.get("has_terms"):
+            while len((prepared := self._stage(REVISE, prepared | found, *how))["marked"]):
+                found = self._found(prepared, *how)
+            found = {name: prepared[BEST + name] for name in found}
+
+        outputs = self._stage(last, prepared | found, *how)
+        if last == RESTORE:
+            outputs["translation"] = outputs["translations"][:, 0]
+        return {name: outputs[name] for name in self.signatures[signature].outputs}
+
+    def _found(self, prepared: dict[str, np.ndarray], timeout_ms: int, in_background: bool) -> dict[str, np.ndarray]:
+        """Searches one round's sentences, in the graph where the engine cannot."""
         shape = len(prepared["marked"]), int(prepared["width"])
         found = dict[str, np.ndarray](tokens=np.full(shape, b"", object), scores=np.full(shape, ABSENT, "float32"))
         found["read"], answers = np.full(shape[0], b"", object), self._answers(prepared, in_background)
@@ -89,16 +102,12 @@ class CTranslate2Model(LoadedModel):
             for rank, hypothesis in enumerate(hypotheses):
                 found["tokens"][row, rank], found["scores"][row, rank] = _packed(hypothesis.tokens), hypothesis.score
         if left := [row for row in range(shape[0]) if row not in answers]:
-            for name, values in self._stage(SEARCH, prepared | {"sentences": left}, *how).items():
+            for name, values in self._stage(SEARCH, prepared | {"sentences": left}, timeout_ms, in_background).items():
                 found[name][left] = values
         with self._counting:
             guided = int(prepared["has_match"].sum())
             self.searched.update(engine=len(answers), guided=guided, fallback=len(left) - guided)
-
-        outputs = self._stage(last, prepared | found, *how)
-        if last == RESTORE:
-            outputs["translation"] = outputs["translations"][:, 0]
-        return {name: outputs[name] for name in self.signatures[signature].outputs}
+        return found
 
     def _prepared(self, inputs: Mapping[str, Any], *how: Any) -> dict[str, np.ndarray]:
         rows = len(inputs["text"])
@@ -145,13 +154,12 @@ class CTranslate2Model(LoadedModel):
                 return_end_token=True,
             )
             waiting += zip(rows, results, strict=True)
+        pools = prepared.get("pool", prepared["n_best"])  # An older version masks its terms, and has no pools.
         found = {
-            row: list(
-                itertools.islice(self._sound(sentences[row], result.result(), limits[row]), prepared["n_best"][row])
-            )
+            row: list(itertools.islice(self._sound(sentences[row], result.result(), limits[row]), pools[row]))
             for row, result in waiting
         }
-        return {row: hypotheses for row, hypotheses in found.items() if len(hypotheses) == prepared["n_best"][row]}
+        return {row: hypotheses for row, hypotheses in found.items() if len(hypotheses) >= prepared["n_best"][row]}
 
     def _foreground_for(self, sentences: int) -> ctranslate2.Translator:
         """Threads that share a search wait for each other at every product, so they need the cores to themselves."""

@@ -3,7 +3,8 @@
 import tensorflow as tf
 
 from model.tokens import END, FIRST_RESERVED, MATCH_FOLLOWS, PAD, START, is_span
-from serving.savedmodel.graph import Translated, TranslationGraph
+from serving.savedmodel.batches import Translated
+from serving.savedmodel.graph import TranslationGraph
 from serving.savedmodel.network import mask_of
 from serving.savedmodel.token_rows import ended, with_match, without_gaps
 from serving.settings import MAX_ATTENTION_TOKENS

@@ -38,6 +38,18 @@ class SentenceMatches(NamedTuple):
     similarities: tf.Tensor  # float32 [sentences]
     sources: tf.RaggedTensor  # int32 [sentences, None]: what it translates, likewise
 
+    def of(self, sentences: tf.Tensor) -> "SentenceMatches":
+        return SentenceMatches(*(tf.gather(field, sentences) for field in self))
+
+    def only(self, is_used: tf.Tensor) -> "SentenceMatches":
+        """Takes the match from the other sentences. is_used: bool [sentences]."""
+
+        def used(rows: tf.RaggedTensor) -> tf.RaggedTensor:
+            kept = tf.ragged.range(rows.row_starts(), tf.where(is_used, rows.row_limits(), rows.row_starts()))
+            return kept.with_values(tf.gather(rows.values, kept.values))
+
+        return SentenceMatches(used(self.tokens), tf.where(is_used, self.similarities, 0.0), used(self.sources))
+
 
 class BatchedSearch:
     """The beam search of the exported model.

@@ -8,7 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from serving.confidence import FEWEST_SENTENCES, Calibration, fit_calibration, needs_little_editing
-from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
+from serving.savedmodel.batches import Provenance, Translated
+from serving.savedmodel.graph import TranslationGraph
 
 _ROWS_PER_CALL = 256
 _PRIOR = (4, -1, 0, 0)  # For `Provenance.evidence`: a less likely translation is less often good.

@@ -5,7 +5,8 @@ import tensorflow as tf
 from serving.confidence import Calibration
 from serving.memory.exact import Senses
 from serving.memory.tables import NO_ENTRY, rows_of
-from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
+from serving.savedmodel.batches import Provenance, Translated
+from serving.savedmodel.graph import TranslationGraph
 from serving.savedmodel.token_rows import pack_rows
 from serving.segments import DRAFT_CONFIDENCE
 from serving.text import strings

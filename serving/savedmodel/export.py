@@ -14,13 +14,13 @@ from serving.files import Place, written_locally
 from serving.memory.entries import TranslationMemory, use_of
 from serving.memory.exact import Senses
 from serving.savedmodel import attention, details, scoring
+from serving.savedmodel.batches import Provenance, Translated
 from serving.savedmodel.calibrating import DevPairs, calibrate
-from serving.savedmodel.graph import Provenance, Translated, TranslationGraph
+from serving.savedmodel.graph import TranslationGraph
 from serving.savedmodel.limits import checked_attention_rows, checked_segments
 from serving.savedmodel.replacing import write_weights_index
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.stages import stage_signatures
-from serving.segments import Segment
 from serving.version import TEXT_RULES, Manifest, VersionFolder, has_plain_weights
 
 _WARM_UP_TEXT = ["Warm up.", ""]
@@ -30,7 +30,7 @@ _WARM_UP_REQUESTS: dict[str, dict[str, list]] = {
     "score": {"source": _WARM_UP_TEXT, "target": _WARM_UP_TEXT},
     "attention": {"text": _WARM_UP_TEXT},
     "detailed": {"text": _WARM_UP_TEXT},
-    "segments": {"text": _WARM_UP_TEXT, **{name: ["", ""] for name in Segment._fields[1:]}},
+    "segments": {"text": _WARM_UP_TEXT, "context": ["", ""], "plural_form": ["", ""], "terms": ['{"up": "up"}', ""]},
     "in_memory": {"text": _WARM_UP_TEXT},
     "with_origin": {"text": _WARM_UP_TEXT},
 }
@@ -64,7 +64,7 @@ def export_model(
     if graph.network.named:
         root.model = graph.network.named  # `VersionFolder.model` reads them back from here.
     root.tokenizer, root.target_tokenizer = graph.tokenizer.source.sentencepiece, graph.tokenizer.target.sentencepiece
-    root.memory = graph.look_ups.variables  # `replacing` knows them by this name.
+    root.memory, root.glossary = graph.look_ups.variables, graph.terms.variables  # `replacing` knows these names.
     shards = _WeightsApart()
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False, experimental_sharding_callback=shards)
     with written_locally(path) as local:
@@ -112,13 +112,17 @@ def _traced(function: Callable, signature: str) -> Callable:
 
 def _traced_translation(graph: TranslationGraph) -> Callable:
     texts, numbers = tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)
-    specs = [texts, numbers, numbers, Senses(texts, texts)]
+    specs = [texts, numbers, numbers, Senses(texts, texts), texts]
     return tf.function(graph.with_provenance, input_signature=specs, autograph=False)
 
 
-def _with_defaults(translate: Callable, text: tf.Tensor, senses: Senses | None = None) -> tuple[Translated, Provenance]:
+def _with_defaults(
+    translate: Callable, text: tf.Tensor, senses: Senses | None = None, terms: tf.Tensor | None = None
+) -> tuple[Translated, Provenance]:
     defaults = tf.zeros_like(text, tf.int32)
-    return translate(text, defaults, defaults, senses or Senses.none_for(text))
+    return translate(
+        text, defaults, defaults, senses or Senses.none_for(text), tf.zeros_like(text) if terms is None else terms
+    )
 
 
 def _signatures(graph: TranslationGraph, translate: Callable, calibration: Calibration | None) -> dict[str, Callable]:
@@ -126,18 +130,18 @@ def _signatures(graph: TranslationGraph, translate: Callable, calibration: Calib
     with_defaults = partial(_with_defaults, translate)
 
     def n_best(text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Outputs:
-        found, _ = translate(text, beam_size, n_best, Senses.none_for(text))
+        found, _ = translate(text, beam_size, n_best, Senses.none_for(text), tf.zeros_like(text))
         return {"translations": found.translations, "scores": found.scores}
 
     def with_origin(text: tf.Tensor) -> Outputs:
         found, whence = with_defaults(text)
         return {"translation": found.translations[:, 0], "origin": whence.origin}
 
-    def detailed(text: tf.Tensor, senses: Senses) -> Outputs:
-        return details.detailed(graph, calibration, text, senses, *with_defaults(text, senses))
+    def detailed(text: tf.Tensor, senses: Senses, terms: tf.Tensor | None = None) -> Outputs:
+        return details.detailed(graph, calibration, text, senses, *with_defaults(text, senses, terms))
 
     def segments(text: tf.Tensor, context: tf.Tensor, plural_form: tf.Tensor, terms: tf.Tensor) -> Outputs:
-        return detailed(checked_segments(text, context, plural_form, terms), Senses(context, plural_form))
+        return detailed(checked_segments(text, context, plural_form, terms), Senses(context, plural_form), terms)
 
     def attention_maps(text: tf.Tensor) -> Outputs:
         found, whence = with_defaults(checked_attention_rows(text))

@@ -1,107 +1,47 @@
 """Text in, text out, in ops that a stock TF Serving has.
 
 Translating has three stages. `prepare` masks, splits and tokenizes the text. The sentences are then resolved: `recall`
-answers those that the memory has and finds fuzzy matches for the others, and `resolve` searches for their translations.
-`restore` turns the tokens into text, puts the protected spans back and joins each row.
+answers those that the memory has and finds fuzzy matches for the others, and `resolve` searches for their translations,
+in further rounds where terms are missing. `restore` turns the tokens into text, puts the protected spans back and joins each row.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import tensorflow as tf
 
 from model.bundle import ModelBundle
 from model.search.beam import length_penalty
 from model.search.constraints import ABSENT
-from model.tokens import FIRST_RESERVED, PAD, is_span
+from model.tokens import END, FIRST_RESERVED, PAD, is_span
 from serving.memory.entries import TranslationMemory, use_of
 from serving.memory.exact import Senses
 from serving.memory.fuzzy import LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
 from serving.memory.look_ups import look_ups
+from serving.savedmodel import term_rounds
 from serving.savedmodel.batched_search import BatchedSearch, SentenceMatches
+from serving.savedmodel.batches import Prepared, Provenance, Resolved, Search, SearchOptions, Translated, nothing_found
 from serving.savedmodel.checked_search import CheckedSearch, Searched
 from serving.savedmodel.fused_weights import Fusing
-from serving.savedmodel.limits import checked_n_best
+from serving.savedmodel.limits import checked_n_best, checked_terms
 from serving.savedmodel.network import ServedNetwork
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.stand_in_search import GraphStandIns
 from serving.savedmodel.threads import head_partitions_for
-from serving.savedmodel.token_rows import numbered, unpack
+from serving.savedmodel.token_rows import numbered, pack, unpack
 from serving.segments import DRAFT
 from serving.settings import MAX_BEAM_SIZE, primary_language
 from serving.text import capitals, labels, masking, numbers, restoring, sentences, strings
 from serving.text.marks import FREE, SPAN, WHITE
 from serving.text.rules import Masked, Rules
 from serving.text.stand_ins import stand_ins_of
+from serving.text.term_check import Breaches, TermCheck
+from serving.text.terms import TermFinder, Terms, WithTerms
 from serving.text.tokenizer import GraphTokenizer
 from serving.version import Manifest, has_plain_weights
 
 NO_TRANSLATION = "\ufffd"  # For a sentence whose search fails. Its source would pass for a translation.
 _LOWEST_MEAN = -20.0  # A search that finds nothing scores ABSENT, which would swamp a calibration.
-
-
-class Prepared(NamedTuple):
-    """A batch of rows, cut into parts. The parts that need translating are its sentences, and the rest are copied."""
-
-    text: tf.Tensor  # string [batch], as it came
-    senses: Senses
-    masked: Masked
-    translated: tf.Tensor  # string [spans]: what each mark becomes in the translation
-    parts: strings.Parts
-    copies: tf.Tensor  # string [parts]: what each becomes unless the search translates it
-    is_recalled: tf.Tensor  # bool [parts]: whether that comes from the memory
-    is_draft: tf.Tensor  # bool [parts]: whether the memory has it only for another use
-    # For each sentence:
-    part: tf.Tensor  # int32 [sentences]: its index among the parts
-    rows: tf.Tensor  # int32 [sentences]
-    tokens: tf.RaggedTensor  # int32 [sentences, None], with a mark for each span
-    first_span: tf.Tensor  # int32 [sentences]: the span that its first mark stands for
-    matches: SentenceMatches | None = None
-
-
-class SearchOptions(NamedTuple):
-    beam_size: tf.Tensor  # int32 [sentences]
-    n_best: tf.Tensor  # int32 [sentences]
-    width: tf.Tensor  # int32 []: the batch's largest n_best
-    row_n_best: tf.Tensor  # int32 [batch]
-
-
-class Resolved(NamedTuple):
-    """Each sentence's translations, best first. Their width is the batch's largest n_best."""
-
-    tokens: tf.Tensor  # string [sentences, width], each packed by `token_rows.pack`
-    scores: tf.Tensor  # float32 [sentences, width]
-    read: tf.Tensor  # string [sentences]: the match that those followed, packed
-    n_best: tf.Tensor  # int32 [batch]: how many of them each row asked for
-
-
-class Translated(NamedTuple):
-    """A batch's translations, with the spans and tokens that the `attention` signature needs."""
-
-    translations: tf.Tensor  # string [batch, largest n_best], padded with ""
-    scores: tf.Tensor  # float32 [batch, largest n_best], padded with ABSENT
-    spans: tf.Tensor  # string [spans]
-    span_rows: tf.Tensor  # int32 [spans]
-    # For each sentence that the model translated:
-    rows: tf.Tensor  # int32 [sentences]
-    first_span: tf.Tensor  # int32 [sentences]: the span that its first reserved piece stands for
-    marked: tf.Tensor  # int32 [sentences, length], with a mark for each span
-    best: tf.Tensor  # int32 [sentences, length], without END
-    originals: tf.Tensor | None = None  # string [spans], as in the source. `spans` has a glossary's translations.
-    failed: tf.Tensor | None = None  # bool [batch]: whether the search found no text for one of the row's sentences
-
-    @property
-    def source(self) -> tf.Tensor:
-        """int32 [sentences, length], with a reserved piece for each span, and ending in END."""
-        return numbered(self.marked)
-
-
-class Provenance(NamedTuple):
-    """How a batch's best translations came about."""
-
-    origin: tf.Tensor  # string [batch]: `copy`, `memory`, `draft`, `model` or `failed`
-    has_draft: tf.Tensor  # bool [batch]
-    evidence: tf.Tensor  # float32 [sentences, 4]: what each sentence's confidence is computed from
-    matches: tf.Tensor  # int32 [sentences, length], padded: what the network read beside each sentence
 
 
 class TranslationGraph:
@@ -127,7 +67,12 @@ class TranslationGraph:
         self._search = BatchedSearch(
             self.network, self.tokenizer, decoding, self.longest, shortlist, self.stand_ins, self.reads_matches
         )
-        self.variables = [*self.network.variables, *self._search.shortlist_variables]
+        self.terms, self._check = TermFinder(manifest.glossary, manifest.languages), TermCheck(manifest.languages)
+        lemmas = self.terms.lemmas.rows, self._check.lemmas.rows
+        self.variables = [*self.network.variables, *self._search.shortlist_variables, *lemmas]
+        self._with_terms, self._opened, self.revised, self._fitting = map(
+            _apart, (self._with_terms_found, self._with_terms_shown, self._revise, self._with_the_asked_terms)
+        )
         self.look_ups = look_ups(memory, self.rules)
         self.memory, self.fuzzy = self.look_ups
         parts = self.network, self.tokenizer, self.stand_ins, manifest.max_length
@@ -137,30 +82,68 @@ class TranslationGraph:
             self.search = tf.function(self.search, autograph=False)
 
     def with_provenance(
-        self, text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor, senses: Senses | None = None
+        self,
+        text: tf.Tensor,
+        beam_size: tf.Tensor,
+        n_best: tf.Tensor,
+        senses: Senses | None = None,
+        terms: tf.Tensor | None = None,
     ) -> tuple[Translated, Provenance]:
         """Runs all three stages. text: string [batch]; beam_size (0 for the default), n_best: int32 [batch]."""
-        prepared = self.recall(self.prepare(text, senses))
-        resolved = self.resolve(prepared, beam_size, n_best)
+        prepared = self.recall(self.prepare(text, senses, terms))
+        prepared, resolved = self.resolve(prepared, beam_size, n_best)
         return (found := self.restore(prepared, resolved)), self.provenance(prepared, resolved, found)
 
-    def prepare(self, text: tf.Tensor, senses: Senses | None = None) -> Prepared:
-        """Masks the protected spans, splits each row into sentences, and tokenizes them. text: string [batch]."""
+    def prepare(self, text: tf.Tensor, senses: Senses | None = None, terms: tf.Tensor | None = None) -> Prepared:
+        """Masks the protected spans, splits each row into sentences, and tokenizes them.
+
+        text: string [batch]. terms: string [batch], each a JSON object or empty.
+        """
         manifest, has_stand_ins = self.manifest, self.stand_ins is not None
-        encode = self.tokenizer.source.encode
-        masked, translated = masking.mask(strings.valid_utf8(text), self.rules, encode, manifest.glossary)
+        masked, translated = masking.mask(strings.valid_utf8(text), self.rules, self.tokenizer.source.encode)
+        terms = tf.zeros_like(text) if terms is None else terms
+        found = WithTerms(masked, translated, Terms.none_among(translated))
+        may_have_terms = self.terms.has_a_glossary | tf.reduce_any(terms != "")
+        found = tf.cond(may_have_terms, lambda: self._with_terms(masked, translated, terms), lambda: found)
 
-        def tokenize(parts: tf.Tensor) -> tf.RaggedTensor:
-            return encode(labels.plain(parts))
-
-        parts, tokens = sentences.split(masked.text, manifest.languages, tokenize, manifest.max_length, has_stand_ins)
-        chosen = strings.indices_where(tokens.row_splits[1:] > tokens.row_splits[:-1])
-        mark_bytes = tf.strings.length(parts.text) - tf.strings.length(tf.strings.regex_replace(parts.text, SPAN, ""))
-        spans_before = tf.cumsum(mark_bytes // len(FREE.encode()), exclusive=True)
-        of_sentences = (tf.gather(of_parts, chosen) for of_parts in (parts.owner, tokens, spans_before))
-        copies = restoring.filled(parts.text, translated)
+        parts, tokens = sentences.split(
+            found.masked.text, manifest.languages, self._tokenized, manifest.max_length, has_stand_ins
+        )
+        rounds = term_rounds.without_terms(found, parts.text, _marks_in(parts.text))
+        copies = restoring.filled(parts.text, found.translated)
         senses, none = senses or Senses.none_for(text), tf.zeros_like(copies, tf.bool)
-        return Prepared(text, senses, masked, translated, parts, copies, none, none, chosen, *of_sentences)
+        chosen = strings.indices_where(tokens.row_lengths() > 0)
+        spans_before = tf.cumsum(_marks_in(parts.text), exclusive=True)
+        of_sentences = (tf.gather(of_parts, chosen) for of_parts in (parts.owner, tokens, spans_before))
+        prepared = Prepared(text, senses, *found[:2], parts, copies, none, none, rounds, chosen, *of_sentences)
+        has_terms = tf.reduce_any(found.terms.as_written != "")
+        return tf.cond(has_terms, lambda: self._opened(prepared, tokens.row_lengths()), lambda: prepared)
+
+    def _tokenized(self, parts: tf.Tensor) -> tf.RaggedTensor:
+        return self.tokenizer.source.encode(labels.plain(parts)).with_row_splits_dtype(tf.int32)
+
+    def _with_terms_found(self, masked: Masked, translated: tf.Tensor, terms: tf.Tensor) -> WithTerms:
+        return self.terms.with_terms(masked, translated, *checked_terms(terms))
+
+    def _with_terms_shown(self, prepared: Prepared, lengths: tf.Tensor) -> Prepared:
+        """A part that has no word but its terms becomes a sentence too. lengths: int32 [parts], in tokens."""
+        room = self.manifest.max_length * 3 // 2  # The text was cut to `max_length` with a mark for each term.
+        rounds = term_rounds.opened(prepared.rounds, lengths, self._tokenized, room)
+        chosen = strings.indices_where((lengths > 0) | rounds.has_open_terms)
+        return self._as_shown(prepared._replace(part=chosen, rows=tf.gather(prepared.parts.owner, chosen)), rounds)
+
+    def _as_shown(self, prepared: Prepared, rounds: term_rounds.Rounds) -> Prepared:
+        text, found = rounds.shown(), rounds.found
+        kept = strings.indices_where(rounds.levels == term_rounds.MASKED)
+        spans, rows, translated = (tf.gather(values, kept) for values in (*found.masked[1:], found.translated))
+        return prepared._replace(
+            masked=Masked(strings.join(text, prepared.parts.owner, tf.size(prepared.text)), spans, rows),
+            translated=translated,
+            parts=prepared.parts._replace(text=text),
+            rounds=rounds,
+            tokens=self._tokenized(tf.gather(text, prepared.part)),
+            first_span=tf.gather(tf.cumsum(_marks_in(text), exclusive=True), prepared.part),
+        )
 
     def recall(self, prepared: Prepared) -> Prepared:
         """Answers each row, or else each part, that is in the memory. Only the other sentences are left to search."""
@@ -170,6 +153,9 @@ class TranslationGraph:
         originals = restoring.filled(parts.text, prepared.masked.spans)
         texts = tf.concat([strings.valid_utf8(prepared.text), originals], 0)
         _, found, is_draft = self.memory.answers(texts, prepared.senses, tf.concat([tf.range(batch), parts.owner], 0))
+        has_asked = tf.reduce_any(prepared.rounds.found.terms.is_asked) & tf.reduce_any(found != "")
+        found = tf.cond(has_asked, lambda: self._fitting(prepared.rounds, found), lambda: found)
+        is_draft &= found != ""
         of_row, of_part = tf.gather(found, parts.owner), found[batch:]
         answers = tf.where(of_row == "", of_part, tf.where(parts.rank == 0, of_row, ""))
         is_recalled = (of_row != "") | (of_part != "")
@@ -182,9 +168,18 @@ class TranslationGraph:
         )
         return prepared._replace(matches=self._matches(prepared, self.fuzzy)) if self.fuzzy else prepared
 
+    def _with_the_asked_terms(self, rounds: term_rounds.Rounds, answers: tf.Tensor) -> tf.Tensor:
+        """Empties the memory's answers that lack a term of the request. answers: string [batch + parts]."""
+        masked, _, terms = rounds.found
+        owners = tf.concat([masked.rows, tf.size(masked.text) + rounds.part], 0)
+        chosen = strings.indices_where(tf.tile(terms.is_asked, [2]) & (tf.gather(answers, owners) != ""))
+        owners, checks = tf.gather(owners, chosen), tf.gather(tf.tile(terms.checks, [2]), chosen)
+        is_missed = self._check.breaches(answers[:, None], owners, checks).is_missed[:, 0]
+        return tf.where(_any_in_row(tf.boolean_mask(owners, is_missed), tf.size(answers)), "", answers)
+
     def _matches(self, prepared: Prepared, fuzzy: FuzzyMatches) -> SentenceMatches:
         """Returns the match of each sentence, if it is close enough and both fit into the model together."""
-        # A match would have a glossary's term, or a word that the model cannot spell, as text beside the mark for it.
+        # A match would have a masked term, or a word that the model cannot spell, as text beside the mark for it.
         is_ordinary = tf.strings.regex_full_match(prepared.masked.spans, self.rules.for_a_model)
         is_ordinary &= numbers.are_the_same(prepared.masked.spans, prepared.translated)
         others_before = strings.running_count(tf.pad(~is_ordinary, [(0, 1)]))
@@ -200,17 +195,67 @@ class TranslationGraph:
         fits = tf.maximum(source_lengths + lengths, tf.cast(sources.row_lengths(), tf.int32)) < self.manifest.max_length
         is_used = fits & (lengths > 0) & (found.similarities >= LEAST_SIMILARITY_TO_SERVE)
 
-        def used(rows: tf.RaggedTensor) -> tf.RaggedTensor:
-            kept = tf.ragged.range(rows.row_starts(), tf.where(is_used, rows.row_limits(), rows.row_starts()))
-            return kept.with_values(tf.gather(rows.values, kept.values))
+        return SentenceMatches(tokens, found.similarities, sources).only(is_used)
 
-        return SentenceMatches(used(tokens), tf.where(is_used, found.similarities, 0.0), used(sources))
+    def resolve(self, prepared: Prepared, beam_size: tf.Tensor, n_best: tf.Tensor) -> tuple[Prepared, Resolved]:
+        """Searches for each sentence's translations, and returns the batch as the model read it for those.
 
-    def resolve(self, prepared: Prepared, beam_size: tf.Tensor, n_best: tf.Tensor) -> Resolved:
-        """Searches for each sentence's translations. beam_size (0 for the default), n_best: int32 [batch]."""
+        beam_size (0 for the default), n_best: int32 [batch].
+        """
         options = self.search_options(prepared, beam_size, n_best)
-        found = self.search(prepared.tokens, options.beam_size, options.n_best, options.width, prepared.matches)
-        return Resolved(*found, options.row_n_best)
+
+        def advance(_: tf.Tensor, prepared: Prepared, best: Searched) -> tuple[tf.Tensor, Prepared, Searched]:
+            latest = self.search(*self.next_search(prepared, options))
+            has_terms = self.has_terms(prepared)
+            prepared, best = tf.cond(
+                has_terms, lambda: self.revised(prepared, options, best, latest), lambda: (prepared, latest)
+            )
+            return has_terms & tf.reduce_any(prepared.rounds.is_pending), prepared, best
+
+        _, prepared, best = _repeated(advance, (tf.constant(True), prepared, nothing_found(prepared, options)))
+        return prepared, Resolved(*best, options.row_n_best)
+
+    def has_terms(self, prepared: Prepared) -> tf.Tensor:
+        """Whether the next search is to be followed by `revised`."""
+        rounds = prepared.rounds
+        return (rounds.done[0] > 0) | tf.reduce_any(tf.gather(rounds.has_open_terms, prepared.part))
+
+    def next_search(self, prepared: Prepared, options: SearchOptions) -> Search:
+        rounds, chosen = prepared.rounds, prepared.pending
+        parts, beam_size, n_best = (tf.gather(values, chosen) for values in (prepared.part, *options[:2]))
+        n_best = tf.where(tf.gather(rounds.has_open_terms, parts), beam_size, n_best)
+        matches = prepared.matches and prepared.matches.of(chosen).only(~tf.gather(rounds.drops_match, parts))
+        width = tf.maximum(options.width, tf.reduce_max(n_best))
+        return Search(tf.gather(prepared.tokens, chosen), beam_size, n_best, width, matches)
+
+    def _revise(
+        self, prepared: Prepared, options: SearchOptions, best: Searched, latest: Searched
+    ) -> tuple[Prepared, Searched]:
+        """Returns the batch for the next round, and the best so far. latest: what `next_search` has found."""
+        search, chosen = self.next_search(prepared, options), prepared.pending
+        parts, first_span, earlier = (
+            tf.gather(values, chosen) for values in (prepared.part, prepared.first_span, best.scores)
+        )
+        # With all its terms masked a sentence may have no word left, and is then its own translation.
+        has_words = strings.has(tf.gather(prepared.parts.text, parts), sentences.LETTER)[:, None]
+        own = numbered(search.marked.to_tensor(PAD))
+        tokens = tf.where(has_words, latest.tokens, pack(tf.where(own == END, PAD, own)[:, None]))
+        scores = tf.where(has_words, latest.scores, tf.maximum(earlier[:, :1], _LOWEST_MEAN))
+        scores = tf.where(tf.range(search.width) < tf.where(has_words, search.n_best[:, None], 1), scores, ABSENT)
+
+        def check(owners: tf.Tensor, checks: tf.Tensor) -> Breaches:
+            texts, _ = self._masked_texts(tokens, prepared._replace(part=parts, first_span=first_span))
+            return self._check.breaches(tf.reshape(texts, tf.shape(tokens)), owners, checks)
+
+        has_match = search.matches.similarities > 0 if search.matches else tf.zeros_like(parts, tf.bool)
+        latest = Searched(tokens, scores, latest.read)
+        rounds, latest, is_better = term_rounds.judged(prepared.rounds, parts, latest, has_match, check)
+        better, cut = strings.indices_where(is_better), slice(options.width)
+        latest = Searched(
+            *(tf.gather(new, better) for new in (latest.tokens[:, cut], latest.scores[:, cut], latest.read))
+        )
+        places = [tf.gather(chosen, better)[:, None]] * len(best)
+        return self._as_shown(prepared, rounds), Searched(*map(tf.tensor_scatter_nd_update, best, places, latest))
 
     def search_options(self, prepared: Prepared, beam_size: tf.Tensor, n_best: tf.Tensor) -> SearchOptions:
         n_best = tf.clip_by_value(n_best, 1, MAX_BEAM_SIZE)
@@ -275,6 +320,12 @@ class TranslationGraph:
 
     def _texts(self, packed: tf.Tensor, prepared: Prepared) -> tf.Tensor:
         """Decodes packed tokens into text, with the spans put back. Both are string [sentences, width]."""
+        texts, placed = self._masked_texts(packed, prepared)
+        spans = tf.gather(prepared.translated, placed)
+        return tf.reshape(restoring.tightened(restoring.with_spans(texts, spans)), tf.shape(packed))
+
+    def _masked_texts(self, packed: tf.Tensor, prepared: Prepared) -> tuple[tf.Tensor, tf.Tensor]:
+        """Returns string [sentences * width], and the span that each of its marks stands for, int32 [marks]."""
         tokens = unpack(tf.reshape(packed, (-1,)))
         ids, indices = tokens.flat_values, strings.indices_where(is_span(tokens.flat_values))
         rows = tf.searchsorted(tf.cast(tokens.row_splits[1:], tf.int32), indices, side="right") // tf.shape(packed)[1]
@@ -284,9 +335,41 @@ class TranslationGraph:
         of_rows = tf.gather(prepared.parts.owner, parts)
         texts = restoring.harmless(restoring.without_inventions(texts), strings.valid_utf8(prepared.text), of_rows)
         sources, language = tf.gather(prepared.parts.text, parts), primary_language(self.manifest.languages.target)
-        texts = labels.formed_like(sources, capitals.restored(sources, texts, self.tokenizer.plain, language))
-        spans = tf.gather(prepared.translated, placed)
-        return tf.reshape(restoring.tightened(restoring.with_spans(texts, spans)), tf.shape(packed))
+        return labels.formed_like(sources, capitals.restored(sources, texts, self.tokenizer.plain, language)), placed
+
+
+def _marks_in(text: tf.Tensor) -> tf.Tensor:
+    return (tf.strings.length(text) - tf.strings.length(tf.strings.regex_replace(text, SPAN, ""))) // len(FREE.encode())
+
+
+def _apart(function: Callable) -> Callable:
+    """Traces the function once for all signatures, and keeps its ops out of them, so text without terms pays for none."""
+    return tf.function(function, autograph=False, reduce_retracing=True, experimental_attributes={"_noinline": True})
+
+
+def _repeated[State: tuple](advance: Callable[..., State], state: State) -> State:
+    """Advances the state while its first member is true. Its tensors may change their sizes, and it may hold None."""
+    flat = tf.nest.flatten(state, expand_composites=True)
+
+    def tensors_of(state: State) -> list[tf.Tensor]:
+        return [tensor for tensor in tf.nest.flatten(state, expand_composites=True) if tensor is not None]
+
+    def packed(tensors: Any) -> State:
+        given = iter(tensors)
+        members = [None if member is None else next(given) for member in flat]
+        return tf.nest.pack_sequence_as(state, members, expand_composites=True)
+
+    start = tensors_of(state)
+    shapes = [tf.TensorShape([None] * tensor.shape.rank) for tensor in start]
+    return packed(
+        tf.while_loop(
+            lambda goes_on, *_: goes_on,
+            lambda *tensors: list(map(tf.ensure_shape, tensors_of(advance(*packed(tensors))), shapes)),
+            start,
+            shapes,
+            parallel_iterations=1,
+        )
+    )
 
 
 def _any_in_row(rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:

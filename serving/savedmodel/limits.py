@@ -2,7 +2,10 @@
 
 import tensorflow as tf
 
-from serving.segments import MOST_CONTEXT_BYTES, NO_TERMS, PLURAL_FORMS
+from serving.glossary import CONTROL_CHARACTERS, MAX_SEGMENT_TERMS, MAX_TERM_CHARACTERS
+from serving.segments import MOST_CONTEXT_BYTES, PLURAL_FORMS
+from serving.text import asked_terms, strings
+from serving.text.term_index import Entries
 
 MOST_ROWS_FOR_ATTENTION = 16
 # With n_best over 1, every part of a batch's text is held that many times.
@@ -26,9 +29,21 @@ def checked_segments(text: tf.Tensor, context: tf.Tensor, plural_form: tf.Tensor
     is_known = tf.reduce_all(tf.strings.regex_full_match(plural_form, "|".join(("", *PLURAL_FORMS))))
     text = _required(is_known, f"A plural_form is empty, or one of {', '.join(PLURAL_FORMS)}.", text)
     is_short = tf.reduce_all(tf.strings.length(context) <= MOST_CONTEXT_BYTES)
-    text = _required(is_short, f"A context may have up to {MOST_CONTEXT_BYTES:,} bytes.", text)
-    has_no_terms = tf.reduce_all(tf.strings.regex_full_match(terms, r"(?:\{\s*\})?"))
-    return _required(has_no_terms, NO_TERMS, text)
+    return _required(is_short, f"A context may have up to {MOST_CONTEXT_BYTES:,} bytes.", text)
+
+
+def checked_terms(terms: tf.Tensor) -> tuple[Entries, tf.Tensor]:
+    """Returns what `asked_terms.entries_in` does, or fails unless each row's terms can be used. terms: string [batch]."""
+    terms = strings.valid_utf8(terms)
+    is_json = tf.reduce_all(tf.strings.regex_full_match(terms, asked_terms.OBJECT_OF_STRINGS))
+    terms = _required(is_json, 'terms is empty, or a JSON object of strings, such as {"page": "Seite"}.', terms)
+    entries, rows = asked_terms.entries_in(terms)
+    are_few = tf.reduce_all(strings.ranked(entries.term, rows).rank < MAX_SEGMENT_TERMS)
+    message = f"A segment may have up to {MAX_SEGMENT_TERMS} terms. Send only those that its text may have."
+    usable = f"[^{CONTROL_CHARACTERS}]{{1,{MAX_TERM_CHARACTERS}}}"
+    are_usable = tf.reduce_all(tf.strings.regex_full_match([entries.term, entries.target], usable))
+    fault = f"A term and its translation have 1 to {MAX_TERM_CHARACTERS} characters each, and no control character."
+    return entries._replace(term=_required(are_few, message, _required(are_usable, fault, entries.term))), rows
 
 
 def checked_n_best(n_best: tf.Tensor, text: tf.Tensor, parts: tf.Tensor) -> tf.Tensor:

@@ -11,48 +11,59 @@ import tensorflow as tf
 from serving.confidence import Calibration
 from serving.memory.exact import Senses
 from serving.savedmodel import attention, details
-from serving.savedmodel.batched_search import SentenceMatches
-from serving.savedmodel.graph import Prepared, Provenance, Resolved, Translated, TranslationGraph
+from serving.savedmodel.batches import Prepared, Provenance, Resolved, SearchOptions, Translated, nothing_found
+from serving.savedmodel.checked_search import Searched
+from serving.savedmodel.graph import TranslationGraph
 from serving.savedmodel.limits import checked_attention_rows, checked_segments
 from serving.savedmodel.token_rows import pack_rows
 from serving.segments import Segment
-from serving.stage_names import ATTENTION, DETAILED, PREPARE, RESTORE, SEARCH, STATE
+from serving.stage_names import ATTENTION, BEST, DETAILED, PREPARE, RESTORE, REVISE, SEARCH, STATE
 
 type Tensors = dict[str, tf.Tensor]
 
 
 def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -> dict[str, Callable]:
-    example: list[Prepared] = []
-    searched = {
-        "tokens": (tf.string, 2),
-        "scores": (tf.float32, 2),
-        "read": (tf.string, 1),
-        "row_n_best": (tf.int32, 1),
-    }
+    example: list[tuple[Prepared, SearchOptions]] = []
+    searched = {"tokens": (tf.string, 2), "scores": (tf.float32, 2), "read": (tf.string, 1)}
+    best = {BEST + name: kind for name, kind in searched.items()}
 
-    def prepare(inputs: Tensors) -> Tensors:
-        text = checked_segments(*(inputs[name] for name in Segment._fields))
-        example[:] = [prepared := graph.recall(graph.prepare(text, Senses(inputs["context"], inputs["plural_form"])))]
-        options, matches = graph.search_options(prepared, inputs["beam_size"], inputs["n_best"]), prepared.matches
-        outputs = {"marked": pack_rows(prepared.tokens), "has_match": tf.zeros_like(prepared.rows, tf.bool)}
+    def to_search(prepared: Prepared, options: SearchOptions, found: Searched) -> Tensors:
+        """The engine must find `n_best` translations of each sentence, and gives up to `pool`."""
+        marked, beam_size, pool, width, matches = graph.next_search(prepared, options)
+        outputs = {"marked": pack_rows(marked), "beam_size": beam_size, "pool": pool, "width": width}
+        outputs |= {"n_best": tf.gather(options.n_best, prepared.pending), "has_terms": graph.has_terms(prepared)}
+        outputs |= {"has_match": tf.zeros_like(pool, tf.bool), **dict(zip(best, found, strict=True))}
         if matches and graph.reads_matches:
             outputs |= {"match_targets": pack_rows(matches.tokens), "match_sources": pack_rows(matches.sources)}
         elif matches:  # Only the graph's search can give it a bonus.
             outputs["has_match"] = matches.similarities > 0
-        state = {name: tensor for name, tensor in _flattened(prepared).items() if tensor is not None}
-        return outputs | options._asdict() | state
+        return outputs | {
+            name: tensor for name, tensor in _flattened((prepared, options)).items() if tensor is not None
+        }
 
-    def unflattened(inputs: Tensors) -> Prepared:
+    def prepare(inputs: Tensors) -> Tensors:
+        text = checked_segments(*(inputs[name] for name in Segment._fields))
+        prepared = graph.recall(graph.prepare(text, Senses(inputs["context"], inputs["plural_form"]), inputs["terms"]))
+        example[:] = [(prepared, graph.search_options(prepared, inputs["beam_size"], inputs["n_best"]))]
+        return to_search(*example[0], nothing_found(*example[0]))
+
+    def unflattened(inputs: Tensors) -> tuple[Prepared, SearchOptions]:
         return tf.nest.pack_sequence_as(example[0], [*map(inputs.get, _flattened(example[0]))], expand_composites=True)
 
     def search(inputs: Tensors) -> Tensors:
-        prepared, chosen = unflattened(inputs), inputs["sentences"]
-        matches = prepared.matches and SentenceMatches(*(tf.gather(field, chosen) for field in prepared.matches))
-        options = (tf.gather(inputs[name], chosen) for name in ("beam_size", "n_best"))
-        return graph.search(tf.gather(prepared.tokens, chosen), *options, inputs["width"], matches)._asdict()
+        (*of_sentences, width, matches), chosen = graph.next_search(*unflattened(inputs)), inputs["sentences"]
+        of_sentences = [tf.gather(values, chosen) for values in of_sentences]
+        return graph.search(*of_sentences, width, matches and matches.of(chosen))._asdict()
+
+    def revise(inputs: Tensors) -> Tensors:
+        prepared, options = unflattened(inputs)
+        earlier, latest = (Searched(*(inputs[name] for name in names)) for names in (best, searched))
+        prepared, found = graph.revised(prepared, options, earlier, latest)
+        return to_search(prepared, options, found)
 
     def restored(inputs: Tensors) -> tuple[tf.Tensor, Senses, Translated, Provenance]:
-        prepared, resolved = unflattened(inputs), Resolved(*(inputs[name] for name in searched))
+        prepared, options = unflattened(inputs)
+        resolved = Resolved(*(inputs[name] for name in searched), options.row_n_best)
         found = graph.restore(prepared, resolved)
         return prepared.text, prepared.senses, found, graph.provenance(prepared, resolved, found)
 
@@ -68,23 +79,23 @@ def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -
     segments = dict.fromkeys(Segment._fields, (tf.string, 1))
     first = _signature(prepare, **segments, beam_size=(tf.int32, 1), n_best=(tf.int32, 1))
     state = {
-        name: (tensor.dtype, tensor.shape.rank or 1)
+        name: (tensor.dtype, 1 if tensor.shape.rank is None else tensor.shape.rank)
         for name, tensor in first.structured_outputs.items()
         if name.startswith(STATE)
     }
-    per_sentence = dict.fromkeys(("sentences", "beam_size", "n_best"), (tf.int32, 1))
     last = _signature(restored, **state, **searched)
     return {
         PREPARE: first,
-        SEARCH: _signature(search, **state, **per_sentence, width=(tf.int32, 0)),
+        SEARCH: _signature(search, **state, sentences=(tf.int32, 1)),
+        REVISE: _signature(revise, **state, **best, **searched),
         RESTORE: _signature(outputs, **state, **searched),
         DETAILED: _signature(lambda inputs: details.detailed(graph, calibration, *last(inputs)), **state, **searched),
         ATTENTION: _signature(attention_maps, **state, **searched),
     }
 
 
-def _flattened(prepared: Prepared) -> dict[str, tf.Tensor | None]:
-    return {f"{STATE}{n:02d}": tensor for n, tensor in enumerate(tf.nest.flatten(prepared, expand_composites=True))}
+def _flattened(state: tuple[Prepared, SearchOptions]) -> dict[str, tf.Tensor | None]:
+    return {f"{STATE}{n:02d}": tensor for n, tensor in enumerate(tf.nest.flatten(state, expand_composites=True))}
 
 
 def _signature(function: Callable[[Tensors], object], **inputs: tuple[tf.DType, int]) -> Any:

@@ -2,12 +2,12 @@
 
 import functools
 import itertools
-import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import re2
+from rapidfuzz.distance import Prefix
 from simplemma.strategies.dictionaries import DefaultDictionaryFactory
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
@@ -52,7 +52,7 @@ def endings_of(language: str) -> Endings:
     """Returns the endings that are common in the dictionary, for the words that it lacks and for compounds."""
     lemmas, of_forms, of_lemmas = lemmas_of(language), list[str](), list[str]()
     for form, lemma in itertools.islice(lemmas.items(), 0, None, len(lemmas) // _SAMPLED_FORMS + 1):
-        if form != lemma and (root := len(os.path.commonprefix([form, lemma]))) >= _SHORTEST_ROOT:
+        if form != lemma and (root := Prefix.similarity(form, lemma)) >= _SHORTEST_ROOT:
             of_forms.append(form[root:])
             of_lemmas.append(lemma[root:])
     replaced = [*_common(of_lemmas), _VOWEL] if lemmas else []

@@ -1,10 +1,8 @@
 """The graph's masker. `serving.text.python_masking` gives the same results outside it."""
 
-from collections.abc import Mapping
-
 import tensorflow as tf
 
-from serving.text import accelerators, code_tokens, glossary, markup, numbers, strings, terms
+from serving.text import accelerators, code_tokens, markup, numbers, strings
 from serving.text.marks import BOUNDARY, CLOSING, FREE, OPENING, ORDERED, WORD_CHARACTER
 from serving.text.rules import Masked, Rules
 from serving.text.sentences import Tokenize
@@ -14,24 +12,19 @@ _match = tf.strings.regex_full_match
 _STAYS = BOUNDARY  # No span becomes this text.
 
 
-def mask(
-    text: tf.Tensor, rules: Rules, tokenize: Tokenize | None = None, translations: Mapping[str, str] | None = None
-) -> tuple[Masked, tf.Tensor]:
+def mask(text: tf.Tensor, rules: Rules, tokenize: Tokenize | None = None) -> tuple[Masked, tf.Tensor]:
     """Returns the masked rows, and what each mark becomes in the translation, string [spans].
 
-    text: string [batch], valid UTF-8. tokenize: the ops of the rules' tokenizer. translations: the glossary.
+    text: string [batch], valid UTF-8. tokenize: the ops of the rules' tokenizer.
     """
     batch = tf.size(text)
     parts = strings.ranked(text, tf.range(batch))
     for pattern, needed in rules.cuts:
         parts = _refined(parts, pattern, strings.has(text, needed) if needed else None)
-    translated = parts.text
-    if translations:
-        parts, translated = terms.with_terms(text, parts, glossary.with_variants(translations))
 
     as_text = tf.where(parts.rank % 2 == 1, _as_text(text, parts, rules, tokenize) if tokenize else _STAYS, parts.text)
-    indices = strings.indices_where((parts.rank % 2 == 1) & ((as_text == _STAYS) | (translated != parts.text)))
-    translated = tf.where(translated == parts.text, numbers.converted(parts, rules.languages, rules.own), translated)
+    indices = strings.indices_where((parts.rank % 2 == 1) & (as_text == _STAYS))
+    translated = numbers.converted(parts, rules.languages, rules.own)
     spans, translated, rows = (tf.gather(values, indices) for values in (parts.text, translated, parts.owner))
     marks = _marked(tf.fill(tf.shape(spans), FREE), translated, rules.marks)
     closing_tags = tf.math.unsorted_segment_sum(tf.cast(marks == CLOSING, tf.int32), rows, batch)
@@ -74,8 +67,19 @@ def _as_text(text: tf.Tensor, parts: Parts, rules: Rules, tokenize: Tokenize) ->
     follows_a_gap = _match(with_its_span, f"(?s).*(?:{code_tokens.GAP})") | ((parts.rank == 1) & (before == ""))
     is_text |= _match(spans, code_tokens.AFTER_A_GAP) & ~follows_a_gap
 
-    letters = terms.looked_up(spans, markup.IN_WORDS, spans)
+    letters = _looked_up(spans, markup.IN_WORDS)
     follows_letter = _match(before, f"(?s).*{WORD_CHARACTER}")
     precedes_letter = _match(tf.roll(parts.text, -1, 0), f"(?s){WORD_CHARACTER}.*")
     is_in_word = tf.where(_match(letters, r"\pL"), follows_letter | precedes_letter, follows_letter & precedes_letter)
     return tf.where(is_text | ((letters != spans) & is_in_word), letters, _STAYS)
+
+
+def _looked_up(text: tf.Tensor, table: dict[str, str]) -> tf.Tensor:
+    """Replaces each string that the table has. It searches constants, since a lookup table would need an initialiser."""
+    with tf.init_scope():
+        hashes = strings.hashed(tf.constant(list(table))).numpy()
+    order = hashes.argsort()
+    index = tf.minimum(tf.searchsorted(hashes[order], strings.hashed(text)), len(table) - 1)
+    entries = list(table.items())
+    source, target = tf.unstack(tf.gather([entries[position] for position in order], index), axis=1)
+    return tf.where(source == text, target, text)

@@ -1,4 +1,4 @@
-"""Python's masker, which gives what `serving.text.masking` does without a glossary. Imports no TensorFlow.
+"""Python's masker, which gives what `serving.text.masking` does. Imports no TensorFlow.
 
 Arrow has RE2 too, and searches many texts several times as fast as a loop would.
 """

@@ -170,11 +170,11 @@ def is_name(term: str, entry: Entry) -> bool:
 def _has_its_case(found: Occurrence, written: str, has_small_letters: bool) -> bool:
     term, entry, *_ = found
     written, own = (side.replace("-", " ") for side in (written, _unmarked(term).strip()))
-    if entry.exact_case or _matches(term_rules.ABBREVIATION, f"{term}\t"):
+    if entry.exact_case or _matches(term_rules.ABBREVIATION, term):
         return written.startswith(own)
     if is_name(term, entry):
         return written.startswith((own, own.upper()))
-    return not (has_small_letters and written.isupper() and _matches(term_rules.SHORT_WORD, f"{term}\t"))
+    return not (has_small_letters and written.isupper() and _matches(term_rules.SHORT_WORD, term))
 
 
 def _plain(text: str) -> str:

@@ -20,9 +20,9 @@ WORD = f"{MARKER}?{WORD_CHARACTER}+"
 TOKEN = f"{WORD}| +|(?s:.)"
 GAP = "  ?"  # It lies between two words of a term, as a hyphen may. More spaces are layout.
 
-# These three match a term, a tab and its translation.
-ABBREVIATION = r"[^\p{Ll} \t]*\p{Lu}[^\p{Ll} \t]*\t.*"  # `US` is not `us`.
-SHORT_WORD = r"\p{Ll}{1,3}\t.*"  # Nor is `led` the same as `LED`.
+ABBREVIATION = r"[^\p{Ll} ]*\p{Lu}[^\p{Ll} ]*"  # `US` is not `us`.
+SHORT_WORD = r"\p{Ll}{1,3}"  # Nor is `led` the same as `LED`.
+# It matches a term, a tab and its translation. After a capital term, `Anmelden` may be a verb.
 _GERMAN_NOUN = any_of(r"\p{Ll}[^\t]*\t(?:.* )?\p{Lu}[^ ]*", r".*\t(?:.* )?\p{Lu}[^ ]*(?:[^n ]|[^elr]n)")
 NEVER = r"[^\s\S]"
 
