@@ -16,6 +16,9 @@ _MOVED = rf"\1{MARKER}\2\3"
 MARKERS_MOVED = [(r"(^|\s)()[~&](\pL)", _MOVED), (r"(^|\s)(\pL+)[~&](\p{Ll})", _MOVED)]
 MARKER_MOVED_IN_A_LABEL = (r"(^|\s)((?:\p{Lu}\p{Ll}*)?)_(\pL)", _MOVED)
 
+# A model that has learnt terms reads each one's translation after it, between these. A source never shows it a bar.
+BEFORE_A_HINT, AFTER_A_HINT = " | ", " |"
+
 WORD = f"{MARKER}?{WORD_CHARACTER}+"
 TOKEN = f"{WORD}| +|(?s:.)"
 GAP = "  ?"  # It lies between two words of a term, as a hyphen may. More spaces are layout.

@@ -78,7 +78,7 @@ def train_model(
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         folder = Path(name)
-        shards = write_shards(pairs, model.tokenizer, job.training.seed, folder)
+        shards = write_shards(pairs, model.tokenizer, job.languages, job.training.seed, folder)
         described = write_job(plan, decision, model, shards, dev, folder)
         if decision.new_vocabulary:
             _introduce(plan, round(sum(shard.weight * shard.pairs for shard in shards)))

@@ -12,8 +12,10 @@ import pyarrow.parquet as pq
 
 from components.steps.train.match_examples import copy_examples, has_matches, with_and_without_matches
 from components.steps.train.span_augmentation import SAMPLED_PAIRS, span_examples
+from components.steps.train.term_examples import term_examples
 from model.data.stream import ROW_GROUP, SIDES
 from model.tokenizer import Tokenizer
+from serving.settings import Languages
 
 
 @dataclass
@@ -27,7 +29,7 @@ class Shard:
     target_tokens: int = 0  # With their ENDs.
 
 
-def write_shards(tables: Iterable[pa.Table], tokenizer: Tokenizer, seed: int, folder: Path) -> list[Shard]:
+def write_shards(tables: Iterable[pa.Table], tokenizer: Tokenizer, languages: Languages, seed: int, folder: Path) -> list[Shard]:
     """Writes the training pairs, and the examples that are made from them, as shards.
 
     tables: the rows that Tokenize writes, in order. The weights are scaled so that one pass over the shards has as many
@@ -44,7 +46,9 @@ def write_shards(tables: Iterable[pa.Table], tokenizer: Tokenizer, seed: int, fo
             yield with_and_without_matches(table) if has_matches(table) else table
 
     real = _write(keeping_the_first(), tokenizer, folder, "pairs")
-    sample, examples = pa.concat_tables(head), list[Shard]()
+    sample = pa.concat_tables(head)
+    hinted = term_examples(sample, tokenizer, languages, seed)
+    examples = _write([with_and_without_matches(hinted) if has_matches(hinted) else hinted], tokenizer, folder, "terms")
     if not tokenizer.stand_ins:  # A pretrained model copies both stand-ins and text already.
         spans = span_examples(sample.select([*SIDES, "weight", "new"]), tokenizer, seed)
         examples += _write([spans], tokenizer, folder, "spans")
