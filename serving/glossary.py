@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 MAX_TERMS = 10_000
@@ -33,6 +33,13 @@ def entries_of(glossary: Glossary) -> Iterator[tuple[str, Entry]]:
     for term, entries in glossary.items():
         for entry in (Entry(entries),) if isinstance(entries, str) else entries:
             yield term, entry
+
+
+def as_json(glossary: Glossary) -> dict[str, str | list[dict]]:
+    """Returns the glossary as plain values, of which stored digests are made."""
+    return {
+        term: entries if isinstance(entries, str) else list(map(asdict, entries)) for term, entries in glossary.items()
+    }
 
 
 def fault_in(term: str) -> str | None:

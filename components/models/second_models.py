@@ -18,6 +18,7 @@ from components.workspace.folders import Workspace
 from model.origin import Pretrained
 from model.settings import ModelSettings
 from serving.files import DamagedFileError, Place, children, read_locally, remove, written_locally
+from serving.glossary import Glossary, as_json
 from serving.settings import DecodingSettings, Languages
 from serving.version import Manifest, VersionFolder
 
@@ -32,7 +33,7 @@ class SecondModel:
     decoding: DecodingSettings
     max_length: int
     beam_size: int  # For the synthetic pairs. A teacher is scored with its own.
-    glossary: dict[str, str] = field(default_factory=dict)
+    glossary: Glossary = field(default_factory=dict)
     pretrained: Pretrained | None = None  # If it is a public checkpoint as it came.
 
     @property
@@ -40,7 +41,7 @@ class SecondModel:
         """Only settings away from their defaults count, so that a release that adds one translates nothing again."""
         defaults = asdict(DecodingSettings())
         decoding = {key: value for key, value in asdict(self.decoding).items() if value != defaults[key]}
-        described = [self.weights, decoding, self.max_length, self.beam_size, self.glossary]
+        described = [self.weights, decoding, self.max_length, self.beam_size, as_json(self.glossary)]
         return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:32]
 
 

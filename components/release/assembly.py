@@ -63,9 +63,10 @@ def write_with_weights_of(
     text, theirs = memory.text if memory else None, source.manifest()
     manifest = replace(manifest, weights_digest=source.weights_digest())
     has_decoding = manifest.fingerprint["decoding"] == theirs.fingerprint["decoding"]
+    has_decoding |= replace(manifest.decoding, glossary=None) == replace(theirs.decoding, glossary=None)
     can_calibrate = not theirs.calibration and len(dev or ()) >= FEWEST_SENTENCES
     if has_decoding and not can_calibrate and takes(source, text):
-        return _seal(with_memory(source, text, path), manifest, memory)
+        return _seal(with_memory(source, text, path, manifest.glossary), manifest, memory)
 
     shortlist = (Shortlist.read(source.shortlist) or shortlist) if manifest.decoding.shortlist else None
     version = write_version(source.model(), Lineage.read(source.pair_hashes), manifest, memory, path, shortlist, dev)

@@ -24,6 +24,7 @@ from components.workspace.decisions import (
 from components.workspace.folders import Workspace
 from model.origin import Pretrained
 from serving.files import Place, place, read_json, write_json
+from serving.glossary import Glossary
 from serving.version import VersionFolder
 
 
@@ -41,7 +42,7 @@ class Plan:
     fingerprint: dict[str, str]
     changed: list[str]  # The fields of the fingerprint that differ from the last run's.
     unchanged_because: str | None
-    glossary: dict[str, str] = field(default_factory=dict)
+    glossary: Glossary = field(default_factory=dict)
     changes: Changes = field(default_factory=Changes)  # Against the served weights. Ingest corrects its counts.
     standing: dict[Part, PartVerdict] = field(default_factory=dict)  # Of the parts that need not be built.
     corrects_memory: bool = False  # The served memory lacks a correction, or holds a pair that has been removed.

@@ -72,7 +72,7 @@ function alignment(seen, model, text, { translation, origin }) {
   if (seen.sentences_left_out) nodes.push(soft(`${seen.sentences_left_out} sentence(s) are not aligned, since the text is too long for that.`));
   return [
     element("h3", {}, "Protected spans"),
-    spans.length ? element("div", { className: "words spans" }, ...spans) : soft("None. Addresses, placeholders, tags and glossary terms would be listed here."),
+    spans.length ? element("div", { className: "words spans" }, ...spans) : soft("None. Addresses, placeholders and tags would be listed here."),
     element("h3", {}, "Word alignment"),
     ...(nodes.length ? nodes : [soft("There is none, since the model itself translated nothing here.")]),
   ];

@@ -67,9 +67,9 @@ class TranslationGraph:
         self._search = BatchedSearch(
             self.network, self.tokenizer, decoding, self.longest, shortlist, self.stand_ins, self.reads_matches
         )
-        self.terms, self._check = TermFinder(manifest.glossary, manifest.languages), TermCheck(manifest.languages)
-        lemmas = self.terms.lemmas.rows, self._check.lemmas.rows
-        self.variables = [*self.network.variables, *self._search.shortlist_variables, *lemmas]
+        self._check = TermCheck(manifest.languages)
+        self.terms = TermFinder(manifest.glossary, manifest.languages, self._check.lemmas)
+        self.variables = [*self.network.variables, *self._search.shortlist_variables, *self.terms.lemma_rows]
         self._with_terms, self._opened, self.revised, self._fitting = map(
             _apart, (self._with_terms_found, self._with_terms_shown, self._revise, self._with_the_asked_terms)
         )

@@ -1,6 +1,6 @@
-"""Gives a version another memory, without tracing its graph and without reading its weights.
+"""Gives a version another memory or glossary, without tracing its graph and without reading its weights.
 
-A version's variables are two files under one index: the weights, and the memory with TensorFlow's list of objects.
+A version's variables are two files under one index: the weights, and those two with TensorFlow's list of objects.
 """
 
 import tempfile
@@ -11,16 +11,19 @@ from pathlib import Path
 import tensorflow as tf
 
 from serving.files import Place, copy_file, copy_folder, files_under, link_file, reading
+from serving.glossary import Glossary
 from serving.memory.entries import TranslationMemory, use_of
 from serving.memory.exact import Tables
 from serving.memory.look_ups import look_ups
 from serving.segments import Sense
+from serving.text.lemma_table import LemmaTable
 from serving.text.rules import Rules
+from serving.text.term_index import GLOSSARY_TABLES, glossary_tables
 from serving.version import NEWEST_FORMAT_VERSION, REPLACE_VERSION, TEXT_RULES, VersionFolder
 
 _FIRST_FORMAT_WITH_SENSES = 4
 _OBJECTS = "_CHECKPOINTABLE_OBJECT_GRAPH"
-_TABLE = "memory/{}/.ATTRIBUTES/VARIABLE_VALUE"
+_TABLE, _GLOSSARY_TABLE = (f"{name}/{{}}/.ATTRIBUTES/VARIABLE_VALUE" for name in ("memory", "glossary"))
 
 
 def takes(version: VersionFolder, memory: TranslationMemory | None) -> bool:
@@ -30,20 +33,30 @@ def takes(version: VersionFolder, memory: TranslationMemory | None) -> bool:
     return traced == (NEWEST_FORMAT_VERSION, TEXT_RULES, use_of(memory))
 
 
-def with_memory(version: VersionFolder, memory: TranslationMemory | None, path: Place) -> VersionFolder:
-    """Writes a copy of the version with this memory, and without the digests, the memory's hashes and the ledger."""
+def with_memory(
+    version: VersionFolder, memory: TranslationMemory | None, path: Place, glossary: Glossary | None = None
+) -> VersionFolder:
+    """Writes a copy of the version with this memory, and without the digests, the memory's hashes and the ledger.
+
+    glossary: one that replaces the version's own.
+    """
     if not takes(version, memory):
         raise ValueError(f"{version.path} was not traced for this memory")
     manifest, new = version.manifest(), VersionFolder(path)
+    glossary = manifest.glossary if glossary is None else glossary
     left_out = [version.graph, version.manifest_path, version.memory_hashes, version.ledger]
-    if memory is not None:
+    if memory is not None or glossary != manifest.glossary:
         # Nothing checks TensorFlow's fingerprint, but it would name the old variables.
         left_out += [version.variables_index, version.memory_shard, version.path / "fingerprint.pb"]
+        keys = [_OBJECTS, *map(_GLOSSARY_TABLE.format, range(GLOSSARY_TABLES))]
+        objects, *of_terms = _read(version, keys)
+        if glossary != manifest.glossary:
+            of_terms = glossary_tables(glossary, LemmaTable(manifest.languages.source))
         tables = look_ups(memory, Rules.of(manifest.decoding, manifest.languages, version.tokenizer())).variables
-        (objects,) = _read(version, [_OBJECTS])
-        _write_rest({_OBJECTS: objects, **{_TABLE.format(n): table for n, table in enumerate(tables)}}, version, new)
+        keys += map(_TABLE.format, range(len(tables)))
+        _write_rest(dict(zip(keys, [objects, *of_terms, *tables], strict=True)), version, new)
     copy_folder(version.path, path, tuple(left_out), version.shareable())
-    new.write_manifest(replace(manifest, memory_entries=len(memory or ()), files={}))
+    new.write_manifest(replace(manifest, memory_entries=len(memory or ()), glossary=glossary, files={}))
     copy_file(version.graph, new.graph)
     return new
 
@@ -99,13 +112,14 @@ def _write_rest(tensors: Mapping[str, tf.Tensor | tf.Variable], old: VersionFold
 
 
 def _read(version: VersionFolder, keys: list[str]) -> list[tf.Tensor]:
-    """Returns string tensors from the last file of the variables, which is the only one that is fetched."""
+    """Returns tensors from the last file of the variables, which is the only one that is fetched."""
     with tempfile.TemporaryDirectory() as folder, reading(variables := version.variables_index.parent, REPLACE_VERSION):
         for file in files_under(variables):
             if file != version.weights_shard and not link_file(file, Path(folder, file.name)):
                 copy_file(file, Path(folder, file.name))
         try:
             reader = tf.train.load_checkpoint(f"{folder}/variables")
-            return [tf.constant(reader.get_tensor(key), tf.string) for key in keys]
+            kinds = reader.get_variable_to_dtype_map()
+            return [tf.constant(reader.get_tensor(key), kinds[key]) for key in keys]
         except (tf.errors.OpError, IndexError, RuntimeError) as error:
             raise ValueError(error) from error

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import tensorflow as tf
 
 from serving.server import slices
 from serving.server.errors import ApiError
@@ -102,7 +103,9 @@ class Batcher:
             outputs = await asyncio.get_running_loop().run_in_executor(self._threads, run)
         except Exception as error:
             for task in batch:
-                if not task.answer.cancelled():
+                if batch[1:] and isinstance(error, tf.errors.InvalidArgumentError):  # One request's fault is its own.
+                    await self._answer([task])
+                elif not task.answer.cancelled():
                     task.answer.set_exception(error)
             return
         for task, end in zip(batch, np.cumsum([task.rows for task in batch]), strict=True):

@@ -65,7 +65,10 @@ class ServedModel:
     def _lay_over(self, lacking: Lacking, before: Lacking) -> None:
         if self._contents and lacking.removed != before.removed and (lacking.removed or before.removed):
             self._model.hide(np.isin(np.arange(len(self._contents.entries)), lacking.removed))
-        self.lacking, self._overlay = lacking, Overlay(lacking.corrections)
+        self.lacking, self._overlay = (
+            lacking,
+            Overlay(lacking.corrections, self.manifest.languages if self.manifest else None),
+        )
 
 
 def _contents_of(project: ProjectCorrections | None, version: VersionFolder) -> Contents | None:

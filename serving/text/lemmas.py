@@ -48,8 +48,10 @@ def lemmas_of(language: str) -> Mapping[str, str]:
     if not has_lemmas(language):
         return {}
     dictionary = DefaultDictionaryFactory().get_dictionary(_code_of(language))
-    forms, lemmas = (lowered("\n".join(side)).split("\n") for side in (dictionary, dictionary.values()))
-    # Where case alone tells a lemma from another's form, the form stays: a word is always compared as it is too.
+    # Where only case tells two forms apart the later counts, and with it the German noun: `Texte` is of `Text`.
+    listed = sorted(dictionary, reverse=True)
+    forms, lemmas = (lowered("\n".join(side)).split("\n") for side in (listed, map(dictionary.get, listed)))
+    # A word is always compared as it is too, so an inflected form comes before a lemma.
     inflected = ((form, lemma) for form, lemma in zip(forms, lemmas, strict=True) if form != lemma)
     return dict(itertools.chain(zip(forms, forms, strict=True), inflected))
 

@@ -1,5 +1,6 @@
 """Finds and checks terms outside the graph, by the rules of `serving.text.terms`. Imports no TensorFlow."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -47,8 +48,7 @@ class Terminology:
         self._by_key = defaultdict[tuple[str, ...], list[tuple[str, Entry]]](list)
         for term, entry in entries_of(glossary):
             words = tuple(word.text for word in words_in(term.strip()))
-            loose = tuple(map(self._lemma, words)) if words[1:] else tuple(map(self._stem, words))
-            for key in {words, loose}:
+            for key in {words, tuple(map(self._stem, words)), tuple(map(self._lemma, words)) if words[1:] else words}:
                 self._by_key[key].append((term, entry))
         self._lengths = sorted({len(key) for key in self._by_key})
 
@@ -109,7 +109,7 @@ class Terminology:
         said, text = {lemmas.get(word, word) for word in words}, _folded("".join(f" {word}" for word in words))
 
         def has_word(word: str) -> bool:
-            stem = _folded(_rewritten(word, [(endings_of(language).of_a_lemma, r"\1")]))
+            stem = _folded(_stem_of(word, endings_of(language).of_a_lemma))
             is_free = in_compounds and grammar.joins_words and len(stem) >= term_rules.SHORTEST_IN_A_COMPOUND
             return (stem if is_free else f" {stem}") in text or lemmas.get(word, word) in said
 
@@ -123,8 +123,14 @@ class Terminology:
     def _candidates(self, words: list[Word]) -> Iterator[tuple[Occurrence, range, bool]]:
         """Yields each term that the words may be, with their places, and whether they are inflected."""
         exact = tuple(word.text for word in words)
-        for is_inflected, keys in enumerate((exact, tuple(map(self._lemma, exact)))):
-            for length in self._lengths:
+        of_several = [length for length in self._lengths if length > 1]
+        forms = (
+            (exact, self._lengths),
+            (tuple(map(self._lemma, exact)), self._lengths),
+            (tuple(map(self._stem, exact)), of_several),
+        )
+        for is_inflected, (keys, lengths) in enumerate(forms):
+            for length in lengths:
                 for first in range(len(words) - length + 1):
                     for term, entry in self._by_key.get(keys[first : first + length], ()):
                         extent = words[first].start, words[first + length - 1].end
@@ -135,7 +141,7 @@ class Terminology:
 
     def _stem(self, word: str) -> str:
         """The line break keeps a stem from being taken for a lemma, so only an unknown word is compared by its stem."""
-        return "\n" + _rewritten(word, [(endings_of(self._languages.source).of_any_form, r"\1")])
+        return "\n" + _stem_of(word, endings_of(self._languages.source).of_any_form)
 
     def _has_its_use(self, found: Occurrence, written: str, before: str, after: str) -> bool:
         grammar, (term, entry, *_) = self._grammar, found
@@ -175,6 +181,11 @@ def _has_its_case(found: Occurrence, written: str, has_small_letters: bool) -> b
     if is_name(term, entry):
         return written.startswith((own, own.upper()))
     return not (has_small_letters and written.isupper() and _matches(term_rules.SHORT_WORD, term))
+
+
+@functools.lru_cache(65_536)
+def _stem_of(word: str, endings: str) -> str:
+    return _rewritten(word, [(endings, r"\1")])
 
 
 def _plain(text: str) -> str:

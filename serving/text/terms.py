@@ -8,11 +8,12 @@ from model.tokens import RESERVED_PIECES
 from serving.glossary import Glossary
 from serving.settings import Languages
 from serving.text import restoring, strings, term_rules
-from serving.text.lemma_table import LemmaTable, word_ids
+from serving.text.lemma_table import LemmaTable
 from serving.text.marks import FREE, SPAN
 from serving.text.rules import Masked
 from serving.text.sentences import LETTER
-from serving.text.term_index import VERBATIM, WANTED, Entries, Hits, Index, glossary_tables, index_of, look_up
+from serving.text.term_index import VERBATIM, WANTED, Entries, Hits, Index, forms_of, glossary_tables, index_of, look_up
+from serving.text.term_plurals import in_its_number
 from serving.text.term_words import Words, comparable, length, lowered, plain, words_in
 
 _replace, _match = tf.strings.regex_replace, tf.strings.regex_full_match
@@ -42,10 +43,12 @@ class WithTerms(NamedTuple):
 class TermFinder:
     """Finds the terms of a glossary, which it holds in variables, and those that come with each row."""
 
-    def __init__(self, glossary: Glossary, languages: Languages) -> None:
-        self.lemmas, self._grammar = LemmaTable(languages.source), term_rules.grammar_of(languages)
+    def __init__(self, glossary: Glossary, languages: Languages, target_lemmas: LemmaTable) -> None:
+        self._languages, self._grammar = languages, term_rules.grammar_of(languages)
+        self._lemmas, self._target_lemmas = LemmaTable(languages.source), target_lemmas
+        self.lemma_rows = [self._lemmas.rows, target_lemmas.rows]
         with tf.device("CPU"):
-            tables = glossary_tables(glossary, self.lemmas)
+            tables = glossary_tables(glossary, self._lemmas)
             self.variables = [tf.Variable(values, trainable=False, shape=[None]) for values in tables]
         fields = len(Index._fields)
         self._index, self._entries = Index(*self.variables[:fields]), Entries(*self.variables[fields:])
@@ -61,9 +64,8 @@ class TermFinder:
         """
         text = plain(restoring.filled(masked.text, masked.spans))
         words = words_in(text)
-        lemmas = self.lemmas.lemma_ids(words.text, self.lemmas.stem_ids(words.text))
-        ids = tf.stack([word_ids(words.text), lemmas])
-        own = look_up(words, ids, index_of(asked.term, self.lemmas, rows), asked, by_row=True)
+        ids = forms_of(words, self._lemmas)
+        own = look_up(words, ids, index_of(asked.term, self._lemmas, rows), asked, by_row=True)
         listed = look_up(words, ids, self._index, self._entries, by_row=False)
         hits = tf.nest.map_structure(lambda *fields: tf.concat(fields, 0), own, listed)
         is_asked = tf.range(tf.size(hits.first)) < tf.size(own.first)
@@ -97,7 +99,9 @@ class TermFinder:
         shown, original = _stretches(marks, first, stop), _stretches(originals, first, stop)
         markers = tf.where(strings.has(forms, term_rules.MARKER), _replace(original, "(?s)^.*?([_~&]).*", r"\1"), "")
         entries, has_target = hits.entries, hits.entries.target != ""
-        targets = tf.where(has_target, markers + _in_its_case(entries, written, own), original)
+        inflected = tf.where(hits.is_inflected & ~_is_name(entries) & ~entries.exact_case, written, "")
+        targets = in_its_number(entries.target, inflected, self._languages, self._target_lemmas)
+        targets = tf.where(has_target, markers + _in_its_case(targets, written, own), original)
         kind = tf.where(entries.exact_case | _is_name(entries), VERBATIM, WANTED)
         terms = Terms(
             tf.where(strings.has(shown, LETTER) & ~strings.has(shown, SPAN), shown, ""),
@@ -154,9 +158,8 @@ def _has_its_case(entries: Entries, written: tf.Tensor, own: tf.Tensor, has_smal
     return is_same | (~is_exact & tf.where(_is_name(entries), is_in_capitals, ~is_abbreviated))
 
 
-def _in_its_case(entries: Entries, written: tf.Tensor, own: tf.Tensor) -> tf.Tensor:
+def _in_its_case(target: tf.Tensor, written: tf.Tensor, own: tf.Tensor) -> tf.Tensor:
     """Returns each translation with the capitals that the text has and the term lacks. string [hits]."""
-    target = entries.target
     initial = tf.strings.upper(_replace(target, "^(.).*", r"\1"), "utf-8") + _replace(target, "^.", "", False)
     target = tf.where(_match(written, r"\p{Lu}.*") & ~_match(own, r"\p{Lu}.*"), initial, target)
     is_in_capitals = _match(written, r"\P{Ll}*\p{Lu}\P{Ll}+") & strings.has(own, r"\p{Ll}")

@@ -29,7 +29,8 @@ def test_each_line_is_a_segment_and_optional_fields_may_be_null_or_empty():
         ('{"text": "Open", "plural_form": "plural"}', "its plural_form is 'plural'. Give one of zero"),
         ('{"text": "\\ud800"}', "its text has half a character"),
         (f'{{"text": "Open", "context": "{"x" * 5_000}"}}', "its context is over 4,096 bytes"),
-        ('{"text": "Open", "terms": {"Open": "Auf"}}', "This model takes no terms"),
+        ('{"text": "Open", "terms": ["Open"]}', "its terms are not an object of strings"),
+        ('{"text": "Open", "terms": {"Open": " "}}', "the translation of 'Open' cannot be used, since it is empty"),
     ],
     ids=lambda value: value[:20],
 )

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from serving.engines.ctranslate2_engine import _batches
 from serving.settings import DecodingSettings, Languages
-from serving.text import labels, masking, patterns, python_masking, restoring
+from serving.text import labels, patterns, python_masking, restoring
 from serving.text.marks import FREE
 from serving.text.rules import Rules
 from serving.version import VersionFolder
@@ -84,28 +84,6 @@ def test_the_shared_cases_hold_whatever_the_weights(loaded, shared_data):
 
         assert [pattern for pattern in case["must_match"] if not re.search(pattern, result)] == [], result
         assert [pattern for pattern in case["must_not_match"] if re.search(pattern, result)] == [], result
-
-
-def test_a_term_is_found_as_people_type_it():
-    terms = {
-        "shopping cart": "Korb",
-        "workspace": "Raum",
-        "user's guide": "Handbuch",
-        "terms of use": "AGB",
-        "US": "USA",
-    }
-    rows = {
-        "Empty Shopping\xa0Cart": "Empty Korb",
-        "EMPTY THE SHOPPING CART": "EMPTY THE KORB",
-        "New &Workspace, Work_space or Shopping ~Cart": "New &Raum, _Raum or ~Korb",
-        "İ read the user’s guide and the Terms of Use": "İ read the Handbuch and the AGB",
-        "Tell us of work_space in the US.": "Tell us of work_space in the USA.",
-    }
-    rules = Rules(patterns.protected(), Languages("en", "de"))
-
-    masked, spans = masking.mask(tf.constant(list(rows)), rules, translations=terms)
-
-    assert decoded(restoring.filled(masked.text, spans)) == list(rows.values())
 
 
 def test_a_stop_follows_its_tag_and_an_ellipsis_stays_one_character():

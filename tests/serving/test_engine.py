@@ -12,7 +12,7 @@ from model.origin import Pretrained
 from model.pretrained.checkpoint import read_checkpoint
 from model.search.constraints import History
 from model.tokens import FIRST_BYTE, FIRST_RESERVED
-from serving.client import alternatives, detailed, translate
+from serving.client import alternatives, detailed, segments, translate
 from serving.engines import gpu
 from serving.engines.ctranslate2_engine import seconds_for_a_sentence
 from serving.engines.hypotheses import Sentence, loops
@@ -21,6 +21,7 @@ from serving.engines.session import LoadedModel
 from serving.savedmodel.export import export_model
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.to_ctranslate2 import write_for_the_engine
+from serving.segments import Segment
 from serving.settings import DecodingSettings, Languages
 from serving.text.marks import CLOSING, FREE, OPENING, ORDERED
 from serving.version import Manifest, VersionFolder
@@ -179,3 +180,20 @@ def test_a_gpu_is_taken_only_if_it_can_do_the_search(monkeypatch, library, types
     monkeypatch.setattr(gpu, "CUBLAS", library)
 
     assert gpu.usable_device("int8") == device
+
+
+def test_both_engines_give_each_row_its_own_terms(version, engine):
+    asked = [
+        Segment("我爱 tea。他爱 cat。", terms={"tea": "Tee"}),
+        Segment("我爱"),
+        Segment("%s tea", terms={"tea": "Chai"}),
+    ]
+
+    for model in (engine, LoadedModel(version, warm_up=False)):
+        found = [row.translation for row in segments(model, asked)]
+        assert [[term for term in ("Tee", "Katze", "Chai", "%s") if term in text] for text in found] == [
+            ["Tee", "Katze"],
+            [],
+            ["Chai", "%s"],
+        ]
+        assert found == [row.translation for one in asked for row in segments(model, [one])]

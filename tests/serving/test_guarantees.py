@@ -103,7 +103,7 @@ def test_a_model_that_prefers_a_stop_must_write_a_word_and_a_failed_search_is_no
 
     @tf.function(autograph=False)
     def answers():
-        resolved, outputs = graph.resolve(prepared := graph.prepare(text), defaults, defaults), []
+        (prepared, resolved), outputs = graph.resolve(graph.prepare(text), defaults, defaults), []
         for searched in (resolved, resolved._replace(tokens=tf.fill(tf.shape(resolved.tokens), ""))):
             found = graph.restore(prepared, searched)
             whence = graph.provenance(prepared, searched, found)

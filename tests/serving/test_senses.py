@@ -132,7 +132,7 @@ def test_the_segments_signature_gives_senses_and_drafts_and_refuses_what_it_cann
     sound = {"text": ["Open"], "context": [""], "plural_form": [""], "terms": [""]}
     for field, value, cause in (
         ("plural_form", "2", "few"),
-        ("terms", '{"a": "b"}', "glossary"),
+        ("terms", '{"a": 1}', "JSON"),
         ("context", "x" * 5_000, "bytes"),
     ):
         with pytest.raises(tf.errors.InvalidArgumentError, match=cause):

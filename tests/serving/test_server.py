@@ -83,6 +83,20 @@ def test_waiting_requests_run_together_and_get_what_they_would_alone(loaded, mon
     assert len(runs) == 4
 
 
+def test_faulty_terms_fail_no_request_that_shares_their_batch(loaded):
+    async def all_at_once():
+        batcher, segment = Batcher(64, 0), {"text": [b"tea"], "context": [b""], "plural_form": [b""]}
+        asked = (
+            batcher.run(loaded, "segments", segment | {"terms": [terms]}) for terms in (*[b'{"tea": "Tee"}'] * 3, b"[")
+        )
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    *sound, faulty = asyncio.run(all_at_once())
+
+    assert [outputs["translation"].tolist() for outputs in sound] == [[b"Tee"]] * 3
+    assert "JSON object" in faulty.message
+
+
 def test_versions_come_and_go_and_no_request_fails(embedded, base, exported):
     done, answers = threading.Event(), set()
 

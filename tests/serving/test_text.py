@@ -8,7 +8,6 @@ from serving.settings import Languages
 from serving.text import masking, patterns, restoring, sentences
 from serving.text.marks import FREE
 from serving.text.rules import Rules
-from tests.serving.conftest import GLOSSARY
 
 RULES = Rules(patterns.protected(), Languages("en", "en"))
 
@@ -53,20 +52,6 @@ def test_numbers_and_own_patterns_are_protected_on_request():
     masked, _ = masking.mask(tf.constant(["3.14 of (SKU)x 7"]), rules)
 
     assert decoded(masked.spans) == ["3.14", "(SKU)", "7"]
-
-
-def test_terms_match_whole_words_and_never_part_of_a_url():
-    rows = ["Cat, cats, écat, cat", "", "https://a.com/cat%scat", "一个COVID-19 test和COVID-19学机器学习吗", "cat"]
-
-    masked, translated = masking.mask(tf.constant(rows), RULES, translations=GLOSSARY)
-
-    assert decoded(restoring.filled(masked.text, translated)) == [
-        "Katze, cats, écat, Katze",
-        "",
-        rows[2],
-        "一个Coronatest和COVID-19学Machine Learning™吗",
-        "Katze",
-    ]
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from components.settings import Job, Synthesis
 from components.workspace.folders import Workspace
 from model.origin import Pretrained
 from model.settings import Hardware
+from serving.glossary import Glossary, as_json
 
 _WITHOUT_EFFECT_ON_THE_MODEL = {"checkpoint_seconds", "job_folder", *asdict(Hardware())}
 
@@ -28,7 +29,7 @@ def fingerprint_of(
     inputs: Inputs,
     pairs: np.ndarray,
     weights: PairWeights,
-    glossary: dict[str, str],
+    glossary: Glossary,
     pretrained: Pretrained | None = None,
     second_models: Mapping[Synthesis, SecondModel] | None = None,
 ) -> dict[str, str]:
@@ -72,7 +73,7 @@ def differing_parts(ours: dict[str, str], theirs: dict[str, str]) -> list[str]:
 
 
 def _settings_fingerprint(
-    job: Job, weights: PairWeights, glossary: dict[str, str], pretrained: Pretrained | None
+    job: Job, weights: PairWeights, glossary: Glossary, pretrained: Pretrained | None
 ) -> dict[str, str]:
     def given(section: Any) -> dict[str, Any]:
         """Returns the settings that are not at their defaults, so that a release that adds one starts no work.
@@ -91,7 +92,7 @@ def _settings_fingerprint(
     decoding = given(job.decoding)
     decoding.pop("glossary", None)  # The glossary's content counts, and its path does not.
     if glossary:
-        decoding["glossary"] = hashlib.sha256(json.dumps(glossary).encode()).hexdigest()
+        decoding["glossary"] = hashlib.sha256(json.dumps(as_json(glossary)).encode()).hexdigest()
     # What counts is the checkpoint that was chosen, and not how it was asked for.
     model = given(replace(job.model, choose_preset=False, pretrained=None, prefix=None))
     model |= {"pretrained": pretrained.key} if pretrained else {}

@@ -47,6 +47,7 @@ from components.workspace.records import (
 )
 from components.workspace.unused import summary_of
 from serving.files import write_json
+from serving.glossary import Glossary
 
 log = logging.getLogger("transloom")
 
@@ -71,7 +72,7 @@ def make_plan(job: Job, attempt: str, fresh: bool = False, allow_removal: bool =
 
 
 def _make_plan(
-    workspace: Workspace, glossary: dict[str, str], attempt: str, fresh: bool, allow_removal: bool, reread: bool
+    workspace: Workspace, glossary: Glossary, attempt: str, fresh: bool, allow_removal: bool, reread: bool
 ) -> Plan:
     job, started = workspace.job, now()
     finish_commit(workspace)

@@ -1,7 +1,7 @@
 """Prepares training pairs as the served graph prepares a source, and takes from each target what it adds afterwards.
 
-A pair stays one row, where the graph would translate it sentence by sentence. No glossary term is masked, so that a
-new glossary needs no training.
+A pair stays one row, where the graph would translate it sentence by sentence. The glossary plays no part, so that a
+new one needs no training.
 """
 
 import itertools

@@ -29,7 +29,9 @@ class Shard:
     target_tokens: int = 0  # With their ENDs.
 
 
-def write_shards(tables: Iterable[pa.Table], tokenizer: Tokenizer, languages: Languages, seed: int, folder: Path) -> list[Shard]:
+def write_shards(
+    tables: Iterable[pa.Table], tokenizer: Tokenizer, languages: Languages, seed: int, folder: Path
+) -> list[Shard]:
     """Writes the training pairs, and the examples that are made from them, as shards.
 
     tables: the rows that Tokenize writes, in order. The weights are scaled so that one pass over the shards has as many

@@ -17,8 +17,6 @@ from model.tokenizer import Tokenizer
 from model.tokens import BACK_TRANSLATED
 from serving.settings import Languages
 from serving.text.lemmas import base_form, lowered
-from serving.text.marks import SPACELESS
-from serving.text import patterns
 from serving.text.term_rules import AFTER_A_HINT, BEFORE_A_HINT
 
 SHARE = float(os.environ.get("SHARE", 0.3))  # Of the pairs that training sees.
@@ -59,7 +57,9 @@ def term_examples(pairs: pa.Table, tokenizer: Tokenizer, languages: Languages, s
         if terms and BACK_TRANSLATED not in ids[0][row]:  # Nor would an unknown piece survive being written out.
             for _ in range(min(MOST_OF_A_PAIR, max(MOST_EXAMPLES // len(pairs), 1))):
                 rows.append(row)
-                hinted.append(_with_hints(sources[row], rng.sample(terms, min(rng.choice(_TERMS_IN_A_PAIR), len(terms)))))
+                hinted.append(
+                    _with_hints(sources[row], rng.sample(terms, min(rng.choice(_TERMS_IN_A_PAIR), len(terms))))
+                )
     examples = pairs.take(pa.array(rows, pa.int64()))
     encoded = pa.array(tokenizer.source.encode(hinted), pairs["source"].type)
     examples = examples.set_column(pairs.column_names.index("source"), "source", encoded)
