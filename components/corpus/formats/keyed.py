@@ -36,7 +36,7 @@ def _xliff_texts(reading: Reading) -> Iterator[Text]:
     segments, seen = list(xliff.segments(reading)), Counter[str]()
     is_monolingual = not any(segment.row.target for segment in segments)
     by_source = Column((segment.row.source for segment in segments[:ROWS_JUDGED]), None).holds_no_words
-    for row, _, (unit, sense, _) in segments:
+    for row, _, (unit, sense, *_) in segments:
         key = row.source if by_source else unit
         seen[key] += 1
         if is_monolingual:
