@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test test-slow airflow flink mysql deployment-tools test-orchestrators test-pretrained test-clients test-programs test-small lint lock check-cuda bench-decode bench-train bench-ingest bench-weeks bench-releases
+.PHONY: setup demo test test-slow airflow flink mysql postgresql deployment-tools test-orchestrators test-pretrained test-clients test-weblate test-programs test-small lint lock check-cuda bench-decode bench-train bench-ingest bench-weeks bench-releases
 
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode
 
@@ -79,11 +79,20 @@ CLIENTS := .toolchain/clients
 
 $(CLIENTS)/installed: tests/clients/requirements.txt | setup
 	$(UV) venv --quiet --clear --no-project --python $(BIN)/python $(CLIENTS)
-	$(UV) pip install --quiet --python $(CLIENTS)/bin/python --no-deps --requirements $<
+	$(UV) pip install --quiet --python $(CLIENTS)/bin/python --compile-bytecode --no-deps --requirements $<
 	touch $@
 
 test-clients: $(CLIENTS)/installed
-	$(BIN)/pytest -m clients tests/clients
+	$(BIN)/pytest -m clients tests/clients/test_clients.py
+
+postgresql: .toolchain/postgresql/bin/postgres
+
+.toolchain/postgresql/bin/postgres: | setup
+	$(PYTHON) scripts/setup_env.py --fetch .toolchain/postgresql postgresql=17
+
+# It starts a whole site on loopback, which needs git and gettext.
+test-weblate: $(CLIENTS)/installed postgresql
+	$(BIN)/pytest -m clients tests/clients/test_weblate_site.py
 
 PROGRAMS := .toolchain/programs
 

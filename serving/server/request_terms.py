@@ -6,11 +6,17 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from model.search.constraints import ABSENT
-from serving.client import Predictor
+from serving.client import MissingSignatureError, Predictor
 from serving.glossary import MAX_SEGMENT_TERMS
 from serving.server.errors import ApiError
 from serving.settings import Languages
 from serving.text.python_terms import Terminology
+
+_OLDER_GRAPHS_SAY = "takes no terms with a request"
+_TOO_OLD = (
+    "The served version was exported by an earlier release, and cannot follow a glossary that comes with a request. "
+    "The next version that `transloom run` exports will."
+)
 
 
 class SentGlossary:
@@ -69,13 +75,24 @@ class _WithTerms:
 
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         if signature == "segments":
-            found = map(self._terms.of, inputs["text"])
-            inputs = {**inputs, "terms": [json.dumps(terms, ensure_ascii=False) if terms else "" for terms in found]}
+            return self._segments(inputs)
         outputs = self._model.predict(signature, inputs)
         if signature == "n_best":  # It takes no terms, and a document falls back on its alternatives.
-            for text, translations, scores in zip(
-                inputs["text"], outputs["translations"], outputs["scores"], strict=True
-            ):
-                for rank, translation in enumerate(translations):
-                    scores[rank] = scores[rank] if self._terms.are_kept(text, translation) else ABSENT
+            rows = zip(inputs["text"], outputs["translations"], outputs["scores"], strict=True)
+            outputs["scores"] = [self._scores_of_fitting(*row) for row in rows]
         return outputs
+
+    def _segments(self, inputs: Mapping[str, list]) -> dict[str, list]:
+        terms = [
+            json.dumps(found, ensure_ascii=False) if found else "" for found in map(self._terms.of, inputs["text"])
+        ]
+        try:
+            return self._model.predict("segments", {**inputs, "terms": terms})
+        except MissingSignatureError:  # The caller would go on with an older signature, and without the terms.
+            raise ApiError(_TOO_OLD) from None
+        except ApiError as error:
+            raise (ApiError(_TOO_OLD) if _OLDER_GRAPHS_SAY in str(error) else error) from None
+
+    def _scores_of_fitting(self, text: str, translations: list[str], scores: list[float]) -> list[float]:
+        ranked = zip(translations, scores, strict=True)
+        return [score if self._terms.are_kept(text, translation) else ABSENT for translation, score in ranked]

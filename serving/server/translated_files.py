@@ -13,6 +13,7 @@ from serving.documents.formats import BY_SUFFIX, MARKDOWN
 from serving.documents.html_text import translated_html
 from serving.documents.html_tokens import Dialect
 from serving.files import printable
+from serving.glossary import Glossary
 from serving.server.admission import MAX_BODY_BYTES
 from serving.server.bodies import Upload
 from serving.server.errors import ApiError
@@ -61,9 +62,7 @@ class FileTranslator:
         language = short_code(pair.languages.target) if pair else "same"
         return self.kept.keep(f"{name.stem}_{language}{name.suffix}", content)
 
-    def _translated(
-        self, upload: Upload, model: Predictor, languages: Languages | None, terms: Mapping[str, str]
-    ) -> bytes:
+    def _translated(self, upload: Upload, model: Predictor, languages: Languages | None, terms: Glossary) -> bytes:
         name = file_name(upload)
         document = Document(str(name), upload.content, model, languages, "utf-8", self._columns(languages), terms)
         document.most_bytes = MAX_TEXT_FILE_BYTES  # A packed file may hold far more.

@@ -1,5 +1,6 @@
 """Real clients, unchanged, against `transloom serve` on loopback."""
 
+import functools
 import json
 import subprocess
 from pathlib import Path
@@ -16,6 +17,7 @@ PYTHON = Path(__file__).parents[2] / ".toolchain/clients/bin/python"
 def answers_of(exported_with_memory, tmp_path_factory):
     config = write_project(tmp_path_factory.mktemp("clients"), exported_with_memory, "en", ["de"])
 
+    @functools.cache
     def run(client):
         command = [PYTHON, Path(__file__).with_name("their_side.py"), client, server.root, KEY]
         done = subprocess.run(command, capture_output=True, text=True, timeout=300)
@@ -44,9 +46,30 @@ def test_deepls_own_package(answers_of):
     assert found["wrong key"].startswith("Authorization failure")
 
 
+def test_deepls_own_package_makes_glossaries_and_translates_a_document(answers_of):
+    found = answers_of("deepl_glossaries")
+
+    assert (found["pairs"], found["names"]) == ([["en", "de"]], ["Old", "Newer"])
+    assert found["entries"] == [{"dog": "Wauwau"}, "cart\tKarren\nfile\tAkte"]
+    assert [term in found["text"] for term in ("Wauwau", "Karren")] == [True, True]
+    assert "Akte" in found["page"]
+    assert found["page"].endswith("</p><p>Eins.</p>")
+    assert found["used"] > 0
+    assert found["deleted"].startswith("Glossary not found")
+
+
 def test_weblates_libretranslate_machinery(answers_of):
     found = answers_of("weblate")
 
     assert (found["form"], found["supported"]) == ({}, [True, False])
     assert found["translations"] == {"File": "Datei", "One.": "Eins."}
     assert "403" in found["wrong key"]
+
+
+@pytest.mark.parametrize(("service", "quality"), [("apertium", 88), ("tmserver", 100)])
+def test_weblates_apertium_and_tmserver_machinery(answers_of, service, quality):
+    assert answers_of("weblate_desktop_protocols")[service] == {
+        "form": {},
+        "supported": [True, False],
+        "answers": [["Datei", quality], ["Zeilen-\numbruch", quality]],
+    }

@@ -8,12 +8,15 @@ import pytest
 import requests
 from aiohttp.test_utils import TestClient, TestServer
 
+from serving import client
 from serving.glossary import MAX_SEGMENT_TERMS
 from serving.server.app import Surroundings, make_application
 from serving.server.deepl import documents
 from serving.server.model_source import ModelSource, Policy
 from serving.server.registry import Models
-from serving.settings import ServerSettings
+from serving.server.request_terms import RequestTerms, SentGlossary
+from serving.settings import Languages, ServerSettings
+from tests.pipeline.store_workspace import unpack
 from tests.serving.projects import KEY, serving, write_project
 
 EN_DE = {"source_lang": "EN", "target_lang": "DE"}
@@ -70,7 +73,7 @@ def document(post):
 def test_a_glossarys_terms_reach_the_translation_and_outrank_the_memory(translate, glossary, server):
     shop = glossary("file\tAkte\nshopping cart\tEinkaufswagen")
 
-    assert "Einkaufswagen" in translate("Two shopping carts", glossary_id=shop)
+    assert "Einkaufswagen" in translate("The Shopping Cart", glossary_id=shop)
     assert "Akte" in translate("File", glossary_id=shop)
     assert (translate("File"), translate("One.", glossary_id=shop)) == ("Datei", "Eins.")
     assert len(list(server.folder.glob(f"workspace/state/_glossaries/*/{shop}.jsonl"))) == 1
@@ -104,6 +107,30 @@ def test_a_glossary_that_cannot_be_used_is_an_error(translate, glossary, post):
     assert "requires the 'source_lang'" in translate("File", glossary_id=many, source_lang=None)
     assert "up to 5" in translate("File", glossary_ids=[many] * 6)
     assert f"the limit is {MAX_SEGMENT_TERMS}" in translate(" ".join(terms), glossary_id=many)
+
+
+@pytest.mark.parametrize("format_version", [3, 4])
+def test_a_version_of_an_earlier_release_says_that_it_cannot_follow_a_glossary(tmp_path, format_version):
+    languages = {"source_lang": "zh", "target_lang": "en"}
+    with serving(unpack(format_version, tmp_path)) as server:
+        made = requests.post(
+            f"{server.root}/v2/glossaries", {"name": "g", "entries": "数学\tmaths", **languages}
+        ).json()
+        fields = {"text": "你爱数学吗？", "glossary_id": made["glossary_id"], **languages}
+        reply = requests.post(f"{server.root}/v2/translate", fields)
+
+    assert (reply.status_code, "exported by an earlier release" in reply.json()["message"]) == (400, True)
+
+
+def test_an_alternative_that_lacks_a_term_is_not_offered_to_a_document(server, monkeypatch):
+    monkeypatch.setenv(client.KEY_VARIABLE, KEY)
+    model = client.RemoteModel(f"{server.root}/v1/models/shop-de")
+
+    def offered(entries):
+        terms = RequestTerms((SentGlossary(entries, Languages("en", "de")),))
+        return [[one.translation for one in row] for row in client.alternatives(terms.given_to(model), ["File"], 0, 2)]
+
+    assert (offered({"file": "Datei"}), offered({"file": "Akte"})) == ([["Datei"]], [[]])
 
 
 def test_a_document_is_translated_and_counted_for_its_key_alone(document, post):
