@@ -15,8 +15,9 @@ from scipy import sparse
 MAX_WORDS = 100  # A pair with a longer side gets no links.
 _MAX_CELLS = 8_000_000  # Of the pairs that are aligned together. Each cell takes about 70 bytes.
 _BLOCK_CELLS = 200_000
-_ROUNDS = 5
-_TENSION = 2.5  # How much a word prefers the same place in the other sentence.
+# How much a word prefers the same place in the other sentence, in each round. It starts low, or a verb that always
+# moves would never find its translation.
+_TENSIONS = (0.0, 0.0, 0.5, 1.0, 2.0, 2.5)
 _UNLINKED = 0.1  # The prior that a word translates nothing.
 _SMOOTHING = 0.02  # Added to the count of a word that is seen, so that one sighting proves little.
 _LIKE_SPELLING = 3.0  # Two words that are spelt alike count as linked this often.
@@ -48,7 +49,7 @@ class _Block(NamedTuple):
     sources: Ids  # [pair, source word]
     targets: Ids  # [pair, target word]
     cells: Ids  # [pair, source word, target word]: the number of that couple of words.
-    prior: Floats  # [source word, target word]
+    distances: Floats  # [source word, target word]: from the diagonal.
 
 
 def aligned_words(sources: Sequence[Sequence[str]], targets: Sequence[Sequence[str]]) -> list[list[Link]]:
@@ -73,11 +74,11 @@ def _links(source: _Side, target: _Side) -> Iterator[tuple[int, Link]]:
     alike = _LIKE_SPELLING * _likeness(source.words, target.words, source_of, target_of)
     counts = _SMOOTHING + alike
     unlinked = [np.ones(len(side.words), np.float32) for side in (source, target)]
-    for _ in range(_ROUNDS):
+    for tension in _TENSIONS:
         model = _Model(counts, source_of, target_of, unlinked)
         counts, unlinked = alike.copy(), [np.zeros_like(side) for side in unlinked]
         for block in blocks:
-            of_sources, of_targets = model.posteriors(block)
+            of_sources, of_targets = model.posteriors(block, tension)
             agreed = np.sqrt(of_sources * of_targets)
             np.add.at(counts, block.cells.ravel(), agreed.ravel())
             np.add.at(unlinked[0], block.sources.ravel(), (1 - agreed.sum(2)).clip(0).ravel())
@@ -85,7 +86,7 @@ def _links(source: _Side, target: _Side) -> Iterator[tuple[int, Link]]:
     model = _Model(counts, source_of, target_of, unlinked)
     letters = [np.array([len(word) for word in side.words]) for side in (source, target)]
     for block in blocks:
-        of_sources, of_targets = model.posteriors(block)
+        of_sources, of_targets = model.posteriors(block, _TENSIONS[-1])
         agreed = np.sqrt(of_sources * of_targets)
         is_best = (agreed == agreed.max(1, keepdims=True)) & (agreed == agreed.max(2, keepdims=True))
         sure = is_best & (agreed >= _LEAST_PROBABILITY)
@@ -111,10 +112,11 @@ class _Model:
         )
         self._unlinked = [_UNLINKED * (side + _SMOOTHING) / (side + _SMOOTHING).sum() for side in unlinked]
 
-    def posteriors(self, block: _Block) -> tuple[Floats, Floats]:
+    def posteriors(self, block: _Block, tension: float) -> tuple[Floats, Floats]:
         """Returns where each source word comes from, and where each target word does."""
-        of_sources = self._source_given[block.cells] * (block.prior / block.prior.sum(1, keepdims=True))
-        of_targets = self._target_given[block.cells] * (block.prior / block.prior.sum(0, keepdims=True))
+        prior = np.exp(-tension * block.distances).astype(np.float32)
+        of_sources = self._source_given[block.cells] * (prior / prior.sum(1, keepdims=True))
+        of_targets = self._target_given[block.cells] * (prior / prior.sum(0, keepdims=True))
         of_sources /= (of_sources.sum(2) + self._unlinked[0][block.sources])[:, :, None]
         of_targets /= (of_targets.sum(1) + self._unlinked[1][block.targets])[:, None, :]
         return of_sources, of_targets
@@ -144,8 +146,11 @@ def _blocks(source: _Side, target: _Side) -> tuple[list[_Block], Ids, Ids]:
     def shape(pair: int) -> tuple[int, int]:
         return len(source.rows[pair]), len(target.rows[pair])
 
+    def ids(side: _Side, pairs: Sequence[int]) -> Ids:
+        return np.array([side.rows[pair] for pair in pairs], np.int32)
+
     groups = [
-        (list(pairs), *(np.array([side.rows[pair] for pair in pairs], np.int32) for side in (source, target)))
+        (list(pairs), ids(source, pairs), ids(target, pairs))
         for (rows, columns), alike in itertools.groupby(sorted(range(len(source.rows)), key=shape), shape)
         for pairs in itertools.batched(alike, _BLOCK_CELLS // (rows * columns))
     ]
@@ -158,8 +163,8 @@ def _blocks(source: _Side, target: _Side) -> tuple[list[_Block], Ids, Ids]:
         down, across = (
             (np.arange(side.shape[1], dtype=np.float32) + 0.5) / side.shape[1] for side in (sources, targets)
         )
-        prior = np.exp(-_TENSION * np.abs(down[:, None] - across))
-        blocks.append(_Block(pairs, sources, targets, cells.reshape(len(pairs), *prior.shape), prior))
+        distances = np.abs(down[:, None] - across)
+        blocks.append(_Block(pairs, sources, targets, cells.reshape(len(pairs), *distances.shape), distances))
     return blocks, (couples // width).astype(np.int32), (couples % width).astype(np.int32)
 
 
