@@ -1,4 +1,4 @@
-"""What the reviewer's page shows of a project: its held pairs, its drafts and its memory."""
+"""What the reviewer's page shows of a project: its held pairs, its drafts, its memory and what breaks its glossary."""
 
 from collections.abc import Hashable
 from functools import lru_cache
@@ -18,12 +18,14 @@ from components.dataset.synced.patterns import file_pairs
 from components.dataset.synced.repository import Repository
 from components.release.memory import MemoryHashes
 from components.workspace.correction_files import is_held
+from components.workspace.kept_breaches import KeptBreaches
+from pipeline.breach_search import BreachSearch
 from pipeline.correcting import StoredCorrections
 from pipeline.searched_memory import SCHEMA, SearchedMemory
 from serving.corrections import Contents, Correction
 from serving.files import Place
 from serving.savedmodel.replacing import entries_of, senses_of
-from serving.server.review import Held
+from serving.server.review import Breaching, Held
 from serving.text import patterns
 from serving.version import VersionFolder
 
@@ -42,6 +44,8 @@ class ProjectReview:
         self._found = lru_cache(1)(self._read_held)
         self._undecided = lru_cache(1)(self._leave_out_decided)
         self._drafted = lru_cache(1)(self._read_drafts)
+        self._search_of = lru_cache(1)(self._prepare_search)
+        self._search: BreachSearch | None = None
 
     def memory(self) -> SearchedMemory:
         if not (version := self._workspace.served_version()):
@@ -60,6 +64,27 @@ class ProjectReview:
         decided = {pair._replace(target="") for pair in self._stored.files.corrections.read().by_number.values()}
         found = self._drafted(tuple(_stamp(Path(sync.folder, name)) for name in names))
         return {pair: about for pair, about in found.items() if pair._replace(target="") not in decided}
+
+    def breaching(self) -> Breaching:
+        """It goes by the served version's glossary."""
+        if not (version := self._workspace.served_version()) or not (search := self._search_of(version)):
+            return Breaching({}, 0)
+        search.go_on(self.memory())
+        kept = KeptBreaches.read(self._workspace)
+        left = ((pair, kept.others(pair, breaches)) for pair, breaches in search.found.items())
+        reasons = {pair: Held("", f"{'; '.join(map(str, breaches))}.") for pair, breaches in left if breaches}
+        return Breaching(reasons, search.unchecked)
+
+    def keep(self, pair: Correction) -> None:
+        if self._search:
+            KeptBreaches.add(self._workspace, pair, self._search.terminology.breaches(pair.source, pair.target))
+
+    def _prepare_search(self, number: int) -> BreachSearch | None:
+        if not (glossary := self._workspace.version(number).manifest().glossary):
+            self._search = None
+        elif not self._search or self._search.glossary != glossary:
+            self._search = BreachSearch(glossary, self.languages)
+        return self._search
 
     def _read_drafts(self, stamps: Hashable) -> dict[Correction, Held]:
         found = dict[Correction, Held]()

@@ -1,8 +1,9 @@
 """A memory as a reviewer searches it: a version's entries, and over them the decisions that it lacks."""
 
+import itertools
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,7 @@ from serving.segments import Sense
 from serving.server.review import Entry
 
 _SENSE = ["source", "context", "plural_form"]
+_BATCH = 4_096
 SCHEMA = pa.schema(
     [*((name, pa.large_string()) for name in Correction._fields), ("times", pa.int64()), ("is_correction", pa.bool_())]
 )
@@ -28,6 +30,14 @@ class SearchedMemory:
         self._entries = entries
         self._stands = np.ones(len(entries), bool) if stands is None else stands
         self._rivals = _with_repeated_source(entries) if rivals is None else rivals
+
+    def __len__(self) -> int:
+        return int(self._stands.sum())
+
+    def pairs(self) -> Iterator[Correction]:
+        batches = self._entries.select(Correction._fields).to_batches(_BATCH)
+        rows = (row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True))
+        return map(Correction._make, itertools.compress(rows, self._stands))
 
     def after(self, lacking: Lacking, pattern: str) -> "SearchedMemory":
         """Returns the memory with what its version lacks. pattern: that of the version's protected spans."""

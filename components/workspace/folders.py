@@ -35,6 +35,7 @@ class Workspace:
         self.records = self.state / "runs"
         self.candidates = self.state / "candidates"
         self.ledger = self.state / "ledger.parquet"
+        self.kept_breaches = self.state / "kept_breaches.json"
         # The pretrained models, which can be fetched again as long as their publishers keep them.
         self.pretrained = self.state / "pretrained"
         self.pretrained_choice = self.state / "pretrained.json"

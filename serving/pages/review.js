@@ -6,6 +6,7 @@ const LISTS = {
   held: { shortcuts: DECIDING, empty: "No pair is held.", meaning: "Pairs that may not be translations. They are neither served nor learnt until you approve them." },
   drafts: { shortcuts: DECIDING.slice(0, 2), empty: "No draft is waiting.", meaning: "What a sync has drafted in your locale files. What you approve is served at once, and the next sync writes it into its file." },
   conflicts: { shortcuts: [["1–9", "choose"], ["e", "write another"]], empty: "No source has conflicting translations.", meaning: "Sources with several approved translations for one context and plural form. They are answered as drafts until you choose." },
+  terms: { shortcuts: [["e", "correct"], ["a", "keep"]], empty: "No approved translation breaks the glossary.", meaning: "Approved translations that break the served glossary. They are served as they stand until you correct them." },
   memory: { shortcuts: [["e", "correct"], ["r", "remove"]], empty: "No entry was found.", meaning: "The approved translations. What you correct or remove changes at once. A removed pair goes from every context that has it." },
 };
 const tabs = [...document.querySelectorAll("[data-list]")];
@@ -49,7 +50,7 @@ async function decide(item, from, approved) {
   const { source, target, context, plural_form } = item;
   const done = approved === null
     ? [from.list === "memory" ? "Removed " : "Refused ", ...quote(target), " for ", ...quote(source), "."]
-    : ["Approved ", ...quote(approved), " for ", ...quote(source), "."];
+    : [from.list === "terms" && approved === target ? "Kept " : "Approved ", ...quote(approved), " for ", ...quote(source), "."];
   const error = await send({ ...from, source, target, context, plural_form, approved }, done);
   if (error && error.status !== 409) {
     if (from.list === list) tell([]); // The item shows it, beside what has to be mended.
@@ -82,10 +83,13 @@ function focusItem(index) {
   (byId("items").children[index] ?? byId("items").lastElementChild ?? byId("extent")).focus();
 }
 
-function drawAround({ items, start, total, counts, unreadable }) {
+function drawAround({ items, start, total, counts, unreadable, unchecked }) {
   const number = (count) => count.toLocaleString("en");
-  for (const tab of tabs) tab.lastElementChild.textContent = number(counts[tab.dataset.list]);
-  const extent = total ? `${number(start + 1)} to ${number(start + items.length)} of ${number(total)}` : LISTS[list].empty;
+  for (const tab of tabs) tab.lastElementChild.textContent = number(counts[tab.dataset.list]) + (unchecked && tab.dataset.list === "terms" ? "+" : "");
+  const isChecking = list === "terms" && unchecked > 0;
+  const range = total ? `${number(start + 1)} to ${number(start + items.length)} of ${number(total)}` : "";
+  const extent = isChecking ? `${range || "None"} so far. ${number(unchecked)} entries are still being checked.` : range || LISTS[list].empty;
+  if (isChecking) timer = setTimeout(load, PAUSE_MS, start); // Each request checks some more.
   if (byId("extent").textContent !== extent) byId("extent").textContent = extent;
   byId("previous").disabled = !start;
   byId("next").disabled = start + items.length >= total;

@@ -81,7 +81,8 @@ function itemNode(item, list, decide) {
     showEditor(true);
   });
   const approving = () => [action("Approve", "a", () => send(item.target), "main"), edit("Edit")];
-  const buttons = { memory: () => [edit("Correct"), removal(send)], conflicts: () => [edit("Write another")], drafts: approving }[list]?.()
+  const terms = () => [edit("Correct"), action("Keep", "a", () => send(item.target))];
+  const buttons = { terms, memory: () => [edit("Correct"), removal(send)], conflicts: () => [edit("Write another")], drafts: approving }[list]?.()
     ?? [...approving(), action("Refuse", "r", () => send(null))];
   const actions = element("div", { className: "controls actions" }, ...buttons);
   const isConflict = list === "conflicts";

@@ -23,9 +23,10 @@ from serving.server.service import Service
 from serving.server.suggestions import Fault, Suggestions
 from serving.settings import MAX_TEXT_BYTES, Languages
 
-LISTS = ("suggestions", "held", "drafts", "conflicts", "memory")
+LISTS = ("suggestions", "held", "drafts", "conflicts", "terms", "memory")
 PAGE_SIZE, MAX_QUERY_CHARACTERS = 20, 500
 MOST_TRANSLATIONS = 20  # That are shown of one source.
+_DECIDED = "Someone has already decided on this pair, so nothing was changed."
 
 
 class Entry(NamedTuple):
@@ -41,6 +42,13 @@ class Held(NamedTuple):
 
     place: str
     reason: str
+
+
+class Breaching(NamedTuple):
+    """The entries of the memory that break the glossary, as far as they have been checked."""
+
+    pairs: Mapping[Correction, Held]
+    unchecked: int
 
 
 class Memory(Protocol):
@@ -68,6 +76,12 @@ class Reviewed(Protocol):
 
     def drafts(self) -> Mapping[Correction, Held]:
         """Returns the untouched drafts of the synced files."""
+
+    def breaching(self) -> Breaching:
+        """Checks some more entries, if any are left, and returns those that no one has kept."""
+
+    def keep(self, pair: Correction) -> None:
+        """Notes that this pair may break the glossary as it does."""
 
 
 class Review:
@@ -114,6 +128,10 @@ class Review:
         approved = [] if fields["approved"] is None else [pair._replace(target=_text(fields, "approved"))]
         if listed == "drafts" and not approved:
             raise ApiError("A draft stays in its file until it has a better text. Approve it, or edit it.")
+        if listed == "terms" and not approved:
+            raise ApiError("Keep this translation, or correct it. The list `memory` can remove it.")
+        if listed == "terms" and approved == [pair]:  # It is approved already, and a correction would overrule others.
+            return await self._keep(name, pair)
         if any(len(text.encode()) > MAX_TEXT_BYTES for correction in approved for text in correction):
             raise ApiError(f"A correction's texts may have up to {MAX_TEXT_BYTES:,} bytes each.")
         if approved and (fault := await self._aside(self._fault_of, *approved)):
@@ -121,16 +139,23 @@ class Review:
         # A refused suggestion is no removal, or to suggest an entry could cost the memory that entry.
         removes = approved != [pair] if listed == "held" else listed != "suggestions" and not approved
         async with self._deciding:
-            if (removes or listed in ("suggestions", "held", "drafts")) and not await self._aside(
+            if (removes or listed in ("suggestions", "held", "drafts", "terms")) and not await self._aside(
                 self._has, name, listed, pair
             ):
-                raise ApiError("Someone has already decided on this pair, so nothing was changed.", 409)
+                raise ApiError(_DECIDED, 409)
             if approved or removes:
                 reasons = await self._corrections.store(name, approved, [(pair.source, pair.target)] * removes)
                 if any(reasons):
                     raise ApiError(reasons[0])
             if listed == "suggestions":
                 await self._aside(self._suggestions.discard, name, pair)
+        return {"success": True}
+
+    async def _keep(self, name: str, pair: Correction) -> dict[str, Any]:
+        async with self._deciding:
+            if not await self._aside(self._has, name, "terms", pair):
+                raise ApiError(_DECIDED, 409)
+            await self._aside(self._projects[name].keep, pair)
         return {"success": True}
 
     def _addressed(self, request: web.Request, fields: Fields) -> tuple[str, str]:
@@ -159,12 +184,14 @@ class Review:
             return pair in self._suggestions.waiting(name)[0]
         if listed in ("held", "drafts"):
             return pair in (self._projects[name].held() if listed == "held" else self._projects[name].drafts())
+        if listed == "terms" and pair not in (found := self._projects[name].breaching()).pairs and not found.unchecked:
+            return False
         return any(entry.pair.target == pair.target for entry in self._projects[name].memory().translations([pair])[0])
 
     def _page_of(self, name: str, listed: str, query: str, start: int) -> dict[str, Any]:
         """Returns one page of a list, and the lengths of all. Past a list's end, that is its last page."""
         memory, held = self._projects[name].memory(), self._projects[name].held()
-        drafts = self._projects[name].drafts()
+        drafts, breaching = self._projects[name].drafts(), self._projects[name].breaching()
         suggested, unreadable = self._suggestions.waiting(name)
 
         def items(page: slice) -> tuple[int, list[dict[str, Any]]]:
@@ -174,6 +201,9 @@ class Review:
             if listed == "conflicts":
                 total, pairs = memory.conflicts(page)
                 return total, _with_translations(pairs, memory, lambda pair: {})
+            if listed == "terms":
+                shown = itertools.islice(breaching.pairs.items(), page.start, page.stop)
+                return len(breaching.pairs), [pair._asdict() | about._asdict() for pair, about in shown]
             placed = held if listed == "held" else drafts
             waiting: Mapping[Correction, object] = suggested if listed == "suggestions" else placed
             pairs = list(itertools.islice(waiting, page.start, page.stop))
@@ -186,13 +216,15 @@ class Review:
         if start and not found:
             start = max(total - 1, 0) // PAGE_SIZE * PAGE_SIZE
             total, found = items(slice(start, start + PAGE_SIZE))
-        counts = len(suggested), len(held), len(drafts), memory.conflicts(slice(0))[0], memory.search("", slice(0))[0]
+        conflicts, entries = memory.conflicts(slice(0))[0], memory.search("", slice(0))[0]
+        counts = len(suggested), len(held), len(drafts), conflicts, len(breaching.pairs), entries
         return {
             "items": found,
             "start": start,
             "total": total,
             "pageSize": PAGE_SIZE,
             "counts": dict(zip(LISTS, counts, strict=True)),
+            "unchecked": breaching.unchecked,
             "unreadable": {"count": len(unreadable), "lines": unreadable[:5]},
         }
 

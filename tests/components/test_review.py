@@ -17,6 +17,7 @@ from components.dataset.held import HeldPair
 from components.release.amending import amend
 from components.workspace.correction_files import CorrectionFiles
 from components.workspace.folders import Workspace
+from pipeline import breach_search
 from pipeline.correcting import StoredCorrections
 from pipeline.reviewing import ProjectReview, placeholder_fault
 from serving.engines.session import LoadedModel
@@ -149,7 +150,7 @@ def test_decisions_show_at_once_and_alike_after_a_restart_and_once_they_are_publ
         "删除 %s": ["Delete %s"],
     }
     assert [before[name] for name in ("suggestions", "held", "conflicts")] == [4, 42, 2]
-    assert at_once[1] == {"suggestions": 1, "held": 38, "drafts": 0, "conflicts": 1, "memory": before["memory"] + 3}
+    assert at_once[1] == before | {"suggestions": 1, "held": 38, "conflicts": 1, "memory": before["memory"] + 3}
 
 
 def test_conflicts_lie_within_one_sense_and_a_search_looks_at_both_sides(team):
@@ -235,6 +236,59 @@ def test_the_routes_are_behind_the_key_its_models_and_the_guards_against_other_p
         refused(reviewer, 403, {"Origin": "http://localhost:1", "Sec-Fetch-Site": "same-site"})
         assert requests.post(f"{reviewer.page}/decisions", {"model": "m", **removal}).status_code == 403
         assert reviewer.targets("关闭") == ["Close", "Shut"]
+
+
+@pytest.fixture
+def with_a_glossary(team):
+    team.write("terms.tsv", [("关闭", "turn off"), ("打开", "open"), ("保存", "save")])
+    team.overrides = [*OVERRIDES, "decoding.glossary=terms.tsv"]
+    team.run()
+    return team
+
+
+def breaching(reviewer):
+    while reviewer.post("list", list="terms")["unchecked"]:
+        pass
+    return reviewer.pairs("terms")
+
+
+def test_a_translation_that_breaks_the_glossary_is_listed_until_it_is_corrected_or_kept(with_a_glossary, monkeypatch):
+    monkeypatch.setattr(breach_search, "SECONDS_A_TURN", 0.002)
+    team = with_a_glossary
+    with serving(team) as reviewer:
+        assert reviewer.post("list", list="terms")["unchecked"]
+        assert sorted(breaching(reviewer)) == [("保存", "Store"), ("关闭", "Close"), ("关闭", "Shut")]
+        reviewer.decide("terms", "关闭", "Shut", None, 400)
+        reviewer.decide("terms", "关闭", "Shut", "Shut")
+        assert reviewer.targets("关闭") == ["Close", "Shut"]
+        reviewer.decide("terms", "保存", "Store", "Save it", context="8")
+        assert breaching(reviewer) == [("关闭", "Close")]
+        reviewer.decide("terms", "关闭", "Shut", "Turn off", 409)
+    amend(team.workspace)
+    with serving(team) as reviewer:
+        assert breaching(reviewer) == [("关闭", "Close")]
+        team.write("terms.tsv", [("关闭", "close")])
+        team.run()
+        assert breaching(reviewer) == [("关闭", "Shut")]
+
+
+def test_the_page_names_the_broken_term_and_takes_both_decisions(with_a_glossary, page, monkeypatch):
+    monkeypatch.setattr(breach_search, "SECONDS_A_TURN", 0.005)
+    with serving(with_a_glossary) as reviewer:
+        page.goto(reviewer.page)
+        page.get_by_role("button", name="Terms").click()
+        expect(page.locator("#extent")).to_have_text("1 to 3 of 3", timeout=60_000)
+        store, shut = (page.locator(".item", has_text=text) for text in ("Store", "Shut"))
+        expect(store).to_contain_text("'保存' should be 'save'.")
+
+        shut.get_by_role("button", name="Keep").click()
+        expect(page.locator("#told")).to_have_text("Kept “Shut” for “关闭”.")
+        store.press("e")
+        store.get_by_role("textbox").fill("Save")
+        page.keyboard.press("Control+Enter")
+
+        expect(page.locator("#extent")).to_have_text("1 to 1 of 1", timeout=60_000)
+        assert reviewer.targets("保存") == ["Save", "Save"]
 
 
 @pytest.mark.slow
