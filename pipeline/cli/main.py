@@ -14,6 +14,7 @@ from pipeline.exits import exiting_plainly
 _MODULES = {
     **{name: name for name in ("init", "demo", "doctor", "inspect", "run", "translate", "serve", "correct", "sync")},
     **{name: name for name in ("approve", "savings", "evaluate", "report", "attention", "prune", "schedule", "export")},
+    "terms": "terms",
     **dict.fromkeys(("history", "rollback", "promote"), "history"),
 }
 _OF_THE_SMALL_INSTALL = ("approve", "savings", "sync")

@@ -4,12 +4,11 @@ import re
 from collections import Counter
 
 from serving.documents.document import Document
-from serving.documents.messages.tokens import spans_in
+from serving.documents.messages.tokens import prose_of
 from serving.settings import primary_language
 
 _WORD = re.compile(r"(?<![\w'’/\\.`-])[^\W\d_]+(?![\w/\\`-]|\.\w)")
 _QUOTED = re.compile(r"""``?[^`]+``?|\[\w+\]|(?<!\w)["'“„‘«»]\S+["'”“’«»]""")
-_MARKER = re.compile(r"(?:[&~]|(?<!\w{3})_)(?=[^\W\d_])")
 _SPACED_STOP = re.compile(r"\S [.,](?![.\d\w])|\S [!?;:](?:\s|$)")
 _SHORTEST_WORD, _MOST_QUOTED = 4, 3
 _CAPITALISES_NOUNS = ("de", "lb")
@@ -21,7 +20,7 @@ def raised(document: Document, source: str, translation: str) -> tuple[str, ...]
     if not document.languages:
         return ()
     languages = [primary_language(tag) for tag in (document.languages.source, document.languages.target)]
-    ours, theirs = (_prose(text, languages[0]) for text in (source, translation))
+    ours, theirs = (prose_of(text, languages[0]) for text in (source, translation))
     missed = map(str, document.breaches(source, translation))
     left = ", ".join(map(repr, _untranslated(document, ours, theirs)[:_MOST_QUOTED]))
     others = {
@@ -36,17 +35,9 @@ def raised(document: Document, source: str, translation: str) -> tuple[str, ...]
 def words_left(source: str, translation: str, language: str) -> int:
     """Returns how many of the source's words in lower case the translation has too, in any case."""
     ours, theirs = (
-        set(_WORD.findall(_QUOTED.sub(" ", _prose(text, language)))) for text in (source, translation.lower())
+        set(_WORD.findall(_QUOTED.sub(" ", prose_of(text, language)))) for text in (source, translation.lower())
     )
     return sum(word.islower() and len(word) >= _SHORTEST_WORD for word in ours & theirs)
-
-
-def _prose(text: str, language: str) -> str:
-    parts, position = [], 0
-    for start, end in spans_in(text, language):
-        parts.append(text[position:start])
-        position = end
-    return _MARKER.sub("", "¤".join([*parts, text[position:]]))
 
 
 def _untranslated(document: Document, source: str, translation: str) -> list[str]:

@@ -13,6 +13,7 @@ from serving.documents.messages.fluent_patterns import FLUENT
 from serving.documents.messages.icu import ICU
 from serving.documents.messages.message_format import IN_PROPERTIES
 from serving.documents.messages.syntax import MessageSyntaxError, skeleton
+from serving.glossary import Entry
 from tests.documents.translators import Rewriting, document_of, translated, written
 
 
@@ -227,6 +228,16 @@ def test_what_a_rule_can_see_is_flagged(source, translation, flag):
 
     assert entry.tcomment == (f"Check this first: {flag}." if flag else "")
     assert [(remark.place, remark.cause) for remark in document.flagged] == [(2, flag)] * bool(flag)
+
+
+def test_a_forbidden_translation_is_flagged_and_a_nouns_entry_spares_the_verb():
+    terms = {"block": (Entry("Block", "noun", forbidden=("Klotz",)),)}
+    model = Rewriting({"Add blocks": "Klötze hinzufügen", "Block this user": "Diesen Benutzer sperren"}.get)
+    content = 'msgid "Add blocks"\nmsgstr ""\n\nmsgid "Block this user"\nmsgstr ""\n'
+
+    written(document := document_of("a.po", content, model, terms=terms))
+
+    assert [remark.cause for remark in document.flagged] == ["'block' should be 'Block', not 'Klotz'"]
 
 
 PIECES = ["a", " ", "'", "''", "{", "}", "{0}", "{n}", "%", "%s", "%%", "|", "#", "\n", "@:a", "{n, plural, other {"]

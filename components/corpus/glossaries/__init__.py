@@ -1,1 +1,1 @@
-"""Reads a glossary, and finds the terms of a corpus."""
+"""The glossary as a file: a table, a catalogue or a termbase."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
+from unicodedata import normalize
 
 from components.corpus.readers import tidied
 from serving.glossary import PartOfSpeech
@@ -56,20 +57,20 @@ _STATUSES = _each(
         "donotuse verboten abgelehnt veraltet",
     }
 )
-_PARTS_OF_SPEECH = _each(
-    dict[PartOfSpeech, str](
-        noun="noun n propernoun nounphrase substantiv nomen",
-        verb="verb v verbphrase phrasalverb",
-        other="other adjective adj adjektiv adverb adv pronoun preposition adposition conjunction determiner "
+_PARTS_OF_SPEECH: dict[str, PartOfSpeech] = _each(
+    {
+        "noun": "noun n propernoun nounphrase substantiv nomen",
+        "verb": "verb v verbphrase phrasalverb",
+        "other": "other adjective adj adjektiv adverb adv pronoun preposition adposition conjunction determiner "
         "interjection numeral particle",
-    )
+    }
 )
 _NOTHING = ("", "na", "none", "notselected")
 
 
 def plain(name: str) -> str:
     """Returns a name or a value as it is compared, so that `Part of Speech` is `partOfSpeech`."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", normalize("NFKC", name).casefold())
 
 
 @dataclass

@@ -32,8 +32,7 @@ def read_rows(corpus: Corpus) -> Iterator[Concept]:
     for row in corpus.rows():
         concept, details = Concept(row.line, left_out=row.left_out or ""), context_of(row).details
         own = [[Term(text)] if text else [] for text in (row.source, row.target)]
-        for side, terms in zip(concept.sides, own, strict=True):
-            side += terms
+        concept.sides = list(own[0]), list(own[1])
         columns = columns_of(details.names, details.sides) if details else []
         for place, kind, side in columns:
             if details and place < len(details.values):

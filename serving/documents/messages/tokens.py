@@ -13,6 +13,7 @@ from serving.text import code_tokens, markup, patterns
 _MAY_HAVE_ONE = re.compile(r"[^\w\s,!?]\S|_|[a-z][A-Z]|[{}|]|(\w)\1|\b\w\b")
 _TAG_WITH_AN_ARGUMENT = r"<[A-Za-z]\w*\s*[%{$][^<>]*>"  # Such as `<a %(attributes)s>`.
 _LONGEST_GAP = 200  # A start tag is one.
+_MARKER = re.compile(r"(?:[&~]|(?<!\w{3})_)(?=[^\W\d_])")
 _TAG_NAME = re.compile(r"[<\[](/?)([\w:.-]+)")
 
 
@@ -38,6 +39,15 @@ def spans_in(text: str, language: str) -> Iterator[tuple[int, int]]:
 
 def tokens_in(text: str, language: str) -> list[str]:
     return [text[start:end] for start, end in spans_in(text, language)]
+
+
+def prose_of(text: str, language: str) -> str:
+    """Returns the text with `¤` for each token, and without the markers of accelerators."""
+    parts, position = [], 0
+    for start, end in spans_in(text, language):
+        parts.append(text[position:start])
+        position = end
+    return _MARKER.sub("", "¤".join([*parts, text[position:]]))
 
 
 def with_tokens(items: Items, syntax: Syntax, language: str) -> Items:

@@ -1,0 +1,1 @@
+"""Finds the terms of a corpus, and how it translates them."""
