@@ -103,6 +103,8 @@ def test_one_key_never_reaches_anothers_glossary_and_no_key_is_stored(ask, folde
         ("tsv", "\ufeffa \t b\r\n\r\n\t\r\nc\td\t\t\r\na\tb\r\n", "a\tb\nc\td"),
         ("tsv", '"a"\t12" b\rc\td', '"a"\t12" b\nc\td'),
         ("csv", '"a, b", "c ""d"""\n,\ne,f,,\n', 'a, b\tc "d"\ne\tf'),
+        ("tsv", '"12"" screen"\tb\n"c"\t"d"', '12" screen\tb\n"c"\t"d"'),
+        ("tsv", '"a"\t"b"\n"c"\t"d"\n', "a\tb\nc\td"),
         ("csv", "a,b,EN,de-DE\na,c,en,fr", "a\tb"),
     ],
 )

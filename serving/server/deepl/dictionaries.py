@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ from serving.settings import primary_language
 MAX_DICTIONARIES = 100
 _MAX_LINES = 10 * MAX_TERMS  # With the empty ones, and those for other languages.
 _SEPARATORS = {"tsv": "a tab", "csv": "a comma"}
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_BARE_CELL = re.compile(r'(?:^|[\t\r\n]) *+[^"\s]')
 
 
 class Direction(NamedTuple):
@@ -89,20 +92,31 @@ def _entries(fields: Fields, direction: Direction) -> dict[str, str]:
 
 
 def _rows(text: str, kind: str, direction: Direction) -> Iterator[tuple[int, list[str]]]:
-    """Yields each row that is not empty, with its line. Clients never quote in TSV, so there a quote is text."""
+    """Yields each row that is not empty, with its line.
+
+    Clients never quote in TSV, and spreadsheets do. So there quotes are text, unless they surround every cell, or one
+    with doubled quotes inside.
+    """
     if max(text.count("\n"), text.count("\r")) > _MAX_LINES:
         raise ApiError(f"The dictionary for {direction} is over the limit of {MAX_TERMS:,} entries.")
     form: dict[str, Any] = {"delimiter": "\t", "quoting": csv.QUOTE_NONE} if kind == "tsv" else {"strict": True}
     rows = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True, **form)
+    are_all_quoted = not _BARE_CELL.search(text)
     try:
         for row in rows:
             cells = [cell.strip() for cell in row]
+            if kind == "tsv":
+                cells = [_unquoted(cell) if are_all_quoted or '""' in cell else cell for cell in cells]
             while cells and not cells[-1]:  # A spreadsheet pads its rows.
                 cells.pop()
             if cells:
                 yield rows.line_num, cells
     except csv.Error:
         raise _fault(direction, rows.line_num, "a quotation mark is out of place, or a term is far too long") from None
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"').strip() if _QUOTED.fullmatch(cell) else cell
 
 
 def _primary(code: str) -> str:
