@@ -2,10 +2,10 @@
 
 Translating has three stages. `prepare` masks, splits and tokenizes the text. The sentences are then resolved: `recall`
 answers those that the memory has and finds fuzzy matches for the others, and `resolve` searches for their translations,
-in further rounds where terms are missing. `restore` turns the tokens into text, puts the protected spans back and joins each row.
+in further rounds where terms are missing. `restore` turns the tokens into text, puts the protected spans back and joins
+each row.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -13,30 +13,29 @@ import tensorflow as tf
 from model.bundle import ModelBundle
 from model.search.beam import length_penalty
 from model.search.constraints import ABSENT
-from model.tokens import END, FIRST_RESERVED, PAD, is_span
+from model.tokens import FIRST_RESERVED, PAD, is_span
 from serving.memory.entries import TranslationMemory, use_of
 from serving.memory.exact import Senses
 from serving.memory.fuzzy import LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
 from serving.memory.look_ups import look_ups
-from serving.savedmodel import term_rounds
 from serving.savedmodel.batched_search import BatchedSearch, SentenceMatches
-from serving.savedmodel.batches import Prepared, Provenance, Resolved, Search, SearchOptions, Translated, nothing_found
+from serving.savedmodel.batches import Prepared, Provenance, Resolved, SearchOptions, Translated
 from serving.savedmodel.checked_search import CheckedSearch, Searched
 from serving.savedmodel.fused_weights import Fusing
-from serving.savedmodel.limits import checked_n_best, checked_terms
+from serving.savedmodel.limits import checked_n_best
 from serving.savedmodel.network import ServedNetwork
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.stand_in_search import GraphStandIns
+from serving.savedmodel.term_rounds import all_masked
+from serving.savedmodel.term_search import TermSearch
 from serving.savedmodel.threads import head_partitions_for
-from serving.savedmodel.token_rows import numbered, pack, unpack
+from serving.savedmodel.token_rows import unpack
 from serving.segments import DRAFT
 from serving.settings import MAX_BEAM_SIZE, primary_language
 from serving.text import capitals, labels, masking, numbers, restoring, sentences, strings
-from serving.text.marks import FREE, SPAN, WHITE
-from serving.text.rules import Masked, Rules
+from serving.text.marks import WHITE
+from serving.text.rules import Rules
 from serving.text.stand_ins import stand_ins_of
-from serving.text.term_check import Breaches, TermCheck
-from serving.text.terms import TermFinder, Terms, WithTerms
 from serving.text.tokenizer import GraphTokenizer
 from serving.version import Manifest, has_plain_weights
 
@@ -67,12 +66,8 @@ class TranslationGraph:
         self._search = BatchedSearch(
             self.network, self.tokenizer, decoding, self.longest, shortlist, self.stand_ins, self.reads_matches
         )
-        self._check = TermCheck(manifest.languages)
-        self.terms = TermFinder(manifest.glossary, manifest.languages, self._check.lemmas)
-        self.variables = [*self.network.variables, *self._search.shortlist_variables, *self.terms.lemma_rows]
-        self._with_terms, self._opened, self.revised, self._fitting = map(
-            _apart, (self._with_terms_found, self._with_terms_shown, self._revise, self._with_the_asked_terms)
-        )
+        self.terms = TermSearch(manifest, self._tokenized, lambda *given: self._masked_texts(*given)[0])
+        self.variables = [*self.network.variables, *self._search.shortlist_variables, *self.terms.finder.lemma_rows]
         self.look_ups = look_ups(memory, self.rules)
         self.memory, self.fuzzy = self.look_ups
         parts = self.network, self.tokenizer, self.stand_ins, manifest.max_length
@@ -101,49 +96,23 @@ class TranslationGraph:
         """
         manifest, has_stand_ins = self.manifest, self.stand_ins is not None
         masked, translated = masking.mask(strings.valid_utf8(text), self.rules, self.tokenizer.source.encode)
-        terms = tf.zeros_like(text) if terms is None else terms
-        found = WithTerms(masked, translated, Terms.none_among(translated))
-        may_have_terms = self.terms.has_a_glossary | tf.reduce_any(terms != "")
-        found = tf.cond(may_have_terms, lambda: self._with_terms(masked, translated, terms), lambda: found)
-
+        found = self.terms.found(masked, translated, tf.zeros_like(text) if terms is None else terms)
         parts, tokens = sentences.split(
             found.masked.text, manifest.languages, self._tokenized, manifest.max_length, has_stand_ins
         )
-        rounds = term_rounds.without_terms(found, parts.text, _marks_in(parts.text))
-        copies = restoring.filled(parts.text, found.translated)
+        chosen, marks = strings.indices_where(tokens.row_lengths() > 0), restoring.marks_in(parts.text)
+        rows, tokens, first_span = (
+            tf.gather(of_parts, chosen) for of_parts in (parts.owner, tokens, tf.cumsum(marks, exclusive=True))
+        )
+        copies, rounds = restoring.filled(parts.text, found.translated), all_masked(found, parts.text, marks)
         senses, none = senses or Senses.none_for(text), tf.zeros_like(copies, tf.bool)
-        chosen = strings.indices_where(tokens.row_lengths() > 0)
-        spans_before = tf.cumsum(_marks_in(parts.text), exclusive=True)
-        of_sentences = (tf.gather(of_parts, chosen) for of_parts in (parts.owner, tokens, spans_before))
-        prepared = Prepared(text, senses, *found[:2], parts, copies, none, none, rounds, chosen, *of_sentences)
-        has_terms = tf.reduce_any(found.terms.as_written != "")
-        return tf.cond(has_terms, lambda: self._opened(prepared, tokens.row_lengths()), lambda: prepared)
+        of_parts = parts, copies, none, none, rounds
+        return self.terms.opened(
+            Prepared(text, senses, found.masked, found.translated, *of_parts, chosen, rows, tokens, first_span)
+        )
 
     def _tokenized(self, parts: tf.Tensor) -> tf.RaggedTensor:
         return self.tokenizer.source.encode(labels.plain(parts)).with_row_splits_dtype(tf.int32)
-
-    def _with_terms_found(self, masked: Masked, translated: tf.Tensor, terms: tf.Tensor) -> WithTerms:
-        return self.terms.with_terms(masked, translated, *checked_terms(terms))
-
-    def _with_terms_shown(self, prepared: Prepared, lengths: tf.Tensor) -> Prepared:
-        """A part that has no word but its terms becomes a sentence too. lengths: int32 [parts], in tokens."""
-        room = self.manifest.max_length * 3 // 2  # The text was cut to `max_length` with a mark for each term.
-        rounds = term_rounds.opened(prepared.rounds, lengths, self._tokenized, room)
-        chosen = strings.indices_where((lengths > 0) | rounds.has_open_terms)
-        return self._as_shown(prepared._replace(part=chosen, rows=tf.gather(prepared.parts.owner, chosen)), rounds)
-
-    def _as_shown(self, prepared: Prepared, rounds: term_rounds.Rounds) -> Prepared:
-        text, found = rounds.shown(), rounds.found
-        kept = strings.indices_where(rounds.levels == term_rounds.MASKED)
-        spans, rows, translated = (tf.gather(values, kept) for values in (*found.masked[1:], found.translated))
-        return prepared._replace(
-            masked=Masked(strings.join(text, prepared.parts.owner, tf.size(prepared.text)), spans, rows),
-            translated=translated,
-            parts=prepared.parts._replace(text=text),
-            rounds=rounds,
-            tokens=self._tokenized(tf.gather(text, prepared.part)),
-            first_span=tf.gather(tf.cumsum(_marks_in(text), exclusive=True), prepared.part),
-        )
 
     def recall(self, prepared: Prepared) -> Prepared:
         """Answers each row, or else each part, that is in the memory. Only the other sentences are left to search."""
@@ -153,8 +122,7 @@ class TranslationGraph:
         originals = restoring.filled(parts.text, prepared.masked.spans)
         texts = tf.concat([strings.valid_utf8(prepared.text), originals], 0)
         _, found, is_draft = self.memory.answers(texts, prepared.senses, tf.concat([tf.range(batch), parts.owner], 0))
-        has_asked = tf.reduce_any(prepared.rounds.found.terms.is_asked) & tf.reduce_any(found != "")
-        found = tf.cond(has_asked, lambda: self._fitting(prepared.rounds, found), lambda: found)
+        found = self.terms.fitting(prepared, found)
         is_draft &= found != ""
         of_row, of_part = tf.gather(found, parts.owner), found[batch:]
         answers = tf.where(of_row == "", of_part, tf.where(parts.rank == 0, of_row, ""))
@@ -167,15 +135,6 @@ class TranslationGraph:
             **{name: tf.gather(getattr(prepared, name), left) for name in ("part", "rows", "tokens", "first_span")},
         )
         return prepared._replace(matches=self._matches(prepared, self.fuzzy)) if self.fuzzy else prepared
-
-    def _with_the_asked_terms(self, rounds: term_rounds.Rounds, answers: tf.Tensor) -> tf.Tensor:
-        """Empties the memory's answers that lack a term of the request. answers: string [batch + parts]."""
-        masked, _, terms = rounds.found
-        owners = tf.concat([masked.rows, tf.size(masked.text) + rounds.part], 0)
-        chosen = strings.indices_where(tf.tile(terms.is_asked, [2]) & (tf.gather(answers, owners) != ""))
-        owners, checks = tf.gather(owners, chosen), tf.gather(tf.tile(terms.checks, [2]), chosen)
-        is_missed = self._check.breaches(answers[:, None], owners, checks).is_missed[:, 0]
-        return tf.where(_any_in_row(tf.boolean_mask(owners, is_missed), tf.size(answers)), "", answers)
 
     def _matches(self, prepared: Prepared, fuzzy: FuzzyMatches) -> SentenceMatches:
         """Returns the match of each sentence, if it is close enough and both fit into the model together."""
@@ -203,59 +162,8 @@ class TranslationGraph:
         beam_size (0 for the default), n_best: int32 [batch].
         """
         options = self.search_options(prepared, beam_size, n_best)
-
-        def advance(_: tf.Tensor, prepared: Prepared, best: Searched) -> tuple[tf.Tensor, Prepared, Searched]:
-            latest = self.search(*self.next_search(prepared, options))
-            has_terms = self.has_terms(prepared)
-            prepared, best = tf.cond(
-                has_terms, lambda: self.revised(prepared, options, best, latest), lambda: (prepared, latest)
-            )
-            return has_terms & tf.reduce_any(prepared.rounds.is_pending), prepared, best
-
-        _, prepared, best = _repeated(advance, (tf.constant(True), prepared, nothing_found(prepared, options)))
-        return prepared, Resolved(*best, options.row_n_best)
-
-    def has_terms(self, prepared: Prepared) -> tf.Tensor:
-        """Whether the next search is to be followed by `revised`."""
-        rounds = prepared.rounds
-        return (rounds.done[0] > 0) | tf.reduce_any(tf.gather(rounds.has_open_terms, prepared.part))
-
-    def next_search(self, prepared: Prepared, options: SearchOptions) -> Search:
-        rounds, chosen = prepared.rounds, prepared.pending
-        parts, beam_size, n_best = (tf.gather(values, chosen) for values in (prepared.part, *options[:2]))
-        n_best = tf.where(tf.gather(rounds.has_open_terms, parts), beam_size, n_best)
-        matches = prepared.matches and prepared.matches.of(chosen).only(~tf.gather(rounds.drops_match, parts))
-        width = tf.maximum(options.width, tf.reduce_max(n_best))
-        return Search(tf.gather(prepared.tokens, chosen), beam_size, n_best, width, matches)
-
-    def _revise(
-        self, prepared: Prepared, options: SearchOptions, best: Searched, latest: Searched
-    ) -> tuple[Prepared, Searched]:
-        """Returns the batch for the next round, and the best so far. latest: what `next_search` has found."""
-        search, chosen = self.next_search(prepared, options), prepared.pending
-        parts, first_span, earlier = (
-            tf.gather(values, chosen) for values in (prepared.part, prepared.first_span, best.scores)
-        )
-        # With all its terms masked a sentence may have no word left, and is then its own translation.
-        has_words = strings.has(tf.gather(prepared.parts.text, parts), sentences.LETTER)[:, None]
-        own = numbered(search.marked.to_tensor(PAD))
-        tokens = tf.where(has_words, latest.tokens, pack(tf.where(own == END, PAD, own)[:, None]))
-        scores = tf.where(has_words, latest.scores, tf.maximum(earlier[:, :1], _LOWEST_MEAN))
-        scores = tf.where(tf.range(search.width) < tf.where(has_words, search.n_best[:, None], 1), scores, ABSENT)
-
-        def check(owners: tf.Tensor, checks: tf.Tensor) -> Breaches:
-            texts, _ = self._masked_texts(tokens, prepared._replace(part=parts, first_span=first_span))
-            return self._check.breaches(tf.reshape(texts, tf.shape(tokens)), owners, checks)
-
-        has_match = search.matches.similarities > 0 if search.matches else tf.zeros_like(parts, tf.bool)
-        latest = Searched(tokens, scores, latest.read)
-        rounds, latest, is_better = term_rounds.judged(prepared.rounds, parts, latest, has_match, check)
-        better, cut = strings.indices_where(is_better), slice(options.width)
-        latest = Searched(
-            *(tf.gather(new, better) for new in (latest.tokens[:, cut], latest.scores[:, cut], latest.read))
-        )
-        places = [tf.gather(chosen, better)[:, None]] * len(best)
-        return self._as_shown(prepared, rounds), Searched(*map(tf.tensor_scatter_nd_update, best, places, latest))
+        prepared, (tokens, scores, read) = self.terms.searched(self.search, prepared, options)
+        return prepared, Resolved(tokens, scores, read, options.row_n_best)
 
     def search_options(self, prepared: Prepared, beam_size: tf.Tensor, n_best: tf.Tensor) -> SearchOptions:
         n_best = tf.clip_by_value(n_best, 1, MAX_BEAM_SIZE)
@@ -282,10 +190,10 @@ class TranslationGraph:
         translations = strings.join(texts, parts.owner, batch)
 
         scores = tf.math.unsorted_segment_sum(resolved.scores, rows, batch)
-        has_sentences = _any_in_row(rows, batch)
+        has_sentences = strings.any_in_row(rows, batch)
         present = (tf.range(width) < tf.where(has_sentences, resolved.n_best, 1)[:, None]) & (scores > ABSENT / 2)
         translations, scores = tf.where(present, translations, ""), tf.where(present, scores, ABSENT)
-        failed = _any_in_row(tf.boolean_mask(rows, ~is_written[:, 0]), batch)
+        failed = strings.any_in_row(tf.boolean_mask(rows, ~is_written[:, 0]), batch)
         # Only `attention` asks for these two, so no other signature pays for their padding.
         marked, best = prepared.tokens.to_tensor(PAD), unpack(resolved.tokens[:, 0]).to_tensor(PAD)
         of_sentences = rows, prepared.first_span, marked, best
@@ -309,11 +217,11 @@ class TranslationGraph:
         evidence = tf.stack([means, tf.math.log1p(-means * lengths), tf.math.log(lengths), similarities], 1)
 
         has_recalled, has_draft = (
-            _any_in_row(tf.gather(prepared.parts.owner, strings.indices_where(is_so)), batch)
+            strings.any_in_row(tf.gather(prepared.parts.owner, strings.indices_where(is_so)), batch)
             for is_so in (prepared.is_recalled, prepared.is_draft)
         )
         origin = tf.where(has_draft, DRAFT, tf.where(has_recalled, "memory", "copy"))
-        origin = tf.where(found.failed, "failed", tf.where(_any_in_row(prepared.rows, batch), "model", origin))
+        origin = tf.where(found.failed, "failed", tf.where(strings.any_in_row(prepared.rows, batch), "model", origin))
         if prepared.matches and self.reads_matches:
             return Provenance(origin, has_draft, evidence, unpack(resolved.read).to_tensor(PAD))
         return Provenance(origin, has_draft, evidence, tf.zeros((tf.size(prepared.rows), 0), tf.int32))
@@ -336,42 +244,3 @@ class TranslationGraph:
         texts = restoring.harmless(restoring.without_inventions(texts), strings.valid_utf8(prepared.text), of_rows)
         sources, language = tf.gather(prepared.parts.text, parts), primary_language(self.manifest.languages.target)
         return labels.formed_like(sources, capitals.restored(sources, texts, self.tokenizer.plain, language)), placed
-
-
-def _marks_in(text: tf.Tensor) -> tf.Tensor:
-    return (tf.strings.length(text) - tf.strings.length(tf.strings.regex_replace(text, SPAN, ""))) // len(FREE.encode())
-
-
-def _apart(function: Callable) -> Callable:
-    """Traces the function once for all signatures, and keeps its ops out of them, so text without terms pays for none."""
-    return tf.function(function, autograph=False, reduce_retracing=True, experimental_attributes={"_noinline": True})
-
-
-def _repeated[State: tuple](advance: Callable[..., State], state: State) -> State:
-    """Advances the state while its first member is true. Its tensors may change their sizes, and it may hold None."""
-    flat = tf.nest.flatten(state, expand_composites=True)
-
-    def tensors_of(state: State) -> list[tf.Tensor]:
-        return [tensor for tensor in tf.nest.flatten(state, expand_composites=True) if tensor is not None]
-
-    def packed(tensors: Any) -> State:
-        given = iter(tensors)
-        members = [None if member is None else next(given) for member in flat]
-        return tf.nest.pack_sequence_as(state, members, expand_composites=True)
-
-    start = tensors_of(state)
-    shapes = [tf.TensorShape([None] * tensor.shape.rank) for tensor in start]
-    return packed(
-        tf.while_loop(
-            lambda goes_on, *_: goes_on,
-            lambda *tensors: list(map(tf.ensure_shape, tensors_of(advance(*packed(tensors))), shapes)),
-            start,
-            shapes,
-            parallel_iterations=1,
-        )
-    )
-
-
-def _any_in_row(rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
-    """Returns whether each row is among `rows`, int32 [count]. The result is bool [batch]."""
-    return tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch) > 0

@@ -33,7 +33,7 @@ def checked_segments(text: tf.Tensor, context: tf.Tensor, plural_form: tf.Tensor
 
 
 def checked_terms(terms: tf.Tensor) -> tuple[Entries, tf.Tensor]:
-    """Returns what `asked_terms.entries_in` does, or fails unless each row's terms can be used. terms: string [batch]."""
+    """Returns what `asked_terms.entries_in` does, or fails if a row's terms are faulty. terms: string [batch]."""
     terms = strings.valid_utf8(terms)
     is_json = tf.reduce_all(tf.strings.regex_full_match(terms, asked_terms.OBJECT_OF_STRINGS))
     terms = _required(is_json, 'terms is empty, or a JSON object of strings, such as {"page": "Seite"}.', terms)

@@ -15,6 +15,7 @@ from serving.savedmodel.batches import Prepared, Provenance, Resolved, SearchOpt
 from serving.savedmodel.checked_search import Searched
 from serving.savedmodel.graph import TranslationGraph
 from serving.savedmodel.limits import checked_attention_rows, checked_segments
+from serving.savedmodel.term_search import has_terms, next_search
 from serving.savedmodel.token_rows import pack_rows
 from serving.segments import Segment
 from serving.stage_names import ATTENTION, BEST, DETAILED, PREPARE, RESTORE, REVISE, SEARCH, STATE
@@ -29,9 +30,9 @@ def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -
 
     def to_search(prepared: Prepared, options: SearchOptions, found: Searched) -> Tensors:
         """The engine must find `n_best` translations of each sentence, and gives up to `pool`."""
-        marked, beam_size, pool, width, matches = graph.next_search(prepared, options)
+        marked, beam_size, pool, width, matches = next_search(prepared, options)
         outputs = {"marked": pack_rows(marked), "beam_size": beam_size, "pool": pool, "width": width}
-        outputs |= {"n_best": tf.gather(options.n_best, prepared.pending), "has_terms": graph.has_terms(prepared)}
+        outputs |= {"n_best": tf.gather(options.n_best, prepared.pending), "has_terms": has_terms(prepared)}
         outputs |= {"has_match": tf.zeros_like(pool, tf.bool), **dict(zip(best, found, strict=True))}
         if matches and graph.reads_matches:
             outputs |= {"match_targets": pack_rows(matches.tokens), "match_sources": pack_rows(matches.sources)}
@@ -51,19 +52,19 @@ def stage_signatures(graph: TranslationGraph, calibration: Calibration | None) -
         return tf.nest.pack_sequence_as(example[0], [*map(inputs.get, _flattened(example[0]))], expand_composites=True)
 
     def search(inputs: Tensors) -> Tensors:
-        (*of_sentences, width, matches), chosen = graph.next_search(*unflattened(inputs)), inputs["sentences"]
+        (*of_sentences, width, matches), chosen = next_search(*unflattened(inputs)), inputs["sentences"]
         of_sentences = [tf.gather(values, chosen) for values in of_sentences]
         return graph.search(*of_sentences, width, matches and matches.of(chosen))._asdict()
 
     def revise(inputs: Tensors) -> Tensors:
         prepared, options = unflattened(inputs)
         earlier, latest = (Searched(*(inputs[name] for name in names)) for names in (best, searched))
-        prepared, found = graph.revised(prepared, options, earlier, latest)
+        prepared, found = graph.terms.revised(prepared, options, earlier, latest)
         return to_search(prepared, options, found)
 
     def restored(inputs: Tensors) -> tuple[tf.Tensor, Senses, Translated, Provenance]:
         prepared, options = unflattened(inputs)
-        resolved = Resolved(*(inputs[name] for name in searched), options.row_n_best)
+        resolved = Resolved(**{name: inputs[name] for name in searched}, n_best=options.row_n_best)
         found = graph.restore(prepared, resolved)
         return prepared.text, prepared.senses, found, graph.provenance(prepared, resolved, found)
 

@@ -1,7 +1,8 @@
 """Which sentences are searched again for their terms, and how the model is then shown those.
 
 A term begins as it is written, since a translation that has it unprompted is the best. If no hypothesis has it, its
-translation is written into the source, where the model can still inflect it. As a last resort it is masked and pasted in.
+translation is written into the source, where the model can still inflect it. As a last resort it is masked, and its
+translation is pasted in.
 """
 
 from collections.abc import Callable
@@ -53,8 +54,8 @@ class Rounds(NamedTuple):
         return strings.join(tf.tensor_scatter_nd_update(cut.text, marks, texts), cut.owner, tf.size(self.text))
 
 
-def without_terms(found: WithTerms, text: tf.Tensor, marks: tf.Tensor) -> Rounds:
-    """Returns the rounds in which every span stays masked. text: string [parts]; marks: int32 [parts], their numbers."""
+def all_masked(found: WithTerms, text: tf.Tensor, marks: tf.Tensor) -> Rounds:
+    """Returns the rounds before any term is shown. text: string [parts]; marks: int32 [parts], how many each has."""
     part = tf.searchsorted(tf.cumsum(marks), tf.range(tf.size(found.translated)), side="right")
     levels, none = tf.fill(tf.shape(part), MASKED), tf.zeros_like(text, tf.bool)
     return Rounds(

@@ -50,7 +50,7 @@ def lemmas_of(language: str) -> Mapping[str, str]:
     dictionary = DefaultDictionaryFactory().get_dictionary(_code_of(language))
     # Where only case tells two forms apart the later counts, and with it the German noun: `Texte` is of `Text`.
     listed = sorted(dictionary, reverse=True)
-    forms, lemmas = (lowered("\n".join(side)).split("\n") for side in (listed, map(dictionary.get, listed)))
+    forms, lemmas = (lowered("\n".join(side)).split("\n") for side in (listed, [dictionary[form] for form in listed]))
     # A word is always compared as it is too, so an inflected form comes before a lemma.
     inflected = ((form, lemma) for form, lemma in zip(forms, lemmas, strict=True) if form != lemma)
     return dict(itertools.chain(zip(forms, forms, strict=True), inflected))

@@ -75,7 +75,7 @@ def _as_text(text: tf.Tensor, parts: Parts, rules: Rules, tokenize: Tokenize) ->
 
 
 def _looked_up(text: tf.Tensor, table: dict[str, str]) -> tf.Tensor:
-    """Replaces each string that the table has. It searches constants, since a lookup table would need an initialiser."""
+    """Replaces each string that the table has. It searches constants, since a lookup op would need an initialiser."""
     with tf.init_scope():
         hashes = strings.hashed(tf.constant(list(table))).numpy()
     order = hashes.argsort()

@@ -3,6 +3,7 @@
 import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from serving.glossary import Entry, Glossary, entries_of
@@ -60,33 +61,35 @@ class Terminology:
         """Returns the terms that the text has, in order. Of those that overlap, the longest counts."""
         if not self._by_key or not (candidates := list(self._candidates(words := words_in(text)))):
             return []
-        plain, taken, kept = _plain(text), set[int](), list[Occurrence]()
-        spans = [span.span() for span in self._spans.finditer(text)]
+        plain, taken, kept = _plain(text), set[int](), dict[tuple[str, int], Occurrence]()
         inside = {
             offset
-            for start, end in spans
-            if not _matches(accelerators.WITH_ONE_MARKER, text[start:end])
-            for offset in range(start + 1, end)
+            for span in self._spans.finditer(text)
+            if not _matches(accelerators.WITH_ONE_MARKER, span[0])
+            for offset in range(span.start() + 1, span.end())
         }
         has_small_letters = _matches(r"(?s).*\p{Ll}.*", text)
 
+        def written(found: Occurrence) -> str:
+            return plain[found.start : found.end].replace(MARKER, "")
+
         def merit(candidate: tuple[Occurrence, range, bool]) -> tuple[int, int, bool, bool]:
             found, places, is_inflected = candidate
-            written = plain[found.start : found.end].replace(MARKER, "")
-            return -len(places), places.start, is_inflected, not written.startswith(found.term)
+            return -len(places), places.start, is_inflected, not written(found).startswith(found.term)
 
         for found, places, _ in sorted(candidates, key=merit):
-            written = plain[found.start : found.end].replace(MARKER, "")
             around = (words[place].text if 0 <= place < len(words) else "" for place in (places[0] - 1, places.stop))
-            if (
-                taken.isdisjoint(places)
-                and inside.isdisjoint((found.start, found.end))
-                and _has_its_case(found, written, has_small_letters)
-                and self._has_its_use(found, written, *around)
-            ):
+            fits = inside.isdisjoint((found.start, found.end)) and _has_its_case(
+                found, written(found), has_small_letters
+            )
+            if not fits or not self._has_its_use(found, written(found), *around):
+                continue
+            if taken.isdisjoint(places):
                 taken.update(places)
-                kept.append(found)
-        return sorted(kept, key=lambda found: found.start)
+                kept[found.term, found.start] = found
+            elif first := kept.get((found.term, found.start)):  # It may be a noun or a verb, so either will do.
+                kept[found.term, found.start] = first._replace(entry=_either(first.entry, found.entry))
+        return sorted(kept.values(), key=lambda found: found.start)
 
     def breaches(self, source: str, translation: str) -> list[Breach]:
         """Returns each term of the source that the translation lacks, or gives in a forbidden way."""
@@ -124,11 +127,8 @@ class Terminology:
         """Yields each term that the words may be, with their places, and whether they are inflected."""
         exact = tuple(word.text for word in words)
         of_several = [length for length in self._lengths if length > 1]
-        forms = (
-            (exact, self._lengths),
-            (tuple(map(self._lemma, exact)), self._lengths),
-            (tuple(map(self._stem, exact)), of_several),
-        )
+        lemmas, stems = tuple(map(self._lemma, exact)), tuple(map(self._stem, exact))
+        forms = (exact, self._lengths), (lemmas, self._lengths), (stems, of_several)
         for is_inflected, (keys, lengths) in enumerate(forms):
             for length in lengths:
                 for first in range(len(words) - length + 1):
@@ -171,6 +171,13 @@ def words_in(text: str) -> list[Word]:
 def is_name(term: str, entry: Entry) -> bool:
     """Whether the term has a capital and stays as it is, so that `Pages` is not `pages`."""
     return term == entry.target and term != term.lower()
+
+
+def _either(first: Entry, second: Entry) -> Entry:
+    admitted = {*first.admitted, second.target, *second.admitted} - {first.target, ""}
+    return replace(
+        first, admitted=tuple(sorted(admitted)), forbidden=tuple(sorted({*first.forbidden, *second.forbidden}))
+    )
 
 
 def _has_its_case(found: Occurrence, written: str, has_small_letters: bool) -> bool:

@@ -22,6 +22,13 @@ def filled(masked: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
     return strings.join(parts.text + following, parts.owner, tf.size(masked))
 
 
+def marks_in(masked: tf.Tensor) -> tf.Tensor:
+    """Counts the marks of each string. masked: string [count]. Returns int32 [count]."""
+    return (tf.strings.length(masked) - tf.strings.length(tf.strings.regex_replace(masked, SPAN, ""))) // len(
+        FREE.encode()
+    )
+
+
 def with_spans(translations: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
     """Does `filled` for a model's output, and adds a space where a span would merge with the text next to it."""
     tight = tf.strings.regex_replace(translations, rf"({FREE}) ([.,](?:\s|$))", r"\1\2")

@@ -50,6 +50,11 @@ def running_count(condition: tf.Tensor) -> tf.Tensor:
     return tf.cumsum(tf.cast(condition, tf.int32), exclusive=True)
 
 
+def any_in_row(rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
+    """Returns whether each row is among `rows`, int32 [count]. The result is bool [batch]."""
+    return tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch) > 0
+
+
 def valid_utf8(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.unicode_transcode(text, "UTF-8", "UTF-8")
 

@@ -28,7 +28,7 @@ class TermCheck:
 
     def breaches(self, translations: tf.Tensor, owners: tf.Tensor, checks: tf.Tensor) -> Breaches:
         """translations: string [count, width]. owners: int32 [terms], each term's row there. checks: as in `Terms`."""
-        ways, width = strings.split(checks, "\t"), tf.shape(translations)[1]
+        ways, width = strings.split(_replace(checks, "^\t", ""), "\t"), tf.shape(translations)[1]
         given = _replace(ways.text, "^.", "", False)
         texts = plain(tf.concat([given, _replace(given, self._grammar.separable_verb, r"\1 \2")], 0))
         kinds, terms = tf.tile(tf.strings.substr(ways.text, 0, 1), [2]), tf.tile(ways.owner, [2])
@@ -45,7 +45,7 @@ class TermCheck:
             counts = tf.cast(is_of_the_kind[:, None] & holds, tf.int32)
             return tf.math.unsorted_segment_sum(counts, terms, tf.size(checks)) > 0
 
-        has_a_target = ~tf.strings.regex_full_match(checks, r"(?s)\t.*|")
+        has_a_target = strings.has(checks, f"\t[^{FORBIDDEN}]")
         is_found = in_any((kinds != FORBIDDEN) & (kinds != ""), is_there)
         return Breaches(has_a_target[:, None] & ~is_found, in_any(kinds == FORBIDDEN, is_there))
 

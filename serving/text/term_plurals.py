@@ -1,7 +1,7 @@
 """Puts a term's translation into the plural, since a model that is shown a singular writes one.
 
-The dictionaries know a word's forms but not which is the plural. So each language has rules for a likely plural, and the
-first whose result is a form of the word is taken.
+The dictionaries know a word's forms but not which is the plural. So each language has rules for a likely plural, and
+the first whose result is a form of the word is taken.
 """
 
 from typing import NamedTuple
@@ -18,9 +18,7 @@ _replace = tf.strings.regex_replace
 class _Rule(NamedTuple):
     pattern: str
     rewrite: str
-    proof: str | None = (
-        None  # The rewrite that must give a form of the word, if it is another. An empty one needs none.
-    )
+    proof: str | None = None  # Another rewrite that must give a form of the word. If it is empty, none must.
 
 
 def _with_umlaut(ending: str) -> list[_Rule]:

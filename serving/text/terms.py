@@ -25,7 +25,7 @@ class Terms(NamedTuple):
 
     as_written: tf.Tensor  # Its text, unless a model must not be shown that.
     hinted: tf.Tensor  # What is written into the source in its place, to lead a model to its translation.
-    checks: tf.Tensor  # Its translations with tabs between them, each after WANTED, VERBATIM or FORBIDDEN.
+    checks: tf.Tensor  # Its translations, each after a tab and WANTED, VERBATIM or FORBIDDEN.
     is_inflected: tf.Tensor
     is_asked: tf.Tensor  # Whether it came with the request.
 
@@ -92,6 +92,7 @@ class TermFinder:
         fits = (tf.gather(offsets, first) == starts) & (tf.gather(offsets, stop) == ends)
         fits &= _has_its_case(hits.entries, written, own, has_small_letters) & self._has_its_use(words, hits, written)
         kept = _without_overlaps(hits, fits, [is_asked, ~hits.is_inflected, _starts_with(written, own)], words)
+        checks = _checks_of(hits, fits, is_asked, kept)
         hits, first, stop, forms, written, own, is_asked = tf.nest.map_structure(
             lambda field: tf.gather(field, kept), (hits, first, stop, forms, written, own, is_asked)
         )
@@ -102,11 +103,10 @@ class TermFinder:
         inflected = tf.where(hits.is_inflected & ~_is_name(entries) & ~entries.exact_case, written, "")
         targets = in_its_number(entries.target, inflected, self._languages, self._target_lemmas)
         targets = tf.where(has_target, markers + _in_its_case(targets, written, own), original)
-        kind = tf.where(entries.exact_case | _is_name(entries), VERBATIM, WANTED)
         terms = Terms(
             tf.where(strings.has(shown, LETTER) & ~strings.has(shown, SPAN), shown, ""),
             tf.where(has_target, _replace(targets, _RESERVED, ""), ""),
-            tf.where(has_target, kind + entries.target, "") + entries.others,
+            checks,
             hits.is_inflected,
             is_asked,
         )
@@ -186,6 +186,15 @@ def _without_overlaps(hits: Hits, fits: tf.Tensor, merits: list[tf.Tensor], word
     kept = best_rival(fits) == ranks
     # One that lost only to another loser gets a second chance.
     return strings.indices_where(kept | (best_rival(fits & (best_rival(kept) == count)) == ranks))
+
+
+def _checks_of(hits: Hits, fits: tf.Tensor, is_asked: tf.Tensor, kept: tf.Tensor) -> tf.Tensor:
+    """Returns those of each kept hit, string [kept]. Where a word may be a noun or a verb, both entries count."""
+    entries = hits.entries
+    kinds = tf.where(entries.exact_case | _is_name(entries), VERBATIM, WANTED)
+    checks = tf.where(entries.target != "", "\t" + kinds + entries.target, "") + entries.others
+    groups = tf.unique(tf.strings.as_string(2 * hits.first + tf.cast(is_asked, tf.int32)) + " " + entries.term).idx
+    return tf.gather(strings.join(tf.where(fits, checks, ""), groups, tf.size(groups)), tf.gather(groups, kept))
 
 
 def _starts_with(text: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
