@@ -1,6 +1,7 @@
 """Finds and checks terms outside the graph, by the rules of `serving.text.terms`. Imports no TensorFlow."""
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -114,7 +115,9 @@ class Terminology:
         def has_word(word: str) -> bool:
             stem = _folded(_stem_of(word, endings_of(language).of_a_lemma))
             is_free = in_compounds and grammar.joins_words and len(stem) >= term_rules.SHORTEST_IN_A_COMPOUND
-            return (stem if is_free else f" {stem}") in text or lemmas.get(word, word) in said
+            is_short = len(stem) == term_rules.SHORTEST_IN_A_COMPOUND
+            is_inside = is_free and stem in (re.sub(term_rules.START_OF_A_WORD, " ", text) if is_short else text)
+            return f" {stem}" in text or is_inside or lemmas.get(word, word) in said
 
         ways = {wanted, _rewritten(wanted, [(grammar.separable_verb, r"\1 \2")])}
         return any(all(has_word(word.text) for word in words_in(way.strip())) for way in ways)

@@ -55,8 +55,13 @@ class TermCheck:
         running = rewritten(strings.join(" " + theirs.text, theirs.owner, tf.size(said)), folding)
         stems = rewritten(ours.text, [(self.lemmas.endings.of_a_lemma, r"\1"), *folding])
         is_free = tf.gather(in_compounds, ours.owner) & (length(stems) >= term_rules.SHORTEST_IN_A_COMPOUND)
-        places = tf.gather(places, ours.owner)
-        has_stem = _contains(tf.gather(running, places), tf.where(is_free & self._grammar.joins_words, "", " ") + stems)
+        places, is_short = tf.gather(places, ours.owner), length(stems) == term_rules.SHORTEST_IN_A_COMPOUND
+        whole, later = (
+            tf.gather(text, places) for text in (running, _replace(running, term_rules.START_OF_A_WORD, " "))
+        )
+        has_stem = _contains(whole, " " + stems)
+        if self._grammar.joins_words:
+            has_stem |= is_free[:, None] & _contains(tf.where(is_short[:, None], later, whole), stems)
 
         their_lemmas, our_lemmas = (
             tf.strings.as_string(self.lemmas.lemma_ids(side.text, word_ids(side.text))) for side in (theirs, ours)

@@ -41,6 +41,8 @@ _ENGLISH_NOUN = r"(?:the|an?|your|my|our|their|its|no|each|every|another)\t.*"
 # They write compounds as one word, or put particles before a word, so that a term may begin inside another word.
 _JOINING = {"af", "da", "de", "et", "fi", "hu", "is", "lb", "nl", "nb", "nn", "no", "sv", "ar", "he", "id", "ms", "sw"}
 SHORTEST_IN_A_COMPOUND = 3  # `ID` is not in `Provider`.
+# The shortest stems count only after four letters of their word, so `Art` is in `Ereignisart` and not in `Start`.
+START_OF_A_WORD = " [^ ]{1,4}"
 _SEPARABLE_VERBS = {
     "de": r"^(ab|an|auf|aus|bei|bereit|dar|durch|ein|fest|fort|frei|herunter|her|hinzu|hoch|mit|nach|um|vor|weiter"
     r"|wiederher|zurück|zusammen|zu)(\p{Ll}{3,}(?:en|ern|eln))$",
