@@ -85,3 +85,7 @@ def no_hashes() -> np.ndarray:
 
 def write_hashes(path: Place, hashes: np.ndarray) -> None:
     write_arrays(path, {"hashes": hashes})
+
+
+def with_column(table: pa.Table, name: str, values: list | np.ndarray) -> pa.Table:
+    return table.set_column(table.column_names.index(name), name, pa.array(values, table[name].type))

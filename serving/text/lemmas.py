@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import re2
-import simplemma
 from rapidfuzz.distance import Prefix
 from simplemma.strategies.dictionaries import DefaultDictionaryFactory
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
@@ -34,12 +33,6 @@ def has_lemmas(language: str) -> bool:
 def lowered(word: str) -> str:
     """Returns the word in lower case, letter by letter, as the graph has it."""
     return word.replace("İ", "i").lower().replace("ς", "σ")
-
-
-@functools.lru_cache(65_536)
-def base_form(word: str, language: str) -> str:
-    """Returns a word as a glossary would list it."""
-    return simplemma.lemmatize(word, _code_of(language)) if has_lemmas(language) else word
 
 
 @functools.lru_cache(4)

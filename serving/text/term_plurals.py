@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from serving.settings import Languages, primary_language
 from serving.text.lemma_table import LemmaTable, word_ids
+from serving.text.term_rules import PLURALS
 from serving.text.term_words import lowered
 
 _replace = tf.strings.regex_replace
@@ -47,8 +48,6 @@ _RULES = {
     "pt": [_Rule("ão$", "ões"), _Rule("m$", "ns"), *_WITH_S],
     "en": [_Rule("y$", "ies"), *_WITH_S],
 }
-# In these languages, an inflected noun that matches is a plural.
-_PLURAL_SOURCES = {"en": ".*(?:s|children|men|people)", "es": ".*s", "fr": ".*[sx]", "pt": ".*s"}
 
 
 def in_its_number(targets: tf.Tensor, inflected: tf.Tensor, languages: Languages, lemmas: LemmaTable) -> tf.Tensor:
@@ -57,9 +56,9 @@ def in_its_number(targets: tf.Tensor, inflected: tf.Tensor, languages: Languages
     targets: string [terms]. inflected: string [terms], each as it is written, or empty if that is its own form.
     """
     source, target = primary_language(languages.source), primary_language(languages.target)
-    if source not in _PLURAL_SOURCES or target not in _RULES:
+    if source not in PLURALS or target not in _RULES:
         return targets
-    is_open = tf.strings.regex_full_match(lowered(inflected), _PLURAL_SOURCES[source])
+    is_open = tf.strings.regex_full_match(lowered(inflected), PLURALS[source])
     is_open &= tf.strings.regex_full_match(targets, r"\p{Lu}[^ ]*" if target == "de" else "[^ ]+")
     rules = _RULES[target]
     plurals, proofs = (

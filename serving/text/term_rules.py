@@ -16,9 +16,6 @@ _MOVED = rf"\1{MARKER}\2\3"
 MARKERS_MOVED = [(r"(^|\s)()[~&](\pL)", _MOVED), (r"(^|\s)(\pL+)[~&](\p{Ll})", _MOVED)]
 MARKER_MOVED_IN_A_LABEL = (r"(^|\s)((?:\p{Lu}\p{Ll}*)?)_(\pL)", _MOVED)
 
-# A model that has learnt terms reads each one's translation after it, between these. A source never shows it a bar.
-BEFORE_A_HINT, AFTER_A_HINT = " | ", " |"
-
 WORD = f"{MARKER}?{WORD_CHARACTER}+"
 TOKEN = f"{WORD}| +|(?s:.)"
 GAP = "  ?"  # It lies between two words of a term, as a hyphen may. More spaces are layout.
@@ -37,6 +34,9 @@ _ENGLISH_VERB = any_of(
     r"[^\t]*\t[^\t]*(?:ed|ing)\t[^\t]*(?:[^dg\t]|[^e\t]d|[^n\t]g)\t.*",
 )
 _ENGLISH_NOUN = r"(?:the|an?|your|my|our|their|its|no|each|every|another)\t.*"
+
+# By language, what an inflected noun in lower case matches if it is a plural.
+PLURALS = {"en": ".*(?:s|children|men|people)", "es": ".*s", "fr": ".*[sx]", "pt": ".*s"}
 
 # They write compounds as one word, or put particles before a word, so that a term may begin inside another word.
 _JOINING = {"af", "da", "de", "et", "fi", "hu", "is", "lb", "nl", "nb", "nn", "no", "sv", "ar", "he", "id", "ms", "sw"}

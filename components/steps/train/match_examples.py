@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from components.steps.train.dictionary import piece_dictionary
+from components.tables import with_column
 from model.data.batching import TokenPairs
 from model.tokenizer import Tokenizer
 from model.tokens import FIRST_TEXT, MATCH_FOLLOWS
@@ -34,14 +35,14 @@ def beside_their_matches(pairs: pa.Table) -> pa.Table:
         [*source, MATCH_FOLLOWS, *match] if match else source
         for source, match in zip(pairs["source"].to_pylist(), pairs["match"].to_pylist(), strict=True)
     ]
-    return _with_column(pairs, "source", sources).drop_columns("match")
+    return with_column(pairs, "source", sources).drop_columns("match")
 
 
 def with_and_without_matches(pairs: pa.Table) -> pa.Table:
     """Returns each pair as it is, and also beside its match if it has one. The two share the pair's weight."""
     is_matched, weights = pc.list_value_length(pairs["match"]).to_numpy() > 0, pairs["weight"].to_numpy()
-    alone = _with_column(pairs, "weight", np.where(is_matched, SHARE_WITHOUT_MATCH * weights, weights))
-    matched = _with_column(pairs, "weight", (1 - SHARE_WITHOUT_MATCH) * weights).filter(is_matched)
+    alone = with_column(pairs, "weight", np.where(is_matched, SHARE_WITHOUT_MATCH * weights, weights))
+    matched = with_column(pairs, "weight", (1 - SHARE_WITHOUT_MATCH) * weights).filter(is_matched)
     return pa.concat_tables([alone.drop_columns("match"), beside_their_matches(matched)])
 
 
@@ -63,11 +64,11 @@ def copy_examples(pairs: pa.Table, tokenizer: Tokenizer, seed: int) -> pa.Table:
         columns["target"].append([exchanged.get(piece, piece) for piece in target])
         columns["match"].append([exchanged.get(piece, piece) for piece in match])
     for name, values in columns.items():
-        examples = _with_column(examples, name, values)
+        examples = with_column(examples, name, values)
     if len(weights := examples["weight"].to_numpy()):
         total = COPY_SHARE / (1 - COPY_SHARE) * pairs["weight"].to_numpy().sum()
         # If few pairs have a match, their examples must not be repeated over and over.
-        examples = _with_column(examples, "weight", weights * min(total / weights.sum(), 1 / MOST_COPIES_OF_A_PAIR))
+        examples = with_column(examples, "weight", weights * min(total / weights.sum(), 1 / MOST_COPIES_OF_A_PAIR))
     return beside_their_matches(examples)
 
 
@@ -92,7 +93,3 @@ class _LikePieces:
     def other(self, piece: int) -> int:
         like = self._by_kind[self._begins_word[piece]]
         return like[int(self._rng.random() * len(like))]
-
-
-def _with_column(table: pa.Table, name: str, values: list | np.ndarray) -> pa.Table:
-    return table.set_column(table.column_names.index(name), name, pa.array(values, table[name].type))

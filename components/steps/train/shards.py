@@ -48,9 +48,7 @@ def write_shards(
             yield with_and_without_matches(table) if has_matches(table) else table
 
     real = _write(keeping_the_first(), tokenizer, folder, "pairs")
-    sample = pa.concat_tables(head)
-    hinted = term_examples(sample, tokenizer, languages, seed)
-    examples = _write([with_and_without_matches(hinted) if has_matches(hinted) else hinted], tokenizer, folder, "terms")
+    sample, examples = pa.concat_tables(head), list[Shard]()
     if not tokenizer.stand_ins:  # A pretrained model copies both stand-ins and text already.
         spans = span_examples(sample.select([*SIDES, "weight", "new"]), tokenizer, seed)
         examples += _write([spans], tokenizer, folder, "spans")
@@ -58,6 +56,9 @@ def write_shards(
             examples += _write([copy_examples(sample, tokenizer, seed)], tokenizer, folder, "copies")
     for shard in examples:
         shard.weight *= _total_weight(real) / float(sample["weight"].to_numpy().sum(dtype="float64"))
+    # These do not grow with the corpus, since a model would learn their few targets by heart.
+    terms = term_examples(sample, tokenizer, languages, seed)
+    examples += _write([with_and_without_matches(terms) if has_matches(terms) else terms], tokenizer, folder, "terms")
     # Weights are relative, and must not lengthen the training.
     scale = sum(counts) / _total_weight(real + examples)
     for shard in real + examples:

@@ -1,100 +1,97 @@
 """Pairs that teach a model to follow a term, and to inflect it (Dinu et al. 2019; Bergmanis and Pinnis 2021).
 
-The terms are words of the pairs themselves, so a new glossary needs no training.
+Some words of a source are replaced by the base forms of their translations, as serving does for a missed term. They
+come from the pairs themselves, so a new glossary needs no training.
 """
 
-import os
 import random
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from components.corpus.terms.words import Side
 from components.corpus.word_alignment import Link, aligned_words
+from components.tables import with_column
 from model.tokenizer import Tokenizer
-from model.tokens import BACK_TRANSLATED
+from model.tokens import UNKNOWN
 from serving.settings import Languages
-from serving.text.lemmas import base_form, lowered
-from serving.text.term_rules import AFTER_A_HINT, BEFORE_A_HINT
+from serving.text.lemmas import lowered
+from serving.text.term_rules import PLURALS
 
-SHARE = float(os.environ.get("SHARE", 0.3))  # Of the pairs that training sees.
-MOST_EXAMPLES, MOST_OF_A_PAIR = 50_000, 4
+# How often training sees a pair with terms, for each time that it sees it without. A new model has more else to learn.
+WEIGHT_IF_PRETRAINED, WEIGHT_IF_NEW = 1.0, 0.25
+SAMPLED_PAIRS = 20_000
+_MOST_OF_A_PAIR = 4  # A small corpus gets several examples of each pair, so that none is learnt by heart.
 _TERMS_IN_A_PAIR = (1, 1, 2, 2, 3)
 _LEAST_PROBABILITY = 0.6
-_SHORTEST_TERM = 4  # In bytes, so that two Chinese characters will do.
-_COMMONEST = 0.1  # A word that is in a larger share of the pairs is grammar, and no term.
-_SPACED_WORD = re.compile(r"[^\W\d_]+")
-
-
-class _Word(NamedTuple):
-    lemma: str
-    start: int
-    end: int
+_SHORTEST_TRANSLATION = 4  # In bytes, so that two Chinese characters will do.
 
 
 class _Term(NamedTuple):
     start: int  # In the source.
     end: int
-    translation: str  # In its base form.
+    translation: str
 
 
 def term_examples(pairs: pa.Table, tokenizer: Tokenizer, languages: Languages, seed: int) -> pa.Table:
-    """Returns pairs whose sources have hints at some words' translations. pairs: as Tokenize writes them."""
-    ids = [pairs[side].to_pylist() for side in ("source", "target")]
-    sources, targets = (list(map(side.decode, rows)) for side, rows in zip(tokenizer.sides, ids, strict=True))
-    ours, theirs = (
-        [list(_words_in(text, language)) for text in texts]
-        for texts, language in ((sources, languages.source), (targets, languages.target))
-    )
-    lemmas = [[[lowered(word.lemma) for word in words] for words in side] for side in (ours, theirs)]
-    counts = Counter(lemma for words in lemmas[1] for lemma in {*words})
-    common = {lemma for lemma, count in counts.items() if count > max(_COMMONEST * len(pairs), 20)}
-    rng, rows, hinted = random.Random(seed), list[int](), list[str]()
-    for row, links in enumerate(aligned_words(*lemmas)):
-        terms = list(_terms(links, ours[row], theirs[row], common))
-        if terms and BACK_TRANSLATED not in ids[0][row]:  # Nor would an unknown piece survive being written out.
-            for _ in range(min(MOST_OF_A_PAIR, max(MOST_EXAMPLES // len(pairs), 1))):
-                rows.append(row)
-                hinted.append(
-                    _with_hints(sources[row], rng.sample(terms, min(rng.choice(_TERMS_IN_A_PAIR), len(terms))))
-                )
-    examples = pairs.take(pa.array(rows, pa.int64()))
-    encoded = pa.array(tokenizer.source.encode(hinted), pairs["source"].type)
-    examples = examples.set_column(pairs.column_names.index("source"), "source", encoded)
-    weights = examples["weight"].to_numpy()
-    if len(weights):  # If few pairs have terms, their examples must not be repeated over and over.
-        total = SHARE / (1 - SHARE) * pairs["weight"].to_numpy().sum()
-        weights = weights * min(total / weights.sum(), float(os.environ.get("CAP", 1)))
-    return examples.set_column(pairs.column_names.index("weight"), "weight", pa.array(weights, pairs["weight"].type))
+    """Returns examples for those of the first pairs whose words can be aligned. pairs: as Tokenize writes them."""
+    pairs, rng = pairs.slice(0, SAMPLED_PAIRS), random.Random(seed)
+    ids = pairs["source"].to_pylist()
+    sources = list(map(tokenizer.source.decode, ids))
+    ours = Side(sources, languages.source)
+    theirs = Side(map(tokenizer.target.decode, pairs["target"].to_pylist()), languages.target)
+    links = aligned_words(*([[word.lemma for word in row] for row in side.rows] for side in (ours, theirs)))
+    copies, rows, hinted = min(SAMPLED_PAIRS // max(len(pairs), 1), _MOST_OF_A_PAIR), list[int](), list[str]()
+    for row, source in enumerate(sources):
+        is_as_written = UNKNOWN not in ids[row] and ours.texts[row] == source
+        if is_as_written and (terms := list(_terms(ours, theirs, row, links[row]))):
+            rows += [row] * copies
+            counts = (min(rng.choice(_TERMS_IN_A_PAIR), len(terms)) for _ in range(copies))
+            hinted += [_with_terms(source, rng.sample(terms, count)) for count in counts]
+    examples = with_column(pairs.take(pa.array(rows, pa.int64())), "source", tokenizer.source.encode(hinted))
+    weight = WEIGHT_IF_PRETRAINED if tokenizer.stand_ins else WEIGHT_IF_NEW
+    return with_column(examples, "weight", examples["weight"].to_numpy() * weight / copies)
 
 
-def _words_in(text: str, language: str) -> Iterator[_Word]:
-    for word in _SPACED_WORD.finditer(text):
-        yield _Word(base_form(word[0], language), *word.span())
+def _terms(ours: Side, theirs: Side, row: int, links: list[Link]) -> Iterator[_Term]:
+    """Yields each run of words that surely translates another, with neither linked to anything else."""
+    for group in _groups(links):
+        places = {link.source for link in group}, {link.target for link in group}
+        source, target = (
+            side.rows[row][min(own) : max(own) + 1] for side, own in zip((ours, theirs), places, strict=True)
+        )
+        are_runs = (len(source), len(target)) == tuple(map(len, places))
+        are_content = all(map(ours.is_content, source)) and all(map(theirs.is_content, target))
+        if not (are_runs and are_content and max(link.probability for link in group) >= _LEAST_PROBABILITY):
+            continue
+        last, translation = source[-1], theirs.texts[row][target[0].start : target[-1].end]
+        written = lowered(last.written)
+        is_plural = written != last.lemma and re.fullmatch(PLURALS.get(ours.language, ""), written)
+        if len(target) == 1:  # Serving has a plural in the plural too.
+            translation = theirs.in_its_own_case(target[0])
+            if not is_plural and lowered(translation) != target[0].lemma:
+                translation = target[0].lemma.capitalize() if translation[0].isupper() else target[0].lemma
+        if len(translation.encode()) >= _SHORTEST_TRANSLATION:
+            yield _Term(source[0].start, last.end, translation)
 
 
-def _terms(links: list[Link], ours: list[_Word], theirs: list[_Word], common: set[str]) -> Iterator[_Term]:
-    """Yields each word of the translation that surely translates one word, or a run of words, and no others."""
-    by_target, of_source = defaultdict[int, list[Link]](list), Counter(link.source for link in links)
+def _groups(links: list[Link]) -> Iterator[list[Link]]:
+    """Yields the links of each word that has some, unless one of its partners has others too."""
+    by_source, by_target = defaultdict[int, list[Link]](list), defaultdict[int, list[Link]](list)
     for link in links:
+        by_source[link.source].append(link)
         by_target[link.target].append(link)
-    for place, linked in by_target.items():
-        first, last, lemma = linked[0].source, linked[-1].source, theirs[place].lemma
-        is_sure = max(link.probability for link in linked) >= _LEAST_PROBABILITY
-        is_sure &= last - first + 1 == sum(of_source[link.source] for link in linked) == len(linked)
-        is_long = min(len(lemma.encode()), len(ours[last].lemma.encode()) + 1) >= _SHORTEST_TERM
-        if is_sure and is_long and lowered(lemma) not in common:
-            yield _Term(ours[first].start, ours[last].end, lemma)
+    yield from (group for group in by_target.values() if all(len(by_source[link.source]) == 1 for link in group))
+    yield from (
+        group for group in by_source.values() if group[1:] and all(len(by_target[link.target]) == 1 for link in group)
+    )
 
 
-def _with_hints(source: str, terms: list[_Term]) -> str:
+def _with_terms(source: str, terms: list[_Term]) -> str:
     for start, end, translation in sorted(terms, reverse=True):
-        if source[start].isupper():
-            translation = translation[0].upper() + translation[1:]
-        if os.environ.get("REP"):
-            source = source[:start] + translation + source[end:]
-        else:
-            source = source[:end] + BEFORE_A_HINT + translation + AFTER_A_HINT + source[end:]
+        initial = translation[0].upper() if source[start].isupper() else translation[0]
+        source = source[:start] + initial + translation[1:] + source[end:]
     return source
