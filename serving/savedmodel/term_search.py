@@ -19,6 +19,8 @@ from serving.text.term_check import Breaches, TermCheck
 from serving.text.terms import TermFinder, Terms, WithTerms
 from serving.version import Manifest
 
+LATER_BEAM_SIZE = 3  # After the first round, a wider beam costs more and finds no better translations.
+
 
 class TermSearch:
     """decode: from packed tokens, string [sentences, width], to their masked texts, string [sentences * width]."""
@@ -129,6 +131,7 @@ def has_terms(prepared: Prepared) -> tf.Tensor:
 def next_search(prepared: Prepared, options: SearchOptions) -> Search:
     rounds, chosen = prepared.rounds, prepared.pending
     parts, beam_size, n_best = (tf.gather(values, chosen) for values in (prepared.part, *options[:2]))
+    beam_size = tf.where(rounds.done[0] > 0, tf.minimum(beam_size, tf.maximum(n_best, LATER_BEAM_SIZE)), beam_size)
     n_best = tf.where(tf.gather(rounds.has_open_terms, parts), beam_size, n_best)
     matches = prepared.matches and prepared.matches.of(chosen).only(~tf.gather(rounds.drops_match, parts))
     width = tf.maximum(options.width, tf.reduce_max(n_best))

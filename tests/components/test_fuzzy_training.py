@@ -29,6 +29,7 @@ from model.tokenizer import Tokenizer
 from model.tokens import MATCH_FOLLOWS, PAD
 from model.training.recipes import Recipe
 from serving.savedmodel.graph import TranslationGraph
+from serving.settings import Languages
 from serving.version import Manifest
 
 WITH_SPANS = [
@@ -113,9 +114,11 @@ def tokens(tokenizer, generated):
 
 
 def test_a_pair_is_seen_with_and_without_its_match_and_the_training_gets_no_longer(tokens, tokenizer, tmp_path):
-    shards = write_shards([tokens], tokenizer, 1, tmp_path)
+    shards = write_shards([tokens], tokenizer, Languages("zh", "en"), 1, tmp_path)
 
-    seen = dict.fromkeys([("pairs", False), ("pairs", True), ("spans", False), ("copies", True)], 0)
+    seen = dict.fromkeys(
+        [("pairs", False), ("pairs", True), ("spans", False), ("copies", True), ("terms", False), ("terms", True)], 0
+    )
     for shard in shards:
         for source in pq.read_table(tmp_path / shard.name)["source"].to_pylist():
             seen[shard.name.partition("-")[0], MATCH_FOLLOWS in source] += shard.weight

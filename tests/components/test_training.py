@@ -26,6 +26,7 @@ from components.tables import read_table
 from model.errors import InputError
 from model.settings import ModelSettings, TrainingSettings
 from model.tokens import FIRST_BYTE, FIRST_RESERVED
+from serving.settings import Languages
 
 # The stored checkpoint is of the 30th of these steps.
 SMALLEST = ("vocabulary.size=400", "model={layers: 1, width: 4, feed_forward: 4, heads: 1}", "training.steps=40")
@@ -70,13 +71,17 @@ def test_corpus_weights_reach_the_shards_without_lengthening_a_pass(project, gen
     project.write("more.tsv", generated[400:500])
     _, _, model, (train,), _ = prepared(project, "data.train=[corpus, {path: more.tsv, weight: 3}]")
 
-    shards = write_shards([train[:100], train[100:]], model.tokenizer, 1, tmp_path)
+    shards = write_shards([train[:100], train[100:]], model.tokenizer, Languages("zh", "en"), 1, tmp_path)
 
     light, heavy = sorted(shards[:2], key=lambda shard: shard.weight)
     assert (heavy.weight / light.weight, light.pairs + heavy.pairs) == pytest.approx((3, len(train)))
     assert light.pairs > heavy.pairs
     assert sum(shard.weight * shard.pairs for shard in shards) == pytest.approx(len(train))
-    assert sum(shard.weight * shard.pairs for shard in shards[2:]) == pytest.approx(SHARE * len(train))
+    real, spans = (
+        sum(shard.weight * shard.pairs for shard in shards if shard.name.startswith(kind))
+        for kind in ("pairs", "spans")
+    )
+    assert spans / (real + spans) == pytest.approx(SHARE)
 
 
 def test_rows_come_in_the_order_asked_for_a_bucket_at_a_time(project, generated, monkeypatch):
@@ -141,7 +146,7 @@ def test_a_prefix_starts_every_training_source(project, tmp_path):
     _, _, model, (train,), _ = prepared(project)
     tokenizer = replace(model.tokenizer, prefix="我爱")
 
-    shards = write_shards([train], tokenizer, 1, tmp_path)
+    shards = write_shards([train], tokenizer, Languages("zh", "en"), 1, tmp_path)
 
     sources = [ids for shard in shards for ids in read_table(tmp_path / shard.name)["source"].to_pylist()]
     assert sources[0] == tokenizer.prefix_ids + train["source"][0].as_py()

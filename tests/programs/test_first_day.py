@@ -3,7 +3,8 @@
 import pytest
 import tensorflow as tf
 
-from serving.client import alternatives, translate
+from serving.client import alternatives, segments, translate
+from serving.segments import Segment
 from serving.text import capitals
 from tests.serving.test_text import decoded
 
@@ -46,3 +47,18 @@ def test_a_sentence_scores_the_same_beside_any_others(first_day):
 
     alone = [next(alternatives(first_day, [text], 0, 1))[0] for text in texts]
     assert together == [(text, pytest.approx(score, abs=1e-5)) for text, score in alone]
+
+
+def test_terms_are_inflected_and_a_nouns_entry_leaves_the_verb_alone(first_day):
+    terms = {"draft": "Entwurf", "page": "Seite", "child page": "Unterseite", "block": "Block", "task": "Auftrag"}
+    expected = {
+        "The title of the draft has changed.": "Der Titel des Entwurfs hat sich geändert.",
+        "Edit page settings": "Bearbeiten von Seiteneinstellungen",
+        "This page has no child pages.": "Diese Seite hat keine Unterseiten.",
+        "Block this user": "Blockieren Sie diesen Benutzer",
+        "The tasks are done.": "Die Aufträge sind erledigt.",
+    }
+
+    found = segments(first_day, [Segment(text, terms=terms) for text in expected])
+
+    assert [row.translation for row in found] == list(expected.values())
