@@ -139,8 +139,21 @@ def next_search(prepared: Prepared, options: SearchOptions) -> Search:
 
 
 def _apart(function: Callable) -> Callable:
-    """Traces the function once for all signatures, and keeps its ops out of them."""
-    return tf.function(function, autograph=False, reduce_retracing=True, experimental_attributes={"_noinline": True})
+    """Traces the function once, for tensors of any size, and keeps its ops out of the signatures that call it."""
+    traced: list[Callable] = []
+
+    def any_size(value: tf.Tensor | tf.RaggedTensor | None) -> tf.TypeSpec | None:
+        if isinstance(value, tf.RaggedTensor):
+            return tf.RaggedTensorSpec([None, None], value.dtype, row_splits_dtype=value.row_splits.dtype)
+        return None if value is None else tf.TensorSpec([None] * value.shape.rank, value.dtype)
+
+    def call(*arguments: Any) -> Any:
+        if not traced:  # A `tf.function` would trace it again while the model is being saved.
+            apart = tf.function(function, autograph=False, experimental_attributes={"_noinline": True})
+            traced.append(apart.get_concrete_function(*tf.nest.map_structure(any_size, arguments)))
+        return traced[0](*arguments)
+
+    return call
 
 
 def _repeated[State: tuple](advance: Callable[..., State], state: State) -> State:
