@@ -15,6 +15,7 @@ from model.tokens import END, RESERVED_PIECES, START
 from model.transformer import Transformer
 from model.weights import assign_weights
 from serving.client import alternatives, translate
+from serving.text.lemma_table import LemmaTable
 from serving.version import VersionFolder
 
 TEXTS = ["我爱数学", "她昨天没有在学校喝咖啡。", "你"]
@@ -66,7 +67,9 @@ def test_the_weights_are_stored_once(exported):
 
     weights = read_arrays(VersionFolder(exported).weights)
     output_layer = weights["embedding/table"].nbytes  # It is laid out apart from the embeddings.
-    assert stored < 1.2 * (sum(array.nbytes for array in weights.values()) + output_layer)
+    assert stored - LemmaTable("en").rows.numpy().nbytes < 1.2 * (
+        sum(array.nbytes for array in weights.values()) + output_layer
+    )
 
 
 def test_there_is_a_warm_up_request_for_every_signature(exported, loaded):

@@ -162,7 +162,7 @@ def test_no_row_depends_on_another(guided):
     assert list(client.translate(guided, [])) == []
 
 
-def test_a_sentence_with_a_glossary_term_or_without_a_match_gets_the_models_own_translation(guided):
+def test_a_sentence_with_a_term_gets_its_match_and_one_without_a_match_the_models_own_translation(guided):
     texts = ["please close the cat, now", "我喜欢茶。", "please close the door, now"]
     found, digests = list(client.translate(guided, texts)), [lookup.digest for lookup in client.look_up(guided, texts)]
 
@@ -170,7 +170,7 @@ def test_a_sentence_with_a_glossary_term_or_without_a_match_gets_the_models_own_
     unaided = list(client.translate(guided, texts))
     guided.hide(np.zeros(len(SIMILAR), bool))
 
-    assert (found[:2], list(map(bool, digests))) == (unaided[:2], [False, False, True])
+    assert ("Katze" in found[0], found[1], list(map(bool, digests))) == (True, unaided[1], [True, False, True])
 
 
 def test_detailed_gives_the_origin_and_the_closest_entry_over_http(exported_with_fuzzy_memory):
