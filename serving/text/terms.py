@@ -10,6 +10,7 @@ from serving.settings import Languages
 from serving.text import restoring, strings, term_rules
 from serving.text.lemma_table import LemmaTable
 from serving.text.marks import FREE, SPAN
+from serving.text.refusing import required
 from serving.text.rules import Masked
 from serving.text.sentences import LETTER
 from serving.text.term_index import VERBATIM, WANTED, Entries, Hits, Index, forms_of, glossary_tables, index_of, look_up
@@ -18,6 +19,9 @@ from serving.text.term_words import Words, comparable, length, lowered, plain, w
 
 _replace, _match = tf.strings.regex_replace, tf.strings.regex_full_match
 _RESERVED = f"[{RESERVED_PIECES[0]}-{RESERVED_PIECES[-1]}]"
+# These bound the memory, for words that lie in many possible terms at once.
+_COVERED_IN_ANY_BATCH, _MOST_OVERLAP = 100_000, 30
+_OVERLAPPING = "The terms overlap too often in this text. Use shorter terms, or send less text at a time."
 
 
 class Terms(NamedTuple):
@@ -68,6 +72,9 @@ class TermFinder:
         own = look_up(words, ids, index_of(asked.term, self._lemmas, rows), asked, by_row=True)
         listed = look_up(words, ids, self._index, self._entries, by_row=False)
         hits = tf.nest.map_structure(lambda *fields: tf.concat(fields, 0), own, listed)
+        covered, count = tf.reduce_sum(tf.cast(hits.words, tf.int64)), tf.size(words.text, tf.int64)
+        is_bearable = covered <= _COVERED_IN_ANY_BATCH + _MOST_OVERLAP * count
+        hits = hits._replace(first=required(is_bearable, _OVERLAPPING, hits.first))
         is_asked = tf.range(tf.size(hits.first)) < tf.size(own.first)
         return tf.cond(
             tf.size(hits.first) > 0,

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from components.steps.tokenize.encode import TRAIN_SCHEMA
-from components.steps.train.term_examples import WEIGHT_IF_NEW, term_examples
+from components.steps.train.term_examples import WEIGHT, term_examples
 from components.steps.vocabulary.learn import learn_vocabulary
 from model.tokenizer import Tokenizer
 from serving.settings import Languages
@@ -41,8 +41,8 @@ def test_a_term_is_given_in_its_base_form_or_its_plural_and_the_translation_stay
     assert sources <= {"The Titel of the draft", "The title of the Entwurf", "The Titel of the Entwurf"}
     assert any("Entwurf" in source for source in sources)
     assert {source for source, target, _ in examples if target == "Alle Bücher"} == {"All Bücher"}
-    assert sum(weight for *_, weight in examples) == pytest.approx(2 * WEIGHT_IF_NEW * len(PAIRS))
+    assert sum(weight for *_, weight in examples) == pytest.approx(2 * WEIGHT * len(PAIRS))
 
 
-def test_pairs_without_terms_give_no_examples():
-    assert examples_of([("All of it", "Es"), ("12", "12")]) == []
+def test_pairs_without_terms_are_repeated_as_they_are_and_so_keep_their_share():
+    assert examples_of([("All of it", "Es")]) == [("All of it", "Es", 2 * WEIGHT / 4)] * 4

@@ -206,3 +206,8 @@ def test_the_graph_reads_json_as_python_does(terms, ensure_ascii, indent):
 def test_faulty_terms_are_refused(graph, terms, cause):
     with pytest.raises(tf.errors.InvalidArgumentError, match=cause):
         graph._run(["page"], [terms], [""])
+
+
+def test_terms_that_overlap_without_end_are_refused(graph):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="overlap too often"):
+        graph.marked(["a " * 2_000], [{"a " * 90: "b"}])

@@ -10,19 +10,21 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from components.corpus.terms.words import Side
 from components.corpus.word_alignment import Link, aligned_words
 from components.tables import with_column
+from model.data.stream import SIDES
 from model.tokenizer import Tokenizer
 from model.tokens import UNKNOWN
 from serving.settings import Languages
 from serving.text.lemmas import lowered
 from serving.text.term_rules import PLURALS
 
-# How often training sees a pair with terms, for each time that it sees it without. A new model has more else to learn.
-WEIGHT_IF_PRETRAINED, WEIGHT_IF_NEW = 1.0, 0.25
+# How often training sees a pair with terms, for each time that it sees it without. More costs quality on other text.
+WEIGHT = 0.25
 SAMPLED_PAIRS = 20_000
 _MOST_OF_A_PAIR = 4  # A small corpus gets several examples of each pair, so that none is learnt by heart.
 _TERMS_IN_A_PAIR = (1, 1, 2, 2, 3)
@@ -37,23 +39,22 @@ class _Term(NamedTuple):
 
 
 def term_examples(pairs: pa.Table, tokenizer: Tokenizer, languages: Languages, seed: int) -> pa.Table:
-    """Returns examples for those of the first pairs whose words can be aligned. pairs: as Tokenize writes them."""
+    """Returns the first pairs again, with terms where their words can be aligned. pairs: as Tokenize writes them."""
     pairs, rng = pairs.slice(0, SAMPLED_PAIRS), random.Random(seed)
-    ids = pairs["source"].to_pylist()
-    sources = list(map(tokenizer.source.decode, ids))
-    ours = Side(sources, languages.source)
-    theirs = Side(map(tokenizer.target.decode, pairs["target"].to_pylist()), languages.target)
+    ids = [pairs[side].to_pylist() for side in SIDES]
+    sources, targets = (list(map(side.decode, rows)) for side, rows in zip(tokenizer.sides, ids, strict=True))
+    ours, theirs = Side(sources, languages.source), Side(targets, languages.target)
     links = aligned_words(*([[word.lemma for word in row] for row in side.rows] for side in (ours, theirs)))
-    copies, rows, hinted = min(SAMPLED_PAIRS // max(len(pairs), 1), _MOST_OF_A_PAIR), list[int](), list[str]()
+    copies, examples = min(SAMPLED_PAIRS // max(len(pairs), 1), _MOST_OF_A_PAIR), list[list[int]]()
     for row, source in enumerate(sources):
-        is_as_written = UNKNOWN not in ids[row] and ours.texts[row] == source
+        is_as_written = UNKNOWN not in ids[0][row] + ids[1][row] and ours.texts[row] == source
         if is_as_written and (terms := list(_terms(ours, theirs, row, links[row]))):
-            rows += [row] * copies
             counts = (min(rng.choice(_TERMS_IN_A_PAIR), len(terms)) for _ in range(copies))
-            hinted += [_with_terms(source, rng.sample(terms, count)) for count in counts]
-    examples = with_column(pairs.take(pa.array(rows, pa.int64())), "source", tokenizer.source.encode(hinted))
-    weight = WEIGHT_IF_PRETRAINED if tokenizer.stand_ins else WEIGHT_IF_NEW
-    return with_column(examples, "weight", examples["weight"].to_numpy() * weight / copies)
+            examples += tokenizer.source.encode([_with_terms(source, rng.sample(terms, count)) for count in counts])
+        else:  # Or it would be seen less often than the others.
+            examples += [ids[0][row]] * copies
+    pairs = with_column(pairs.take(np.repeat(np.arange(len(pairs)), copies)), "source", examples)
+    return with_column(pairs, "weight", pairs["weight"].to_numpy() * WEIGHT / copies)
 
 
 def _terms(ours: Side, theirs: Side, row: int, links: list[Link]) -> Iterator[_Term]:
