@@ -96,7 +96,7 @@ def test_t5_trains_on_jax_in_a_bucket_and_goes_on_from_the_served_version(team, 
 
     first = team.command("run", *settings, "--set=training.backend=jax")
     write_pairs(team.folder / "corpus/b.tsv", generated[3_000:3_500])
-    second = team.command("run", *settings, "--set=gate={require: no_regression, tolerance: 99}")
+    second = team.command("run", *settings, "--set=gate={require: no_regression, tolerance: 99, significance: 0.005}")
 
     assert (first["status"], first["fell_back"], first["training"]["backend"]) == ("published", False, "jax")
     assert (second["status"], second["work"], second["pretrained"]) == ("published", "finetune", first["pretrained"])

@@ -56,7 +56,7 @@ def test_terms_are_inflected_and_a_nouns_entry_leaves_the_verb_alone(first_day):
         "Edit page settings": "Bearbeiten von Seiteneinstellungen",
         "This page has no child pages.": "Diese Seite hat keine Unterseiten.",
         "Block this user": "Blockieren Sie diesen Benutzer",
-        "Delete all tasks": "Alle Aufträge löschen",
+        "Delete all tasks": "Löschen Sie alle Aufträge",
     }
 
     found = segments(first_day, [Segment(text, terms=terms) for text in expected])

@@ -15,7 +15,7 @@ from components.release.upkeep import migration
 from components.settings import Job
 from components.steps.train.match_examples import beside_their_matches, has_matches, opening_examples
 from components.steps.train.resuming import checkpoint_path, training_key
-from components.steps.train.shards import Shard, with_prefix
+from components.steps.train.shards import Shard, with_prefix, without_terms
 from components.tables import write_arrays
 from components.workspace.decisions import Decision
 from model.bundle import ModelBundle
@@ -37,12 +37,15 @@ def write_job(
 ) -> TrainingJob:
     """Adds the starting model, the dev sets and the recipe to `folder`, which holds the shards."""
     job, is_warm_start = plan.job, decision.train == "new_with_replay"
-    # A training that began under an earlier preset is finished under it. Otherwise the last one, today's, is taken.
-    for preset in (*migration.earlier_presets(job.model.preset), PRESETS[job.model.preset]):
-        recipe, weights = _recipe(job, is_warm_start, shards, preset, model)
+    # A training that began under an earlier preset, or without examples of terms, is finished as it began.
+    today, plain = PRESETS[job.model.preset], without_terms(shards)
+    earlier = [(preset, plain) for preset in (today, *migration.earlier_presets(job.model.preset))]
+    ways = []
+    for preset, files in [(today, shards), *earlier]:
+        recipe, weights = _recipe(job, is_warm_start, files, preset, model)
         recipe = replace(recipe, reads_matches=job.memory.fuzzy)
-        if checkpoint_path(plan, key := training_key(plan, decision, recipe, model.tokenizer)).exists():
-            break
+        ways.append((training_key(plan, decision, recipe, model.tokenizer), recipe, files, weights))
+    key, recipe, shards, weights = next((way for way in ways if checkpoint_path(plan, way[0]).exists()), ways[0])
 
     dev = beside_their_matches(dev) if has_matches(dev) else dev
     dev_sets = [dev.filter(pc.field("new")), dev.filter(~pc.field("new"))] if is_warm_start else [dev]

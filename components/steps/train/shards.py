@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,8 @@ from components.steps.train.term_examples import term_examples
 from model.data.stream import ROW_GROUP, SIDES
 from model.tokenizer import Tokenizer
 from serving.settings import Languages
+
+_TERMS = "terms"
 
 
 @dataclass
@@ -58,12 +60,18 @@ def write_shards(
         shard.weight *= _total_weight(real) / float(sample["weight"].to_numpy().sum(dtype="float64"))
     # These do not grow with the corpus, since a model would learn their few targets by heart.
     terms = term_examples(sample, tokenizer, languages, seed)
-    examples += _write([with_and_without_matches(terms) if has_matches(terms) else terms], tokenizer, folder, "terms")
+    examples += _write([with_and_without_matches(terms) if has_matches(terms) else terms], tokenizer, folder, _TERMS)
     # Weights are relative, and must not lengthen the training.
     scale = sum(counts) / _total_weight(real + examples)
     for shard in real + examples:
         shard.weight *= scale
     return real + examples
+
+
+def without_terms(shards: list[Shard]) -> list[Shard]:
+    """Returns the shards as they would be without the examples of terms."""
+    kept = [shard for shard in shards if not shard.name.startswith(_TERMS)]
+    return [replace(shard, weight=shard.weight * _total_weight(shards) / _total_weight(kept)) for shard in kept]
 
 
 def _total_weight(shards: list[Shard]) -> float:
