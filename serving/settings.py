@@ -14,6 +14,7 @@ from serving.urls import sealed
 MAX_BEAM_SIZE = 32
 MAX_TEXT_BYTES = 100_000
 MAX_ATTENTION_TOKENS = 256
+CAPITALISES_NOUNS = ("de", "lb")
 _NO_SPACE_BETWEEN_SENTENCES = {"zh", "yue", "ja"}
 
 type MemoryUse = Literal["none", "exact", "fuzzy"]

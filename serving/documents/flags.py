@@ -5,13 +5,12 @@ from collections import Counter
 
 from serving.documents.document import Document
 from serving.documents.messages.tokens import prose_of
-from serving.settings import primary_language
+from serving.settings import CAPITALISES_NOUNS, primary_language
 
 _WORD = re.compile(r"(?<![\w'’/\\.`-])[^\W\d_]+(?![\w/\\`-]|\.\w)")
 _QUOTED = re.compile(r"""``?[^`]+``?|\[\w+\]|(?<!\w)["'“„‘«»]\S+["'”“’«»]""")
 _SPACED_STOP = re.compile(r"\S [.,](?![.\d\w])|\S [!?;:](?:\s|$)")
 _SHORTEST_WORD, _MOST_QUOTED = 4, 3
-_CAPITALISES_NOUNS = ("de", "lb")
 _SPACES_BEFORE_MARKS = ("fr", "br")
 
 
@@ -54,8 +53,8 @@ def _numbers(text: str) -> Counter[str]:
 
 def _changes_its_capital(source: str, translation: str, source_language: str, target_language: str) -> bool:
     ours, theirs = (text.lstrip()[:1] for text in (source, translation))
-    is_lowered = ours.isupper() and theirs.islower() and (source_language not in _CAPITALISES_NOUNS or " " in source)
-    return is_lowered or (ours.islower() and theirs.isupper() and target_language not in _CAPITALISES_NOUNS)
+    is_lowered = ours.isupper() and theirs.islower() and (source_language not in CAPITALISES_NOUNS or " " in source)
+    return is_lowered or (ours.islower() and theirs.isupper() and target_language not in CAPITALISES_NOUNS)
 
 
 def _spaced_stops(text: str, language: str) -> int:

@@ -64,10 +64,8 @@ def export_model(
     if graph.network.named:
         root.model = graph.network.named  # `VersionFolder.model` reads them back from here.
     root.tokenizer, root.target_tokenizer = graph.tokenizer.source.sentencepiece, graph.tokenizer.target.sentencepiece
-    root.memory, root.glossary = (
-        graph.look_ups.variables,
-        graph.terms.finder.variables,
-    )  # `replacing` knows these names.
+    root.memory = graph.look_ups.variables  # `replacing` knows these two by their names.
+    root.glossary = graph.terms.finder.variables
     shards = _WeightsApart()
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False, experimental_sharding_callback=shards)
     with written_locally(path) as local:

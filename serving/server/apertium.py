@@ -34,7 +34,9 @@ class ApertiumApi:
 
     async def _pairs(self, request: web.Request, fields: Fields) -> web.Response:
         served = pairs.served_pairs(self._service.models)
-        codes = dict.fromkeys((_code(pair.languages.source), _code(pair.languages.target)) for pair in served)
+        codes = dict.fromkeys(
+            (pairs.locale_code(pair.languages.source), pairs.locale_code(pair.languages.target)) for pair in served
+        )
         return _reply([{"sourceLanguage": source, "targetLanguage": target} for source, target in codes])
 
     async def _translate(self, request: web.Request, fields: Fields) -> web.Response:
@@ -44,7 +46,3 @@ class ApertiumApi:
         pair = pairs.required_pair(pairs.served_pairs(self._service.models), source, target)
         (translation,) = await self._service.translate(pair, [text_in(fields, "q")])
         return _reply({"translatedText": translation})
-
-
-def _code(tag: str) -> str:
-    return pairs.short_code(tag).replace("-", "_")

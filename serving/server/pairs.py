@@ -77,6 +77,11 @@ def detect(texts: Sequence[str], candidates: Sequence[str]) -> Detected:
     return Detected(candidates[0], 0.0)
 
 
+def locale_code(tag: str) -> str:
+    """Returns `short_code` with an underscore, as in `pt_BR`."""
+    return short_code(tag).replace("-", "_")
+
+
 def short_code(tag: str) -> str:
     """Returns the code that other servers would list, since clients look for exactly that: `de` for `de-DE`."""
     language, primary = langcodes.Language.get(tag := str(language_of(tag))), primary_language(tag)

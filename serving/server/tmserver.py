@@ -63,4 +63,4 @@ def _number(fields: Fields, name: str, default: int) -> int:
 
 
 def _code(tag: str) -> str:
-    return pairs.short_code(tag).replace("-", "_").lower()
+    return pairs.locale_code(tag).lower()

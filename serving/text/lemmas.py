@@ -26,10 +26,6 @@ class Endings(NamedTuple):
     of_a_lemma: str  # Those that inflection replaces, and a final vowel, which a compound may drop.
 
 
-def has_lemmas(language: str) -> bool:
-    return _code_of(language) in SUPPORTED_LANGUAGES
-
-
 def lowered(word: str) -> str:
     """Returns the word in lower case, letter by letter, as the graph has it."""
     return word.replace("İ", "i").lower().replace("ς", "σ")
@@ -38,9 +34,9 @@ def lowered(word: str) -> str:
 @functools.lru_cache(4)
 def lemmas_of(language: str) -> Mapping[str, str]:
     """Returns the lemma of each known form, both in lower case. A language without a dictionary has none."""
-    if not has_lemmas(language):
+    if (code := _code_of(language)) not in SUPPORTED_LANGUAGES:
         return {}
-    dictionary = DefaultDictionaryFactory().get_dictionary(_code_of(language))
+    dictionary = DefaultDictionaryFactory().get_dictionary(code)
     # Where only case tells two forms apart the later counts, and with it the German noun: `Texte` is of `Text`.
     listed = sorted(dictionary, reverse=True)
     forms, lemmas = (lowered("\n".join(side)).split("\n") for side in (listed, [dictionary[form] for form in listed]))

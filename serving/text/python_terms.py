@@ -41,6 +41,14 @@ class Breach(NamedTuple):
         return f"{self.term!r} " + (wanted if self.wanted else f"must not be {self.forbidden!r}")
 
 
+class _Translation(NamedTuple):
+    """A translation in the forms that each of its terms is checked against."""
+
+    verbatim: str
+    running: str  # Its words in lower case and without accents, each after a space.
+    lemmas: set[str]
+
+
 class Terminology:
     """A glossary, ready to be sought in sources and checked in their translations."""
 
@@ -94,37 +102,39 @@ class Terminology:
 
     def breaches(self, source: str, translation: str) -> list[Breach]:
         """Returns each term of the source that the translation lacks, or gives in a forbidden way."""
-        breaches = dict[Breach, None]()
-        for term, entry, *_ in self.occurrences(source):
-            verbatim = entry.exact_case or is_name(term, entry)
-            has_it = not entry.target or any(
-                self._has_verbatim(translation, wanted) if verbatim else self.has(translation, wanted)
-                for wanted in (entry.target, *entry.admitted)
-            )
-            forbidden = next((one for one in entry.forbidden if self.has(translation, one, in_compounds=False)), "")
+        if not (occurrences := self.occurrences(source)):
+            return []
+        breaches, said = dict[Breach, None](), self._read(translation)
+        for term, entry, *_ in occurrences:
+            has = _has_verbatim if entry.exact_case or _is_name(term, entry) else self._has
+            has_it = not entry.target or any(has(said, wanted) for wanted in (entry.target, *entry.admitted))
+            forbidden = next((one for one in entry.forbidden if self._has(said, one, in_compounds=False)), "")
             if forbidden or not has_it:
                 breaches[Breach(term, entry.target, forbidden)] = None
         return list(breaches)
 
-    def has(self, translation: str, wanted: str, in_compounds: bool = True) -> bool:
+    def has(self, translation: str, wanted: str) -> bool:
         """Whether each word of a term's translation is in the text, in any case and form, or in a compound."""
-        language, grammar = self._languages.target, self._grammar
-        lemmas, words = lemmas_of(language), [word.text for word in words_in(_unmarked(translation))]
-        said, text = {lemmas.get(word, word) for word in words}, _folded("".join(f" {word}" for word in words))
+        return self._has(self._read(translation), wanted)
+
+    def _read(self, translation: str) -> _Translation:
+        text, lemmas = _unmarked(translation), lemmas_of(self._languages.target)
+        words = [word.text for word in words_in(text)]
+        running = _folded("".join(f" {word}" for word in words))
+        return _Translation(text.replace("-", " "), running, {lemmas.get(word, word) for word in words})
+
+    def _has(self, said: _Translation, wanted: str, in_compounds: bool = True) -> bool:
+        language, grammar, text = self._languages.target, self._grammar, said.running
 
         def has_word(word: str) -> bool:
             stem = _folded(_stem_of(word, endings_of(language).of_a_lemma))
             is_free = in_compounds and grammar.joins_words and len(stem) >= term_rules.SHORTEST_IN_A_COMPOUND
             is_short = len(stem) == term_rules.SHORTEST_IN_A_COMPOUND
             is_inside = is_free and stem in (re.sub(term_rules.START_OF_A_WORD, " ", text) if is_short else text)
-            return f" {stem}" in text or is_inside or lemmas.get(word, word) in said
+            return f" {stem}" in text or is_inside or lemmas_of(language).get(word, word) in said.lemmas
 
         ways = {wanted, _rewritten(wanted, [(grammar.separable_verb, r"\1 \2")])}
         return any(all(has_word(word.text) for word in words_in(way.strip())) for way in ways)
-
-    def _has_verbatim(self, translation: str, wanted: str) -> bool:
-        text, wanted = (_unmarked(side).replace("-", " ") for side in (translation, wanted))
-        return wanted in text or wanted.upper() in text
 
     def _candidates(self, words: list[Word]) -> Iterator[tuple[Occurrence, range, bool]]:
         """Yields each term that the words may be, with their places, and whether they are inflected."""
@@ -151,7 +161,7 @@ class Terminology:
         context = "\t".join((before, lowered(written), lowered(term), after))
         if entry.part_of_speech == "verb":
             return not _matches(grammar.used_as_a_noun, context)
-        is_noun = _matches(grammar.noun_entry, f"{term}\t{entry.target}") and not is_name(term, entry)
+        is_noun = _matches(grammar.noun_entry, f"{term}\t{entry.target}") and not _is_name(term, entry)
         is_noun = entry.part_of_speech == "noun" if entry.part_of_speech else is_noun
         return not (is_noun and _matches(grammar.used_as_a_verb, context))
 
@@ -171,9 +181,14 @@ def words_in(text: str) -> list[Word]:
     ]
 
 
-def is_name(term: str, entry: Entry) -> bool:
+def _is_name(term: str, entry: Entry) -> bool:
     """Whether the term has a capital and stays as it is, so that `Pages` is not `pages`."""
     return term == entry.target and term != term.lower()
+
+
+def _has_verbatim(said: _Translation, wanted: str) -> bool:
+    wanted = _unmarked(wanted).replace("-", " ")
+    return wanted in said.verbatim or wanted.upper() in said.verbatim
 
 
 def _either(first: Entry, second: Entry) -> Entry:
@@ -188,7 +203,7 @@ def _has_its_case(found: Occurrence, written: str, has_small_letters: bool) -> b
     written, own = (side.replace("-", " ") for side in (written, _unmarked(term).strip()))
     if entry.exact_case or _matches(term_rules.ABBREVIATION, term):
         return written.startswith(own)
-    if is_name(term, entry):
+    if _is_name(term, entry):
         return written.startswith((own, own.upper()))
     return not (has_small_letters and written.isupper() and _matches(term_rules.SHORT_WORD, term))
 

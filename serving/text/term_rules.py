@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 
-from serving.settings import Languages, primary_language
+from serving.settings import CAPITALISES_NOUNS, Languages, primary_language
 from serving.text.marks import WORD_CHARACTER
 from serving.text.patterns import any_of
 
@@ -64,7 +64,7 @@ class Grammar:
 def grammar_of(languages: Languages) -> Grammar:
     source, target = primary_language(languages.source), primary_language(languages.target)
     uses = (_ENGLISH_VERB, _ENGLISH_NOUN) if source == "en" else (NEVER, NEVER)
-    noun_entry = _GERMAN_NOUN if target in ("de", "lb") else NEVER
+    noun_entry = _GERMAN_NOUN if target in CAPITALISES_NOUNS else NEVER
     return Grammar(noun_entry, *uses, target in _JOINING, _SEPARABLE_VERBS.get(target, f"({NEVER})()"))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from components.corpus.terms.words import Side, Word
-from components.corpus.word_alignment import Link, aligned_words
+from components.corpus.terms.words import Side, Word, links_between
+from components.corpus.word_alignment import Link
 
 FEWEST_PAIRS = 3
 _MOST_SOURCE_WORDS, _MOST_TARGET_WORDS = 3, 5
@@ -32,7 +32,7 @@ class Phrase:
 
 def phrases_of(source: Side, target: Side) -> dict[Key, Phrase]:
     """Returns the phrases that enough pairs have. Each pair counts once."""
-    links = aligned_words(*([[word.lemma for word in row] for row in side.rows] for side in (source, target)))
+    links = links_between(source, target)
     counts = Counter(key for row in source.rows for key in dict(_spans(source, row)))
     phrases, seen = defaultdict[Key, Phrase](Phrase), defaultdict[Key, dict[Key, list[Sighting]]](dict)
     for pair, (ours, theirs) in enumerate(zip(source.rows, target.rows, strict=True)):

@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from components.corpus.word_alignment import MAX_WORDS
+from components.corpus.word_alignment import MAX_WORDS, Link, aligned_words
 from serving.documents.messages.tokens import prose_of
-from serving.settings import Languages, primary_language
+from serving.settings import CAPITALISES_NOUNS, Languages, primary_language
 from serving.text import patterns
 from serving.text.lemmas import lemmas_of, lowered
 from serving.text.term_rules import grammar_of
@@ -20,7 +20,6 @@ _TOKEN = rf"([{_UNSPACED}]\pM*)|({_WORD})(\pN*)|\pN+|."
 _HYPHENS = "-\u2010\u2011"
 _SENTENCE_STARTS = frozenset(".!?:¤\"'“„‘«(-–—¿¡")
 _CLAUSE_ENDS = frozenset(".,:;!?)。")
-_CAPITALISES_NOUNS = ("de", "lb")
 _NOT_OF_GERMAN_NOUNS = ("en", "ern", "eln", "ig", "lich", "isch", "bar", "iv")
 _SHORTEST_STEM, _LONGEST_ENDING = 4, 2
 _LONGEST_FUNCTION_WORD = 4
@@ -53,7 +52,7 @@ class Side:
 
     def __init__(self, texts: Iterable[str], language: str) -> None:
         self.language, self._dictionary = primary_language(language), lemmas_of(language)
-        self.capitalises_nouns = self.language in _CAPITALISES_NOUNS
+        self.capitalises_nouns = self.language in CAPITALISES_NOUNS
         self.texts = [prose_of(text, self.language) for text in texts]
         rows = [_cut(text) for text in self.texts]
         written = {word.written for row in rows for word in row}
@@ -132,6 +131,11 @@ class Side:
             for lemma, after in followers.items()
             if after.total() >= max(often, 10 * after["."] + 1, 1.25 * sum(sorted(after.values())[-2:]))
         }
+
+
+def links_between(source: Side, target: Side) -> list[list[Link]]:
+    """Aligns each pair's words by their lemmas."""
+    return aligned_words(*([[word.lemma for word in row] for row in side.rows] for side in (source, target)))
 
 
 def _cut(text: str) -> list[Word]:

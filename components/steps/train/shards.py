@@ -71,7 +71,8 @@ def write_shards(
 def without_terms(shards: list[Shard]) -> list[Shard]:
     """Returns the shards as they would be without the examples of terms."""
     kept = [shard for shard in shards if not shard.name.startswith(_TERMS)]
-    return [replace(shard, weight=shard.weight * _total_weight(shards) / _total_weight(kept)) for shard in kept]
+    total, left = _total_weight(shards), _total_weight(kept)
+    return [replace(shard, weight=shard.weight * total / left) for shard in kept]
 
 
 def _total_weight(shards: list[Shard]) -> float:

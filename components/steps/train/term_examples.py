@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from components.corpus.terms.words import Side
-from components.corpus.word_alignment import Link, aligned_words
+from components.corpus.terms.words import Side, links_between
+from components.corpus.word_alignment import Link
 from components.tables import with_column
 from model.data.stream import SIDES
 from model.tokenizer import Tokenizer
@@ -44,7 +44,7 @@ def term_examples(pairs: pa.Table, tokenizer: Tokenizer, languages: Languages, s
     ids = [pairs[side].to_pylist() for side in SIDES]
     sources, targets = (list(map(side.decode, rows)) for side, rows in zip(tokenizer.sides, ids, strict=True))
     ours, theirs = Side(sources, languages.source), Side(targets, languages.target)
-    links = aligned_words(*([[word.lemma for word in row] for row in side.rows] for side in (ours, theirs)))
+    links = links_between(ours, theirs)
     copies, examples = min(SAMPLED_PAIRS // max(len(pairs), 1), _MOST_OF_A_PAIR), list[list[int]]()
     for row, source in enumerate(sources):
         is_as_written = UNKNOWN not in ids[0][row] + ids[1][row] and ours.texts[row] == source
