@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .toolchain/installers/bin/uv
 
-.PHONY: setup demo test test-slow airflow flink mysql postgresql deployment-tools test-orchestrators test-pretrained test-clients test-weblate test-programs test-small lint lock check-cuda bench-decode bench-train bench-ingest bench-weeks bench-releases
+.PHONY: setup demo test test-slow airflow flink mysql postgresql deployment-tools test-orchestrators test-pretrained test-clients test-weblate test-programs test-small lint lock check-cuda bench-default bench-decode bench-train bench-ingest bench-weeks bench-releases
 
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode
 
@@ -130,6 +130,12 @@ bench-decode: $(OPENNMT)/installed
 	@$(BIN)/python benchmarks/decode.py "$(SENTENCES)" --opennmt $(OPENNMT)/bin/python
 
 DATA ?= ../shared/data
+
+DEFAULT ?= .toolchain/default
+
+# It needs the repository's history, from which it takes the release.
+bench-default: setup
+	@$(BIN)/python -m benchmarks.default "$(DATA)/software-en-de" "$(DEFAULT)"
 
 # With TORCH, the Python of an environment that has PyTorch, it measures the GPU.
 bench-train: $(if $(TORCH),setup,$(OPENNMT)/installed $(TRANSFORMERS)/installed)

@@ -19,6 +19,10 @@ class Calibration:
     bias: float
     sentences: int  # That it was fitted on.
 
+    @property
+    def parameters(self) -> list[float]:
+        return [*self.weights, self.bias]
+
 
 def needs_little_editing(translations: Sequence[str], references: Sequence[str]) -> np.ndarray:
     """Returns bool [sentences]."""

@@ -12,6 +12,7 @@ from serving.text import code_tokens, number_formats, patterns
 from serving.urls import sealed
 
 MAX_BEAM_SIZE = 32
+SHORT_SENTENCE = 14  # The most pieces that `short_beam_size` is for, with those of a fuzzy match that the model reads.
 MAX_TEXT_BYTES = 100_000
 MAX_ATTENTION_TOKENS = 256
 CAPITALISES_NOUNS = ("de", "lb")
@@ -57,6 +58,7 @@ class DecodingSettings:
     shortlist: bool = True
     engine: Literal["graph", "ctranslate2"] = "graph"
     quantization: Literal["int8", "float32"] = "int8"  # Of CTranslate2's weights.
+    short_beam_size: int | None = bounded(None, ge=1, le=MAX_BEAM_SIZE)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "glossary", self.glossary and sealed(self.glossary))

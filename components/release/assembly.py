@@ -31,10 +31,14 @@ def write_version(
     path: Place,
     shortlist: Shortlist | None = None,
     dev: pa.Table | None = None,
+    graphs: Place | None = None,
 ) -> VersionFolder:
-    """Traces the model into a version folder. dev: the `source` and `target` of the pairs to calibrate it on."""
+    """Exports the model into a version folder.
+
+    dev: the `source` and `target` of the pairs to calibrate it on. graphs: the workspace's folder of traced graphs.
+    """
     # A step that exports nothing should not wait for these.
-    from serving.savedmodel.calibrating import DevPairs
+    from serving.engines.calibrating import DevPairs, calibrate
     from serving.savedmodel.export import export_model
 
     pairs = None
@@ -44,7 +48,9 @@ def write_version(
         keyed = dev.append_column("key", pa.array(map(source_key, sources), pa.uint64()))
         pairs = DevPairs(sources, strings(dev["target"]), hashes.entries_for([keyed], manifest.served_pattern))
     with written_locally(path) as local:
-        folder = export_model(model, manifest, local, shortlist, memory.text if memory else None, pairs)
+        folder = export_model(model, manifest, local, shortlist, memory.text if memory else None, graphs)
+        if pairs:
+            calibrate(folder, pairs)
         lineage.write(folder.pair_hashes)
         _seal(folder, manifest, memory)
     if model.origin.pretrained:
@@ -59,6 +65,7 @@ def write_with_weights_of(
     path: Place,
     shortlist: Shortlist | None = None,
     dev: pa.Table | None = None,
+    graphs: Place | None = None,
 ) -> VersionFolder:
     """Writes a version that shares the weights' files with `source`. shortlist: for a source that has none."""
     from serving.savedmodel.replacing import with_memory
@@ -69,7 +76,8 @@ def write_with_weights_of(
         return _seal(with_memory(source, text, path, manifest.glossary), manifest, memory)
 
     shortlist = (Shortlist.read(source.shortlist) or shortlist) if manifest.decoding.shortlist else None
-    version = write_version(source.model(), Lineage.read(source.pair_hashes), manifest, memory, path, shortlist, dev)
+    lineage = Lineage.read(source.pair_hashes)
+    version = write_version(source.model(), lineage, manifest, memory, path, shortlist, dev, graphs)
     ours = version.manifest().files
     for file in version.shareable():
         if ours[name := "/".join(file.parts[len(path.parts) :])] == theirs.files.get(name):

@@ -66,6 +66,7 @@ class Workspace:
         self.pairs = self.state / "pairs"
         self.tokens = self.state / "tokens"
         self.translations = self.state / "translations"
+        self.graphs = self.state / "graphs"
         self.texts = self.state / "texts"
         self.second_models = self.state / "second_models"
         self.second_checkpoints = self.state / "second_checkpoints"

@@ -7,7 +7,8 @@ import numpy as np
 from keras import ops
 
 from model.search import constraints
-from model.search.constraints import ABSENT, History
+from model.search.bounds import ABSENT, BARRED_BYTES, DIGIT_ALLOWANCE
+from model.search.constraints import History
 from model.tensor import Tensor
 from model.tokens import END, FIRST_BYTE, PAD, START
 
@@ -108,9 +109,9 @@ class BeamSearch:
         # A piece that has no column of logits gets PAD's.
         self._columns = ops.scatter(pieces[:, None], columns, (size,))
         self._width = ops.amax(beam_size)
-        self._barred = np.array([*constraints.BARRED_BYTES, *barred], "int32")
+        self._barred = np.array([*BARRED_BYTES, *barred], "int32")
         self._always = self.look_up(self._columns, np.array([*range(BLOCK), *self._barred], "int32"))
-        allowance = np.isin(np.arange(size), digits) * constraints.DIGIT_ALLOWANCE
+        allowance = np.isin(np.arange(size), digits) * DIGIT_ALLOWANCE
         self._allowance = ops.convert_to_tensor(allowance, "int32")
         self._is_word = ops.convert_to_tensor(~np.isin(np.arange(size), wordless), "int32")
 

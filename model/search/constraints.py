@@ -5,16 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
+from model.search.bounds import ABSENT, LONGEST_PHRASE_SAID_THRICE
 from model.tensor import Tensor
 from model.tokens import END, FIRST_BYTE, FIRST_RESERVED, PAD
 
-ABSENT = -1e9  # The score of an impossible token or hypothesis. It is finite, since strict JSON has no infinity.
-# 0xF4 starts a reserved piece's UTF-8, so without it none can be spelt out.
-BARRED_BYTES = tuple(FIRST_BYTE + byte for byte in b"\n\r\xf4")
 # The log-probability lost by writing the next span when the model prefers END or another span.
 UNWILLING_SPAN_COST = 2.0
-LONGEST_PHRASE_SAID_THRICE = 4  # A phrase of up to this many tokens may be written three times in a row.
-DIGIT_ALLOWANCE = 12  # Digits may repeat for this many more tokens, since 1000000 is not a loop.
 
 # The "specials" are the ids below the bytes: END, the reserved pieces, and the ids that are never written.
 _SPECIALS = np.arange(FIRST_BYTE, dtype="int32")

@@ -33,7 +33,8 @@ model:
 # Answer from your own translations, and follow the similar ones. Each published model then holds their text.
 memory: {{exact: true, fuzzy: true}}
 # `serve` and `translate` search in CTranslate2, in int8. Each version stays a whole SavedModel for TF Serving.
-decoding: {{engine: ctranslate2}}
+# Short texts are searched with a narrower beam, which is quicker and about as good.
+decoding: {{engine: ctranslate2, short_beam_size: 2}}
 # training: {{steps: 3000}}
 # gate: {{min_bleu: 20}}
 """

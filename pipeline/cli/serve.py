@@ -101,8 +101,8 @@ def serve(models: tuple[str, ...], host: str, overrides: tuple[str, ...], verbos
         raise InputError(f"Cannot listen on {host}:{port}: {error.strerror}. Change --port or --host.") from error
     if flags["threads"] is not None:
         os.environ["TF_NUM_INTRAOP_THREADS"] = str(flags["threads"])
-    prefer_low_latency()
     with listener, showing_progress(), quiet(verbose):
+        prefer_low_latency()
         from components.corpus.formats.open_tables import column_finder
         from pipeline.reviewing import ProjectReview, placeholder_fault
         from serving.server import app as server

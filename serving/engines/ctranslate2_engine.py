@@ -1,77 +1,110 @@
 """Runs a version's search in CTranslate2, between the SavedModel's own stages."""
 
-import itertools
 import threading
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
-from model.search.constraints import ABSENT
-from model.tokens import END, MATCH_FOLLOWS
+from model.origin import Origin
+from model.search.bounds import ABSENT
 from serving.cores import usable_cores
-from serving.engines import guidance
-from serving.engines.hypotheses import Hypothesis, Sentence
-from serving.engines.session import LoadedModel
+from serving.engines.answering import Answerer, Question
+from serving.engines.on_demand import OnDemand, OpenFiles
+from serving.engines.searching import Ids
+from serving.engines.session import GraphSession, LoadedModel
 from serving.engines.sharing import Shared, digests_under
-from serving.engines.translators import Translator, Translators
+from serving.engines.translators import Translators
+from serving.files import Place, files_under
 from serving.heap import trim_heap
-from serving.memory.contrast import word_starts
 from serving.segments import Segment
-from serving.stage_names import ATTENTION, BEST, DETAILED, PACKING_OFFSET, PREPARE, RESTORE, REVISE, SEARCH
-from serving.version import VersionFolder
+from serving.stage_names import (
+    ATTENTION,
+    BEST,
+    DETAILED,
+    EVIDENCE,
+    IN_MEMORY,
+    PACKING_OFFSET,
+    PREPARE,
+    RESTORE,
+    REVISE,
+    SEARCH,
+)
+from serving.version import Manifest, VersionFolder
 
-SENTENCES_PER_SEARCH, TOKENS_PER_SEARCH = 32, 8_192  # The second is source tokens times the beam size.
-TOKENS_PER_SCORING = 512  # Each takes a row of logits.
-_SIDES_OF_A_MATCH = "match_sources", "match_targets"
+RECENT_TRANSLATIONS = 10_000  # Of sentences. Short ones take 6 MB.
 _LAST_STAGES = {
-    **dict.fromkeys(("serving_default", "with_origin", "n_best"), RESTORE),
+    **dict.fromkeys(("serving_default", "with_origin", "n_best", EVIDENCE), RESTORE),
     **dict.fromkeys(("detailed", "segments"), DETAILED),
     "attention": ATTENTION,
+    "in_memory": IN_MEMORY,
 }
+_OF_THE_NETWORK = SEARCH, ATTENTION, "score"  # Only these read the graph's own copy of the weights.
 _TRANSLATORS = Shared[Translators]()
 
 
+class _Found(NamedTuple):
+    """A sentence's translations, best first, as the stages take them."""
+
+    tokens: list[bytes]
+    scores: list[float]
+    read: bytes
+
+
 class CTranslate2Model(LoadedModel):
-    """A version that answers the same signatures as its graph. `score` is the graph's own.
+    """A version that answers the same signatures as its graph. It loads the graph's network only on demand.
 
     `searched` counts the sentences by who translated them: `engine`, `fallback`, or `guided` for the graph's search
     of those with a fuzzy match that the model cannot read, whose bonus only the graph can give.
+    `recent` has the latest answers. Its keys hold the fuzzy match too, so no change of the memory outdates one.
     """
 
     def _prepare(self, folder: VersionFolder) -> None:
         assert self.manifest is not None
-        self._decoding, self._tokenizer = self.manifest.decoding, folder.tokenizer()
-        self._digits, self._wordless = frozenset(self._tokenizer.digit_ids), frozenset(self._tokenizer.wordless_ids)
-        self._longest = self._decoding.max_output_length or 2 * self.manifest.max_length
-        self._room, self._word_starts = self.manifest.max_length, word_starts(self._tokenizer.pieces)
-        self.searched, self._counting = Counter[str](), threading.Lock()
-        self._cores = usable_cores()
-        files = digests_under(folder.ctranslate2, folder, self.manifest)
+        manifest = self.manifest
+        self.recent = LRUCache(RECENT_TRANSLATIONS, getsizeof=lambda found: len(found.tokens))
+        self.searched, self._noting, cores = Counter[str](), threading.Lock(), usable_cores()
+        files = digests_under(folder.ctranslate2, folder, manifest)
         self._translators = _TRANSLATORS.get(
-            files and (files, self._decoding.quantization, self._cores, self._for_a_server),
-            partial(Translators, folder, self.manifest, self._cores, self._for_a_server),
+            files and (files, manifest.decoding.quantization, cores, self._for_a_server),
+            partial(Translators, folder, manifest, cores, self._for_a_server),
         )
+        self._answerer = Answerer(self._translators, folder.tokenizer(), manifest, cores)
+        self._is_guided = manifest.memory_use == "fuzzy" and not Origin(recipe=manifest.training).reads_matches
+        self._on_demand = self._restorer.left_out & {*_OF_THE_NETWORK}
+        if self._on_demand:
+            kept = OpenFiles(
+                folder.path, [folder.graph, folder.weights_index, *files_under(folder.variables_index.parent)]
+            )
+            self._network = OnDemand(partial(_network_in, kept, manifest, self._for_a_server), stays=self._is_guided)
         trim_heap()  # Reading them leaves as much again behind.
 
     def _unused(self, signatures: Collection[str]) -> Collection[str]:
-        """Only an evaluation compares the engine with the graph."""
+        """Only an evaluation compares the engine with the graph. Before format 3, the weights cannot be left out."""
+        assert self.manifest is not None
         kept = "serving_default" if self._with_own_search else None
-        return [name for name in signatures if name != kept and _LAST_STAGES.get(name, "") in signatures]
+        unused = [name for name in signatures if name != kept and _LAST_STAGES.get(name, "") in signatures]
+        is_apart = ATTENTION in signatures and not self._with_own_search
+        return [*unused, *_OF_THE_NETWORK * is_apart]
 
-    def _warm_up(self, requests: Any) -> None:
-        super()._warm_up(requests)
-        prepared = self._prepared({"text": ["Warm up."]})
-        self._stage(SEARCH, prepared | {"sentences": np.arange(len(prepared["marked"]))})
+    def _warm_up(self, requests: Place, left_out: Collection[str] = ()) -> None:
+        """A server prepares only what every client needs. The other signatures would take 130 MB more."""
+        super()._warm_up(requests, self.signatures.keys() - {"serving_default"} if self._for_a_server else ())
+        if not self._for_a_server or (self._is_guided and self.manifest and self.manifest.memory_entries):
+            prepared = self._prepared({"text": ["Warm up."]})
+            self._stage(SEARCH, prepared | {"sentences": np.arange(len(prepared["marked"]))})
 
     def run(
         self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0, in_background: bool = False
     ) -> dict[str, np.ndarray]:
         if (last := _LAST_STAGES.get(signature, "")) not in self._definitions:  # Before format 4, `attention` has none.
-            return super().run(signature, inputs, timeout_ms, in_background)
+            return self._stage(signature, inputs, timeout_ms, in_background)
         prepared = self._prepared(inputs, *(how := (timeout_ms, in_background)))
+        if last == IN_MEMORY:
+            return self._stage(last, prepared, *how)
         found = self._found(prepared, *how)
         if prepared.get("has_terms"):
             while len((prepared := self._stage(REVISE, prepared | found, *how))["marked"]):
@@ -81,24 +114,30 @@ class CTranslate2Model(LoadedModel):
         outputs = self._stage(last, prepared | found, *how)
         if last == RESTORE:
             outputs["translation"] = outputs["translations"][:, 0]
-        return {name: outputs[name] for name in self.signatures[signature].outputs}
+        return {name: outputs[name] for name in self._definitions[signature].outputs}
 
     def _found(self, prepared: dict[str, np.ndarray], timeout_ms: int, in_background: bool) -> dict[str, np.ndarray]:
         """Searches one round's sentences, in the graph where the engine cannot."""
-        shape = len(prepared["marked"]), int(prepared["width"])
-        found = dict[str, np.ndarray](tokens=np.full(shape, b"", object), scores=np.full(shape, ABSENT, "float32"))
-        found["read"], answers = np.full(shape[0], b"", object), self._answers(prepared, in_background)
-        for row, (hypotheses, read) in answers.items():
-            found["read"][row] = _packed(read)
-            for rank, hypothesis in enumerate(hypotheses):
-                found["tokens"][row, rank], found["scores"][row, rank] = _packed(hypothesis.tokens), hypothesis.score
-        if left := [row for row in range(shape[0]) if row not in answers]:
-            for name, values in self._stage(SEARCH, prepared | {"sentences": left}, timeout_ms, in_background).items():
-                found[name][left] = values
-        with self._counting:
-            guided = int(prepared["has_match"].sum())
-            self.searched.update(engine=len(answers), guided=guided, fallback=len(left) - guided)
-        return found
+        keys = {row: _key(prepared, row) for row in np.flatnonzero(~prepared["has_match"]).tolist()}
+        with self._noting:
+            known = {key: self.recent[key] for key in keys.values() if key in self.recent}
+        new = {key: row for row, key in keys.items() if key not in known}
+        answers = self._answerer.answers({row: _question(*key) for key, row in new.items()}, in_background)
+        by_row = {
+            row: _Found([_packed(one.tokens) for one in found], [one.score for one in found], _packed(read))
+            for row, (found, read) in answers.items()
+        }
+        guided = np.flatnonzero(prepared["has_match"]).tolist()
+        if left := sorted([*guided, *(row for row in new.values() if row not in answers)]):
+            found = self._stage(SEARCH, prepared | {"sentences": left}, timeout_ms, in_background)
+            for row, tokens, scores, read in zip(left, *(found[name] for name in _Found._fields), strict=True):
+                wanted = slice(_pools(prepared)[row])
+                by_row[row] = _Found(tokens[wanted].tolist(), scores[wanted].tolist(), read)
+        with self._noting:
+            self.recent.update(fresh := {key: by_row[row] for key, row in new.items()})
+            self.searched.update(engine=len(answers), guided=len(guided), fallback=len(left) - len(guided))
+        known |= fresh
+        return _as_tensors(by_row | {row: known[key] for row, key in keys.items()}, int(prepared["width"]))
 
     def _prepared(self, inputs: Mapping[str, Any], *how: Any) -> dict[str, np.ndarray]:
         rows = len(inputs["text"])
@@ -106,96 +145,48 @@ class CTranslate2Model(LoadedModel):
         return self._stage(PREPARE, {**defaults, **inputs}, *how)
 
     def _stage(self, name: str, inputs: Mapping[str, Any], *how: Any) -> dict[str, np.ndarray]:
-        return super().run(name, inputs, *how)
-
-    def _answers(self, prepared: dict[str, np.ndarray], in_background: bool) -> dict[int, guidance.Answer]:
-        """Returns those of the sentences for which it finds enough sound translations."""
-        rows = np.flatnonzero(~prepared["has_match"]).tolist()
-        sentences, matches = {row: Sentence(_unpacked(prepared["marked"][row]), self._tokenizer) for row in rows}, {}
-        for row in (row for row in rows if "match_targets" in prepared and prepared["match_targets"][row]):
-            source, target = (sentences[row].as_read(_unpacked(prepared[side][row])) for side in _SIDES_OF_A_MATCH)
-            matches[row] = guidance.Match([*self._tokenizer.prefix_ids, *source], target)
-        translator = self._translators.chosen(len(sentences), in_background)
-        search = partial(self._search, translator, prepared, sentences)
-        return guidance.answers(sentences, matches, search, partial(_scores, translator), self._room, self._word_starts)
-
-    def _search(
-        self,
-        translator: Translator,
-        prepared: dict[str, np.ndarray],
-        sentences: dict[int, Sentence],
-        matches: Mapping[int, guidance.Ids],
-    ) -> dict[int, list[Hypothesis]]:
-        sources = {
-            row: [*sentences[row].source, MATCH_FOLLOWS, *match] if match else sentences[row].source
-            for row, match in matches.items()
-        }
-        limits = {row: min(3 * sentences[row].length + 10, self._longest) for row in sources}
-        waiting = list[tuple[int, Any]]()
-        for beam, rows in _batches(sources, prepared["beam_size"], self._cores):
-            results = translator.translate_batch(
-                [list(map(str, sources[row])) for row in rows],
-                asynchronous=True,
-                beam_size=beam,
-                num_hypotheses=beam,
-                length_penalty=0,  # Its own differs from the graph's, so the hypotheses are ranked here.
-                max_input_length=0,
-                max_decoding_length=max(limits[row] for row in rows),
-                return_scores=True,
-                return_end_token=True,
-            )
-            waiting += zip(rows, results, strict=True)
-        pools = prepared.get("pool", prepared["n_best"])  # An older version masks its terms, and has no pools.
-        found = {
-            row: list(itertools.islice(self._sound(sentences[row], result.result(), limits[row]), pools[row]))
-            for row, result in waiting
-        }
-        return {row: hypotheses for row, hypotheses in found.items() if len(hypotheses) >= prepared["n_best"][row]}
-
-    def _sound(self, sentence: Sentence, result: Any, limit: int) -> Iterator[Hypothesis]:
-        """Yields the hypotheses that the graph's search could have written too, best first. limit: with END."""
-        ranked = []
-        for pieces, score in zip(result.hypotheses, result.scores, strict=True):
-            written = list(map(int, pieces))
-            has_ended = written[-1:] == [END] and len(written) <= limit
-            # Only the user's own limit may cut a translation. Any other that runs so long has gone astray.
-            if has_ended or limit == self._decoding.max_output_length:
-                written = written[: min(len(written), limit) - 1]
-                ranked.append((score / ((5 + len(written) + 1) / 6) ** self._decoding.length_penalty, written))
-        for score, written in sorted(ranked, reverse=True):
-            tokens = sentence.translation(written, self._digits, self._decoding.protect_numbers)
-            if tokens and not self._wordless.issuperset(tokens):
-                yield Hypothesis(score, tokens, written)
+        return (self._network.get() if name in self._on_demand else self._session).run(name, inputs, *how)
 
 
-def _packed(tokens: guidance.Ids) -> bytes:
+def _network_in(files: OpenFiles, manifest: Manifest, for_a_server: bool) -> GraphSession:
+    def unused(signatures: Collection[str]) -> list[str]:
+        return [name for name in signatures if name not in _OF_THE_NETWORK and not name.startswith("__")]
+
+    with files.folder() as path:
+        session = GraphSession(VersionFolder(path), manifest, for_a_server, unused)
+    trim_heap()
+    return session
+
+
+def _pools(prepared: dict[str, np.ndarray]) -> np.ndarray:
+    return prepared.get("pool", prepared["n_best"])  # An older version masks its terms, and has no pools.
+
+
+def _key(prepared: dict[str, np.ndarray], row: int) -> tuple:
+    """Returns the fields of a `Question`, with the tokens still packed."""
+    texts = (prepared[name][row] if name in prepared else b"" for name in ("marked", "match_sources", "match_targets"))
+    return *texts, *(int(values[row]) for values in (prepared["beam_size"], prepared["n_best"], _pools(prepared)))
+
+
+def _question(marked: bytes, match_source: bytes, match_target: bytes, *numbers: int) -> Question:
+    return Question(_unpacked(marked), _unpacked(match_source), _unpacked(match_target), *numbers)
+
+
+def _as_tensors(by_row: dict[int, _Found], width: int) -> dict[str, np.ndarray]:
+    shape = len(by_row), width
+    tokens, scores, read = (
+        np.full(shape, b"", object),
+        np.full(shape, ABSENT, "float32"),
+        np.full(shape[0], b"", object),
+    )
+    for row, found in by_row.items():
+        tokens[row, : len(found.tokens)], scores[row, : len(found.scores)], read[row] = found
+    return {"tokens": tokens, "scores": scores, "read": read}
+
+
+def _packed(tokens: Ids) -> bytes:
     return "".join(chr(token + PACKING_OFFSET) for token in tokens).encode()
 
 
-def _unpacked(packed: bytes) -> list[int]:
-    return [ord(token) - PACKING_OFFSET for token in packed.decode()]
-
-
-def _scores(translator: Translator, *sides: list[guidance.Ids]) -> list[np.ndarray]:
-    """sides: the sources and their targets. As in a search, no batch has padding."""
-    sources, targets = ([list(map(str, ids)) for ids in side] for side in sides)
-    by_lengths, waiting = defaultdict[tuple[int, int], list[int]](list), dict[int, Any]()
-    for row, (source, target) in enumerate(zip(sources, targets, strict=True)):
-        by_lengths[len(source), len(target)].append(row)
-    limits = {"max_batch_size": TOKENS_PER_SCORING, "batch_type": "tokens", "max_input_length": 0}
-    for rows in by_lengths.values():
-        read, written = ([side[row] for row in rows] for side in (sources, targets))
-        waiting |= zip(rows, translator.score_batch(read, written, asynchronous=True, **limits), strict=True)
-    return [np.array(waiting[row].result().log_probs) for row in range(len(sources))]
-
-
-def _batches(sentences: dict[int, list[int]], beams: np.ndarray, shares: int) -> Iterator[tuple[int, list[int]]]:
-    """Yields a beam size with sentences of one length, the longest first, and at least one batch a share.
-
-    Padding changes the order of attention's sums, and rounding to int8 then turns that into other words.
-    """
-    most = min(SENTENCES_PER_SEARCH, -(-len(sentences) // shares))
-    ordered = sorted(sentences, key=lambda row: (beams[row], -len(sentences[row])))
-    for (beam, length), group in itertools.groupby(ordered, lambda row: (int(beams[row]), len(sentences[row]))):
-        for rows in itertools.batched(group, max(1, min(TOKENS_PER_SEARCH // (beam * length), most))):
-            yield beam, list(rows)
+def _unpacked(packed: bytes) -> tuple[int, ...]:
+    return tuple(ord(token) - PACKING_OFFSET for token in packed.decode())

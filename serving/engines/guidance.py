@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from serving.engines.hypotheses import Hypothesis, Sentence
+from serving.engines.searching import Ids
 from serving.memory.contrast import holds_up, is_beyond_doubt, mended
 
-type Ids = Sequence[int]
 # From the match of each sentence, which may be empty, to the translations of those for which there are enough.
 type Search = Callable[[Mapping[int, Ids]], dict[int, list[Hypothesis]]]
-type Score = Callable[[list[Ids], list[Ids]], list[np.ndarray]]  # The log-probability of each piece of each target.
+type Contrast = Callable[[Sequence[tuple[Ids, Ids, Ids]]], list[np.ndarray]]  # As `searching.contrasts` does.
 
 
 class Match(NamedTuple):
@@ -30,7 +30,7 @@ def answers(
     sentences: Mapping[int, Sentence],
     matches: Mapping[int, Match],
     search: Search,
-    score: Score,
+    contrast: Contrast,
     room: int,
     starts: np.ndarray,
 ) -> dict[int, Answer]:
@@ -43,9 +43,8 @@ def answers(
         return {row: Answer(hypotheses, given[row]) for row, hypotheses in search(given).items()}
 
     def contrasts(found: Mapping[int, Answer]) -> dict[int, np.ndarray]:
-        sources = [side for row in found for side in (sentences[row].source, matches[row].source)]
-        scores = score(sources, [answer.hypotheses[0].written for answer in found.values() for _ in range(2)])
-        return dict(zip(found, map(np.subtract, scores[::2], scores[1::2]), strict=True))
+        scored = [(sentences[row].source, matches[row].source, found[row].hypotheses[0].written) for row in found]
+        return dict(zip(found, contrast(scored), strict=True))
 
     first = searched({row: matches[row].target if row in matches else () for row in sentences})
     guided = contrasts(

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from model.search.constraints import DIGIT_ALLOWANCE, LONGEST_PHRASE_SAID_THRICE
+from model.search.bounds import DIGIT_ALLOWANCE, LONGEST_PHRASE_SAID_THRICE
 from model.tokenizer import Tokenizer
 from model.tokens import FIRST_BYTE, FIRST_RESERVED, RESERVED_PIECES, UNKNOWN, is_span
 from serving.text.stand_ins import stand_ins_of

@@ -5,7 +5,7 @@ the variables of any number of sessions can be the same arrays. Nothing writes t
 """
 
 import copy
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -33,7 +33,8 @@ _WEIGHTS = Shared[_Weights]()
 class Restorer:
     """Gives a session the graph and the variables of a local folder, whose digests have been checked.
 
-    unused: the signatures that will never run. Their ops are left out, since a session holds each several times.
+    unused: the signatures that it will never run. Their ops are left out, since a session holds each several times,
+    and so are the variables that only they read.
     """
 
     def __init__(
@@ -44,18 +45,24 @@ class Restorer:
         meta_graph = loader.get_meta_graph_def_from_tags(["serve"])
         # A part of the message would keep all of it in memory.
         self.signatures = {name: copy.deepcopy(given) for name, given in meta_graph.signature_def.items()}
-        if left_out := unused(self.signatures):
-            _leave_out(meta_graph.graph_def, [self.signatures[name] for name in left_out])
-        self._saver, _ = loader.load_graph(session.graph, ["serve"])
+        self.left_out = frozenset(unused(self.signatures))
+        if self.left_out:
+            _leave_out(meta_graph.graph_def, [self.signatures[name] for name in self.left_out])
+        saver, _ = loader.load_graph(session.graph, ["serve"])
+        session.graph._functions.clear()  # These copies in Python are only for building on the graph.
         with suppress(KeyError):  # Only a version with a memory has it.
             hidden = session.graph.get_tensor_by_name(f"{HIDDEN_ENTRIES}:0")
             self._hidden = tf.compat.v1.placeholder(tf.bool)
             self._hide = tf.raw_ops.AssignVariableOp(resource=hidden, value=self._hidden)
         # Before format 3, and in a SavedModel of another origin, the weights are not known to lie apart.
-        if manifest and folder.weights_index.exists():
-            self._restore_apart(dict(_variables(session.graph, meta_graph)), folder, manifest)
+        self._saver = None if manifest and folder.weights_index.exists() else saver
+        if manifest and not self._saver:
+            kept = (signature for name, signature in self.signatures.items() if name not in self.left_out)
+            read = {given.name for call in _calls(kept) for given in session.graph.get_operation_by_name(call).inputs}
+            variables = {key: handle for key, handle in _variables(session.graph, meta_graph) if handle.name in read}
+            self._restore_apart(variables, folder, manifest)
         else:
-            loader.restore_variables(session, self._saver)
+            loader.restore_variables(session, saver)
         loader.run_init_ops(session, ["serve"])
         # A session prepares its whole graph again if that has grown, so all the ops come before the first run.
         session.graph.finalize()
@@ -66,7 +73,7 @@ class Restorer:
 
     def take_memory_of(self, version: VersionFolder) -> None:
         """Restores the variables of a version that has the same graph and weights."""
-        if self.weights:
+        if not self._saver:
             with apart_from_weights(version) as prefix:
                 self._session.run(self._restore_rest, {self._prefix: prefix})
             return
@@ -94,7 +101,8 @@ class Restorer:
         trim_heap()  # That first run has copied the graph, and the weights should not come on top of what it left.
         # The index says where each array lies in the file.
         shard, index = (digests_under(file, folder, manifest) for file in (folder.weights_shard, folder.weights_index))
-        self.weights = _WEIGHTS.get(shard and shard + index, lambda: _Weights(self._session.run(stored, prefix)))
+        key = shard and (shard, index, tuple(fed))
+        self.weights = _WEIGHTS.get(key, lambda: _Weights(self._session.run(stored, prefix) if stored else {}))
         self._session.run(assign, {fed[key]: self.weights[key] for key in fed})
         RELEASES.add(_release_arrays)
 
@@ -105,9 +113,16 @@ def _release_arrays() -> None:
         one.run(tf.no_op())
 
 
+def _calls(signatures: Iterable[Any]) -> set[str]:
+    return {tensor.name.partition(":")[0] for signature in signatures for tensor in signature.outputs.values()}
+
+
 def _leave_out(graph: Any, signatures: list[Any]) -> None:
-    """Deletes from a `GraphDef` each signature's call, and the functions that nothing else reaches."""
-    calls = {tensor.name.partition(":")[0] for signature in signatures for tensor in signature.outputs.values()}
+    """Deletes from a `GraphDef` each signature's call, the functions that nothing else reaches, and notes of shapes.
+
+    A session needs no such note, and all its copies of them take 35 MB.
+    """
+    calls = _calls(signatures)
     for index in reversed(range(len(graph.node))):
         if graph.node[index].name in calls:
             del graph.node[index]
@@ -115,6 +130,8 @@ def _leave_out(graph: Any, signatures: list[Any]) -> None:
     unreached = {function.signature.name: function for function in functions}
     while waiting:
         node = waiting.pop()
+        if node.op != "VarHandleOp":
+            node.attr.pop("_output_shapes", None)
         named = (function.name for value in node.attr.values() for function in (value.func, *value.list.func))
         for name in unreached.keys() & {node.op, *named}:
             waiting += unreached.pop(name).node_def

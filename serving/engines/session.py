@@ -1,22 +1,56 @@
 """Loads and runs a SavedModel as TF Serving does: through a Session, with its warm-up requests first."""
 
+import importlib.util
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-import tensorflow_text  # noqa: F401  Registers the SentencePiece ops.
 from tensorflow.python.eager import context
+from tensorflow.python.framework.c_api_util import tf_buffer
 from tensorflow_serving.apis import prediction_log_pb2
 
 from model.errors import InputError
 from serving.client import MissingSignatureError
 from serving.engines.pools import BACKGROUND, FOREGROUND, with_two_pools
-from serving.engines.restorer import Restorer
+from serving.engines.restorer import Restorer, Unused
 from serving.files import Place, read_locally
 from serving.stage_names import STAGES
 from serving.version import Manifest, VersionFolder
+
+
+class GraphSession:
+    """Some of the signatures of a SavedModel on this machine, in a session of their own.
+
+    for_a_server: it can also run in the background, on threads that give way to all others.
+    """
+
+    def __init__(self, folder: VersionFolder, manifest: Manifest | None, for_a_server: bool, unused: Unused) -> None:
+        _register_text_ops(only_sentencepiece=manifest is not None)
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=_config(for_a_server))
+        self._for_a_server = for_a_server
+        with self._session.graph.as_default():
+            self.restorer = Restorer(self._session, folder, manifest, unused)
+        named = self._session.graph.get_tensor_by_name
+        self._tensors = {
+            name: [{key: named(tensor.name) for key, tensor in side.items()} for side in (given.inputs, given.outputs)]
+            for name, given in self.restorer.signatures.items()
+            if name not in self.restorer.left_out and not name.startswith("__")
+        }
+
+    def run(
+        self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0, in_background: bool = False
+    ) -> dict[str, np.ndarray]:
+        feeds, fetches = self._tensors[signature]
+        values = {tensor.ref(): np.asarray(inputs[name], tensor.dtype.as_numpy_dtype) for name, tensor in feeds.items()}
+        pool = BACKGROUND if in_background and self._for_a_server else FOREGROUND
+        options = tf.compat.v1.RunOptions(timeout_in_ms=timeout_ms, inter_op_thread_pool=pool)
+        with tf_buffer(options.SerializeToString()) as given:
+            # The public `run` would take as long to look at a stage's hundred tensors as the stage takes to run.
+            arrays = self._session._do_run(None, [], list(fetches.values()), values, given, None)
+        return dict(zip(fetches, arrays, strict=True))
 
 
 class LoadedModel:
@@ -24,23 +58,23 @@ class LoadedModel:
 
     Without warm-up, each signature is prepared when it is first run.
 
-    for_a_server: it can also run in the background, on threads that give way to all others.
+    for_a_server: as a `GraphSession` has it.
     with_own_search: under another engine, it also keeps the `serving_default` that TF Serving would run.
     """
 
     def __init__(
         self, path: Place, warm_up: bool = True, for_a_server: bool = False, with_own_search: bool = False
     ) -> None:
-        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=_config(for_a_server))
         self._for_a_server, self._with_own_search = for_a_server, with_own_search
         self.manifest: Manifest | None = None  # A SavedModel of another origin has none.
         try:
-            with read_locally(path) as local, self._session.graph.as_default():
+            with read_locally(path) as local:
                 if (folder := VersionFolder(local)).manifest_path.exists():
                     self.manifest = folder.manifest()
                     if self.manifest.files:
                         folder.check()
-                self._restorer = Restorer(self._session, folder, self.manifest, self._unused)
+                self._session = GraphSession(folder, self.manifest, for_a_server, self._unused)
+                self._restorer = self._session.restorer
                 self._definitions = self._restorer.signatures
                 # The stages' tensors have no row for each text, so they are for an engine and not for a client.
                 self.signatures = {name: given for name, given in self._definitions.items() if name not in STAGES}
@@ -56,15 +90,7 @@ class LoadedModel:
     def run(
         self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0, in_background: bool = False
     ) -> dict[str, np.ndarray]:
-        definition = self._definitions[signature]
-        fetches = {name: tensor.name for name, tensor in definition.outputs.items()}
-        feeds = {
-            tensor.name: np.asarray(inputs[name], tf.as_dtype(tensor.dtype).as_numpy_dtype)
-            for name, tensor in definition.inputs.items()
-        }
-        pool = BACKGROUND if in_background and self._for_a_server else FOREGROUND
-        options = tf.compat.v1.RunOptions(timeout_in_ms=timeout_ms, inter_op_thread_pool=pool)
-        return self._session.run(fetches, feeds, options=options)
+        return self._session.run(signature, inputs, timeout_ms, in_background)
 
     def predict(self, signature: str, inputs: Mapping[str, list]) -> dict[str, list]:
         """Does the same as `run`, but with plain lists, and with text as `str`."""
@@ -86,21 +112,30 @@ class LoadedModel:
         self.manifest = version.manifest()
 
     def _unused(self, signatures: Collection[str]) -> Collection[str]:
-        """Lets another engine name those of the signatures that it never runs in the graph."""
+        """Lets another engine name those of the signatures that it never runs in this session."""
         return ()
 
     def _prepare(self, folder: VersionFolder) -> None:
         """Lets another engine load its own files, while the folder is surely on this machine."""
 
-    def _warm_up(self, requests: Place) -> None:
+    def _warm_up(self, requests: Place, left_out: Collection[str] = ()) -> None:
         def run(record: bytes) -> None:
             request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
             inputs = {name: tf.make_ndarray(tensor) for name, tensor in request.inputs.items()}
-            signature = request.model_spec.signature_name
-            self.run(self.with_origin(signature) if self._for_a_server else signature, inputs)
+            if (signature := request.model_spec.signature_name) not in left_out:
+                self.run(self.with_origin(signature) if self._for_a_server else signature, inputs)
 
         with ThreadPoolExecutor(2) as threads:  # Preparing a signature takes seconds, on one core.
             list(threads.map(run, tf.compat.v1.io.tf_record_iterator(str(requests)) if requests.exists() else ()))
+
+
+def _register_text_ops(only_sentencepiece: bool) -> None:
+    """Our graphs need no other op of tensorflow-text, whose package would bring in Keras and 400 MB."""
+    package = importlib.util.find_spec("tensorflow_text")
+    if only_sentencepiece and package and package.origin:
+        tf.load_op_library(str(next(Path(package.origin).parent.glob("python/ops/_sentencepiece_tokenizer.*"))))
+    else:
+        importlib.import_module("tensorflow_text")
 
 
 def _config(for_a_server: bool) -> "tf.compat.v1.ConfigProto":

@@ -13,11 +13,11 @@ from serving.memory.tables import table
 from serving.text import strings
 
 MOST_WORDS = 128  # A longer text is not indexed, and finds nothing.
-# These three bound the work for a query. Sixteen times the postings and four times the candidates find the closest of a
-# million entries for 92% of sentences instead of 79%, but are several times as slow.
+# These three bound the work for a query. A common word's texts are read only in part, so the votes are a poor
+# guess, and more candidates find more of the closest entries than more postings do in the same time.
 POSTINGS_PER_QUERY = 4_096
 FEWEST_POSTINGS_PER_FEATURE = 32
-CANDIDATES = 48
+CANDIDATES = 512
 
 # A posting is one int64: from its highest bits down, a feature, the length of a text that has it, and that text.
 _FEATURES, _LENGTH, _FEATURE = 2**27, 2**27, 2**35

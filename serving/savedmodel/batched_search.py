@@ -7,7 +7,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from model.search.beam import Hypotheses, Network
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from model.tokens import FIRST_RESERVED, PAD, is_span
 from serving.savedmodel.graph_search import GraphSearch
 from serving.savedmodel.guided_network import Guide, GuidedNetwork, ReadingNetwork

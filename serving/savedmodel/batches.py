@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from serving.memory.exact import Senses
 from serving.savedmodel.batched_search import SentenceMatches
 from serving.savedmodel.checked_search import Searched

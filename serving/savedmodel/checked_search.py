@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from model.tokens import PAD
 from serving.memory import contrast
 from serving.savedmodel.batched_search import Found, SentenceMatches

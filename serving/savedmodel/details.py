@@ -2,10 +2,9 @@
 
 import tensorflow as tf
 
-from serving.confidence import Calibration
 from serving.memory.exact import Senses
 from serving.memory.tables import NO_ENTRY, rows_of
-from serving.savedmodel.batches import Provenance, Translated
+from serving.savedmodel.batches import Prepared, Provenance, Translated
 from serving.savedmodel.graph import TranslationGraph
 from serving.savedmodel.token_rows import pack_rows
 from serving.segments import DRAFT_CONFIDENCE
@@ -16,7 +15,6 @@ ALMOST_EQUAL = 0.99  # The similarity of an entry that has a text's words, and i
 
 def detailed(
     graph: TranslationGraph,
-    calibration: Calibration | None,
     text: tf.Tensor,
     senses: Senses,
     found: Translated,
@@ -26,9 +24,9 @@ def detailed(
 
     Without a calibration, a sentence's confidence is the geometric mean of its pieces' probabilities.
     """
-    confidences = tf.exp(whence.evidence[:, 0])
-    if calibration:
-        confidences = tf.sigmoid(tf.reduce_sum(whence.evidence * calibration.weights, 1) + calibration.bias)
+    evidence, fitted = tf.pad(whence.evidence, [(0, 0), (0, 1)], constant_values=1), graph.calibration.value()
+    logits = tf.reduce_sum(evidence[:, : tf.size(fitted)] * fitted, 1)
+    confidences = tf.where(tf.size(fitted) > 0, tf.sigmoid(logits), tf.exp(evidence[:, 0]))
     least = tf.math.unsorted_segment_min(confidences, found.rows, tf.size(text))
     least = tf.minimum(least, tf.where(whence.has_draft, DRAFT_CONFIDENCE, 1.0))
     return {
@@ -39,12 +37,17 @@ def detailed(
     }
 
 
-def in_memory(graph: TranslationGraph, text: tf.Tensor) -> dict[str, tf.Tensor]:
+def evidence(found: Translated, whence: Provenance) -> dict[str, tf.Tensor]:
+    """Returns each sentence's evidence, float32 [sentences, 4], and its row."""
+    return {"evidence": whence.evidence, "rows": found.rows}
+
+
+def in_memory(graph: TranslationGraph, prepared: Prepared) -> dict[str, tf.Tensor]:
     """Returns each row's closest entry, and a `digest` of all that the memory gives to its translation, or else 0.
 
     Under the same weights and settings, a row with the same text and digest has the same translation.
     """
-    prepared = graph.recall(graph.prepare(text))
+    text = prepared.text
     given = tf.where(prepared.is_recalled, "=" + prepared.copies, "")
     if prepared.matches:
         tokens, similarities, sources = prepared.matches

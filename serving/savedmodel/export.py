@@ -10,25 +10,26 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from model.bundle import ModelBundle
-from serving.confidence import Calibration
 from serving.files import Place, written_locally
 from serving.heap import give_back_memory, trim_heap
 from serving.memory.entries import TranslationMemory, use_of
 from serving.memory.exact import Senses
 from serving.savedmodel import attention, details, scoring
 from serving.savedmodel.batches import Provenance, Translated
-from serving.savedmodel.calibrating import DevPairs, calibrate
 from serving.savedmodel.graph import TranslationGraph
+from serving.savedmodel.kept_graphs import KeptGraph
 from serving.savedmodel.limits import checked_attention_rows, checked_segments
 from serving.savedmodel.network import ServedNetwork
 from serving.savedmodel.replacing import write_weights
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.stages import stage_signatures
+from serving.stage_names import EVIDENCE
 from serving.text.lemmas import lemmas_of
 from serving.variables import WEIGHT_KEYS
 from serving.version import TEXT_RULES, Manifest, VersionFolder, has_plain_weights
 
 _WARM_UP_TEXT = ["Warm up.", ""]
+# Only the embedded server needs `with_origin`, and it warms that up in the place of `serving_default`.
 _WARM_UP_REQUESTS: dict[str, dict[str, list]] = {
     "serving_default": {"text": _WARM_UP_TEXT},
     "n_best": {"text": _WARM_UP_TEXT, "beam_size": [2, 1], "n_best": [2, 1]},
@@ -37,7 +38,6 @@ _WARM_UP_REQUESTS: dict[str, dict[str, list]] = {
     "detailed": {"text": _WARM_UP_TEXT},
     "segments": {"text": _WARM_UP_TEXT, "context": ["", ""], "plural_form": ["", ""], "terms": ['{"up": "up"}', ""]},
     "in_memory": {"text": _WARM_UP_TEXT},
-    "with_origin": {"text": _WARM_UP_TEXT},
 }
 
 type Outputs = dict[str, tf.Tensor]
@@ -49,11 +49,11 @@ def export_model(
     path: Path,
     shortlist: Shortlist | None = None,
     memory: TranslationMemory | None = None,
-    dev: DevPairs | None = None,
+    graphs: Place | None = None,
 ) -> VersionFolder:
     """Writes the SavedModel to `path`, and beside it all that is needed to read the model back.
 
-    dev: the pairs to fit its confidence on, unless the manifest has a calibration already.
+    graphs: a folder in which a pretrained model's graph is kept for the next export.
     """
     shortlist = None if has_plain_weights(model) else shortlist
     folder = VersionFolder(path)
@@ -62,8 +62,9 @@ def export_model(
 
         with written_locally(folder.ctranslate2) as local:
             write_for_the_engine(model, manifest.decoding, local, shortlist)
+    kept = KeptGraph(graphs, model, manifest, memory) if graphs and model.tokenizer.stand_ins else None
     with written_locally(path) as local:
-        saved = _save_without_weights(TranslationGraph(model, manifest, shortlist, memory), dev, local)
+        saved = _save_without_weights(TranslationGraph(model, manifest, shortlist, memory), VersionFolder(local), kept)
         if model.origin.pretrained:
             give_back_memory()
         for network in saved.networks:
@@ -71,42 +72,40 @@ def export_model(
         write_weights(saved.weights, VersionFolder(local))
 
     manifest = replace(manifest, memory_entries=len(memory or ()), memory_use=use_of(memory), text_rules=TEXT_RULES)
-    folder.write_model(model, replace(manifest, calibration=saved.calibration))
+    folder.write_model(model, replace(manifest, files={}))
     if shortlist:
         shortlist.write(folder.shortlist)
-    # Only the embedded server needs `with_origin`, and it warms that up in the place of `serving_default`.
-    _write_warm_up_requests(folder.warm_up_requests, [name for name in saved.signatures if name != "with_origin"])
+    signatures = [name for name in _WARM_UP_REQUESTS if memory is not None or name != "in_memory"]
+    _write_warm_up_requests(folder.warm_up_requests, signatures)
     return folder
 
 
 class _Saved(NamedTuple):
     """What is still needed of a graph once it has been saved."""
 
-    calibration: Calibration | None
-    signatures: list[str]
     networks: list[ServedNetwork]
     weights: dict[str, tf.Variable]  # By their keys, in the order of their file.
 
 
-def _save_without_weights(graph: TranslationGraph, dev: DevPairs | None, path: Path) -> _Saved:
+def _save_without_weights(graph: TranslationGraph, folder: VersionFolder, kept: KeptGraph | None) -> _Saved:
     """Tracing and saving take as much memory as a large model's weights, so its variables are empty meanwhile."""
-    translate, calibration = _traced_translation(graph), graph.manifest.calibration
     if graph.stand_ins:  # The graph has its own form of the dictionaries by now.
         lemmas_of.cache_clear()
         give_back_memory()
-    if dev and not calibration:
-        calibration = calibrate(graph, partial(_with_defaults, translate), dev)
     networks = [graph.network, *([graph.first_leg.network] if graph.first_leg else [])]
     for network in networks:
         network.empty()
     trim_heap()
-    attention_of = attention.traced(graph)
-    signatures = _signatures(graph, translate, attention_of, calibration)
-    stages = stage_signatures(graph, attention_of, calibration) if graph.manifest.decoding.engine != "graph" else {}
-    shards = _WeightsApart()
-    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False, experimental_sharding_callback=shards)
-    tf.saved_model.save(_root_of(graph), str(path), signatures | stages, options)
-    return _Saved(calibration, list(signatures), networks, shards.weights)
+    root, shards = _root_of(graph), _WeightsApart()
+    if kept and kept.copy_to(folder.graph):
+        options = tf.train.CheckpointOptions(experimental_sharding_callback=shards)
+        tf.train.Checkpoint(root).write(str(folder.variables_index.with_suffix("")), options)
+    else:
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False, experimental_sharding_callback=shards)
+        tf.saved_model.save(root, str(folder.path), _signatures(graph), options)
+        if kept:
+            kept.keep(folder.graph)
+    return _Saved(networks, shards.weights)
 
 
 def _root_of(graph: TranslationGraph) -> tf.Module:
@@ -123,8 +122,9 @@ def _root_of(graph: TranslationGraph) -> tf.Module:
     root.tokenizer, root.target_tokenizer = graph.tokenizer.source.sentencepiece, graph.tokenizer.target.sentencepiece
     if graph.first_leg:
         root.first_leg, root.first_tokenizers = graph.first_leg.network.named, graph.first_leg.tracked
-    root.memory = graph.look_ups.variables  # `replacing` knows these two by their names.
-    root.glossary = graph.terms.finder.variables
+    root.spellings = graph.gaps.variables if graph.gaps else []
+    root.memory = graph.look_ups.variables  # `replacing` knows these three by their names.
+    root.glossary, root.calibration = graph.terms.finder.variables, graph.calibration
     return root
 
 
@@ -148,7 +148,7 @@ class _WeightsApart(tf.train.experimental.ShardingCallback):
 
 def _traced(function: Callable, signature: str) -> Callable:
     """Traces it now. Saving would trace anew, and store a second time, each function that it shares with a stage."""
-    inputs = _WARM_UP_REQUESTS[signature].items()
+    inputs = _WARM_UP_REQUESTS.get(signature, _WARM_UP_REQUESTS["serving_default"]).items()
     specs = [tf.TensorSpec([None], tf.constant(values).dtype, name) for name, values in inputs]
     return tf.function(function, input_signature=specs, autograph=False).get_concrete_function()
 
@@ -168,10 +168,8 @@ def _with_defaults(
     )
 
 
-def _signatures(
-    graph: TranslationGraph, translate: Callable, attention_of: Callable, calibration: Calibration | None
-) -> dict[str, Callable]:
-    """translate: `graph.with_provenance`, traced once for all signatures."""
+def _signatures(graph: TranslationGraph) -> dict[str, Callable]:
+    translate, attention_of = _traced_translation(graph), attention.traced(graph)  # Once for all signatures.
     with_defaults = partial(_with_defaults, translate)
 
     def n_best(text: tf.Tensor, beam_size: tf.Tensor, n_best: tf.Tensor) -> Outputs:
@@ -183,7 +181,7 @@ def _signatures(
         return {"translation": found.translations[:, 0], "origin": whence.origin}
 
     def detailed(text: tf.Tensor, senses: Senses, terms: tf.Tensor | None = None) -> Outputs:
-        return details.detailed(graph, calibration, text, senses, *with_defaults(text, senses, terms))
+        return details.detailed(graph, text, senses, *with_defaults(text, senses, terms))
 
     def segments(text: tf.Tensor, context: tf.Tensor, plural_form: tf.Tensor, terms: tf.Tensor) -> Outputs:
         return detailed(checked_segments(text, context, plural_form, terms), Senses(context, plural_form), terms)
@@ -192,6 +190,10 @@ def _signatures(
         found, whence = with_defaults(checked_attention_rows(text))
         return attention_of(found, whence)
 
+    def evidence(text: tf.Tensor) -> Outputs:
+        found, whence = with_defaults(text)
+        return {"translation": found.translations[:, 0], **details.evidence(found, whence)}
+
     functions: dict[str, Callable] = {
         "serving_default": lambda text: {"translation": with_defaults(text)[0].translations[:, 0]},
         "n_best": n_best,
@@ -199,10 +201,13 @@ def _signatures(
         "attention": attention_maps,
         "detailed": lambda text: detailed(text, Senses.none_for(text)),
         "segments": segments,
+        EVIDENCE: evidence,
     }
     if graph.memory:
-        functions |= {"in_memory": lambda text: details.in_memory(graph, text), "with_origin": with_origin}
-    return {name: _traced(function, name) for name, function in functions.items()}
+        functions["in_memory"] = lambda text: details.in_memory(graph, graph.recall(graph.prepare(text)))
+        functions["with_origin"] = with_origin
+    signatures = {name: _traced(function, name) for name, function in functions.items()}
+    return signatures | (stage_signatures(graph, attention_of) if graph.manifest.decoding.engine != "graph" else {})
 
 
 def _write_warm_up_requests(path: Place, signatures: Iterable[str]) -> None:

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from model.bundle import ENGLISH, ModelBundle
 from model.search.beam import length_penalty
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from model.tokens import FIRST_RESERVED, RESERVED_PIECES, is_span
 from serving.savedmodel.batched_search import BatchedSearch
 from serving.savedmodel.network import ServedNetwork
@@ -44,6 +44,7 @@ class FirstLeg:
         self.tracked = [self.tokenizer.source.sentencepiece, self.tokenizer.target.sentencepiece]
         stand_ins = GraphStandIns(stand_ins_of(model.tokenizer)) if model.tokenizer.stand_ins else None
         self._gaps = GapFiller(model.tokenizer, ENGLISH) if stand_ins else None
+        self.tracked += self._gaps.variables if self._gaps else []
         self._search = BatchedSearch(self.network, self.tokenizer, decoding, longest, None, stand_ins)
         self.of_sentences = tf.function(
             self._of_sentences, [tf.TensorSpec([None], tf.string)], False, experimental_attributes={"_noinline": True}

@@ -13,7 +13,7 @@ from model.architecture import Architecture
 from model.layers.output import OutputLayer
 from model.layers.positions import sinusoids
 from model.search.beam import BLOCK
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from model.weights import EMBEDDINGS, OUTPUT_BIAS, OUTPUT_TABLE, Weights, WeightSource
 
 POSITIONS = "positions/table"

@@ -12,12 +12,13 @@ import tensorflow as tf
 
 from model.bundle import ModelBundle
 from model.search.beam import length_penalty
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from model.tokens import FIRST_RESERVED, PAD, is_span
 from serving.memory.entries import TranslationMemory, use_of
 from serving.memory.exact import Senses
 from serving.memory.fuzzy import LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
 from serving.memory.look_ups import look_ups
+from serving.memory.tables import table
 from serving.savedmodel.batched_search import BatchedSearch, SentenceMatches
 from serving.savedmodel.batches import Prepared, Provenance, Resolved, SearchOptions, Translated
 from serving.savedmodel.checked_search import CheckedSearch, Searched
@@ -33,7 +34,7 @@ from serving.savedmodel.term_search import TermSearch
 from serving.savedmodel.threads import head_partitions_for
 from serving.savedmodel.token_rows import unpack
 from serving.segments import DRAFT
-from serving.settings import MAX_BEAM_SIZE
+from serving.settings import MAX_BEAM_SIZE, SHORT_SENTENCE
 from serving.text import labels, masking, numbers, restoring, sentences, strings
 from serving.text.gaps import GapFiller
 from serving.text.marks import WHITE
@@ -68,7 +69,7 @@ class TranslationGraph:
             self.first_leg = FirstLeg(model.first_leg, decoding, manifest.languages.source, manifest.max_length)
             self._pivot = Pivot(self.first_leg, self.tokenizer.source, self.longest, manifest.max_length)
         self.stand_ins = GraphStandIns(stand_ins_of(model.tokenizer)) if model.tokenizer.stand_ins else None
-        self._gaps = GapFiller(model.tokenizer, manifest.languages.target) if model.tokenizer.stand_ins else None
+        self.gaps = GapFiller(model.tokenizer, manifest.languages.target) if model.tokenizer.stand_ins else None
         positions = self.longest + len(self.tokenizer.prefix_ids) + 2
         common = shortlist.always if shortlist else None
         fusing = None if has_plain_weights(model) else Fusing(head_partitions_for(shape), common)
@@ -80,6 +81,8 @@ class TranslationGraph:
         self.terms = TermSearch(manifest, self._tokenized, lambda *given: self._masked_texts(*given)[0], self._pivot)
         self.variables = [*self.network.variables, *self._search.shortlist_variables]
         self.variables += self.first_leg.network.variables if self.first_leg else []
+        # Its weights and its bias, or nothing. It is fitted only once the graph has been saved.
+        self.calibration = table(manifest.calibration.parameters if manifest.calibration else [], tf.float32)
         self.look_ups = look_ups(memory, self.rules)
         self.memory, self.fuzzy = self.look_ups
         parts = self.network, self.tokenizer, self.stand_ins, manifest.max_length
@@ -188,10 +191,22 @@ class TranslationGraph:
 
     def search_options(self, prepared: Prepared, beam_size: tf.Tensor, n_best: tf.Tensor) -> SearchOptions:
         n_best = tf.clip_by_value(n_best, 1, MAX_BEAM_SIZE)
-        beam_size = tf.where(beam_size > 0, beam_size, self.manifest.decoding.beam_size)
-        beam_size = tf.minimum(tf.maximum(beam_size, n_best), MAX_BEAM_SIZE)
+        asked, wanted = tf.gather(beam_size, prepared.rows), tf.gather(n_best, prepared.rows)
+        beam_size = tf.where(asked > 0, asked, self._default_beam_sizes(prepared, wanted))
         width = checked_n_best(tf.maximum(tf.reduce_max(n_best), 1), prepared.text, prepared.parts.text)
-        return SearchOptions(tf.gather(beam_size, prepared.rows), tf.gather(n_best, prepared.rows), width, n_best)
+        return SearchOptions(tf.minimum(tf.maximum(beam_size, wanted), MAX_BEAM_SIZE), wanted, width, n_best)
+
+    def _default_beam_sizes(self, prepared: Prepared, n_best: tf.Tensor) -> tf.Tensor | int:
+        """A short sentence keeps the whole beam if there is a choice to make, of alternatives or for its terms."""
+        decoding, lengths = self.manifest.decoding, tf.cast(prepared.tokens.row_lengths(), tf.int32)
+        if not decoding.short_beam_size:
+            return decoding.beam_size
+        if prepared.matches and self.reads_matches:
+            of_match = tf.cast(prepared.matches.tokens.row_lengths(), tf.int32)
+            lengths += of_match + tf.sign(of_match)
+        has_choice = (n_best > 1) | tf.gather(prepared.rounds.has_open_terms, prepared.part)
+        short = min(decoding.short_beam_size, decoding.beam_size)
+        return tf.where((lengths <= SHORT_SENTENCE) & ~has_choice, short, decoding.beam_size)
 
     def _search_on_the_cpu(self, *arguments: Any) -> Searched:
         with tf.device("CPU"):  # A loop that stays one op cannot span devices, and a GPU has no string ops.
@@ -268,7 +283,7 @@ class TranslationGraph:
         tokens, side = tokens.with_values(tf.where(is_span(ids), FIRST_RESERVED, ids)), self.tokenizer.target
         parts = tf.gather(prepared.part, tf.range(tf.size(packed)) // tf.shape(packed)[1])
         of_rows, sources = tf.gather(prepared.parts.owner, parts), tf.gather(prepared.parts.text, parts)
-        texts = self._gaps.decode(side, tokens, sources) if self._gaps else side.decode(tokens)
+        texts = self.gaps.decode(side, tokens, sources) if self.gaps else side.decode(tokens)
         texts = labels.with_initial_of(sources, texts) if self.stand_ins else texts
         texts = restoring.harmless(restoring.without_inventions(texts), strings.valid_utf8(prepared.text), of_rows)
         return labels.formed_like(sources, texts), placed

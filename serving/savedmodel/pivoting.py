@@ -6,7 +6,7 @@ spans are put into their English order, so the searches of both engines and the 
 
 import tensorflow as tf
 
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from serving.savedmodel.batched_search import SentenceMatches
 from serving.savedmodel.batches import Pivoted, Prepared
 from serving.savedmodel.first_leg import RESERVED, English, FirstLeg, relabelled, relabelled_text, span_numbers

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from serving.confidence import Calibration
 from serving.files import Place, copy_file, copy_folder, reading
 from serving.glossary import Glossary
 from serving.memory.entries import TranslationMemory, use_of
@@ -25,6 +26,7 @@ from serving.version import NEWEST_FORMAT_VERSION, REPLACE_VERSION, TEXT_RULES, 
 
 _FIRST_FORMAT_WITH_SENSES = 4
 _TABLE, _GLOSSARY_TABLE = (f"{name}/{{}}/.ATTRIBUTES/VARIABLE_VALUE" for name in ("memory", "glossary"))
+_CALIBRATION = "calibration/.ATTRIBUTES/VARIABLE_VALUE"
 
 
 def takes(version: VersionFolder, memory: TranslationMemory | None) -> bool:
@@ -91,6 +93,12 @@ def write_weights(weights: Mapping[str, tf.Variable], version: VersionFolder) ->
         copy_file(Path(folder, "weights.index"), version.weights_index)
         Path(folder, "weights.data-00000-of-00001").replace(str(version.weights_shard))
     _write_rest(rest, version, version)
+
+
+def write_calibration(calibration: Calibration, version: VersionFolder) -> None:
+    """Changes the variables of a version that is not yet published."""
+    rest = _read(version, lambda key: not key.startswith(WEIGHT_KEYS))
+    _write_rest(rest | {_CALIBRATION: tf.constant(calibration.parameters, tf.float32)}, version, version)
 
 
 def _save(tensors: Mapping[str, tf.Tensor | tf.Variable], prefix: str) -> None:

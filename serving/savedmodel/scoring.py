@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from model.tokens import END, FIRST_RESERVED, PAD, RESERVED_PIECES, is_span
 from serving.savedmodel.graph import TranslationGraph
 from serving.text import masking, restoring, strings

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from model.search.beam import BLOCK
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from model.tokens import PAD
 from serving.savedmodel.network import DecoderCache, ServedNetwork
 from serving.text import strings

@@ -8,7 +8,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from serving.confidence import Calibration
 from serving.memory.exact import Senses
 from serving.savedmodel import details
 from serving.savedmodel.batches import Prepared, Provenance, Resolved, SearchOptions, Translated, nothing_found
@@ -18,14 +17,12 @@ from serving.savedmodel.limits import checked_attention_rows, checked_segments
 from serving.savedmodel.term_search import has_terms, next_search
 from serving.savedmodel.token_rows import pack_rows
 from serving.segments import Segment
-from serving.stage_names import ATTENTION, BEST, DETAILED, PREPARE, RESTORE, REVISE, SEARCH, STATE
+from serving.stage_names import ATTENTION, BEST, DETAILED, IN_MEMORY, PREPARE, RESTORE, REVISE, SEARCH, STATE
 
 type Tensors = dict[str, tf.Tensor]
 
 
-def stage_signatures(
-    graph: TranslationGraph, attention_of: Callable, calibration: Calibration | None
-) -> dict[str, Callable]:
+def stage_signatures(graph: TranslationGraph, attention_of: Callable) -> dict[str, Callable]:
     """attention_of: as `attention.traced` returns it."""
     example: list[tuple[Prepared, SearchOptions]] = []
     searched = {"tokens": (tf.string, 2), "scores": (tf.float32, 2), "read": (tf.string, 1)}
@@ -73,7 +70,8 @@ def stage_signatures(
 
     def outputs(inputs: Tensors) -> Tensors:
         *_, found, whence = last(inputs)
-        return {"translations": found.translations, "scores": found.scores, "origin": whence.origin}
+        best = {"translations": found.translations, "scores": found.scores, "origin": whence.origin}
+        return best | details.evidence(found, whence)
 
     def attention_maps(inputs: Tensors) -> Tensors:
         *_, found, whence = last(inputs)
@@ -88,14 +86,17 @@ def stage_signatures(
         if name.startswith(STATE)
     }
     last = _signature(restored, **state, **searched)
-    return {
+    stages = {
         PREPARE: first,
         SEARCH: _signature(search, **state, sentences=(tf.int32, 1)),
         REVISE: _signature(revise, **state, **best, **searched),
         RESTORE: _signature(outputs, **state, **searched),
-        DETAILED: _signature(lambda inputs: details.detailed(graph, calibration, *last(inputs)), **state, **searched),
+        DETAILED: _signature(lambda inputs: details.detailed(graph, *last(inputs)), **state, **searched),
         ATTENTION: _signature(attention_maps, **state, **searched),
     }
+    if graph.memory and not graph.first_leg:  # A look-up should not wait for the English.
+        stages[IN_MEMORY] = _signature(lambda inputs: details.in_memory(graph, unflattened(inputs)[0]), **state)
+    return stages
 
 
 def _flattened(state: tuple[Prepared, SearchOptions]) -> dict[str, tf.Tensor | None]:

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from model.search.beam import Hypotheses, Network, State
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from model.tokens import FIRST_BYTE, FIRST_RESERVED, FIRST_TEXT, PAD, RESERVED_PIECES, UNKNOWN, is_span
 from serving.savedmodel.graph_search import GraphSearch
 from serving.savedmodel.token_rows import without_gaps

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from serving.savedmodel.checked_search import Searched
 from serving.text import strings
 from serving.text.marks import SPAN

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from model.tokens import END, PAD
 from serving.savedmodel import term_rounds
 from serving.savedmodel.batches import Prepared, Search, SearchOptions, nothing_found

@@ -9,7 +9,7 @@ from ctranslate2.specs import Activation, TransformerSpec
 from model.bundle import ModelBundle
 from model.errors import InputError
 from model.layers.output import OutputLayer
-from model.search.constraints import BARRED_BYTES
+from model.search.bounds import BARRED_BYTES
 from model.tokens import END, FIRST_BYTE, FIRST_RESERVED, PAD, START, UNKNOWN
 from model.weights import EMBEDDINGS
 from serving.savedmodel.fused_weights import position_table

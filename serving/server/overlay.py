@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from serving.corrections import Correction
 from serving.glossary import fault_in
 from serving.settings import Languages

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from serving.client import MissingSignatureError, Predictor
 from serving.glossary import MAX_SEGMENT_TERMS
 from serving.server.errors import ApiError

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from model.search.constraints import ABSENT
+from model.search.bounds import ABSENT
 from serving.server.errors import ApiError
 
 # Work is counted in bytes of text under an ordinary beam.

@@ -1,7 +1,5 @@
 """Writes the letters that a pretrained model lacks, where it has written UNKNOWN. See `serving.text.spellings`."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import tensorflow as tf
 
@@ -31,7 +29,11 @@ class GapFiller:
         with tf.init_scope():
             hashes = strings.hashed(tf.constant(list(table), tf.string)).numpy()
         order, letters = hashes.argsort(), list(table.values())
-        self._hashes, self._letters = np.append(hashes[order], _NONE), [*(letters[row] for row in order), ""]
+        with tf.device("CPU"):  # Each training may teach other words, which must not change the graph.
+            self.variables = [
+                tf.Variable(column, trainable=False, shape=[None])
+                for column in (np.append(hashes[order], _NONE), [*(letters[row] for row in order), ""])
+            ]
 
     def decode(self, side: GraphTokenizerSide, ids: tf.RaggedTensor, sentences: tf.Tensor) -> tf.Tensor:
         """Returns the text of each translation, string [count].
@@ -48,7 +50,8 @@ class GapFiller:
         around, rows = _surroundings(texts), tf.gather(parts.owner, gaps)
         letters = self._of_the_source(around, rows, sentences)
         keys = [str(level) + _narrowed(around, window) for level, window in enumerate(WINDOWS)]
-        listed = _looked_up(tf.concat(keys, 0), self._hashes, self._letters)
+        with tf.device("CPU"):
+            listed = _looked_up(tf.concat(keys, 0), *map(tf.convert_to_tensor, self.variables))
         for of_level in tf.split(listed, len(WINDOWS)):
             letters = tf.where(letters == "", of_level, letters)
         letters = tf.where((letters == "") & strings.has(around, r"\pN_\pN"), " ", letters)
@@ -90,8 +93,8 @@ def _narrowed(around: tf.Tensor, window: tuple[int, int]) -> tf.Tensor:
     return _replace(around, f"^.*?(.{{0,{window[0]}}}_.{{0,{window[1]}}}).*", r"\1")
 
 
-def _looked_up(keys: tf.Tensor, hashes: np.ndarray | tf.Tensor, letters: Sequence[str] | tf.Tensor) -> tf.Tensor:
+def _looked_up(keys: tf.Tensor, hashes: tf.Tensor, letters: tf.Tensor) -> tf.Tensor:
     """Returns the letters for each key, or "". hashes: int64 [rows], ascending; letters: string [rows]."""
-    wanted, hashes = strings.hashed(keys), tf.convert_to_tensor(hashes)
+    wanted = strings.hashed(keys)
     rows = tf.searchsorted(hashes, wanted)
     return tf.where(tf.gather(hashes, rows) == wanted, tf.gather(letters, rows), "")

@@ -1,12 +1,13 @@
+import shutil
+
 import numpy as np
 import pytest
 
 from components.metrics.calibration import judge_confidence
 from serving.client import detailed, translate
 from serving.confidence import FEWEST_SENTENCES, fit_calibration, needs_little_editing
+from serving.engines.calibrating import DevPairs, calibrate
 from serving.engines.session import LoadedModel
-from serving.savedmodel.calibrating import DevPairs
-from serving.savedmodel.export import export_model
 from serving.version import VersionFolder
 
 
@@ -43,9 +44,8 @@ def test_an_exports_confidence_is_the_share_of_its_dev_translations_that_are_goo
     targets = [text if row % 4 == 0 else "?" for row, text in enumerate(translate(loaded, sources))]
     version = VersionFolder(exported)
 
-    folder = export_model(
-        version.model(), version.manifest(), tmp_path, dev=DevPairs(sources, targets, np.zeros(0, bool))
-    )
+    folder = VersionFolder(shutil.copytree(version.path, tmp_path, dirs_exist_ok=True))
+    calibrate(folder, DevPairs(sources, targets, np.zeros(0, bool)))
 
     *rows, both, copied = detailed(LoadedModel(tmp_path, warm_up=False), [*sources, sources[0] + sources[1], "12"])
     assert folder.manifest().calibration.sentences > 100

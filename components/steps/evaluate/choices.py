@@ -55,10 +55,10 @@ class Choices:
         if not (source and keeps_graph(source, manifest, memory, dev)):
             self._make_room()
         if source:
-            return write_with_weights_of(source, manifest, memory, path, dev=dev)
+            return write_with_weights_of(source, manifest, memory, path, dev=dev, graphs=plan.workspace.graphs)
         assert plan.pretrained is not None
         model = StoredPretrained(plan.workspace, plan.pretrained).model()
-        return write_version(model, Lineage(), manifest, memory, path, dev=dev)
+        return write_version(model, Lineage(), manifest, memory, path, dev=dev, graphs=plan.workspace.graphs)
 
     def _memory(self, manifest: Manifest) -> VersionMemory | None:
         return memory_of_versions([self._candidate], manifest) if self._plan.job.has_memory else None

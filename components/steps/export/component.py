@@ -44,6 +44,7 @@ def Export(
     choice, base, shortlist = candidate_choice(planned, selection.summary), planned.base, None
     manifest = manifest_of(planned, selection.summary, choice)
     entries = VersionMemory.read(folder(memory)) if memory else None
+    graphs = planned.workspace.graphs
     kept = base if choice.weights == "served" else None
     # A list learnt from the team's pairs would take a pretrained model's general vocabulary away. And a new list for
     # the served weights would change the output for a second reason.
@@ -53,9 +54,9 @@ def Export(
         size = Tokenizer.read(folder(vocabulary)).size
         shortlist = learn_shortlist(TokenPairs.from_arrow(train), TokenPairs.from_arrow(dev), size)
     if kept:
-        write_with_weights_of(kept, manifest, entries, path, shortlist, selection.dev)
+        write_with_weights_of(kept, manifest, entries, path, shortlist, selection.dev, graphs)
         return
     trained = model_to_export(planned, selection.summary.decision, folder(weights))
     if planned.pretrained and selection.summary.decision.train != "nothing":
         trained = with_habits(trained, planned, selection)
-    write_version(trained, selection.lineage, manifest, entries, path, shortlist, selection.dev)
+    write_version(trained, selection.lineage, manifest, entries, path, shortlist, selection.dev, graphs)
