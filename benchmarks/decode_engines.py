@@ -21,6 +21,8 @@ def transloom(folder: Path, with_engine: bool) -> list[Translate]:
     model = load_model(path, warm_up=False, for_a_server=True) if with_engine else LoadedModel(path, warm_up=False)
 
     def translate(texts: list[str], beam: int) -> object:
+        if with_engine:
+            model.recent.clear()  # Every turn has the same texts.
         return model.run("n_best", {"text": texts, "beam_size": [beam] * len(texts), "n_best": [1] * len(texts)})
 
     return [translate]

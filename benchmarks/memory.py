@@ -1,8 +1,9 @@
-"""What a large translation memory costs: python benchmarks/memory.py PAIRS.tsv.gz TEST.tsv DIR [--entries N]
+"""What a large memory costs: python benchmarks/memory.py PAIRS.tsv.gz TEST.tsv DIR [--entries N] [--version V]
 
 The entries are the real pairs, and then two of them joined until there are enough. The model is `tiny` with random
 weights, and writes 16 pieces. The timed sentences are not in the memory, so every version searches for them. The
-entry that is found for each test sentence is compared with the closest of all.
+entry that is found for each test sentence is compared with the closest of all. With a version that has a fuzzy memory,
+that version is timed instead, as it is and with the entries.
 """
 
 import argparse
@@ -10,8 +11,10 @@ import itertools
 import json
 import multiprocessing
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -84,7 +87,7 @@ def search(approved: dict[str, str], sentences: list[str]) -> dict[str, float]:
     from components.steps.tokenize.matches import MOST_PAIRS_MATCHED
     from serving.memory.entries import TranslationMemory
     from serving.memory.exact import GraphMemory
-    from serving.memory.fuzzy import LEAST_SIMILARITY, FuzzyMatches
+    from serving.memory.fuzzy import LEAST_SIMILARITY, LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
     from serving.memory.words import words_of
     from serving.settings import Languages
     from serving.text import patterns
@@ -105,10 +108,11 @@ def search(approved: dict[str, str], sentences: list[str]) -> dict[str, float]:
         [process.extractOne(query, sources, scorer=Levenshtein.normalized_similarity)[1] for query in queries]
     )
     is_closest, has_match = found > best - 1e-6, best >= LEAST_SIMILARITY
+    is_usable = (best >= LEAST_SIMILARITY_TO_SERVE) & np.array(list(map(bool, queries)))
     return {
         "seconds for the training pairs' matches": round(seconds, 1),
         "closest": round(float((is_closest | ~has_match).mean()), 3),
-        "closest where there is a match": round(float(is_closest[has_match].mean()), 3),
+        "closest where it is close enough to be used": round(float(is_closest[is_usable].mean()), 3),
     }
 
 
@@ -128,17 +132,45 @@ def serve_all(sentences: list[str], folder: Path) -> dict[str, float]:
     return figures
 
 
+def enlarge(version: Path, approved: dict[str, str], folder: Path) -> None:
+    from serving.memory.entries import TranslationMemory
+    from serving.savedmodel.replacing import with_memory
+    from serving.version import VersionFolder
+
+    with_memory(VersionFolder(version), TranslationMemory(list(approved), list(approved.values()), {}, True), folder)
+
+
+def serve_both(versions: dict[str, Path], sentences: list[str]) -> dict[str, float]:
+    """Returns the mean time of a batch of 32, and that of its stage before the search."""
+    prefer_low_latency()
+    from serving.engines.loading import load_model
+
+    models, times = {name: load_model(path, for_a_server=True) for name, path in versions.items()}, defaultdict(list)
+    for batch, (name, model) in itertools.product(itertools.batched(sentences, 32), models.items()):
+        for what, run in {"preparing": model._prepared, "a batch": partial(model.run, "with_origin")}.items():
+            started = time.perf_counter()
+            run({"text": batch})
+            times[f"ms for {what} {name}"].append(time.perf_counter() - started)
+    return {key: round(1e3 * np.mean(seconds), 1) for key, seconds in times.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs")
     parser.add_argument("test")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--entries", type=int, default=1_000_000)
+    parser.add_argument("--version", type=Path)
     given = parser.parse_args()
     pairs, test = (list(Corpus((Stream(path),)).pairs()) for path in (given.pairs, given.test))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:  # Its memory must not count.
+        approved, sources = entries(pairs, given.entries), [source for source, _ in test]
+        found = apart.submit(search, approved, sources).result()
+        if given.version:
+            apart.submit(enlarge, given.version, approved, given.folder).result()
+            print(json.dumps(found | serve_both({"as it is": given.version, "enlarged": given.folder}, sources)))
+            return
         seconds = apart.submit(export_all, pairs, given.entries, given.folder).result()
-        found = apart.submit(search, entries(pairs, given.entries), [source for source, _ in test]).result()
     sentences = [f"So {source}" for source, _ in pairs if 30 < len(source) < 60 and "." not in source][:32]
     print(json.dumps({"seconds": seconds, **found, **serve_all(sentences, given.folder)}))
 

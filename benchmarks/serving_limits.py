@@ -1,8 +1,7 @@
-"""Fairness, cost and endurance of the server: python benchmarks/serving_limits.py fairness|cost|soak VERSION SENTENCES
+"""Fairness and cost of the server: python benchmarks/serving_limits.py fairness|cost VERSION SENTENCES
 
 fairness: one sentence at a time on an idle server, and beside two clients of 50 KB requests and 50 stalled uploads.
 cost: how much memory the costliest requests within the limits add.
-soak: 32 clients for ten minutes, across ten new versions.
 """
 
 import asyncio
@@ -28,7 +27,6 @@ from serving.server import translated_files
 from serving.server.admission import MAX_BODY_BYTES
 from serving.version import VersionFolder
 
-SOAK_SECONDS, SWAPS, CLIENTS = 600, 10, 32
 SENTENCES_TIMED, STALLED = 200, 50
 
 
@@ -137,29 +135,6 @@ class Bench:
                 f"{name:40} {reply.status} {time.monotonic() - started:5.1f} s  +{peak - before} MB, from {before}",
                 flush=True,
             )
-
-    async def soak(self) -> None:
-        texts, started = itertools.cycle(self.sentences), time.monotonic()
-
-        async def keep_asking() -> None:
-            while time.monotonic() - started < SOAK_SECONDS or not swapping.done():
-                await self.ask([next(texts)])
-
-        async def swap() -> None:
-            await asyncio.sleep(10)
-            print(f"At the start: {self.megabytes()} MB", flush=True)
-            for number in range(2, SWAPS + 2):
-                shutil.copytree(self.base / "1", self.base / "staged").rename(self.base / str(number))
-                while not (await self.session.get(f"{self.url}/versions/{number}")).ok:
-                    await asyncio.sleep(0.5)
-                await asyncio.sleep(max(started + (number - 1) * SOAK_SECONDS / SWAPS - time.monotonic(), 5))
-                print(f"After version {number}: {self.megabytes()} MB", flush=True)
-
-        swapping = asyncio.ensure_future(swap())
-        await asyncio.gather(swapping, *(keep_asking() for _ in range(CLIENTS)))
-        print(
-            f"{self.statuses[200] / (time.monotonic() - started):.0f} answers/s in {time.monotonic() - started:.0f} s"
-        )
 
 
 async def measure(kinds: list[str], url: str, base: Path, sentences: list[str]) -> None:

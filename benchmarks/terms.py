@@ -50,6 +50,7 @@ def with_absent_terms(version: VersionFolder, texts: list[str], path: Path) -> V
 
 
 def seconds(model: LoadedModel, batch: list[Segment]) -> float:
+    getattr(model, "recent", {}).clear()
     started = time.perf_counter()
     list(segments(model, batch))
     return time.perf_counter() - started

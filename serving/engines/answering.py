@@ -6,17 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
-from model.search.bounds import LONGEST_PHRASE_SAID_THRICE
 from model.tokenizer import Tokenizer
 from model.tokens import END, MATCH_FOLLOWS
 from serving.engines import guidance, searching
-from serving.engines.hypotheses import Hypothesis, Sentence
+from serving.engines.hypotheses import Hypothesis, Sentence, loops
 from serving.engines.searching import Beam, Ids
 from serving.engines.translators import Translator, Translators
 from serving.memory.contrast import word_starts
 from serving.version import Manifest
 
-WIDE_BEAM_SIZE = 8  # For the second attempt at a sentence of which no hypothesis is sound.
+# A sentence without a sound hypothesis gets a wider beam, in which no three tokens are written twice if it has looped.
+ATTEMPTS, WIDE_BEAM_SIZE, BARRED_AFTER_A_LOOP = 2, 8, 3
 
 
 class Question(NamedTuple):
@@ -61,7 +61,7 @@ class Answerer:
             )
 
         sources = {row: _beside(sentences[row], matches[row].target if row in matches else ()) for row in sentences}
-        beams = {row: _first_beam(question) for row, question in questions.items()}
+        beams = {row: Beam(question.beam_size) for row, question in questions.items()}
         batches = [rows for _, rows in self._searcher.batches(sources, beams, self._cores)]
         # One batch's checks fill the cores while another is still being searched. A lone batch starts no thread.
         with ThreadPoolExecutor(2 * self._cores) as threads:
@@ -75,14 +75,17 @@ class Answerer:
         sentences: Mapping[int, Sentence],
         matches: Mapping[int, Ids],
     ) -> dict[int, list[Hypothesis]]:
-        found = dict[int, list[Hypothesis]]()
-        for beam_of in (_first_beam, _second_beam):
-            sources = {row: _beside(sentences[row], match) for row, match in matches.items() if row not in found}
-            beams = {row: beam_of(questions[row]) for row in sources}
+        sources = {row: _beside(sentences[row], match) for row, match in matches.items()}
+        found, beams = dict[int, list[Hypothesis]](), {row: Beam(questions[row].beam_size) for row in sources}
+        for _ in range(ATTEMPTS):
             for row, result in self._searcher.search(translator, sources, beams).items():
                 sound = list(itertools.islice(self._sound(sentences[row], result), questions[row].pool))
                 if len(sound) >= questions[row].n_best:
                     found[row] = sound
+                    del sources[row]
+                else:
+                    has_looped = any(loops(list(map(int, pieces)), self._digits) for pieces in result.hypotheses)
+                    beams[row] = Beam(max(beams[row].size, WIDE_BEAM_SIZE), BARRED_AFTER_A_LOOP * has_looped)
         return found
 
     def _sound(self, sentence: Sentence, result: Any) -> Iterator[Hypothesis]:
@@ -103,11 +106,3 @@ class Answerer:
 
 def _beside(sentence: Sentence, match: Ids) -> Ids:
     return [*sentence.source, MATCH_FOLLOWS, *match] if match else sentence.source
-
-
-def _first_beam(question: Question) -> Beam:
-    return Beam(question.beam_size)
-
-
-def _second_beam(question: Question) -> Beam:
-    return Beam(max(question.beam_size, WIDE_BEAM_SIZE), LONGEST_PHRASE_SAID_THRICE)

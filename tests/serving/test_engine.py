@@ -1,5 +1,10 @@
 """The CTranslate2 engine gives the graph's guarantees, whatever the weights are."""
 
+import shutil
+import subprocess
+import sys
+import time
+import weakref
 from dataclasses import replace
 
 import ctranslate2
@@ -13,11 +18,12 @@ from model.pretrained.checkpoint import read_checkpoint
 from model.search.constraints import History
 from model.tokens import FIRST_BYTE, FIRST_RESERVED
 from serving.client import alternatives, detailed, segments, translate
-from serving.engines import gpu
+from serving.engines import answering, gpu, on_demand
 from serving.engines.hypotheses import Sentence, loops
 from serving.engines.loading import load_model
 from serving.engines.session import LoadedModel
 from serving.engines.translators import seconds_for_a_sentence
+from serving.memory.entries import TranslationMemory
 from serving.savedmodel.export import export_model
 from serving.savedmodel.shortlist import Shortlist
 from serving.savedmodel.to_ctranslate2 import write_for_the_engine
@@ -49,16 +55,18 @@ def engine(version):
 
 
 def test_greedy_search_gives_the_graphs_words_and_a_lost_span_falls_back_for_its_sentence_alone(
-    version, engine, generated
+    version, engine, generated, monkeypatch
 ):
     def greedy(model, texts):
         return [found[0].translation for found in alternatives(model, texts, 1, 1)]
 
     def searched(text):
+        engine.recent.clear()
         before = engine.searched.copy()
         greedy(engine, [text])
         return engine.searched - before
 
+    monkeypatch.setattr(answering, "ATTEMPTS", 1)
     texts = [pair.chinese for pair in generated[:8]]
     without_a_loop = next(text for text in texts if searched(text) == {"engine": 1})
     texts += [paragraph := f"{without_a_loop}\n你爱%s和{{a}}。", "12", "cat"]
@@ -66,6 +74,61 @@ def test_greedy_search_gives_the_graphs_words_and_a_lost_span_falls_back_for_its
     assert greedy(engine, texts) == greedy(LoadedModel(version, warm_up=False), texts)
     assert searched(paragraph) == {"engine": 1, "fallback": 1}
     assert not [name for name in engine.signatures if name.startswith("stage_")]
+
+
+def test_a_sentence_that_loops_gets_a_second_search_before_the_graph_is_loaded(exported, version, tmp_path):
+    echoing = VersionFolder(shutil.copytree(version, tmp_path / "1"))
+    write_for_the_engine(VersionFolder(exported).model(), SETTINGS, echoing.ctranslate2)
+    engine, ids = load_model(echoing.path, warm_up=False), echoing.tokenizer().source.encode(["我爱你"])[0]
+    (first,) = ctranslate2.Translator(str(echoing.ctranslate2)).translate_batch(
+        [list(map(str, ids))], beam_size=1, max_decoding_length=8
+    )
+
+    ((found,),) = alternatives(engine, ["我爱你"], 1, 1)
+
+    assert loops(list(map(int, first.hypotheses[0])))
+    assert (bool(found.translation), +engine.searched, engine._network.value) == (True, {"engine": 1}, None)
+
+
+def test_a_sentence_is_searched_once_for_as_long_as_it_is_asked_for_alike(engine):
+    def searches(texts, beam_size=0, n_best=1):
+        before = engine.searched.total()
+        return list(alternatives(engine, texts, beam_size, n_best)), engine.searched.total() - before
+
+    engine.recent.clear()
+    (first, twin, with_a_span), count = searches(["他喝茶", "他喝茶", "他喝 %s"])
+
+    assert (first, count) == (twin, 2)
+    assert searches(["他喝茶"]) == ([first], 0)
+    assert searches(["他喝 %d"]) == ([[(with_a_span[0][0].replace("%s", "%d"), with_a_span[0][1])]], 0)
+    assert (searches(["他喝茶"], 2)[1], searches(["他喝茶"], 3, 2)[1]) == (1, 1)
+
+
+def test_the_graphs_network_is_loaded_when_it_is_needed_even_from_a_pruned_version_and_then_let_go(
+    version, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(on_demand, "IDLE_SECONDS", 0.5)
+    pair, copy = {"source": ["我爱你"], "target": ["I love you"]}, shutil.copytree(version, tmp_path / "1")
+    engine, expected = load_model(copy, warm_up=False), LoadedModel(version, warm_up=False).predict("score", pair)
+    shutil.rmtree(copy)
+    assert engine._network.value is None
+    assert not [weight for weight in engine._restorer.weights.values() if weight.dtype == "float32"]
+
+    for _ in range(2):
+        assert engine.predict("score", pair) == expected
+        loaded, deadline = weakref.ref(engine._network.get()), time.monotonic() + 60
+        while loaded() and time.monotonic() < deadline:
+            time.sleep(0.1)
+        assert loaded() is None
+
+
+def test_translating_imports_none_of_the_libraries_for_training(version):
+    program = (
+        "import sys, pipeline.models as m; m.open_model(sys.argv[1], ()).predict('detailed', {'text': ['我']});"
+        "import serving.server.app; print(*{'keras', 'jax', 'scipy', 'tensorflow_text'} & {*sys.modules}); import h5py"
+    )
+
+    assert subprocess.check_output([sys.executable, "-c", program, version], text=True) == "\n"
 
 
 @given(st.lists(st.tuples(st.sampled_from(SPANS), st.sampled_from(WORDS)), max_size=6))
@@ -82,8 +145,10 @@ def test_a_row_does_not_depend_on_its_neighbours_or_on_the_signature(engine, gen
 
     together = list(translate(engine, texts))
 
+    engine.recent.clear()
     assert together == [next(translate(engine, [text])) for text in texts]
     assert together == [row.translation for row in detailed(engine, texts)]
+    engine.recent.clear()
     assert together == [
         text.decode() for text in engine.run("serving_default", {"text": texts}, 0, True)["translation"]
     ]
@@ -102,9 +167,10 @@ def test_a_lone_sentence_gets_every_core_if_that_is_faster_and_the_same_result_a
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
     engine, texts = load_model(version, warm_up=False, for_a_server=True), [pair.chinese for pair in generated[:6]]
 
-    alone, together = [next(translate(engine, [text])) for text in texts], list(translate(engine, texts))
+    alone = [next(translate(engine, [text])) for text in texts]
+    engine.recent.clear()
 
-    assert alone == together
+    assert alone == list(translate(engine, texts))
     assert [engine._translators.chosen(sentences).num_translators for sentences in (1, 2)] == [searches_at_once, 2]
 
 
@@ -196,4 +262,22 @@ def test_both_engines_give_each_row_its_own_terms(version, engine):
             [],
             ["Chai", "%s"],
         ]
+        engine.recent.clear()
         assert found == [row.translation for one in asked for row in segments(model, [one])]
+
+
+@pytest.mark.slow
+def test_only_a_short_sentence_without_a_choice_gets_the_short_beam(exported_with_fuzzy_memory, tmp_path):
+    plain, decoding = VersionFolder(exported_with_fuzzy_memory), replace(SETTINGS, beam_size=4, short_beam_size=2)
+    memory = TranslationMemory(["我爱你们"], ["I love you all, " * 4], {}, is_fuzzy=True)
+    export_model(plain.model(), replace(plain.manifest(), decoding=decoding), tmp_path, memory=memory)
+    engine = load_model(tmp_path, warm_up=False)
+
+    def beam(text, **inputs):
+        return engine._prepared({"text": [text], **{name: [value] for name, value in inputs.items()}})["beam_size"][0]
+
+    assert beam("他喝茶") == 2
+    assert beam("他喝茶", beam_size=3) == 3
+    assert (
+        beam("他喝茶" * 15) == beam("他喝茶", n_best=2) == beam("他喝茶", terms='{"茶": "Tee"}') == beam("我爱你") == 4
+    )

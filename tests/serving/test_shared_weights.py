@@ -61,8 +61,9 @@ def test_two_loaded_versions_hold_one_copy_until_the_last_has_gone(english, tmp_
     assert second._translators is first._translators
 
     # The variables are these very arrays, so what is written there shows in both.
-    table = max(first._restorer.weights.values(), key=np.size)
-    for weight in (weight for key, weight in first._restorer.weights.items() if "positions" not in key):
+    weights = first._network.get().restorer.weights
+    table = max(weights.values(), key=np.size)
+    for weight in (weight for key, weight in weights.items() if "positions" not in key):
         weight *= 2
     assert first.predict("score", PAIR) == second.predict("score", PAIR) != before
 
@@ -72,7 +73,7 @@ def test_two_loaded_versions_hold_one_copy_until_the_last_has_gone(english, tmp_
     assert first.predict("in_memory", {"text": ["茶"]}) == second.predict("in_memory", {"text": ["茶"]})
 
     held = [weakref.ref(table), weakref.ref(first._translators)]
-    del first, second, table, weight
+    del first, second, table, weight, weights
     give_back_memory()
     assert [reference() for reference in held] == [None, None]
 
@@ -81,12 +82,14 @@ def test_a_server_holds_a_large_model_in_one_translator_and_none_of_the_graphs_o
     monkeypatch.setattr("serving.engines.translators.MOST_BYTES_TO_COPY", 0)
     model, texts = load_model(english.path, warm_up=False, for_a_server=True), {"text": ["茶", "两杯咖啡", "水"]}
 
-    quick, slow = (model.run("n_best", texts, 0, in_background) for in_background in (False, True))
+    quick = model.run("n_best", texts)
+    model.recent.clear()
+    slow = model.run("n_best", texts, 0, True)
 
     assert [slow[name].tolist() for name in quick] == [values.tolist() for values in quick.values()]
     assert model._translators.chosen(3, in_background=True)._translator is model._translators.chosen(1)
     assert model._translators.chosen(3).num_translators == 2 * usable_cores()
-    with pytest.raises(ValueError, match="does not exist"):
+    with pytest.raises(KeyError):
         LoadedModel.run(model, "serving_default", texts)
 
 
@@ -94,5 +97,5 @@ def test_an_evaluation_keeps_only_the_one_search_that_it_compares_with_the_engin
     model, texts = load_model(english.path, warm_up=False, with_own_search=True), {"text": ["茶"]}
 
     assert LoadedModel.run(model, "serving_default", texts)["translation"].shape == (1,)
-    with pytest.raises(ValueError, match="does not exist"):
+    with pytest.raises(KeyError):
         LoadedModel.run(model, "detailed", texts)
