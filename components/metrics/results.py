@@ -69,7 +69,7 @@ class EngineResult:
     name: str
     quantization: str
     sentences: dict[str, int]  # How many the `engine` searched, and the graph as its `fallback` or as `guided` ones.
-    graph_sets: list[SetResult]  # The SavedModel's own scores, against the served SavedModel's.
+    graph_sets: list[SetResult]  # The SavedModel's own scores against the served SavedModel's, if the engine passes.
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,8 @@ class Measurements:
     seconds: float
     teacher: TeacherResult | None = None
 
-    def comparison(self, version: object, other: object) -> Evaluation:
+    def comparison(self, version: object, other: object, by_graph: bool = False) -> Evaluation:
+        """The graph's scores are among them wherever the rules have asked for those."""
         return self.comparisons[comparison_name(version, other)]
 
 

@@ -3,9 +3,8 @@
 They are pure, but for `compare`, which gives the scores of one choice of parts against another.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from components.metrics.results import Evaluation, SetResult, Verdict
 from components.metrics.verdict import decide, regression_on
@@ -27,7 +26,11 @@ class Choice(NamedTuple):
 
 SERVED = Choice("served", "served")
 
-type Compare = Callable[[Choice, Choice | None], Evaluation]
+
+class Compare(Protocol):
+    """Scores one choice against another. by_graph: the SavedModel's own scores are wanted too."""
+
+    def __call__(self, choice: Choice, other: Choice | None, /, by_graph: bool = False) -> Evaluation: ...
 
 
 @dataclass(frozen=True)
@@ -60,14 +63,14 @@ def judge(trial: Trial, compare: Compare) -> Judgement:
     found = Judgement({}, SERVED if trial.has_base else None)
     if "decoding" in trial.built and found.best:
         pair = Choice("served", "new"), SERVED
-        found = _with(found, "decoding", pair, _scored(compare(*pair), trial.gate, True, must_improve=False))
+        found = _with(found, "decoding", pair, _scored(compare, pair, trial.gate, True, must_improve=False))
     return _judge_weights(trial, compare, found) if "weights" in trial.built else found
 
 
 def _judge_weights(trial: Trial, compare: Compare, found: Judgement) -> Judgement:
     base = found.best
     trained, pretrained = (Choice(weights, base.decoding if base else "new") for weights in ("new", "pretrained"))
-    verdict = _on_weights(compare(trained, base), trial)
+    verdict = _on_weights(compare, (trained, base), trial)
     if not trial.against_pretrained:
         return _with(found, "weights", (trained, base), verdict)
 
@@ -79,7 +82,7 @@ def _judge_weights(trial: Trial, compare: Compare, found: Judgement) -> Judgemen
         return _with(found, "weights", (trained, base), replace(verdict, reason=reason) if is_first else verdict)
     # The pretrained model is then the only candidate left. Under manual publishing, a person has the choice.
     if not trial.serves_pretrained and trial.gate.publish == "automatic":
-        if (instead := _on_weights(compare(pretrained, base), trial)).passes:
+        if (instead := _on_weights(compare, (pretrained, base), trial)).passes:
             found = replace(found, best=pretrained, accepted=(pretrained, base))
         reason += " So the pretrained model is published as it is." if instead.passes else ""
         reason += "" if instead.passes else f" The pretrained model fails the gate too: {instead.reason}"
@@ -91,8 +94,8 @@ def _with(found: Judgement, part: Part, pair: tuple[Choice, Choice | None], verd
     return replace(found, best=pair[0], accepted=pair) if verdict.passes else found
 
 
-def _on_weights(result: Evaluation, trial: Trial) -> Verdict:
-    verdict = _scored(result, trial.gate, trial.has_base, trial.must_improve)
+def _on_weights(compare: Compare, pair: tuple[Choice, Choice | None], trial: Trial) -> Verdict:
+    verdict, result = _scored(compare, pair, trial.gate, trial.has_base, trial.must_improve), compare(*pair)
     if verdict.passes and result.bleu is not None and result.bleu < (copying := trial.floor_of_copying or 0):
         reason = (
             f"BLEU {result.bleu:.2f} is below the {copying:.2f} of copying the source, which `model.pretrained: auto` "
@@ -102,11 +105,14 @@ def _on_weights(result: Evaluation, trial: Trial) -> Verdict:
     return verdict
 
 
-def _scored(result: Evaluation, gate: GateSettings, has_base: bool, must_improve: bool) -> Verdict:
+def _scored(
+    compare: Compare, pair: tuple[Choice, Choice | None], gate: GateSettings, has_base: bool, must_improve: bool
+) -> Verdict:
     """Judges the version's engine, and requires no regression of its SavedModel either."""
+    result = compare(*pair)
     verdict = decide(result.sets, result.bleu, gate, has_base, must_improve)
-    sets = result.engine.graph_sets if result.engine else []
-    if verdict.passes and (regressions := [found for scored in sets if (found := regression_on(scored, gate))]):
+    sets = engine.graph_sets if verdict.passes and (engine := compare(*pair, by_graph=True).engine) else []
+    if regressions := [found for scored in sets if (found := regression_on(scored, gate))]:
         reason = f"Its engine passes, but not the SavedModel, which TF Serving runs: {' '.join(regressions)}"
         return replace(verdict, passes=False, reason=reason)
     return verdict

@@ -83,12 +83,9 @@ class CTranslate2Model(LoadedModel):
         trim_heap()  # Reading them leaves as much again behind.
 
     def _unused(self, signatures: Collection[str]) -> Collection[str]:
-        """Only an evaluation compares the engine with the graph. Before format 3, the weights cannot be left out."""
-        assert self.manifest is not None
-        kept = "serving_default" if self._with_own_search else None
-        unused = [name for name in signatures if name != kept and _LAST_STAGES.get(name, "") in signatures]
-        is_apart = ATTENTION in signatures and not self._with_own_search
-        return [*unused, *_OF_THE_NETWORK * is_apart]
+        """Before format 4, `attention` has no stage, so the session keeps its network."""
+        replaced = [name for name in signatures if _LAST_STAGES.get(name, "") in signatures]
+        return [*replaced, *_OF_THE_NETWORK] if ATTENTION in signatures else replaced
 
     def _warm_up(self, requests: Place, left_out: Collection[str] = ()) -> None:
         """A server prepares only what every client needs. The other signatures would take 130 MB more."""
@@ -149,11 +146,8 @@ class CTranslate2Model(LoadedModel):
 
 
 def _network_in(files: OpenFiles, manifest: Manifest, for_a_server: bool) -> GraphSession:
-    def unused(signatures: Collection[str]) -> list[str]:
-        return [name for name in signatures if name not in _OF_THE_NETWORK and not name.startswith("__")]
-
     with files.folder() as path:
-        session = GraphSession(VersionFolder(path), manifest, for_a_server, unused)
+        session = GraphSession(VersionFolder(path), manifest, for_a_server, lambda names: {*names} - {*_OF_THE_NETWORK})
     trim_heap()
     return session
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.saved_model.constants import INIT_OP_SIGNATURE_KEY
 from tensorflow.python.saved_model.loader_impl import SavedModelLoader
 
 from serving.engines.sharing import Shared, digests_under
@@ -45,7 +46,7 @@ class Restorer:
         meta_graph = loader.get_meta_graph_def_from_tags(["serve"])
         # A part of the message would keep all of it in memory.
         self.signatures = {name: copy.deepcopy(given) for name, given in meta_graph.signature_def.items()}
-        self.left_out = frozenset(unused(self.signatures))
+        self.left_out = frozenset(unused(self.signatures)) - {INIT_OP_SIGNATURE_KEY}
         if self.left_out:
             _leave_out(meta_graph.graph_def, [self.signatures[name] for name in self.left_out])
         saver, _ = loader.load_graph(session.graph, ["serve"])

@@ -33,17 +33,15 @@ class GraphSession:
         self._for_a_server = for_a_server
         with self._session.graph.as_default():
             self.restorer = Restorer(self._session, folder, manifest, unused)
-        named = self._session.graph.get_tensor_by_name
-        self._tensors = {
-            name: [{key: named(tensor.name) for key, tensor in side.items()} for side in (given.inputs, given.outputs)]
-            for name, given in self.restorer.signatures.items()
-            if name not in self.restorer.left_out and not name.startswith("__")
-        }
 
     def run(
         self, signature: str, inputs: Mapping[str, Any], timeout_ms: int = 0, in_background: bool = False
     ) -> dict[str, np.ndarray]:
-        feeds, fetches = self._tensors[signature]
+        definition, named = self.restorer.signatures[signature], self._session.graph.get_tensor_by_name
+        feeds, fetches = (
+            {name: named(tensor.name) for name, tensor in side.items()}
+            for side in (definition.inputs, definition.outputs)
+        )
         values = {tensor.ref(): np.asarray(inputs[name], tensor.dtype.as_numpy_dtype) for name, tensor in feeds.items()}
         pool = BACKGROUND if in_background and self._for_a_server else FOREGROUND
         options = tf.compat.v1.RunOptions(timeout_in_ms=timeout_ms, inter_op_thread_pool=pool)
@@ -59,13 +57,11 @@ class LoadedModel:
     Without warm-up, each signature is prepared when it is first run.
 
     for_a_server: as a `GraphSession` has it.
-    with_own_search: under another engine, it also keeps the `serving_default` that TF Serving would run.
+    only: the one signature that it loads, if the others are not needed.
     """
 
-    def __init__(
-        self, path: Place, warm_up: bool = True, for_a_server: bool = False, with_own_search: bool = False
-    ) -> None:
-        self._for_a_server, self._with_own_search = for_a_server, with_own_search
+    def __init__(self, path: Place, warm_up: bool = True, for_a_server: bool = False, only: str = "") -> None:
+        self._for_a_server, self._only = for_a_server, only
         self.manifest: Manifest | None = None  # A SavedModel of another origin has none.
         try:
             with read_locally(path) as local:
@@ -112,8 +108,8 @@ class LoadedModel:
         self.manifest = version.manifest()
 
     def _unused(self, signatures: Collection[str]) -> Collection[str]:
-        """Lets another engine name those of the signatures that it never runs in this session."""
-        return ()
+        """Names those of the signatures that this session never runs."""
+        return [name for name in signatures if name != self._only] if self._only else ()
 
     def _prepare(self, folder: VersionFolder) -> None:
         """Lets another engine load its own files, while the folder is surely on this machine."""

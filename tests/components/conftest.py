@@ -129,7 +129,7 @@ class Project:
         good = passes if isinstance(passes, set) else {"weights", "decoding"} if passes else set()
         samples = [{"source": source, "reference": target} for source, target in sorted(self.held_out)[:1]]
 
-        def compare(choice, other):
+        def compare(choice, other, by_graph=False):
             is_good = {"new": "weights" in good, "served": "decoding" in good or not other}.get(choice.weights, False)
             bleu = 35 if is_good else 25
             sets = compared(bleu, 30) if other or plan.base else [SetResult("test", 500, bleu, 0)]

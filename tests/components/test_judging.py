@@ -13,14 +13,14 @@ from tests.components.conftest import compared
 BOTH = ("weights", "decoding")
 
 
-def scoring(bleu, asked=None, by_graph=None, by_chance=False):
-    """bleu, by_graph: of each choice, by its name."""
+def scoring(bleu, asked=None, of_graph=None, by_chance=False):
+    """bleu, of_graph: of each choice, by its name. asked: notes each comparison, and whether it needs the graph."""
 
-    def compare(choice, other):
+    def compare(choice, other, by_graph=False):
         if asked is not None:
-            asked.append((choice, other))
+            asked[choice, other] = by_graph or asked.get((choice, other), False)
         ours, theirs = bleu[str(choice)], bleu[str(other)] if other else 0
-        graph_sets = compared((by_graph or bleu).get(str(choice), ours), theirs)
+        graph_sets = compared((of_graph or bleu).get(str(choice), ours), theirs) if by_graph else []
         engine = EngineResult("ctranslate2", "int8", {}, graph_sets)
         return Evaluation(Scores(ours, 0, ""), compared(ours, theirs, by_chance), [], engine=engine)
 
@@ -33,13 +33,14 @@ def scoring(bleu, asked=None, by_graph=None, by_chance=False):
 )
 def test_each_part_is_judged_with_the_other_held_equal(decoding, weights, best):
     bleu = {"served-served": 30, "served-new": 30 + decoding, "new-served": 30 + weights}
-    asked, trial = [], Trial(GateSettings(), BOTH, must_improve=True)
+    asked, trial = {}, Trial(GateSettings(), BOTH, must_improve=True)
 
     found = judge(trial, scoring(bleu | {"new-new": 30 + decoding + weights}, asked))
 
     assert str(found.best) == best
     assert [sum(map(str.__ne__, choice, other)) for choice, other in asked] == [1, 1]
     assert found.best in (SERVED, *(choice for choice, _ in asked))
+    assert list(asked.values()) == [verdict == "new" for verdict in reversed(found.best)]  # Only if the engine passes.
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,7 @@ def test_a_version_whose_engine_passes_is_rejected_if_its_saved_model_is_worse(c
     part = "decoding" if choice == "served-new" else "weights"
     trial = Trial(GateSettings(), (part,), against_pretrained="improvement")
 
-    assert str(judge(trial, scoring(bleu, by_graph={choice: 29.5})).best) == choice
-    found = judge(trial, scoring(bleu, by_graph={choice: 28}))
+    assert str(judge(trial, scoring(bleu, of_graph={choice: 29.5})).best) == choice
+    found = judge(trial, scoring(bleu, of_graph={choice: 28}))
     assert found.best == SERVED
     assert "not the SavedModel, which TF Serving runs: test lost 2.00 BLEU" in found.verdicts[part].reason

@@ -93,9 +93,9 @@ def test_a_server_holds_a_large_model_in_one_translator_and_none_of_the_graphs_o
         LoadedModel.run(model, "serving_default", texts)
 
 
-def test_an_evaluation_keeps_only_the_one_search_that_it_compares_with_the_engine(english):
-    model, texts = load_model(english.path, warm_up=False, with_own_search=True), {"text": ["茶"]}
+def test_an_evaluation_loads_only_the_one_search_that_it_compares_with_the_engine(english):
+    model, texts = LoadedModel(english.path, warm_up=False, only="serving_default"), {"text": ["茶"]}
 
-    assert LoadedModel.run(model, "serving_default", texts)["translation"].shape == (1,)
+    assert model.run("serving_default", texts)["translation"].shape == (1,)
     with pytest.raises(KeyError):
-        LoadedModel.run(model, "detailed", texts)
+        model.run("detailed", texts)

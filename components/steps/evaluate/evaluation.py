@@ -39,9 +39,14 @@ class Comparisons:
         self._language, self._translator = plan.job.languages.target, translator
         self.made: dict[str, Evaluation] = {}
 
-    def compare(self, choice: Choice, other: Choice | None) -> Evaluation:
+    def compare(self, choice: Choice, other: Choice | None, by_graph: bool = False) -> Evaluation:
+        """by_graph: also with the SavedModel's own search, which is several times as slow as another engine's."""
         if (name := comparison_name(choice, other)) not in self.made:
             self.made[name] = self._evaluation(choice, other, self._folder / name)
+        if by_graph and (engine := self.made[name].engine) and not engine.graph_sets:
+            tables = self._translated(choice, other, by_graph)
+            sets = [found for found, _ in map(self._result, self._selection.summary.test_sets, tables)]
+            self.made[name] = replace(self.made[name], engine=replace(engine, graph_sets=sets))
         return self.made[name]
 
     def bleu_of(self, choice: Choice) -> float | None:
@@ -66,24 +71,25 @@ class Comparisons:
     def _of(self, choice: Choice) -> Translations:
         return self._translator.by(self._choices.version(choice))
 
-    def _evaluation(self, choice: Choice, other: Choice | None, folder: Place) -> Evaluation:
-        plan, sets = self._plan, self._selection.tests
-        if not sets:
-            return Evaluation(None, [], [])
-        ours, theirs = self._choices.version(choice), self._choices.version(other) if other else plan.base
-        is_against_pretrained = other is not None and other.weights == "pretrained"
-        has_engine = ours.manifest().decoding.engine != "graph" and not is_against_pretrained
-        tables, by_graph = sets, sets
-        for column, version in {"served": theirs, "candidate": ours}.items():  # Version by version, to load each once.
+    def _translated(self, choice: Choice, other: Choice | None, by_graph: bool = False) -> list[pa.Table]:
+        """Returns the test sets with both sides' translations. It goes version by version, to load each once."""
+        ours, theirs = self._choices.version(choice), self._choices.version(other) if other else self._plan.base
+        tables = self._selection.tests
+        for column, version in {"served": theirs, "candidate": ours}.items():
             if version:
-                tables = [_with(table, column, self._translator.by(version)) for table in tables]
-            if version and has_engine:
-                by_graph = [_with(table, column, self._translator.by(version, by_graph=True)) for table in by_graph]
+                tables = [_with(table, column, self._translator.by(version, by_graph)) for table in tables]
+        return tables
+
+    def _evaluation(self, choice: Choice, other: Choice | None, folder: Place) -> Evaluation:
+        if not self._selection.tests:
+            return Evaluation(None, [], [])
+        plan, tables, ours = self._plan, self._translated(choice, other), self._choices.version(choice)
+        is_against_pretrained = other is not None and other.weights == "pretrained"
         for number, table in enumerate(tables):
             write_table(folder / f"set-{number}.parquet", table)
 
-        named = list(zip(self._selection.summary.test_sets, tables, by_graph, strict=True))
-        results = [self._judged(test_set, table, is_against_pretrained) for test_set, table, _ in named]
+        named = zip(self._selection.summary.test_sets, tables, strict=True)
+        results = [self._judged(test_set, table, is_against_pretrained) for test_set, table in named]
         headline, answers, decoding = headline_set(plan, tables), self._translator.by(ours), ours.manifest().decoding
         shown = headline.select(["source", "candidate", "target"]).rename_columns(
             ["source", "translation", "reference"]
@@ -92,10 +98,8 @@ class Comparisons:
         result = Evaluation(self._score(headline, "candidate"), results, shown.take(rows).to_pylist())
         if plan.job.memory.fuzzy and answers.looked_up:
             result = replace(result, by_closeness=by_closeness(headline.to_pydict(), answers, self._language))
-        if has_engine:  # TF Serving runs the graph's own search.
-            graph_sets = [self._result(test_set, table)[0] for test_set, _, table in named]
-            engine = EngineResult(decoding.engine, decoding.quantization, answers.searched, graph_sets)
-            result = replace(result, engine=engine)
+        if decoding.engine != "graph" and not is_against_pretrained:
+            result = replace(result, engine=EngineResult(decoding.engine, decoding.quantization, answers.searched, []))
         return replace(result, confidence=_confidence(ours, headline, answers))
 
     def _result(self, test_set: TestSet, table: pa.Table) -> tuple[SetResult, pa.Table]:

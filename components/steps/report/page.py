@@ -96,7 +96,9 @@ def _tables(record: Record, history: list[Record], details: Details | None) -> d
         else None,
         "lengths": tables.lengths(record.sets, f"version {record.parent}"),
         "pretrained_lengths": tables.lengths(record.against_pretrained, "pretrained"),
-        "engines": tables.engines(record.sets, record.engine, record.parent) if record.engine else None,
+        "engines": tables.engines(record.sets, record.engine, record.parent)
+        if record.engine and record.engine.graph_sets
+        else None,
         "synthetic": tables.synthetic(record.synthetic) if record.synthetic else None,
         "teacher": tables.teacher(record.teacher) if record.teacher else None,
         "confidence": tables.confidence(record.confidence) if record.confidence else None,
