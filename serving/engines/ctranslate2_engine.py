@@ -127,7 +127,8 @@ class CTranslate2Model(LoadedModel):
         guided = np.flatnonzero(prepared["has_match"]).tolist()
         if left := sorted([*guided, *(row for row in new.values() if row not in answers)]):
             found = self._stage(SEARCH, prepared | {"sentences": left}, timeout_ms, in_background)
-            for row, tokens, scores, read in zip(left, *(found[name] for name in _Found._fields), strict=True):
+            matches = found.get("read", [b""] * len(left))  # An older version does not tell them.
+            for row, tokens, scores, read in zip(left, found["tokens"], found["scores"], matches, strict=True):
                 wanted = slice(_pools(prepared)[row])
                 by_row[row] = _Found(tokens[wanted].tolist(), scores[wanted].tolist(), read)
         with self._noting:

@@ -36,10 +36,12 @@ class OnDemand[T]:
 
     @staticmethod
     def _watch(reference: "weakref.ref[OnDemand]") -> None:
-        while (watched := reference()) and not watched._let_go():
+        while watched := reference():
+            if watched._let_go():
+                give_back_memory()
+                return
             del watched
             time.sleep(IDLE_SECONDS / 10)
-        give_back_memory()
 
     def _let_go(self) -> bool:
         with self._changing:

@@ -77,6 +77,6 @@ def test_auto_publishes_nothing_that_is_worse_than_copying(project, pretrained, 
     plan = project.plan("model.preset=tiny", f"model.pretrained={pretrained}")
     result, summary = Evaluation(Scores(0.7, 0, ""), compared(0.7, 0), []), project.carry_out(plan)
 
-    found = conclude(plan, summary, lambda *_: result, False, copying)
+    found = conclude(plan, summary, lambda *_, **__: result, False, copying)
 
     assert (bool(found.publishes), "copying the source" in found.reason) == (publishes, not publishes)

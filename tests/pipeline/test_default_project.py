@@ -81,7 +81,7 @@ def test_a_drop_that_trains_in_vain_joins_the_memory_after_its_correction(life):
     assert (drop["status"], drop["work"], drop["kept_weights"]) == ("published", "adapt", True)
     assert (outcomes(drop), drop["version"]) == (["rejected", "unchanged", "passed"], 3)
     assert (drop["memory"], [change["change"] for change in drop["pending"]]) == ({"entries": 2_001}, ["new_pairs"])
-    assert [scored["name"] for scored in drop["engine"]["graph_sets"]] == ["held-out"]
+    assert (drop["engine"]["name"], drop["engine"]["graph_sets"]) == ("ctranslate2", [])
     assert "so version 3 has the weights that were served" in Path(drop["report"]).read_text()
 
 

@@ -163,8 +163,11 @@ def test_a_glossary_makes_a_version_without_training(new_decoding):
     (answer,) = answers(new_decoding.workspace.version(2).path, [("我爱量子场论。我爱%s。", "")])
 
     assert (new_decoding.record.status, new_decoding.record.work) == ("published", "export")
-    assert answer.startswith("I love quantum field theory")
-    assert "I love %s" in answer
+    # The toy has never seen either, so where it puts them varies with the processor that trained it.
+    assert [("quantum field theory" in one, "%s" in one) for one in answer.split(". ")] == [
+        (True, False),
+        (False, True),
+    ]
     assert local.run(new_decoding.job).status == "unchanged"
     (new_decoding.folder / "terms.tsv").write_text("量子场论\tQFT\n")
     assert make_plan(new_decoding.job, "attempt").changed == ["decoding"]

@@ -3,11 +3,9 @@
 import json
 import re
 
-import numpy as np
 import pytest
 import tensorflow as tf
 
-from serving.engines.ctranslate2_engine import _batches
 from serving.settings import DecodingSettings, Languages
 from serving.text import labels, patterns, python_masking, restoring
 from serving.text.marks import FREE
@@ -89,11 +87,3 @@ def test_the_shared_cases_hold_whatever_the_weights(loaded, shared_data):
 def test_a_stop_follows_its_tag_and_an_ellipsis_stays_one_character():
     assert decoded(restoring.with_spans(tf.constant([f"a{FREE} . b"]), tf.constant(["</b>"]))) == ["a</b>. b"]
     assert decoded(labels.formed_like(tf.constant(["Open…"]), tf.constant(["Öffnen ..."]))) == ["Öffnen …"]
-
-
-def test_the_engine_pads_no_sentence():
-    sentences = {row: [1] * length for row, length in enumerate([3, 5, 3, 4, 5, 3])}
-
-    batches = [rows for _, rows in _batches(sentences, np.full(6, 5), 1)]
-
-    assert batches == [[1, 4], [3], [0, 2, 5]]

@@ -107,7 +107,7 @@ def test_a_model_that_prefers_a_stop_must_write_a_word_and_a_failed_search_is_no
         for searched in (resolved, resolved._replace(tokens=tf.fill(tf.shape(resolved.tokens), ""))):
             found = graph.restore(prepared, searched)
             whence = graph.provenance(prepared, searched, found)
-            outputs.append(details.detailed(graph, None, text, prepared.senses, found, whence))
+            outputs.append(details.detailed(graph, text, prepared.senses, found, whence))
         return outputs
 
     worded, failed = answers()
