@@ -1,5 +1,6 @@
 """What is loaded only once a request needs it, from files that may have been deleted by then."""
 
+import os
 import tempfile
 import threading
 import time
@@ -66,5 +67,6 @@ class OpenFiles:
         with tempfile.TemporaryDirectory() as folder:
             for name, file in self._files.items():
                 (link := folder / name).parent.mkdir(parents=True, exist_ok=True)
+                os.lseek(file.fileno(), 0, os.SEEK_SET)  # On macOS, whoever opens the link shares the position.
                 link.symlink_to(f"/dev/fd/{file.fileno()}")
             yield Path(folder)

@@ -9,6 +9,7 @@ import ctranslate2
 
 from model.tokens import FIRST_BYTE
 from serving.engines.gpu import usable_device
+from serving.engines.on_demand import OnDemand, OpenFiles
 from serving.engines.pools import made_in_background
 from serving.files import files_under
 from serving.version import Manifest, VersionFolder
@@ -24,26 +25,27 @@ type Translator = ctranslate2.Translator | _Rationed
 class Translators:
     """One translator, or a server's: for the foreground, the background and perhaps a lone sentence.
 
-    CTranslate2 shares weights only among the threads of one translator, so each holds a copy. A large model therefore
-    has only one, of whose threads the background may take half.
+    CTranslate2 shares weights only among the threads of one translator, so each holds a copy. The background's is
+    therefore made on demand, and a large model has only one, of whose threads the background may take half.
     """
 
     def __init__(self, folder: VersionFolder, manifest: Manifest, cores: int, for_a_server: bool) -> None:
         quantization = manifest.decoding.quantization
-        device = usable_device(quantization)
+        device, files = usable_device(quantization), OpenFiles(folder.ctranslate2, files_under(folder.ctranslate2))
 
         def translator(searches: int = cores, threads: int = 1) -> ctranslate2.Translator:
             """A core gets the most done with a search of its own."""
             layout = {"inter_threads": searches, "intra_threads": threads, "max_queued_batches": -1}
-            return ctranslate2.Translator(str(folder.ctranslate2), device, compute_type=quantization, **layout)
+            with files.folder() as path:
+                return ctranslate2.Translator(str(path), device, compute_type=quantization, **layout)
 
         is_large = sum(file.stat().st_size for file in files_under(folder.ctranslate2)) > MOST_BYTES_TO_COPY
         self._foreground = self._for_one_sentence = translator(2 * cores if for_a_server and is_large else cores)
-        self._background: Translator = self._foreground
-        if for_a_server and is_large:
-            self._background = _Rationed(self._foreground, cores)
-        elif for_a_server:
-            self._background = made_in_background(translator)
+        if not for_a_server or is_large:
+            shared = _Rationed(self._foreground, cores) if for_a_server else self._foreground
+            self._background = OnDemand[Translator](lambda: shared, stays=True)
+        else:
+            self._background = OnDemand(lambda: made_in_background(translator))
             if manifest.shape.width >= NARROWEST_FOR_THREADS and cores > 1 and self._foreground.device == "cpu":
                 # Where the cores share no cache, or a quota limits them, threads make a search several times slower.
                 threaded = translator(1, min(cores, MOST_THREADS_FOR_A_SENTENCE))
@@ -52,9 +54,9 @@ class Translators:
     def chosen(self, sentences: int, in_background: bool = False) -> Translator:
         """Threads that share a search wait for each other at every product, so they need the cores to themselves."""
         if in_background:
-            return self._background
+            return self._background.get()
         is_idle = not any(
-            one.num_active_batches for one in (self._foreground, self._background, self._for_one_sentence)
+            one and one.num_active_batches for one in (self._foreground, self._background.value, self._for_one_sentence)
         )
         return self._for_one_sentence if sentences == 1 and is_idle else self._foreground
 

@@ -171,6 +171,7 @@ def test_a_lone_sentence_gets_every_core_if_that_is_faster_and_the_same_result_a
     engine.recent.clear()
 
     assert alone == list(translate(engine, texts))
+    assert engine._translators._background.value is None
     assert [engine._translators.chosen(sentences).num_translators for sentences in (1, 2)] == [searches_at_once, 2]
 
 
