@@ -75,7 +75,10 @@ def test_the_graph_mends_as_the_engine_does(sentences):
 
 
 @pytest.mark.slow
-def test_the_engine_searches_sentences_with_matches_itself_and_gives_the_graphs_answers(exported, generated, tmp_path):
+def test_the_engine_searches_sentences_with_matches_itself_and_gives_the_graphs_answers(
+    exported, generated, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("serving.engines.answering.ATTEMPTS", 1)  # A second one has a wider beam than the graph's.
     plain, pairs = VersionFolder(exported), {pair.chinese: pair.english for pair in generated[:200]}
     weights = plain.model().weights | {"decoder_norm/gamma": np.float32([4, -4] * 16)}
     model = plain.model().trained(weights, {"reads_matches": True})

@@ -56,7 +56,7 @@ def test_a_kept_graph_gives_the_version_that_a_trace_gives(model, manifest, tmp_
     assert answers[0] == answers[1] != answers[2]
     assert (kept.manifest(), variables(kept)) == (traced.manifest(), variables(traced))
     assert kept.weights_shard.read_bytes() == traced.weights_shard.read_bytes()
-    assert not [text for text in ("Water", "Kaffee", "Ŋ") if text.encode() in traced.graph.read_bytes()]
+    assert not [text for text in ("Water", "Kaffee", "waʒi") if text.encode() in traced.graph.read_bytes()]
     found = tf.saved_model.load(str(kept.path)).signatures["serving_default"](text=tf.constant(texts["text"]))
     assert [text.decode() for text in found["translation"].numpy()] == answers[0]["translation"]
 
