@@ -24,7 +24,7 @@ import sacrebleu
 from benchmarks.default_project import Project, Server
 
 RELEASE, BARE = "b3f3298", "CTranslate2"
-BATCH, SINGLES, SINGLES_IN_A_TURN, REQUESTS, STARTS = 32, 300, 20, 10_000, 2
+BATCH, SINGLES, SINGLES_IN_A_TURN, REQUESTS, STARTS = 32, 200, 20, 10_000, 2
 
 type Timed = Callable[[list[str]], tuple[list[str], float]]
 
