@@ -42,6 +42,8 @@ class Answerer:
 
     def answers(self, questions: Mapping[int, Question], in_background: bool) -> dict[int, guidance.Answer]:
         """Returns the answers of those for which it finds enough sound translations."""
+        if not questions:  # Even choosing a translator may load one.
+            return {}
         sentences = {row: Sentence(question.marked, self._tokenizer) for row, question in questions.items()}
         matches = {
             row: guidance.Match(

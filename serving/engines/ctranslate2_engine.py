@@ -35,7 +35,7 @@ from serving.stage_names import (
 )
 from serving.version import Manifest, VersionFolder
 
-RECENT_TRANSLATIONS = 10_000  # Of sentences. Short ones take 6 MB.
+RECENT_TRANSLATIONS = 10_000  # Of sentences.
 _LAST_STAGES = {
     **dict.fromkeys(("serving_default", "with_origin", "n_best", EVIDENCE), RESTORE),
     **dict.fromkeys(("detailed", "segments"), DETAILED),

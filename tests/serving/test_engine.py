@@ -171,6 +171,7 @@ def test_a_lone_sentence_gets_every_core_if_that_is_faster_and_the_same_result_a
     engine.recent.clear()
 
     assert alone == list(translate(engine, texts))
+    engine.run("serving_default", {"text": texts}, 0, True)  # All are recent, so the background has nothing to search.
     assert engine._translators._background.value is None
     assert [engine._translators.chosen(sentences).num_translators for sentences in (1, 2)] == [searches_at_once, 2]
 
