@@ -6,7 +6,6 @@ that it has translated before, and the three take turns, so that a busy host slo
 """
 
 import argparse
-import gzip
 import itertools
 import json
 import shutil
@@ -22,6 +21,7 @@ import numpy as np
 import sacrebleu
 
 from benchmarks.default_project import Project, Server
+from components.corpus.streams import Stream
 
 RELEASE, BARE = "b3f3298", "CTranslate2"
 BATCH, SINGLES, SINGLES_IN_A_TURN, REQUESTS, STARTS = 32, 200, 20, 10_000, 2
@@ -129,10 +129,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
     given = parser.parse_args()
-    folder, lines = given.folder.absolute(), gzip.decompress((given.data / "train.tsv.gz").read_bytes()).decode()
-    lines = lines.removesuffix("\n").split("\n")
+    folder, lines = given.folder.absolute(), list(Stream(str(given.data / "train.tsv.gz")).lines())
     test, dev, other = (
-        [line.split("\t") for line in (given.data / f"{name}.tsv").read_text("utf-8").splitlines()]
+        [line.split("\t") for line in Stream(str(given.data / f"{name}.tsv")).lines()]
         for name in ("test", "dev", "other-product")
     )
     projects = {"transloom": Project(folder / "today", None, lines), RELEASE: Project(folder / RELEASE, RELEASE, lines)}

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import psutil
 import requests
 
+from serving.version import versions_in
+
 ROOT = Path(__file__).parent.parent
 FIRST_PAIRS, WEEKLY_PAIRS = 2_000, 500
 
@@ -46,7 +48,7 @@ class Project:
 
     @property
     def version(self) -> Path:
-        return max((self._folder / "workspace/serving/en-de").glob("[0-9]*"), key=lambda path: int(path.name))
+        return max(versions_in(self._folder / "workspace/serving/en-de").items())[1]
 
     def start(self, *arguments: object, **options: object) -> subprocess.Popen:
         command = [sys.executable, "-P", "-m", "pipeline.cli", *map(str, arguments)]
