@@ -84,7 +84,7 @@ def search(approved: dict[str, str], sentences: list[str]) -> dict[str, float]:
     """Returns the seconds that Tokenize spends on matches, and the share of sentences whose match is the closest."""
     import tensorflow as tf
 
-    from components.steps.tokenize.matches import MOST_PAIRS_MATCHED
+    from components.steps.tokenize.matches import MOST_PAIRS_MATCHED, POSTINGS_PER_PAIR
     from serving.memory.entries import TranslationMemory
     from serving.memory.exact import GraphMemory
     from serving.memory.fuzzy import LEAST_SIMILARITY, LEAST_SIMILARITY_TO_SERVE, FuzzyMatches
@@ -96,8 +96,8 @@ def search(approved: dict[str, str], sentences: list[str]) -> dict[str, float]:
     memory, started = TranslationMemory(list(approved), list(approved.values()), {}), time.perf_counter()
     exact = GraphMemory(memory, Rules(patterns.protected(), Languages("en", "de")))
     fuzzy = FuzzyMatches(memory, exact, [patterns.protected()] * 2)
-    find = tf.function(lambda texts: fuzzy.find(fuzzy.masked(texts)).similarities, autograph=False)
-    find(tf.constant(memory.sources[:: max(len(memory) // MOST_PAIRS_MATCHED, 1)]))
+    find = tf.function(lambda texts, **how: fuzzy.find(fuzzy.masked(texts), **how).similarities, autograph=False)
+    find(tf.constant(memory.sources[:: max(len(memory) // MOST_PAIRS_MATCHED, 1)]), budget=POSTINGS_PER_PAIR)
     seconds, found = time.perf_counter() - started, find(tf.constant(sentences)).numpy()
 
     words = words_of(fuzzy.masked(tf.constant([*sentences, *memory.sources])))

@@ -35,7 +35,7 @@ FORMAT_VERSION = 1
 # entries have senses, and a source may have several.
 NEWEST_FORMAT_VERSION = 4
 FORMAT_WITH_A_FIRST_LEG = 5  # Only such a version has it, so that earlier releases can still read the others.
-TEXT_RULES = 8  # Raise it when the graph would translate the same text differently with the same weights.
+TEXT_RULES = 9  # Raise it when the graph would translate the same text differently with the same weights.
 TRANSPOSED = "_transposed"  # Ends the name of a served variable that holds its weight transposed.
 REPLACE_VERSION = (
     "Restore this version's folder from a backup or from publish.to, or remove the folder. "

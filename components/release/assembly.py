@@ -37,20 +37,11 @@ def write_version(
 
     dev: the `source` and `target` of the pairs to calibrate it on. graphs: the workspace's folder of traced graphs.
     """
-    # A step that exports nothing should not wait for these.
-    from serving.engines.calibrating import DevPairs, calibrate
-    from serving.savedmodel.export import export_model
+    from serving.savedmodel.export import export_model  # A step that exports nothing should not wait for it.
 
-    pairs = None
-    if dev and not manifest.calibration:
-        dev = dev.take(np.arange(0, len(dev), max(len(dev) / MOST_CALIBRATION_PAIRS, 1)).astype(int))
-        sources, hashes = strings(dev["source"]), memory.hashes if memory else MemoryHashes()
-        keyed = dev.append_column("key", pa.array(map(source_key, sources), pa.uint64()))
-        pairs = DevPairs(sources, strings(dev["target"]), hashes.entries_for([keyed], manifest.served_pattern))
     with written_locally(path) as local:
         folder = export_model(model, manifest, local, shortlist, memory.text if memory else None, graphs)
-        if pairs:
-            calibrate(folder, pairs)
+        _calibrate(folder, memory, dev)
         lineage.write(folder.pair_hashes)
         _seal(folder, manifest, memory)
     if model.origin.pretrained:
@@ -72,8 +63,9 @@ def write_with_weights_of(
 
     text, theirs = memory.text if memory else None, source.manifest()
     manifest = replace(manifest, weights_digest=source.weights_digest())
-    if keeps_graph(source, manifest, memory, dev):
-        return _seal(with_memory(source, text, path, manifest.glossary), manifest, memory)
+    if keeps_graph(source, manifest, memory):
+        _calibrate(version := with_memory(source, text, path, manifest.glossary), memory, dev)
+        return _seal(version, manifest, memory)
 
     shortlist = (Shortlist.read(source.shortlist) or shortlist) if manifest.decoding.shortlist else None
     lineage = Lineage.read(source.pair_hashes)
@@ -85,15 +77,14 @@ def write_with_weights_of(
     return version
 
 
-def keeps_graph(source: VersionFolder, manifest: Manifest, memory: VersionMemory | None, dev: pa.Table | None) -> bool:
-    """Whether a version with the weights of `source` can take its graph too, so that no model need be loaded."""
+def keeps_graph(source: VersionFolder, manifest: Manifest, memory: VersionMemory | None) -> bool:
+    """Whether a version with the weights of `source` can take its graph too, so that nothing need be exported."""
     from serving.savedmodel.replacing import takes
 
     theirs = source.manifest()
     has_decoding = manifest.fingerprint["decoding"] == theirs.fingerprint["decoding"]
     has_decoding |= replace(manifest.decoding, glossary=None) == replace(theirs.decoding, glossary=None)
-    can_calibrate = not theirs.calibration and len(dev or ()) >= FEWEST_SENTENCES
-    return has_decoding and not can_calibrate and takes(source, memory.text if memory else None)
+    return has_decoding and takes(source, memory.text if memory else None)
 
 
 def has_graph_of(version: VersionFolder, other: VersionFolder | None) -> bool:
@@ -108,6 +99,17 @@ def prove(version: VersionFolder, proven: VersionFolder | None) -> None:
 
         load_model(version.path, warm_up=True)
         give_back_memory()
+
+
+def _calibrate(version: VersionFolder, memory: VersionMemory | None, dev: pa.Table | None) -> None:
+    if dev is None or len(dev) < FEWEST_SENTENCES or (manifest := version.manifest()).calibration:
+        return
+    from serving.engines.calibrating import DevPairs, calibrate
+
+    dev = dev.take(np.arange(0, len(dev), max(len(dev) / MOST_CALIBRATION_PAIRS, 1)).astype(int))
+    sources, hashes = strings(dev["source"]), memory.hashes if memory else MemoryHashes()
+    keyed = dev.append_column("key", pa.array(map(source_key, sources), pa.uint64()))
+    calibrate(version, DevPairs(sources, strings(dev["target"]), hashes.entries_for([keyed], manifest.served_pattern)))
 
 
 def _seal(folder: VersionFolder, manifest: Manifest, memory: VersionMemory | None) -> VersionFolder:

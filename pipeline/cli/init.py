@@ -33,8 +33,8 @@ model:
 # Answer from your own translations, and follow the similar ones. Each published model then holds their text.
 memory: {{exact: true, fuzzy: true}}
 # `serve` and `translate` search in CTranslate2, in int8. Each version stays a whole SavedModel for TF Serving.
-# Short texts are searched with a narrower beam, which is quicker and about as good.
-decoding: {{engine: ctranslate2, short_beam_size: 2}}
+# These beams are quicker than one of 5 for every text, and about as good.
+decoding: {{engine: ctranslate2, beam_size: 4, short_beam_size: 2}}
 # training: {{steps: 3000}}
 # gate: {{min_bleu: 20}}
 """

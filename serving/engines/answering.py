@@ -17,6 +17,8 @@ from serving.version import Manifest
 
 # A sentence without a sound hypothesis gets a wider beam, in which no three tokens are written twice if it has looped.
 ATTEMPTS, WIDE_BEAM_SIZE, BARRED_AFTER_A_LOOP = 2, 8, 3
+# A version answers as the gate judged it, and one with earlier text rules had neither that attempt nor fillers.
+FIRST_RULES_WITH_FILLERS = 8
 
 
 class Question(NamedTuple):
@@ -38,7 +40,9 @@ class Answerer:
         self._digits, self._wordless = frozenset(tokenizer.digit_ids), frozenset(tokenizer.wordless_ids)
         self._longest = self._decoding.max_output_length or 2 * manifest.max_length
         self._room, self._word_starts, self._cores = manifest.max_length, word_starts(tokenizer.pieces), cores
-        self._searcher = searching.Searcher(translators.chosen(1), len(tokenizer.prefix_ids), self._longest)
+        has_fillers, prefix = manifest.text_rules >= FIRST_RULES_WITH_FILLERS, len(tokenizer.prefix_ids)
+        lengths = searching.padded_lengths(translators.chosen(1), prefix) if has_fillers else []
+        self._searcher, self._tries_again = searching.Searcher(lengths, self._longest), has_fillers
 
     def answers(self, questions: Mapping[int, Question], in_background: bool) -> dict[int, guidance.Answer]:
         """Returns the answers of those for which it finds enough sound translations."""
@@ -79,7 +83,7 @@ class Answerer:
     ) -> dict[int, list[Hypothesis]]:
         sources = {row: _beside(sentences[row], match) for row, match in matches.items()}
         found, beams = dict[int, list[Hypothesis]](), {row: Beam(questions[row].beam_size) for row in sources}
-        for _ in range(ATTEMPTS):
+        for _ in range(ATTEMPTS if self._tries_again else 1):
             for row, result in self._searcher.search(translator, sources, beams).items():
                 sound = list(itertools.islice(self._sound(sentences[row], result), questions[row].pool))
                 if len(sound) >= questions[row].n_best:

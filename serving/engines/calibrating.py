@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from serving.confidence import FEWEST_SENTENCES, fit_calibration, needs_little_editing
+from serving.confidence import fit_calibration, needs_little_editing
 from serving.engines.loading import load_model
 from serving.engines.session import plain
 from serving.savedmodel.replacing import write_calibration
@@ -24,12 +24,10 @@ class DevPairs(NamedTuple):
 
 
 def calibrate(version: VersionFolder, dev: DevPairs) -> None:
-    """Writes the calibration into a version on this machine that has no digests yet.
+    """Writes the calibration into a version that has no digests yet.
 
     Only rows of which the model translates one sentence count, since a reference cannot be cut into sentences.
     """
-    if len(dev.sources) < FEWEST_SENTENCES:
-        return
     model, evidence, is_good = load_model(version.path, warm_up=False), [], []
     if dev.own_entries.any():
         model.hide(dev.own_entries)

@@ -37,14 +37,18 @@ class Shape(NamedTuple):
     beam: Beam
 
 
-class Searcher:
-    """Searches with one set of weights. longest: the most tokens of a translation, with END."""
+def padded_lengths(translator: Translator, prefix_length: int) -> list[int]:
+    """Returns none for a model that rambles on about a filler, since it would lose more time than it gains."""
+    lengths = [prefix_length + length for length in PADDED_LENGTHS]
+    (answer,) = _started(translator, [[END] * lengths[0]], Beam(2), LONGEST_FILLER_ANSWER)
+    return lengths if all(pieces[-1] == str(END) for pieces in answer.result().hypotheses) else []
 
-    def __init__(self, translator: Translator, prefix_length: int, longest: int) -> None:
-        self._lengths, self._longest = [prefix_length + length for length in PADDED_LENGTHS], longest
-        (answer,) = _started(translator, [[END] * self._lengths[0]], Beam(2), LONGEST_FILLER_ANSWER)
-        if any(pieces[-1] != str(END) for pieces in answer.result().hypotheses):
-            self._lengths = []  # A model that rambles on about a filler would lose more time than it gains.
+
+class Searcher:
+    """lengths: those that sources are padded to. longest: the most tokens of a translation, with END."""
+
+    def __init__(self, lengths: Sequence[int], longest: int) -> None:
+        self._lengths, self._longest = lengths, longest
 
     def batches(
         self, sources: Mapping[int, Ids], beams: Mapping[int, Beam], cores: int = 1

@@ -64,16 +64,20 @@ class FuzzyMatches:
         """Returns the text, string [count], with one mark for each span."""
         return tf.strings.regex_replace(text, self._pattern, FREE)
 
-    def find(self, masked: tf.Tensor, own_entries: tf.Tensor | None = None) -> Matches:
+    def find(
+        self, masked: tf.Tensor, own_entries: tf.Tensor | None = None, budget: int = match_index.POSTINGS_PER_QUERY
+    ) -> Matches:
         """Returns each text's closest entry that is not hidden.
 
         masked: string [count], with a mark for each span. own_entries: int32 [count], an entry that each must not find.
+        budget: how much of the index is read for each.
         """
         barred = tf.fill(tf.shape(masked), NO_ENTRY) if own_entries is None else own_entries
 
         def advance(*found: tf.Tensor) -> list[tf.Tensor]:
             chunk = slice(tf.size(found[0]), tf.size(found[0]) + QUERIES_AT_ONCE)
-            return [tf.concat(pair, 0) for pair in zip(found, self._closest(masked[chunk], barred[chunk]), strict=True)]
+            closest = self._closest(masked[chunk], barred[chunk], budget)
+            return [tf.concat(pair, 0) for pair in zip(found, closest, strict=True)]
 
         with tf.device("CPU"):
             units, similarities = tf.while_loop(
@@ -91,10 +95,10 @@ class FuzzyMatches:
                 texts.append(slots.filled(tf.where(similarities >= LEAST_SIMILARITY_TO_READ, templates, ""), masked))
             return Matches(entries, tf.where(is_close, similarities, 0.0), *texts)
 
-    def _closest(self, masked: tf.Tensor, barred: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _closest(self, masked: tf.Tensor, barred: tf.Tensor, budget: int) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the closest unit to each text, and its similarity."""
         words = words_of(masked)
-        owners, units, guesses = match_index.sharing_words(self._index, words)
+        owners, units, guesses = match_index.sharing_words(self._index, words, budget)
         entries = tf.gather(self._entries, units)
         is_barred = tf.gather(self._exact.hidden, entries) | (entries == tf.gather(barred, owners))
         candidates = match_index.compared(self._index, words, owners, units, tf.where(is_barred, 0.0, guesses))

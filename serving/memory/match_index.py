@@ -14,8 +14,8 @@ from serving.text import strings
 
 MOST_WORDS = 128  # A longer text is not indexed, and finds nothing.
 # These three bound the work for a query. A common word's texts are read only in part, so the votes are a poor
-# guess, and more candidates find more of the closest entries than more postings do in the same time.
-POSTINGS_PER_QUERY = 4_096
+# guess, and many candidates are compared.
+POSTINGS_PER_QUERY = 32_768
 FEWEST_POSTINGS_PER_FEATURE = 32
 CANDIDATES = 512
 
@@ -49,17 +49,17 @@ def build_index(words: tf.RaggedTensor) -> IndexTables:
     return IndexTables(table(distinct, tf.int64), table(words.values, tf.int32), table(words.row_splits, tf.int32))
 
 
-def sharing_words(index: IndexTables, queries: tf.RaggedTensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+def sharing_words(index: IndexTables, queries: tf.RaggedTensor, budget: int) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """Returns queries in ascending order, texts that share features with them, and a guess at their similarity.
 
-    queries: int32 [queries, None]. Each result is [found].
+    queries: int32 [queries, None]. budget: the postings to read for each. Each result is [found].
     """
     # Gathering from the variable itself would make every later read of it a copy.
     postings, (features, owners, lengths) = tf.convert_to_tensor(index.postings), _features(queries)
     bounds = tf.concat([features, features + (lengths + 1) * _LENGTH, features + _FEATURE], 0)
     first, first_longer, end = tf.split(tf.searchsorted(postings, bounds, out_type=tf.int64), 3)
     # Of a common feature's texts, only those of about the query's length are read.
-    most = tf.maximum(POSTINGS_PER_QUERY // (2 * lengths + 1), FEWEST_POSTINGS_PER_FEATURE)
+    most = tf.maximum(budget // (2 * lengths + 1), FEWEST_POSTINGS_PER_FEATURE)
     start = tf.maximum(first, tf.minimum(first_longer - 3 * most // 4, end - most))
     places = tf.ragged.range(start, tf.minimum(start + most, end))
     # Each posting's feature is exchanged for its query, so that equal values are votes for one text.

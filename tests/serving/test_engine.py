@@ -18,7 +18,7 @@ from model.pretrained.checkpoint import read_checkpoint
 from model.search.constraints import History
 from model.tokens import FIRST_BYTE, FIRST_RESERVED
 from serving.client import alternatives, detailed, segments, translate
-from serving.engines import answering, gpu, on_demand
+from serving.engines import answering, gpu, on_demand, searching
 from serving.engines.hypotheses import Sentence, loops
 from serving.engines.loading import load_model
 from serving.engines.session import LoadedModel
@@ -30,7 +30,7 @@ from serving.savedmodel.to_ctranslate2 import write_for_the_engine
 from serving.segments import Segment
 from serving.settings import DecodingSettings, Languages
 from serving.text.marks import CLOSING, FREE, OPENING, ORDERED
-from serving.version import Manifest, VersionFolder
+from serving.version import TEXT_RULES, Manifest, VersionFolder
 from tests.serving.test_guarantees import SPANS, TAG, WORDS
 
 SETTINGS = DecodingSettings(3, 0, 8, protect_patterns=(r"@@\w+",), engine="ctranslate2", quantization="float32")
@@ -88,6 +88,28 @@ def test_a_sentence_that_loops_gets_a_second_search_before_the_graph_is_loaded(e
 
     assert loops(list(map(int, first.hypotheses[0])))
     assert (bool(found.translation), +engine.searched, engine._network.value) == (True, {"engine": 1}, None)
+
+
+@pytest.mark.parametrize(
+    ("text_rules", "searches", "who"), [(2, [[3]], "fallback"), (TEXT_RULES, [[3, 14], [3, 14]], "engine")]
+)
+def test_an_earlier_version_gets_neither_a_filler_nor_a_second_search(
+    exported, version, tmp_path, monkeypatch, text_rules, searches, who
+):
+    echoing, seen, search = VersionFolder(shutil.copytree(version, tmp_path / "1")), [], searching._started
+    write_for_the_engine(VersionFolder(exported).model(), SETTINGS, echoing.ctranslate2)
+    echoing.write_manifest(replace(echoing.manifest(), text_rules=text_rules))
+    monkeypatch.setattr(searching, "padded_lengths", lambda *_: [14])  # Random weights ramble on about a filler.
+    engine = load_model(echoing.path, warm_up=False)
+
+    def watched(translator, sources, *how):
+        seen.append(list(map(len, sources)))
+        return search(translator, sources, *how)
+
+    monkeypatch.setattr(searching, "_started", watched)
+    next(alternatives(engine, ["我爱你"], 1, 1))
+
+    assert (seen, +engine.searched) == (searches, {who: 1})
 
 
 def test_a_sentence_is_searched_once_for_as_long_as_it_is_asked_for_alike(engine):

@@ -83,6 +83,15 @@ def test_the_entry_found_is_as_close_as_exhaustive_search_finds():
     )
 
 
+def test_the_closest_entry_is_found_even_if_thousands_have_each_of_its_words():
+    rng, vocabulary = random.Random(0), [f"{letter}o" for letter in "bcdfghjklmnp"]
+    entries = {" ".join(rng.choices(vocabulary, k=12)): "x" for _ in range(15_000)}
+
+    found = Finder(entries)(*(f"{source} now" for source in rng.sample(list(entries), 100)))
+
+    assert np.mean([score == pytest.approx(12 / 13) for _, score, _ in found]) >= 0.95
+
+
 def test_of_entries_that_are_equally_close_in_words_the_closest_in_characters_wins():
     find = Finder({"Delete chapter": "a", "Delete rows": "b", "Delete everything": "c"})
 

@@ -6,7 +6,7 @@ import pytest
 
 from model.tokens import END
 from model.weights import OUTPUT_BIAS
-from serving.engines.searching import PADDED_LENGTHS, Beam, Searcher, contrasts
+from serving.engines.searching import PADDED_LENGTHS, Beam, Searcher, contrasts, padded_lengths
 from serving.savedmodel.to_ctranslate2 import write_for_the_engine
 from serving.settings import DecodingSettings
 from serving.version import VersionFolder
@@ -37,7 +37,7 @@ class Watched:
 )
 def test_a_sentence_is_padded_alike_and_scored_alike_in_any_company(exported, tmp_path, eagerness_to_end, lengths):
     translator = Watched(exported, tmp_path, eagerness_to_end)
-    searcher = Searcher(translator, 0, 6)
+    searcher = Searcher(padded_lengths(translator, 0), 6)
 
     def searched(sources):
         translator.lengths.clear()
@@ -51,8 +51,8 @@ def test_a_sentence_is_padded_alike_and_scored_alike_in_any_company(exported, tm
         assert translator.lengths == [min(length for length in lengths if length >= len(source))]
 
 
-def test_sentences_of_one_length_are_shared_out_among_the_cores(exported, tmp_path):
-    searcher = Searcher(Watched(exported, tmp_path, 30), 0, 6)
+def test_sentences_of_one_length_are_shared_out_among_the_cores():
+    searcher = Searcher(PADDED_LENGTHS, 6)
 
     def sizes(sources):
         return [len(rows) for _, rows in searcher.batches(sources, dict.fromkeys(sources, Beam(2)), cores=2)]

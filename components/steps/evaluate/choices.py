@@ -52,7 +52,7 @@ class Choices:
         sources = {"new": self._candidate, "served": plan.base}
         source = self._written.get(choice) or sources.get(choice.weights) or self._kept_pretrained(manifest)
         memory = self._memory(manifest)
-        if not (source and keeps_graph(source, manifest, memory, dev)):
+        if not (source and keeps_graph(source, manifest, memory)):
             self._make_room()
         if source:
             return write_with_weights_of(source, manifest, memory, path, dev=dev, graphs=plan.workspace.graphs)

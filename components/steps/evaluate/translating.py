@@ -72,7 +72,7 @@ class TestTranslator:
 
     def _as_served(self, version: VersionFolder) -> Translations:
         load, looked_up = functools.cache(lambda: self._load(version)), dict[str, MemoryLookup]()
-        if len(MemoryHashes.of(version).pairs):
+        if version.manifest().memory_entries:
             looked_up = dict(zip(self._texts, look_up(load(), self._texts), strict=True))
         confidences, searched = dict[str, float](), dict[str, int]()
 

@@ -27,6 +27,7 @@ from serving.text.stand_ins import stand_ins_of
 log = logging.getLogger("transloom")
 
 MOST_PAIRS_MATCHED = 100_000  # Enough to learn how a match is used, and found in a minute or two.
+POSTINGS_PER_PAIR = 4_096  # Fewer than serving reads, since the second closest entry teaches as much.
 _PAIRS_AT_ONCE = 8_192
 
 
@@ -43,7 +44,7 @@ class MatchFinder:
         assert fuzzy
         exact.tables.hidden.assign(~is_among(memory.hashes.pairs, selection.lineage.train))
         self._find = tf.function(
-            lambda sources, own_entries: fuzzy.find(sources, own_entries).translations,
+            lambda sources, own_entries: fuzzy.find(sources, own_entries, POSTINGS_PER_PAIR).translations,
             input_signature=[tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)],
             autograph=False,
         )
