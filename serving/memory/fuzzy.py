@@ -23,7 +23,7 @@ LEAST_SIMILARITY = 0.3  # An entry that is further away is no match.
 LEAST_SIMILARITY_TO_READ = 0.5  # A weaker match is only reported.
 # Training also has those with just half of the words, from which a model learns to doubt a match. Served, they mislead.
 LEAST_SIMILARITY_TO_SERVE = 0.55
-QUERIES_AT_ONCE = 128  # This bounds the memory, however many sentences a request has.
+POSTINGS_AT_ONCE = 2**19  # This bounds the memory, however many sentences a request has.
 # Among entries that are equally close in words, this many are compared by their first characters.
 _TIES, _CHARACTERS = 8, 100
 _TEXTS_AT_ONCE = 50_000
@@ -75,7 +75,7 @@ class FuzzyMatches:
         barred = tf.fill(tf.shape(masked), NO_ENTRY) if own_entries is None else own_entries
 
         def advance(*found: tf.Tensor) -> list[tf.Tensor]:
-            chunk = slice(tf.size(found[0]), tf.size(found[0]) + QUERIES_AT_ONCE)
+            chunk = slice(tf.size(found[0]), tf.size(found[0]) + POSTINGS_AT_ONCE // budget)
             closest = self._closest(masked[chunk], barred[chunk], budget)
             return [tf.concat(pair, 0) for pair in zip(found, closest, strict=True)]
 
