@@ -27,7 +27,7 @@ from serving.text.stand_ins import stand_ins_of
 log = logging.getLogger("transloom")
 
 MOST_PAIRS_MATCHED = 100_000  # Enough to learn how a match is used, and found in a minute or two.
-POSTINGS_PER_PAIR = 4_096  # Fewer than serving reads, since the second closest entry teaches as much.
+POSTINGS_PER_PAIR = 4_096  # Fewer than serving reads, since a lesson does not need the very closest entry.
 _PAIRS_AT_ONCE = 8_192
 
 
