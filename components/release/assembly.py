@@ -87,6 +87,11 @@ def keeps_graph(source: VersionFolder, manifest: Manifest, memory: VersionMemory
     return has_decoding and takes(source, memory.text if memory else None)
 
 
+def needs_calibration(version: VersionFolder, dev: pa.Table | None) -> bool:
+    """Whether it has none, and there are enough pairs to fit one. Fitting loads the model."""
+    return len(dev or ()) >= FEWEST_SENTENCES and not version.manifest().calibration
+
+
 def has_graph_of(version: VersionFolder, other: VersionFolder | None) -> bool:
     name = version.graph.name
     return other is not None and version.manifest().files.get(name, "") == other.manifest().files.get(name)
@@ -102,14 +107,15 @@ def prove(version: VersionFolder, proven: VersionFolder | None) -> None:
 
 
 def _calibrate(version: VersionFolder, memory: VersionMemory | None, dev: pa.Table | None) -> None:
-    if dev is None or len(dev) < FEWEST_SENTENCES or (manifest := version.manifest()).calibration:
+    if dev is None or not needs_calibration(version, dev):
         return
     from serving.engines.calibrating import DevPairs, calibrate
 
     dev = dev.take(np.arange(0, len(dev), max(len(dev) / MOST_CALIBRATION_PAIRS, 1)).astype(int))
     sources, hashes = strings(dev["source"]), memory.hashes if memory else MemoryHashes()
     keyed = dev.append_column("key", pa.array(map(source_key, sources), pa.uint64()))
-    calibrate(version, DevPairs(sources, strings(dev["target"]), hashes.entries_for([keyed], manifest.served_pattern)))
+    own_entries = hashes.entries_for([keyed], version.manifest().served_pattern)
+    calibrate(version, DevPairs(sources, strings(dev["target"]), own_entries))
 
 
 def _seal(folder: VersionFolder, manifest: Manifest, memory: VersionMemory | None) -> VersionFolder:

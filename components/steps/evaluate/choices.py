@@ -8,7 +8,7 @@ import pyarrow as pa
 from components.dataset.lineage import Lineage
 from components.dataset.selection import Selection
 from components.models.pretrained import StoredPretrained, is_untrained
-from components.release.assembly import keeps_graph, write_version, write_with_weights_of
+from components.release.assembly import keeps_graph, needs_calibration, write_version, write_with_weights_of
 from components.release.judging import SERVED, Choice
 from components.release.manifests import candidate_choice, manifest_of
 from components.release.memory import MemoryHashes, VersionMemory, kinds_of, memory_of_versions
@@ -20,7 +20,7 @@ from serving.version import TEXT_RULES, Manifest, VersionFolder, versions_in
 class Choices:
     """candidate: has all that the run has built. folder: for the other versions.
 
-    make_room: is called before a graph is traced, which takes as much memory as a loaded model.
+    make_room: is called before a graph is traced or calibrated, which takes as much memory as a loaded model.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class Choices:
         sources = {"new": self._candidate, "served": plan.base}
         source = self._written.get(choice) or sources.get(choice.weights) or self._kept_pretrained(manifest)
         memory = self._memory(manifest)
-        if not (source and keeps_graph(source, manifest, memory)):
+        if not source or not keeps_graph(source, manifest, memory) or needs_calibration(source, dev):
             self._make_room()
         if source:
             return write_with_weights_of(source, manifest, memory, path, dev=dev, graphs=plan.workspace.graphs)
