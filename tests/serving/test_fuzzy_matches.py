@@ -20,7 +20,7 @@ from serving.engines.session import LoadedModel
 from serving.memory import match_index
 from serving.memory.entries import TranslationMemory
 from serving.memory.exact import GraphMemory
-from serving.memory.fuzzy import LEAST_SIMILARITY, FuzzyMatches
+from serving.memory.fuzzy import LEAST_SIMILARITY, POSTINGS_AT_ONCE, FuzzyMatches
 from serving.memory.look_ups import look_ups
 from serving.memory.tables import NO_ENTRY
 from serving.memory.words import words_of
@@ -63,7 +63,8 @@ def test_words_are_compared_without_case_punctuation_accelerators_endings_or_the
 
 def test_the_entry_found_is_as_close_as_exhaustive_search_finds():
     rng, vocabulary = random.Random(0), [f"{a}{b}" for a in "abcdefghij" for b in "aeiou"]
-    texts = [" ".join(rng.choices(vocabulary, k=rng.randint(1, 6))) for _ in range(650)]
+    at_once = POSTINGS_AT_ONCE // match_index.POSTINGS_PER_QUERY
+    texts = [" ".join(rng.choices(vocabulary, k=rng.randint(1, 6))) for _ in range(400 + 16 * at_once)]
     entries, queries = dict.fromkeys(texts[:400], "x"), texts[400:]
 
     found = Finder(entries)(*queries)
